@@ -1,0 +1,37 @@
+"""Rates, forecasts and remaining life from a few noisy measurements.
+
+Names load on first use, so that `import wearcast` costs next to nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "core.errors",
+    "Note": "core.notes",
+    "read": "tables.reader",
+    "RVR": "rvm.regressor",
+    "RVRCV": "rvm.tuned",
+    "assess": "fleet.assess",
+    "Assessment": "fleet.assessment",
+    "backtest": "fleet.backtest",
+    "smooth": "studies.smoothing",
+    "fuse": "studies.fusing",
+    "assess_thickness": "jobs.thickness",
+    "assess_fouling": "jobs.fouling",
+    "plot": "report.plotting",
+    "write_report": "report.writing",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wearcast' has no attribute {name!r}")
+    return getattr(import_module(f"wearcast.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The command line and the web page: arguments in, results out."""

@@ -1,0 +1,80 @@
+"""An asset and its readings. They are checked once, when built; code below trusts them."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Finite readings, sorted by time and then by value. Repeated times are replicates.
+
+    `rows` says where each reading stands in its source, as a spreadsheet numbers it.
+    """
+
+    time: FloatArray
+    value: FloatArray
+    rows: IntArray
+    unit: str = ""
+
+    @classmethod
+    def of(cls, time: object, value: object, unit: str = "") -> "Signal":
+        """A signal from times and values in any order, blanks left out."""
+        times, values = np.asarray(time, float), np.asarray(value, float)
+        order = np.lexsort((values, times))
+        order = order[np.isfinite(times[order]) & np.isfinite(values[order])]
+        return cls(times[order], values[order], order + 2, unit)
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def span(self) -> float:
+        return float(self.time[-1] - self.time[0]) if len(self) else 0.0
+
+    def select(self, which: slice | BoolArray | IntArray) -> "Signal":
+        return Signal(self.time[which], self.value[which], self.rows[which], self.unit)
+
+    def until(self, time: float) -> "Signal":
+        return self.select(slice(int(self.time.searchsorted(time, "right"))))
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something done to an asset. A shutdown lasts until `end`; the others take no time."""
+
+    kind: Literal["replacement", "cleaning", "shutdown"]
+    time: float
+    end: float | None = None
+    row: int | None = None
+    detected: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Asset:
+    """One thing that wears.
+
+    `start` is when its present life began, where that is known. `covariates` are constant for the
+    asset; `drivers` vary, each on its own clock, and may run on past the last reading as a plan.
+    """
+
+    name: Hashable
+    signal: Signal
+    limit: float | None = None
+    group: Hashable | None = None
+    start: float | None = None
+    events: tuple[Event, ...] = ()
+    covariates: Mapping[str, float] = field(default_factory=dict)
+    drivers: Mapping[str, Signal] = field(default_factory=dict)
+
+    def until(self, time: float, *, known_drivers: bool = False) -> "Asset":
+        """All that was known at `time`. With `known_drivers`, later drivers stay, as a plan."""
+        drivers = self.drivers
+        if not known_drivers:
+            drivers = {name: driver.until(time) for name, driver in drivers.items()}
+        events = tuple(event for event in self.events if event.time <= time)
+        return replace(self, signal=self.signal.until(time), events=events, drivers=drivers)

@@ -1,0 +1,44 @@
+"""The random numbers behind sample paths."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from wearcast.core.arrays import FloatArray
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Fixed rows of stratified random numbers, with a column for each path.
+
+    Every asset uses the same rows, so its answer does not depend on its name, its place in the
+    table or the worker that took it. Each `stream` is independent of the others, and its first
+    rows stay the same however many are asked for. The arrays are shared: do not write to them.
+    """
+
+    seed: int = 0
+    count: int = 512
+
+    def uniform(self, stream: str, rows: int) -> FloatArray:
+        return _block(self.seed, self.count, stream, _rounded_up(rows))[0][:rows]
+
+    def normal(self, stream: str, rows: int) -> FloatArray:
+        return _block(self.seed, self.count, stream, _rounded_up(rows))[1][:rows]
+
+
+def _rounded_up(rows: int) -> int:
+    return max(8, 1 << (rows - 1).bit_length())
+
+
+@lru_cache(maxsize=256)
+def _block(seed: int, count: int, stream: str, rows: int) -> tuple[FloatArray, FloatArray]:
+    """Each row holds every stratum's midpoint once, and paths come in mirrored pairs."""
+    rng, half = np.random.default_rng([seed, *stream.encode()]), count // 2
+    keys = rng.random((rows, 2, half))
+    lower = (keys[:, 0].argsort(axis=1) + 0.5) / count
+    uniform = np.empty((rows, count))
+    uniform[:, 0::2] = np.where(keys[:, 1] < 0.5, lower, 1 - lower)
+    uniform[:, 1::2] = 1 - uniform[:, 0::2]
+    return uniform, ndtri(uniform)

@@ -1,0 +1,12 @@
+"""The one error that a user can mend."""
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the column or row, and the remedy.
+
+    `option` is the argument that would mend it, by its Python name, where there is one.
+    """
+
+    def __init__(self, message: str, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option

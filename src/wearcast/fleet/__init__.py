@@ -1,0 +1,1 @@
+"""Assessing many assets at once: screening, the blend, backtests and scores."""

@@ -1,0 +1,25 @@
+"""What every forecaster does."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset
+from wearcast.core.draws import Draws
+from wearcast.core.forecast import Forecast
+
+
+class Forecaster(Protocol):
+    """A frozen, picklable object that turns an asset into sample paths.
+
+    Assets arrive screened: one life each, in operating time, with wild readings set aside.
+    """
+
+    def learn(self, sisters: Sequence[Asset]) -> "Forecaster":
+        """A forecaster that knows what these like assets teach; itself, if it learns nothing."""
+
+    def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
+        """Paths at the times `ahead` of the last reading, or None if it has too little to go on.
+
+        `ahead` starts at 0, and its steps grow. A longer grid must leave earlier rows unchanged.
+        """

@@ -1,0 +1,1 @@
+"""Dual-rate data: windows between two clocks, and the composite index."""

@@ -1,0 +1,1 @@
+"""Whole engineering jobs as thin layers over `assess`."""

@@ -1,0 +1,1 @@
+"""A continuous-time Kalman filter and smoother around a physical law."""

@@ -1,0 +1,1 @@
+"""Relevance vector regression and its kernels."""

@@ -1,0 +1,1 @@
+"""The papers' methods as single calls on a user's table."""

@@ -1,0 +1,1 @@
+"""Files and frames as people keep them, turned into tables and assets."""
