@@ -1,0 +1,129 @@
+"""The result of `assess`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.core.forecast import sample_quantiles
+from wearcast.core.notes import Note
+from wearcast.core.register import Register
+from wearcast.fleet.cases import Case
+from wearcast.fleet.settings import Settings
+from wearcast.fleet.summary import summary_table
+from wearcast.fleet.track_record import TrackRecord, track_record
+from wearcast.fleet.verdict import Verdict
+from wearcast.fleet.workers import Workers
+
+_BAND = (0.05, 0.5, 0.95)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment:
+    """Rates, forecasts and lives. `cases` and `verdicts` are keyed by asset name."""
+
+    register: Register
+    settings: Settings
+    horizon: float
+    cases: Mapping[Hashable, Case]
+    verdicts: Mapping[Hashable, Verdict]
+    workers: Workers
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per asset, most urgent first."""
+        return summary_table(self.register, self.settings, self.cases, self.verdicts)
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        """Every guess, set-aside reading and fallback."""
+        notes = list(self.register.notes)
+        for name, case in self.cases.items():
+            notes += [*case.history.notes, *self.verdicts[name].notes]
+        return notes
+
+    @cached_property
+    def track_record(self) -> TrackRecord:
+        """How this method did on readings that it was not shown. It is run on first use."""
+        return track_record(self.register, self.settings, self.workers)
+
+    def predict(self, at: Any, quantiles: Sequence[float] = _BAND) -> FloatArray:
+        """Quantiles of future readings, noise included: a row for each row of `at`."""
+        columns = self.register.columns
+        names = at[columns["asset"]] if "asset" in columns else [next(iter(self.cases))] * len(at)
+        times = self.register.clock.numbers(at[columns["time"]])
+        rows = pd.Series(times).groupby(np.asarray(names, object), sort=False).indices
+        asked = [(self.case(name), times[where]) for name, where in rows.items()]
+        work = partial(_reading_quantiles, levels=_levels(quantiles))
+        out = np.full((len(times), len(quantiles)), np.nan)
+        for where, answer in zip(
+            rows.values(), self.workers.map("Predicting", work, asked), strict=True
+        ):
+            out[where] = answer
+        return out
+
+    def life_quantiles(self, quantiles: Sequence[float] = _BAND) -> pd.DataFrame:
+        """Quantiles of remaining life by asset: inf beyond the horizon, NaN where unknown."""
+        levels = _levels(quantiles)
+        lives = [self.verdicts[name].life for name in self._index]
+        rows = [life.quantiles(levels) if life else np.full(len(levels), np.nan) for life in lives]
+        return pd.DataFrame(np.array(rows), self._index, levels)
+
+    def probability_before(self, time: Any) -> pd.Series:
+        """Each asset's chance of having reached its limit by this date or time."""
+        when = self.register.clock.numbers(time)[0]
+        chances = [
+            life.probability_within(max(when - self.cases[name].now, 0))
+            if (life := self.verdicts[name].life)
+            else np.nan
+            for name in self._index
+        ]
+        return pd.Series(chances, self._index, name="probability")
+
+    def bands(
+        self, name: Hashable, until: Any, quantiles: Sequence[float] = _BAND, *, noise: bool = False
+    ) -> pd.DataFrame:
+        """Quantiles of one asset's true level, or with `noise` of its readings, indexed by times
+        from its last reading to `until`. It is empty where there is no forecast."""
+        case, clock, levels = self.case(name), self.register.clock, _levels(quantiles)
+        end = clock.numbers(until)[0]
+        forecast = case.forecast(end)
+        if forecast is None:
+            return pd.DataFrame(columns=levels, dtype=float)
+        times = np.linspace(case.history.origin, max(end, case.history.origin), 61)
+        ahead = case.history.operating(times - case.history.origin)
+        samples = forecast.readings(ahead, case.draws) if noise else forecast.levels(ahead)
+        return pd.DataFrame(sample_quantiles(samples, levels), clock.times(times), levels)
+
+    def case(self, name: Hashable) -> Case:
+        if name not in self.cases:
+            raise InputError(f'No asset is called "{name}".', "asset")
+        return self.cases[name]
+
+    def __repr__(self) -> str:
+        return f"{self.table}\n{self.track_record}"
+
+    @property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.table["asset"])
+
+
+def _levels(quantiles: Sequence[float]) -> FloatArray:
+    levels = np.atleast_1d(np.asarray(quantiles, float))
+    if not ((levels > 0) & (levels < 1)).all():
+        raise InputError(f"Quantiles must lie between 0 and 1; got {quantiles}.", "quantiles")
+    return levels
+
+
+def _reading_quantiles(asked: tuple[Case, FloatArray], levels: FloatArray) -> FloatArray:
+    case, times = asked
+    forecast = case.forecast(times.max())
+    if forecast is None:
+        return np.full((len(times), len(levels)), np.nan)
+    ahead = case.history.operating(times - case.history.origin)
+    return sample_quantiles(forecast.readings(ahead, case.draws), levels)

@@ -1,0 +1,80 @@
+"""Each asset joined to a forecaster that has learnt from its sisters."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from wearcast.core.asset import Asset
+from wearcast.core.draws import Draws
+from wearcast.core.forecast import Forecast
+from wearcast.core.register import Register
+from wearcast.fleet.history import History, trace
+from wearcast.fleet.methods import forecaster_for
+from wearcast.fleet.settings import Settings
+from wearcast.fleet.workers import Workers
+from wearcast.forecasters.grid import time_grid
+from wearcast.forecasters.protocol import Forecaster
+
+HORIZON_IN_RECORDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """All that is needed to draw one asset's paths, on any worker.
+
+    Life is counted from `now`. `stride` is the length of record that sets the paths' time steps.
+    """
+
+    history: History
+    forecaster: Forecaster
+    draws: Draws
+    now: float
+    stride: float
+
+    def forecast(self, until: float) -> Forecast | None:
+        """Paths in running time, from the history's origin to at least the time `until`."""
+        asset = self.history.current
+        if not len(asset.signal):
+            return None
+        ahead = time_grid(asset.signal, until - self.history.origin, self.stride)
+        return self.forecaster.forecast(asset, ahead, self.draws)
+
+
+def open_cases(register: Register, settings: Settings, workers: Workers) -> list[Case]:
+    """Screen every asset, and let the forecaster learn once from each group."""
+    assets = register.assets
+    if settings.as_of is not None:
+        assets = tuple(asset.until(settings.as_of, known_drivers=True) for asset in assets)
+    if not register.clock.calendar:
+        assets = tuple(map(_dated_from_zero, assets))
+    histories = trace(assets, register.rising, register.clock)
+    groups: dict[Hashable, list[Asset]] = defaultdict(list)
+    for history in histories:
+        lives = (history.current, *history.past)
+        groups[history.asset.group] += [life for life in lives if len(life.signal)]
+    learn = forecaster_for(settings.method).learn
+    learnt = dict(zip(groups, workers.map("Learning", learn, list(groups.values())), strict=True))
+    strides = {group: longest_record(lives) for group, lives in groups.items()}
+    draws = Draws(settings.seed)
+    return [
+        Case(
+            history,
+            learnt[history.asset.group],
+            draws,
+            history.origin if settings.as_of is None else settings.as_of,
+            history.current.signal.span or strides[history.asset.group],
+        )
+        for history in histories
+    ]
+
+
+def longest_record(assets: Sequence[Asset]) -> float:
+    return max((asset.signal.span for asset in assets), default=0.0) or 1.0
+
+
+def _dated_from_zero(asset: Asset) -> Asset:
+    """Numeric times that begin near zero are ages; years and time stamps are not."""
+    signal = asset.signal
+    if asset.start is None and len(signal) and 0 < signal.time[0] <= 3 * signal.span:
+        return replace(asset, start=0.0)
+    return asset

@@ -1,0 +1,57 @@
+"""The table of an assessment."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.register import Register
+from wearcast.fleet.cases import Case
+from wearcast.fleet.settings import Settings
+from wearcast.fleet.verdict import Verdict
+
+_ENDS = ("low", "median", "high")
+
+
+def summary_table(
+    register: Register,
+    settings: Settings,
+    cases: Mapping[Hashable, Case],
+    verdicts: Mapping[Hashable, Verdict],
+) -> pd.DataFrame:
+    """A row per asset: those past their limit first, then by the lower bound of life."""
+    clock, band = register.clock, settings.band
+    assets, found = [case.history.current for case in cases.values()], list(verdicts.values())
+    last = np.array([a.signal.value[-1] if len(a.signal) else np.nan for a in assets])
+    rates = np.array([verdict.rates for verdict in found])
+    lives = np.array([v.life.quantiles(band) if v.life else [np.nan] * 3 for v in found])
+    now = np.array([case.now for case in cases.values()])
+    columns = {
+        "asset": list(cases),
+        **({"group": [a.group for a in assets]} if "group" in register.columns else {}),
+        "status": [verdict.status for verdict in found],
+        "readings": [len(asset.signal) for asset in assets],
+        "last_time": clock.times([case.history.origin for case in cases.values()]),
+        "last_reading": last,
+        "estimate": [verdict.estimate for verdict in found],
+        "limit": np.array([asset.limit for asset in assets], float),
+        "rate": rates[:, 1],
+        "rate_low": rates[:, 0],
+        "rate_high": rates[:, 2],
+        **{f"life_{end}": life for end, life in zip(_ENDS, lives.T, strict=True)},
+    }
+    if clock.calendar:
+        dates = zip(_ENDS, lives.T + now, strict=True)
+        columns |= {f"date_{end}": clock.times(date) for end, date in dates}
+    columns["flags"] = [_flags(cases[name], verdict) for name, verdict in verdicts.items()]
+    for key in dict.fromkeys(key for verdict in found for key in verdict.details):
+        columns[key] = [verdict.details.get(key) for verdict in found]
+    within = np.array([verdict.status != "past_limit" for verdict in found])
+    due = lives + (now[:, None] if clock.calendar else 0)
+    order = np.lexsort((-np.abs(rates[:, 1]), due[:, 1], due[:, 0], within))
+    return pd.DataFrame(columns).take(order).reset_index(drop=True)
+
+
+def _flags(case: Case, verdict: Verdict) -> str:
+    """The kinds of note that the asset has."""
+    return ", ".join(dict.fromkeys(note.kind for note in (*case.history.notes, *verdict.notes)))

@@ -1,0 +1,46 @@
+"""The baseline: a random walk with drift."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import chdtri
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset
+from wearcast.core.draws import Draws
+from wearcast.core.forecast import Forecast
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Go on from the last reading at the mean rate so far, with Student-t bands."""
+
+    def learn(self, sisters: Sequence[Asset]) -> "Drift":
+        return self
+
+    def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
+        signal = asset.signal
+        if signal.span == 0:
+            return None
+        time, place, count = np.unique(signal.time, return_inverse=True, return_counts=True)
+        value = np.bincount(place, signal.value) / count
+        steps, change, freedom = np.diff(time), value[-1] - value[0], len(time) - 2
+        misses = np.diff(value) - change * steps / signal.span
+        # Two readings cannot show their scatter, so all of their change may be scatter.
+        variance = np.sum(misses**2 / steps) / freedom if freedom else change**2 / signal.span
+        wander = np.sqrt(variance) * _student(draws, min(max(freedom, 2), 200))
+        z = draws.normal("drift", len(ahead))
+        rate = change / signal.span + wander * z[0] / np.sqrt(signal.span)
+        paths = value[-1] + ahead[:, None] * rate
+        paths[1:] += wander * np.cumsum(np.sqrt(np.diff(ahead))[:, None] * z[1:], axis=0)
+        replicates = len(signal) - len(time)
+        noise = np.sqrt(np.sum((signal.value - value[place]) ** 2) / max(replicates, 1))
+        return Forecast(ahead, paths, np.full(draws.count, noise), rate)
+
+
+@lru_cache(maxsize=512)
+def _student(draws: Draws, freedom: int) -> FloatArray:
+    """Factors that turn normal draws into Student-t ones."""
+    return np.sqrt(freedom / chdtri(freedom, draws.uniform("drift scale", 1)[0]))
