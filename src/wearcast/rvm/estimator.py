@@ -1,0 +1,199 @@
+"""What `RVR` and `RVRCV` share: scikit-learn's contract around the fitted models."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.errors import InputError
+from wearcast.rvm.kernels import Dot, Kernel, Precomputed
+from wearcast.rvm.model import Model
+from wearcast.rvm.readings import Readings
+from wearcast.rvm.wild import fit_resisting
+
+MOST_ROWS = 1_000_000
+MOST_JOINT_ROWS = 5_000
+_LARGEST = 1e70  # beyond this, squares of squares overflow
+
+
+class WildTargetWarning(UserWarning):
+    """Some targets were so far from what the other rows imply that they were left out."""
+
+
+class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A subclass says how the kernel is chosen; each target column gets its own model."""
+
+    kernel: Any
+    fit_intercept: bool
+    robust: bool
+
+    def _kernels(self, columns: list[Readings], X: FloatArray, y: FloatArray) -> list[Kernel]:
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train. `sample_weight` holds relative precisions; a weight of 2 equals a repeated row."""
+        self.__dict__.pop("models_", None)
+        inputs, targets = self._training_arrays(X, y)
+        weight = _weights(sample_weight, len(inputs))
+        rows = Precomputed.numbered(inputs) if self._precomputed else inputs
+        columns = [Readings.of(rows, target, weight) for target in np.atleast_2d(targets.T)]
+        kernels = self._kernels(columns, inputs, targets)
+        models, places, wild = zip(*map(self._train, columns, kernels), strict=True)
+        self._expose(models, places, inputs, single=targets.ndim == 1)
+        self.outliers_ = wild[0] if len(wild) == 1 else np.unique(np.concatenate(wild))
+        self.models_ = models
+        self._warn(targets)
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The mean, and if asked the standard deviation of a new reading (noise included)."""
+        rows = self._query(X)
+        mean = self._each(lambda model: model.predict(rows))
+        return (mean, self._each(lambda model: model.reading_std(rows))) if return_std else mean
+
+    def sample_y(
+        self, X: ArrayLike, n_samples: int = 1, random_state: Any = 0, noise: bool = False
+    ) -> FloatArray:
+        """Joint draws of the function (of readings, with `noise`): rows x [targets x] draws."""
+        rows, rng = self._query(X), check_random_state(random_state)
+        if len(rows) > MOST_JOINT_ROWS:
+            raise InputError(f"Joint samples are limited to {MOST_JOINT_ROWS:,} rows at a time.")
+
+        def draw(model: Model) -> FloatArray:
+            function, scatter = rng.standard_normal((2, len(rows), n_samples))
+            noise_std = np.sqrt(model.posterior.noise_variance) if noise else 0.0
+            return model.sample(rows, function) + noise_std * scatter
+
+        return self._each(draw)
+
+    @property
+    def coef_(self) -> FloatArray:
+        """The slope along each input, targets x inputs. Only the linear kernel has one."""
+        check_is_fitted(self)
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available with the linear kernel.")
+        return np.array([_plane(model)[0] for model in self.models_])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "models_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._precomputed
+        return tags
+
+    @property
+    def _precomputed(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel == "precomputed"
+
+    def _training_arrays(self, X: Any, y: Any) -> tuple[FloatArray, FloatArray]:
+        shape = getattr(X, "shape", None) or [len(X) if isinstance(X, list) else 0]
+        if shape[0] > MOST_ROWS:
+            raise InputError(
+                f"X has {shape[0]:,} rows, and RVR takes at most {MOST_ROWS:,}. Fit a sample."
+            )
+        if _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y) > 1:
+            # scikit-learn's own checks take longer than the whole of a small fit.
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = X.shape[1]
+        else:
+            X, y = self._validated(X, y, multi_output=True, y_numeric=True, ensure_min_samples=2)
+            y = check_array(y, dtype=float, ensure_2d=False, input_name="y")
+            if not (_is_plain(X, 2) and _is_plain(y, y.ndim)):
+                raise InputError(f"X or y holds values beyond {_LARGEST:g}. Rescale them.")
+        if self._precomputed and X.shape[0] != X.shape[1]:
+            raise InputError(f"A precomputed kernel matrix must be square, and X is {X.shape}.")
+        return X, y
+
+    def _query(self, X: Any) -> FloatArray:
+        check_is_fitted(self)
+        named = hasattr(self, "feature_names_in_")
+        if named or not _is_plain(X, 2) or X.shape[1] != self.n_features_in_:
+            X = self._validated(X, reset=False)
+        return Precomputed.numbered(X) if self._precomputed else X
+
+    def _validated(self, *arrays: Any, **options: Any) -> Any:
+        try:
+            return validate_data(self, *arrays, dtype=np.float64, **options)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+
+    def _train(self, readings: Readings, kernel: Kernel) -> tuple[Model, IntArray, IntArray]:
+        """The model, and the places in X of its vectors and of the targets it left out."""
+        if self.robust:
+            model, readings, wild = fit_resisting(readings, kernel, self.fit_intercept)
+        else:
+            model, wild = readings.fit(kernel, self.fit_intercept), readings.place[:0]
+        return model, readings.place[model.posterior.active], np.sort(wild)
+
+    def _expose(
+        self, models: tuple[Model, ...], places: tuple[IntArray, ...], X: FloatArray, single: bool
+    ) -> None:
+        self._single = single
+        self.relevance_ = np.sort(places[0]) if single else np.unique(np.concatenate(places))
+        self.relevance_vectors_ = X[self.relevance_]
+        self.dual_coef_ = np.zeros((len(models), len(self.relevance_)))
+        for weights, model, place in zip(self.dual_coef_, models, places, strict=True):
+            weights[self.relevance_.searchsorted(place)] = model.posterior.mean
+        posteriors, linear = [model.posterior for model in models], self.kernel == "linear"
+        self.intercept_ = np.array(
+            [_plane(model)[1] if linear else model.posterior.intercept for model in models]
+        )
+        facts = np.array([(p.noise_variance**0.5, p.log_evidence) for p in posteriors])
+        self.noise_std_, self.log_evidence_ = facts[0] if single else facts.T
+
+    def _warn(self, y: FloatArray) -> None:
+        if len(self.outliers_):
+            named = ", ".join(f"row {row} (y = {y[row]})" for row in self.outliers_[:10])
+            warnings.warn(
+                f"Left out {len(self.outliers_)} wild target(s), far from what the other rows "
+                f"imply: {named}. See outliers_; pass robust=False to keep them.",
+                WildTargetWarning,
+                stacklevel=3,
+            )
+        if not all(model.posterior.settled for model in self.models_):
+            warnings.warn(
+                "Training ran out of steps or of room for vectors. Try a wider kernel.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _each(self, ask: Callable[[Model], FloatArray]) -> FloatArray:
+        answers = [ask(model) for model in self.models_]
+        return answers[0] if self._single else np.stack(answers, axis=1)
+
+
+def _is_plain(array: Any, dimensions: int) -> bool:
+    return (
+        type(array) is np.ndarray
+        and array.dtype == np.float64
+        and array.ndim == dimensions
+        and array.size > 0
+        and np.abs(array).max() < _LARGEST
+    )
+
+
+def _weights(given: Any, rows: int) -> FloatArray:
+    if given is None:
+        return np.ones(rows)
+    weight = np.full(rows, float(given)) if np.isscalar(given) else np.asarray(given, dtype=float)
+    if weight.shape != (rows,) or not np.all(np.isfinite(weight) & (weight >= 0)):
+        raise InputError(f"sample_weight must be {rows} finite numbers, none negative.")
+    if not weight.any():
+        raise InputError("Every sample weight is zero, so there is nothing to fit.")
+    return weight
+
+
+def _plane(model: Model) -> tuple[FloatArray, float]:
+    """A linear model's slopes and intercept in the units of X."""
+    kernel = model.kernel
+    assert isinstance(kernel, Dot)
+    slopes = kernel.gamma * (model.posterior.mean @ (model.vectors - kernel.origin))
+    return slopes, model.posterior.intercept - float(slopes @ kernel.origin)

@@ -1,0 +1,179 @@
+"""Kernels. None has to be positive definite, and none needs scikit-learn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.compiled import compiled
+from wearcast.core.errors import InputError
+
+
+class Kernel(Protocol):
+    def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
+        """A new array, centres x rows."""
+
+    def diagonal(self, rows: FloatArray) -> FloatArray:
+        """K(x, x) for each row."""
+
+
+@compiled
+def _sum_gaps(
+    centres: FloatArray, by_input: FloatArray, gamma: FloatArray, squared: bool, out: FloatArray
+) -> None:
+    for i in range(len(centres)):
+        line = out[i]
+        for k in range(len(gamma)):
+            centre, values, scale = centres[i, k], by_input[k], gamma[k]
+            if squared:
+                for j in range(len(line)):
+                    line[j] += scale * (values[j] - centre) ** 2
+            else:
+                for j in range(len(line)):
+                    line[j] += scale * abs(values[j] - centre)
+
+
+def distances(
+    centres: FloatArray, rows: FloatArray, gamma: FloatArray, squared: bool = True
+) -> FloatArray:
+    """sum(gamma * (x - z)^2), or of |x - z|; from differences, so time stamps lose no digits."""
+    out = np.zeros((len(centres), len(rows)))
+    centres, by_input = np.array(centres, float, order="C"), np.array(rows.T, float, order="C")
+    _sum_gaps(centres, by_input, np.array(gamma, float), squared, out)
+    return out
+
+
+@dataclass(frozen=True)
+class Radial:
+    """A local kernel with a `gamma` for each input, in the input's own units.
+
+    rbf is exp(-sum(gamma (x - z)^2)), laplacian exp(-sum(gamma |x - z|)), and
+    cauchy 1 / (1 + sum(gamma (x - z)^2)).
+    """
+
+    gamma: FloatArray
+    shape: str = "rbf"
+
+    def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
+        return self.of_distance(distances(centres, rows, self.gamma, self.shape != "laplacian"))
+
+    def of_distance(self, distance: FloatArray) -> FloatArray:
+        """The kernel's values, written over `distance`."""
+        if self.shape == "cauchy":
+            distance += 1
+            return np.reciprocal(distance, out=distance)
+        # Products of still smaller values would be subnormal numbers, which are very slow.
+        np.minimum(distance, 150.0, out=distance)
+        return np.exp(np.negative(distance, out=distance), out=distance)
+
+    def diagonal(self, rows: FloatArray) -> FloatArray:
+        return np.ones(len(rows))
+
+
+@dataclass(frozen=True)
+class Dot:
+    """A global kernel of p = sum(gamma (x - origin) (z - origin)) + coef0.
+
+    poly is p^degree, and sigmoid tanh(p). The defaults give the linear kernel.
+    """
+
+    gamma: FloatArray
+    origin: FloatArray
+    coef0: float = 0.0
+    degree: int = 1
+    shape: str = "poly"
+
+    def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
+        return self._of_product(((centres - self.origin) * self.gamma) @ (rows - self.origin).T)
+
+    def diagonal(self, rows: FloatArray) -> FloatArray:
+        return self._of_product((rows - self.origin) ** 2 @ self.gamma)
+
+    def _of_product(self, product: FloatArray) -> FloatArray:
+        product += self.coef0
+        if self.shape == "sigmoid":
+            return np.tanh(product)
+        power = np.ones_like(product)
+        for _ in range(self.degree):  # many times faster than a general power
+            power *= product
+        return power
+
+
+@dataclass(frozen=True)
+class Mixed:
+    """mixture * local + (1 - mixture) * overall, as Xie et al. and Chen and Fu use."""
+
+    local: Kernel
+    overall: Kernel
+    mixture: float = 0.9
+
+    def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
+        return self.mix(self.local(centres, rows), self.overall(centres, rows))
+
+    def diagonal(self, rows: FloatArray) -> FloatArray:
+        return self.mix(self.local.diagonal(rows), self.overall.diagonal(rows))
+
+    def mix(self, local: FloatArray, overall: FloatArray) -> FloatArray:
+        return self.mixture * local + (1 - self.mixture) * overall
+
+
+@dataclass(frozen=True)
+class Custom:
+    """A user's function of two sets of rows, such as a scikit-learn kernel object."""
+
+    function: Callable[[FloatArray, FloatArray], FloatArray]
+
+    def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
+        if not len(centres) or not len(rows):
+            return np.zeros((len(centres), len(rows)))
+        values = np.array(self.function(rows, centres), dtype=float)
+        if values.shape != (len(rows), len(centres)) or not np.isfinite(values).all():
+            raise InputError(
+                "The kernel function must take arrays of n and m rows and return "
+                "an n × m array of finite numbers.",
+                "kernel",
+            )
+        return values.T
+
+    def diagonal(self, rows: FloatArray) -> FloatArray:
+        parts = np.array_split(rows, len(rows) // 64 + 1)
+        return np.concatenate([self(part, part).diagonal() for part in parts])
+
+
+@dataclass(frozen=True)
+class Precomputed:
+    """Each row holds its kernel values against the training rows, then its own number among them.
+
+    K(x, x) of a new row is not given. It is `peak`, or if the training diagonal was not
+    constant, NaN for unknown.
+    """
+
+    peak: float
+
+    @staticmethod
+    def numbered(matrix: FloatArray) -> FloatArray:
+        return np.column_stack([matrix, np.arange(len(matrix))])
+
+    def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
+        return rows.T[centres[:, -1].astype(int)]
+
+    def diagonal(self, rows: FloatArray) -> FloatArray:
+        return np.full(len(rows), self.peak)
+
+
+def standardiser(
+    rows: FloatArray, weight: FloatArray | None = None
+) -> tuple[FloatArray, FloatArray]:
+    """Each input's mean and 1 / variance; the latter is 0 for a constant input, to ignore it."""
+    share = np.full(len(rows), 1 / len(rows)) if weight is None else weight / weight.sum()
+    mean = rows[0] + share @ (rows - rows[0])
+    variance = share @ (rows - mean) ** 2
+    varies = variance > (1e-15 * mean) ** 2
+    return mean, varies / np.where(varies, variance, 1.0)
+
+
+def variance_gaussian(rows: FloatArray, width: float = 1.0) -> Radial:
+    """Lu et al.'s kernel, exp(-sum((x - z)^2 / variance) / (2 width^2)), for these rows."""
+    return Radial(standardiser(rows)[1] / (2 * width**2))

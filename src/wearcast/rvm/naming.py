@@ -1,0 +1,111 @@
+"""From an estimator's parameters, as scikit-learn spells them, to a kernel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.rvm.kernels import Custom, Dot, Kernel, Mixed, Precomputed, Radial, standardiser
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A kernel's parameters, and the training rows that its defaults are measured on."""
+
+    rows: FloatArray
+    weight: FloatArray
+    gamma: Any = "scale"
+    degree: Any = 3
+    coef0: float = 1.0
+    mixture: float = 0.9
+    intercept: bool = True
+
+    def kernel(self, name: Any) -> Kernel:
+        if callable(name):
+            return Custom(name)
+        if not isinstance(name, str) or name not in KERNELS:
+            choices = ", ".join(KERNELS)
+            raise InputError(f"kernel is {name!r}. Give a function or one of {choices}.", "kernel")
+        return KERNELS[name](self)
+
+    def radial(self, shape: str) -> Radial:
+        if self._standardises:
+            precision = standardiser(self.rows, self.weight)[1]
+            return Radial(_shared(np.sqrt(precision) if shape == "laplacian" else precision), shape)
+        return Radial(self._given(), shape)
+
+    def variance_gaussian(self) -> Radial:
+        """Here gamma is always on z-scores: 1 / (2 b^2) for Lu et al.'s width b, 1 by default."""
+        gamma = 0.5 if self._standardises else self._given()
+        return Radial(gamma * standardiser(self.rows, self.weight)[1])
+
+    def dot(self, shape: str, standardise: bool = False) -> Dot:
+        if not (isinstance(self.degree, Real) and self.degree >= 0 and self.degree % 1 == 0):
+            raise InputError(f"degree is {self.degree!r}. Give a whole number.", "degree")
+        if not (isinstance(self.coef0, Real) and np.isfinite(self.coef0)):
+            raise InputError(f"coef0 is {self.coef0!r}. Give a number.", "coef0")
+        if standardise or self._standardises:
+            origin, precision = standardiser(self.rows, self.weight)
+            gamma = _shared(precision)
+        else:
+            origin, gamma = np.zeros(self.rows.shape[1]), self._given()
+        return Dot(gamma, origin, float(self.coef0), int(self.degree), shape)
+
+    def linear(self) -> Dot:
+        """Without an intercept the plane goes through the origin, so inputs are not centred."""
+        if self.intercept:
+            origin, precision = standardiser(self.rows, self.weight)
+            return Dot(_shared(precision), origin)
+        square = np.average(self.rows**2, axis=0, weights=self.weight)
+        return Dot(_shared((square > 0) / np.where(square > 0, square, 1)), np.zeros(len(square)))
+
+    def mixed(self) -> Mixed:
+        """gamma belongs to the Gaussian part; the polynomial is always on z-scores."""
+        if not (isinstance(self.mixture, Real) and 0 <= self.mixture <= 1):
+            raise InputError(f"mixture is {self.mixture!r}. Give a number from 0 to 1.", "mixture")
+        return Mixed(self.radial("rbf"), self.dot("poly", standardise=True), float(self.mixture))
+
+    def precomputed(self) -> Precomputed:
+        own = self.rows[np.arange(len(self.rows)), self.rows[:, -1].astype(int)]
+        return Precomputed(own[0] if np.ptp(own) <= 1e-6 * abs(own[0]) else np.nan)
+
+    @property
+    def _standardises(self) -> bool:
+        return isinstance(self.gamma, str) and self.gamma == "scale"
+
+    def _given(self) -> FloatArray:
+        inputs = self.rows.shape[1]
+        auto = isinstance(self.gamma, str) and self.gamma == "auto"
+        try:
+            gamma = np.full(inputs, 1 / inputs if auto else self.gamma, dtype=float)
+            if 0 <= gamma.min() <= gamma.max() < np.inf:
+                return gamma
+        except (TypeError, ValueError):
+            pass
+        raise InputError(
+            f'gamma is {self.gamma!r}. Give "scale", "auto", a number that is not negative, '
+            f"or one for each of the {inputs} inputs.",
+            "gamma",
+        )
+
+
+def _shared(precision: FloatArray) -> FloatArray:
+    """Divide among the inputs that vary, so that the kernel is as wide for many as for one."""
+    return precision / max(np.count_nonzero(precision), 1)
+
+
+KERNELS: dict[str, Callable[[Recipe], Kernel]] = {
+    "rbf": lambda recipe: recipe.radial("rbf"),
+    "laplacian": lambda recipe: recipe.radial("laplacian"),
+    "cauchy": lambda recipe: recipe.radial("cauchy"),
+    "linear": Recipe.linear,
+    "poly": lambda recipe: recipe.dot("poly"),
+    "sigmoid": lambda recipe: recipe.dot("sigmoid"),
+    "mixed": Recipe.mixed,
+    "variance_gaussian": Recipe.variance_gaussian,
+    "precomputed": Recipe.precomputed,
+}
