@@ -1,0 +1,52 @@
+"""The command's front door: which commands there are, and how a run ends.
+
+Nothing heavy is imported until a command runs, so that help and usage errors come at once.
+"""
+
+import os
+import sys
+import warnings
+
+from cyclopts import App, CycloptsError
+
+from wearcast import __version__
+from wearcast.app import assessing, starting
+from wearcast.app.console import remark, show_warning
+from wearcast.core.errors import InputError
+
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+app = App(
+    name="wearcast",
+    help="Rates, forecasts and remaining life from a few noisy measurements.",
+    help_epilogue="New here? Try: wearcast example lasers",
+    help_format="plaintext",
+    version=__version__,
+)
+for place, command in enumerate((assessing.assess, starting.example)):
+    app.command(command, sort_key=place)
+
+
+def main() -> int:
+    """Run the command in `sys.argv`, and return the exit code."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            command, given, _ = app.parse_args(print_error=False, exit_on_error=False)
+            command(*given.args, **given.kwargs)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        helper = " ".join(["wearcast", *(error.command_chain or ()), "--help"])
+        remark(f"Error: {str(error).strip()} See {helper}.")
+        return BAD_INPUT
+    except InputError as error:
+        remark(f"Error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        remark("Stopped.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes again as it exits, so give that somewhere to go.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return 0
