@@ -1,11 +1,21 @@
 """An asset's record, cut into lives and screened."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.clock import Clock
 from wearcast.core.notes import Note
+from wearcast.fleet.downtime import Downtime
+from wearcast.fleet.lives import Norm, Record, Stretch, cut
+from wearcast.fleet.noise import directions, group_noise, own_noise, usable_noise
+from wearcast.fleet.remarks import remarks
+
+_NONE = slice(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +24,8 @@ class History:
 
     `origin` is the time from which forecasts run: the last kept reading of the current life. Times
     in `current` are operating time, shifted so that `origin` keeps its place on the user's clock.
-    `events` are the declared ones and the detected ones.
+    `events` are the declared ones and the detected ones. `measured` is false if nothing has been
+    read since the last renewal: `current` then holds one assumed reading, at the renewal.
     """
 
     asset: Asset
@@ -24,27 +35,114 @@ class History:
     set_aside: Signal
     events: tuple[Event, ...]
     notes: tuple[Note, ...]
+    downtime: Downtime | None = None
+    measured: bool = True
 
     def operating(self, elapsed: FloatArray) -> FloatArray:
         """How much of each time after `origin` is spent running."""
-        return elapsed
+        if self.downtime is None:
+            return elapsed
+        return self.downtime.running(self.origin + elapsed) - self.downtime.running(self.origin)
 
     def elapsed(self, operating: FloatArray) -> FloatArray:
         """How long after `origin` each amount of running time is reached."""
-        return operating
+        if self.downtime is None:
+            return operating
+        reached = self.downtime.reached(self.downtime.running(self.origin) + operating)
+        return np.maximum(reached - self.origin, 0)
 
 
 def trace(assets: tuple[Asset, ...], rising: bool | None, clock: Clock) -> list[History]:
     """Each asset's history, from its readings and events."""
+    groups: dict[Hashable, list[Asset]] = defaultdict(list)
+    for asset in assets:
+        groups[asset.group].append(asset)
+    traced = {name: _trace_group(group, rising, clock) for name, group in groups.items()}
+    return [next(traced[asset.group]) for asset in assets]
+
+
+def _trace_group(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> Iterator[History]:
+    downtimes = [Downtime.of(asset.events) if asset.events else None for asset in assets]
+    records = list(map(Record.of, (asset.signal for asset in assets), downtimes))
+    noises = [own_noise(record.running, record.value) for record in records]
+    lent = group_noise(noises)
+    if rising is None:
+        signs = directions([record.value for record in records])
+    else:
+        signs = [1 if rising else -1] * len(assets)
+    for i, (asset, record) in enumerate(zip(assets, records, strict=True)):
+        noise = usable_noise(noises[i], len(record.time), lent)
+        norm = Norm(noise, signs[i], rising is None, asset.limit)
+        yield _history(asset, record, downtimes[i], norm, clock)
+
+
+def _history(
+    asset: Asset, record: Record, downtime: Downtime | None, norm: Norm, clock: Clock
+) -> History:
+    signal = asset.signal
+    if not len(signal):
+        return History(asset, asset, float("nan"), (), signal, asset.events, ())
+    renewals = sorted((e for e in asset.events if e.kind != "shutdown"), key=lambda e: e.time)
+    stretches = cut(record, renewals, norm)
+    if not asset.events and len(stretches) == 1 and not stretches[0].findings:
+        return History(asset, asset, signal.time.item(-1), (), signal.select(_NONE), (), ())
+    *earlier, last = stretches
+    past = [_life(asset, stretch) for stretch in earlier if len(stretch.kept)]
+    current = _life(asset, last)
+    if not len(last.kept) and last.began is not None:
+        current = replace(current, signal=_as_renewed(past, last.began, norm.sign))
+    origin = current.signal.time.item(-1)
+    past = [replace(life, name=f"{asset.name}, life {n}") for n, life in enumerate(past, 1)]
+    if downtime is not None:
+        current, *past = _in_running_time([current, *past], downtime, origin)
+    aside = np.ones(len(signal), bool)
+    aside[np.concatenate([stretch.kept for stretch in stretches])] = False
+    detected = [s.began for s in stretches if s.began is not None and s.began.detected]
+    return History(
+        asset,
+        current,
+        origin,
+        tuple(past),
+        signal.select(aside),
+        tuple(sorted([*asset.events, *detected], key=lambda event: event.time)),
+        tuple(remarks(asset, stretches, current, norm.sign, clock)),
+        downtime,
+        measured=bool(len(last.kept)),
+    )
+
+
+def _life(asset: Asset, stretch: Stretch) -> Asset:
+    start = asset.start if stretch.began is None else stretch.began.time
+    return replace(asset, signal=asset.signal.select(np.sort(stretch.kept)), start=start, events=())
+
+
+def _as_renewed(past: Sequence[Asset], renewal: Event, sign: int) -> Signal:
+    """The level to assume after a renewal with no reading yet: where earlier lives began.
+
+    A replacement is taken to be as good as the last new start, or the first if that was better.
+    Cleanings that have been leaving more behind each time are taken to go on doing so.
+    """
+    starts = [float(np.median(life.signal.value[: 1 + len(life.signal) // 20])) for life in past]
+    level = starts[-1]
+    if renewal.kind == "replacement":
+        level = min(starts[0], level, key=lambda start: sign * start)
+    elif len(starts) > 1:
+        level += sign * max(sign * (level - starts[0]) / (len(starts) - 1), 0)
+    rows = np.array([renewal.row or 0])
+    return Signal(np.array([renewal.time], float), np.array([level]), rows, past[0].signal.unit)
+
+
+def _in_running_time(lives: Sequence[Asset], downtime: Downtime, origin: float) -> list[Asset]:
+    drivers = {
+        name: downtime.shifted(driver.select(~downtime.idle(driver.time)), origin)
+        for name, driver in lives[0].drivers.items()
+    }
     return [
-        History(
-            asset,
-            asset,
-            float(asset.signal.time[-1]) if len(asset.signal) else float("nan"),
-            (),
-            asset.signal.select(slice(0)),
-            asset.events,
-            (),
+        replace(
+            life,
+            signal=downtime.shifted(life.signal, origin),
+            start=None if life.start is None else float(downtime.since(origin, life.start)),
+            drivers=drivers,
         )
-        for asset in assets
+        for life in lives
     ]
