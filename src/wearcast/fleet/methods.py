@@ -8,6 +8,7 @@ from wearcast.forecasters.protocol import Forecaster
 METHODS = {
     "auto": "forecasters.kalman.Kalman",
     "kalman": "forecasters.kalman.Kalman",
+    "drivers": "forecasters.driven.DrivenOrPlain",
     "drift": "forecasters.drift.Drift",
 }
 

@@ -1,0 +1,159 @@
+"""How conditions change the rate: a factor on it, whose logarithm is a sparse sum of terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.asset import Signal
+from wearcast.fusion.windows import Cells, Integral, averaged
+
+_THRESHOLDS = (-1.2, -0.6, 0.0, 0.6, 1.2)  # In standard deviations from a driver's mean.
+_MOST_PAIRED = 6  # With more drivers than this, their products are too many to try.
+_LARGEST_LOG = 8.0
+
+# Assets often share one long log, and every fold of a backtest reads it again.
+_INTEGRALS: WeakKeyDictionary[Signal, Integral] = WeakKeyDictionary()
+
+
+def conditions(drivers: Sequence[Signal], cells: Cells) -> FloatArray:
+    """Cells x drivers: each driver's mean by time, or NaN where it was not logged."""
+    _INTEGRALS.update({d: _integral(d) for d in drivers if d not in _INTEGRALS})
+    return np.column_stack([_INTEGRALS[d].means(cells.start, cells.end)[0] for d in drivers])
+
+
+def logged(drivers: Mapping[str, Signal], names: Sequence[str]) -> tuple[Signal, ...] | None:
+    """These drivers of an asset, or None if it lacks one."""
+    found = tuple(drivers[name] for name in names if name in drivers and len(drivers[name]))
+    return found if len(found) == len(names) else None
+
+
+def _integral(driver: Signal) -> Integral:
+    """A row reaches twice as far as its nearer neighbour, so the sparse rows of a plan join up
+    while an outage of a logger stays a gap. A driver with one row holds for all time."""
+    time, value = averaged(driver.time, driver.value)
+    if len(time) == 1:
+        time, value = time + np.array([-1e12, 1e12]), value.repeat(2)
+    gaps = np.concatenate([[np.inf], np.diff(time), [np.inf]])
+    return Integral.of(time, value, 2 * np.minimum(gaps[1:], gaps[:-1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Functions of standardised drivers z: tanh(sharpness (z[driver] - centre)) / sharpness,
+    times 2 tanh(z[partner] / 2) where there is a partner (-1 for none).
+
+    A blunt term is nearly a straight line, as Arrhenius's law needs. A sharp one is a threshold,
+    such as the humidity at which a surface is wet.
+    """
+
+    driver: IntArray
+    partner: IntArray
+    centre: FloatArray
+    sharpness: FloatArray
+
+    @classmethod
+    def candidates(cls, count: int) -> "Terms":
+        """The first `count` are the straight lines."""
+        terms = [(k, -1, 0.0, 0.05) for k in range(count)]
+        terms += [(k, -1, centre, 1.5) for k in range(count) for centre in _THRESHOLDS]
+        if count <= _MOST_PAIRED:
+            terms += [(j, k, 0.0, 0.5) for j, k in combinations(range(count), 2)]
+        return cls(*map(np.array, zip(*terms, strict=True)))
+
+    def select(self, which: BoolArray) -> tuple["Terms", IntArray]:
+        """Those terms, as functions of only the drivers that they use; and those drivers."""
+        driver, partner = self.driver[which], self.partner[which]
+        used = np.union1d(driver, partner[partner >= 0])
+        partner = np.where(partner >= 0, used.searchsorted(partner), -1)
+        return Terms(
+            used.searchsorted(driver), partner, self.centre[which], self.sharpness[which]
+        ), used
+
+    def __call__(self, z: FloatArray) -> FloatArray:
+        values = np.tanh(self.sharpness * (z[:, self.driver] - self.centre)) / self.sharpness
+        paired = self.partner >= 0
+        values[:, paired] *= 2 * np.tanh(z[:, self.partner[paired]] / 2)
+        return values
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What one driver does. `rate_ratio` is the rate at `high` over that at `low`, the driver's
+    90th and 10th centiles, and `importance` its share of the rate's changes."""
+
+    driver: str
+    importance: float
+    low: float
+    high: float
+    rate_ratio: float
+
+
+@dataclass(frozen=True, eq=False)
+class Pace:
+    """The rate under given conditions, as a multiple of the rate under the usual ones.
+
+    Conditions are means over cells about `step` long, with a column for each of `names`. `seen`
+    is a sample of those that taught it, and `root' root` the covariance of the `weights`.
+    """
+
+    names: tuple[str, ...]
+    step: float
+    mean: FloatArray
+    spread: FloatArray
+    terms: Terms
+    weights: FloatArray
+    root: FloatArray
+    seen: FloatArray
+
+    def __call__(self, conditions: FloatArray) -> FloatArray:
+        return self._rate(self._basis(conditions))
+
+    def exposure(self, cells: Cells, conditions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Each window's integral of the pace, and how it moves with some standard normals.
+
+        They stand for the weights, and for each driver's slope beyond the range that was seen,
+        which may be off by half.
+        """
+        basis = self._basis(conditions)
+        rate, beyond = self._rate(basis), conditions - np.clip(conditions, *self._range)
+        doubt = np.hstack([basis @ self.root.T, beyond * (self._swings / self.spread / 2)])
+        return cells.totals(rate), cells.totals(rate[:, None] * doubt)
+
+    @cached_property
+    def effects(self) -> tuple[Effect, ...]:
+        shares = self._swings**2 / (self._swings @ self._swings or 1.0)
+        effects = []
+        for k, ends in enumerate(np.quantile(self.seen, [0.1, 0.9], axis=0).T):
+            slow, fast = (self(self._held(k, end)).mean() for end in ends)
+            effects.append(Effect(self.names[k], shares[k], ends[0], ends[1], fast / slow))
+        return tuple(effects)
+
+    @cached_property
+    def _usual(self) -> float:
+        return float(np.log(np.exp(self._basis(self.seen) @ self.weights).mean()))
+
+    @cached_property
+    def _range(self) -> tuple[FloatArray, FloatArray]:
+        return self.seen.min(axis=0), self.seen.max(axis=0)
+
+    @cached_property
+    def _swings(self) -> FloatArray:
+        """The standard deviation of each driver's part in the log of the pace."""
+        whole = self(self.seen)
+        return np.array(
+            [np.log(whole / self(self._held(*at))).std() for at in enumerate(self.mean)]
+        )
+
+    def _rate(self, basis: FloatArray) -> FloatArray:
+        return np.exp(np.clip(basis @ self.weights - self._usual, -_LARGEST_LOG, _LARGEST_LOG))
+
+    def _held(self, driver: int, value: float) -> FloatArray:
+        return np.where(np.arange(len(self.names)) == driver, value, self.seen)
+
+    def _basis(self, conditions: FloatArray) -> FloatArray:
+        return self.terms((conditions - self.mean) / self.spread)

@@ -1,0 +1,125 @@
+"""What a record of conditions says of their future: a season, and a wander about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+
+_FEWEST_CYCLES = 1.3
+_WANDER_BINS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Season:
+    """Each column's mean, plus a sine wave if `frequency` is not 0."""
+
+    frequency: float
+    coefficients: FloatArray
+
+    @classmethod
+    def of(cls, time: FloatArray, values: FloatArray, frequency: float) -> "Season":
+        """Fit each column of `values` where it is not NaN."""
+        waves, known = _waves(frequency * time), np.isfinite(values)
+        if not frequency:
+            waves[:, 1:] = 0
+        # The small ridge keeps a column that covers only part of a cycle from swinging wildly.
+        gram = np.einsum("tc,ti,tj->cij", known, waves, waves) + np.diag([1e-9, 0.5, 0.5])
+        moments = np.where(known, values, 0).T @ waves
+        return cls(frequency, np.linalg.solve(gram, moments[..., None])[..., 0].T)
+
+    def at(self, time: FloatArray) -> FloatArray:
+        return _waves(self.frequency * time) @ self.coefficients
+
+    def fill(self, time: FloatArray, values: FloatArray) -> FloatArray:
+        """`values`, with the season in place of NaN."""
+        return np.where(np.isfinite(values), values, self.at(time))
+
+
+def cycle_frequency(series: FloatArray, step: float) -> float:
+    """The frequency of an evenly spaced series' strongest cycle, or 0 if autocorrelated noise
+    would explain it as well."""
+    count, centred = len(series), series - series.mean()
+    cycles = np.arange(2 * count + 1) / 4
+    power = (
+        np.abs(np.fft.rfft(centred, 4 * count)) * (cycles >= _FEWEST_CYCLES) * (cycles <= count / 3)
+    )
+    if count < 12 or not power.any():
+        return 0.0
+    trials = np.maximum(cycles[power.argmax()] + np.linspace(-0.25, 0.25, 21), _FEWEST_CYCLES)
+    waves = _waves(trials[:, None] * np.arange(count) / count)
+    across = waves.swapaxes(1, 2)
+    misses = centred - (waves @ np.linalg.solve(across @ waves, across @ centred[:, None]))[..., 0]
+    best = (misses**2).sum(axis=1).argmin()
+    gain = count * np.log(_surprise(centred) / _surprise(misses[best]))
+    return float(trials[best] / (count * step)) if gain > 3 * np.log(count) else 0.0
+
+
+@dataclass(frozen=True)
+class Wander:
+    """A factor whose logarithm is an Ornstein-Uhlenbeck process.
+
+    `level` is the log of its mean, `last` its latest logarithm less that, and `record` the length
+    of time from which all this was estimated.
+    """
+
+    level: float
+    last: float
+    variance: float
+    memory: float
+    record: float
+
+    @classmethod
+    def of(cls, factors: FloatArray, step: float, fitted: int) -> "Wander":
+        """From evenly spaced factors, left when so many parameters were `fitted`.
+
+        They are gathered in coarse bins, as slow changes matter the most.
+        """
+        count = min(len(factors), _WANDER_BINS)
+        first = np.arange(count) * len(factors) // count
+        logs = np.log(np.add.reduceat(factors, first) / np.diff(first, append=len(factors)))
+        level, centred = float(np.log(factors.mean())), logs - logs.mean()
+        record, lag = step * len(factors), _lag_one(centred)
+        # A short record understates both the persistence (Kendall) and the variance.
+        lag = np.clip(lag + (fitted + 4 * lag) / count, 0.1, np.exp(-1 / count))
+        memory = -record / count / np.log(lag)
+        unseen = _integral_variance(np.array(record / memory)) * (memory / record) ** 2
+        return cls(
+            level, logs[-1] - level, centred.var() / max(1 - fitted * unseen, 0.3), memory, record
+        )
+
+    def factors(self, since: FloatArray, share: FloatArray, normal: FloatArray) -> FloatArray:
+        """Draws of the mean factor over each step between the times `since` the record's end.
+
+        It is 1 until that end. `share` is how much of it applies in each step.
+        """
+        t, length = np.maximum(since, 0) / self.memory, np.diff(since) / self.memory
+        fading = -np.diff(np.exp(-t)) / length
+        settled = np.diff(t) / length - fading
+        both = -np.diff(np.diff(_integral_variance(np.abs(t[:, None] - t)), axis=0), axis=1) / 2
+        covariance = both / np.outer(length, length) - np.outer(fading, fading)
+        # The mean is itself an estimate, and conditions may move on to another.
+        covariance += np.outer(settled, settled) * min(2 * self.memory / self.record, 1)
+        covariance += 1e-6 * np.eye(len(length))
+        root = np.sqrt(self.variance * share)[:, None] * np.linalg.cholesky(covariance)
+        middle = share * (self.level * (fading + settled) + self.last * fading)
+        return np.exp(middle[:, None] + root @ normal)
+
+
+def _integral_variance(t: FloatArray) -> FloatArray:
+    """Of a unit Ornstein-Uhlenbeck process summed over t memories: 2 (t - 1 + exp(-t))."""
+    return 2 * (t + np.expm1(-t))
+
+
+def _waves(cycles: FloatArray) -> FloatArray:
+    angle = 2 * np.pi * cycles
+    return np.stack([np.ones_like(angle), np.cos(angle), np.sin(angle)], axis=-1)
+
+
+def _lag_one(centred: FloatArray) -> float:
+    return float(centred[1:] @ centred[:-1] / (centred @ centred or 1.0))
+
+
+def _surprise(centred: FloatArray) -> float:
+    """The squared errors left when each value is predicted from the one before."""
+    return float(np.sum((centred[1:] - _lag_one(centred) * centred[:-1]) ** 2)) + 1e-300
