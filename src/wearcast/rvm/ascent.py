@@ -1,224 +1,284 @@
 """The hot loop: Tipping and Faul's fast marginal-likelihood maximisation, on a Gram matrix.
 
-Each weight's prior is held as a ridge, alpha * noise variance. The factors S and Q then do not
-depend on the noise, so the noise follows every step for free instead of forcing a recomputation.
+Each weight's prior is held as a ridge, alpha * noise variance, infinite for a column outside the
+model. Sigma, S and Q are then free of the noise, which follows every step at no cost.
+
+Wide kernels help only in groups whose large weights nearly cancel, and a greedy climb never finds
+those. So the ascent first scouts: it adds columns under weak priors, as forward selection would.
+Then it climbs the evidence. Last, each column must pay a small price to stay, which removes
+near-duplicates that merely share a weight.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.compiled import compiled
 
-NOISE_FLOOR = 1e-10  # share of the target's variance; below it a Gram matrix holds only rounding
-_LEAST_RIDGE = 1e-12  # share of a column's squared length
-_LEAST_NEWS = 1e-10  # share of a column's squared length that the model must not already span
-_TOLERANCE = 0.01  # log evidence that a step must gain
-_ROUNDS = 200
+_SCOUT_RIDGE = 0.03  # share of the ridge that the evidence would give a strong new column
+_PATIENCE = 16  # columns scouted without gain, in case they open the way to one
+_BREAKTHROUGH = 5.0  # the q^2 / s, over the bar, that justifies them
+_MANY_ROWS = 1500
+_STRENGTH = 1.75  # the q^2 / s that a column needs to stay, where the evidence asks for 1
+_TOLERANCE = 0.02  # log evidence that a step must gain
+_MOST_REFRESHES = 200
+
+# Below these shares a Gram matrix holds only rounding error.
+_LEAST_NOISE = 1e-10  # of the target's variance
+_LEAST_NEWS = 1e-10  # of a column's squared length, outside what the model spans
+_LEAST_RIDGE = 1e-12  # of a column's squared length
+
+# By column: the Gram matrix, ridges, S, Q and scratch. By place in the model: columns, mu, Sigma
+# and scratch.
+Columns = tuple[FloatArray, FloatArray, FloatArray, FloatArray, FloatArray]
+Places = tuple[IntArray, FloatArray, FloatArray, FloatArray]
 
 
-@compiled
-def factorise(
-    gram: FloatArray, ridge: FloatArray, active: IntArray, size: int, root: FloatArray
-) -> float:
-    """Fill `root` with inv(L), where L L' = gram + ridge; return ln det(I + gram / ridge)."""
-    log_det, row = 0.0, np.zeros(size)
-    for i in range(size):
-        column = gram[active[i]]
-        pivot = column[active[i]] + ridge[active[i]]
-        for j in range(i):
-            row[j] = column[active[j]]
-            root[i, j] = 0.0
-        for j in range(i):
-            entry = 0.0
-            for k in range(j + 1):
-                entry += root[j, k] * row[k]
-            pivot -= entry * entry
-            for k in range(j + 1):
-                root[i, k] -= entry * root[j, k]
-        pivot = max(pivot, ridge[active[i]])
-        log_det += math.log(pivot / ridge[active[i]])
-        root[i, i] = 1.0
-        for j in range(i + 1):
-            root[i, j] /= math.sqrt(pivot)
-    return log_det
+class Summit(NamedTuple):
+    active: IntArray
+    ridge: FloatArray
+    mean: FloatArray
+    root: FloatArray  # root' root = inv(gram + ridge)
+    noise: float
+    log_evidence: float
+    settled: bool
 
 
-@compiled
-def _combine(
-    gram: FloatArray, active: IntArray, size: int, weights: FloatArray, out: FloatArray
-) -> None:
-    """out = weights' gram[active]."""
-    for m in range(len(out)):
-        out[m] = 0.0
-    for j in range(size):
-        weight, column = weights[j], gram[active[j]]
-        for m in range(len(out)):
-            out[m] += weight * column[m]
-
-
-@compiled
-def _update(
-    k: float,
-    u: float,
-    c: FloatArray,
-    z: FloatArray,
-    size: int,
-    sigma: FloatArray,
-    mu: FloatArray,
-    factors: FloatArray,
-) -> float:
-    """The rank-one change that every step comes to; returns the change in the misfit."""
-    for i in range(size):
-        scale = k * c[i]
-        mu[i] -= scale * u
-        for j in range(size):
-            sigma[i, j] -= scale * c[j]
-    for m in range(len(z)):
-        factors[0, m] += k * z[m] * z[m]
-        factors[1, m] += k * u * z[m]
-    return k * u * u
-
-
-@compiled
-def _worth(ridge: float, s: float, q2: float) -> float:
-    """The log evidence that a column adds at this ridge; q2 is q squared over the noise."""
-    return 0.5 * (q2 / (ridge + s) - math.log(1.0 + s / ridge))
-
-
-@compiled
-def _best_step(
-    gram: FloatArray,
-    ridge: FloatArray,
-    active: IntArray,
-    size: int,
-    sigma: FloatArray,
-    mu: FloatArray,
-    factors: FloatArray,
-    noise: float,
-    price: float,
-    scouting: bool,
-) -> tuple[int, int, float]:
-    """The column, its place in the model and its new ridge; the column is -1 if nothing gains."""
-    best, column, place, new = _TOLERANCE, -1, size, np.inf
-    strongest, entrant = 1.0, -1
-    for m in range(len(ridge) if size < len(mu) else 0):
-        s, q = factors[0, m], factors[1, m]
-        if q * q > strongest * s * noise and s > _LEAST_NEWS * gram[m, m] and ridge[m] == np.inf:
-            strongest, entrant = q * q / (s * noise), m
-    if entrant >= 0:
-        s, least = factors[0, entrant], _LEAST_RIDGE * gram[entrant, entrant]
-        if scouting:
-            return (entrant if strongest > price else -1), size, max(least, SCOUT * s / strongest)
-        wanted = max(s / (strongest - 1.0), least)
-        gain = _worth(wanted, s, strongest * s) - price
-        if gain > best:
-            best, column, new = gain, entrant, wanted
-    for j in range(0 if scouting else size):
-        m = active[j]
-        s = max(1.0 / sigma[j, j] - ridge[m], 1e-9 * ridge[m])
-        q2 = (mu[j] / sigma[j, j]) ** 2 / noise
-        wanted, worth = np.inf, price
-        if q2 > s:
-            wanted = max(s * s / (q2 - s), _LEAST_RIDGE * gram[m, m])
-            worth = _worth(wanted, s, q2)
-        if worth <= price:
-            wanted, worth = np.inf, price
-        gain = worth - _worth(ridge[m], s, q2)
-        if gain > best:
-            best, column, place, new = gain, m, j, wanted
-    return column, place, new
-
-
-import os
-
-SCOUT = float(os.environ.get("SCOUT", 1e-3))
-POWER = float(os.environ.get("POWER", 1))
-
-
-@compiled
 def ascend(
+    gram: FloatArray, overlap: FloatArray, total: float, dof: float, start: FloatArray, most: int
+) -> Summit:
+    """Maximise the evidence over up to `most` columns, starting from the first few ones' ridges.
+
+    `overlap` holds the columns' products with the target, and `total` is its sum of squares.
+    """
+    ridge, active, root = np.full(len(gram), np.inf), np.arange(most), np.zeros((most, most))
+    ridge[: len(start)] = start
+    by_column, by_place = np.empty((4 + most, len(gram))), np.empty((2 + most, most))
+    size, *result = _ascend(
+        gram, overlap, ridge, by_column, active, by_place, root, len(start), total, dof
+    )
+    active = active[:size]
+    return Summit(active, ridge[active], by_place[0, :size].copy(), root[:size, :size], *result)
+
+
+@compiled
+def _ascend(
     gram: FloatArray,
     overlap: FloatArray,
+    ridge: FloatArray,
+    by_column: FloatArray,
+    active: IntArray,
+    by_place: FloatArray,
+    root: FloatArray,
+    size: int,
     total: float,
     dof: float,
-    ridge: FloatArray,
-    most: int,
-    prices: FloatArray,
-) -> tuple[IntArray, FloatArray, FloatArray, float, float, float, bool]:
-    n = len(ridge)
-    active, size = np.zeros(most, np.int64), 0
-    sigma, root = np.zeros((most, most)), np.zeros((most, most))
-    mu, c, z, factors = np.zeros(most), np.zeros(most), np.zeros(n), np.zeros((2, n))
-    for m in range(n):
-        if ridge[m] < np.inf:
-            active[size] = m
-            size += 1
-    stage, rounds, noise, log_det, misfit = 0, 0, 0.0, 0.0, 0.0
-    while True:
-        log_det, misfit = factorise(gram, ridge, active, size, root), total
-        for m in range(n):
-            factors[0, m], factors[1, m] = gram[m, m], overlap[m]
+) -> tuple[int, float, float, bool]:
+    """Rebuild the model from its ridges, take a batch of steps, and repeat."""
+    columns = (gram, ridge, by_column[0], by_column[1], by_column[2])
+    places = (active, by_place[0], by_place[2:], by_place[1])
+    saved, factor, best, least, done = by_column[3], by_column[4:], -np.inf, 1.0, False
+    for refresh in range(_MOST_REFRESHES + 1):
+        for m in range(len(gram)):
+            by_column[0, m], by_column[1, m] = gram[m, m], overlap[m]
+        misfit, log_det = total, 0.0
         for i in range(size):
-            mu[i], u = 0.0, 0.0
-            for j in range(size):
-                sigma[i, j] = 0.0
-            for j in range(i + 1):
-                u += root[i, j] * overlap[active[j]]
-            _combine(gram, active, i + 1, root[i], z)
-            misfit += _update(-1.0, u, root[i], z, i + 1, sigma, mu, factors)
-        if stage == len(prices) or rounds == _ROUNDS:
+            log_det += math.log(1.0 + np.fmax(by_column[0, active[i]], 0.0) / ridge[active[i]])
+            misfit -= _extend(columns, places, factor, root, i)
+        noise = np.fmax(misfit, _LEAST_NOISE * total) / dof
+        evidence = -0.5 * (
+            dof * math.log(2 * math.pi * noise) + log_det + np.fmax(misfit, 0.0) / noise
+        )
+        if refresh == 0:
+            size = _scout(columns, places, factor, root, size, misfit, total, dof)
+        elif evidence < best - 1.0 - size:  # rounding has misled the last batch: take it back
+            size, best, done = 0, -np.inf, True
+            for m in range(len(gram)):
+                ridge[m] = saved[m]
+                if ridge[m] < np.inf:
+                    active[size], size = m, size + 1
+        elif done or refresh >= _MOST_REFRESHES - 1:
             break
-        rounds += 1
-        for _ in range(100 + 2 * size):
-            noise = max(misfit, NOISE_FLOOR * total) / dof
-            if prices[stage] < 0:
-                noise *= (dof / (dof - size)) ** POWER
-            m, j, new = _best_step(
-                gram,
-                ridge,
-                active,
-                size,
-                sigma,
-                mu,
-                factors,
-                noise,
-                abs(prices[stage]),
-                prices[stage] < 0,
-            )
-            if m < 0:
-                stage += 1
-                if stage == len(prices):
-                    break
-                continue
-            if j == size:
-                for i in range(size):
-                    c[i] = 0.0
-                    for k in range(size):
-                        c[i] -= sigma[i, k] * gram[m, active[k]]
-                active[j], c[j], mu[j] = m, 1.0, 0.0
-                size += 1
-                for i in range(size):
-                    sigma[i, j], sigma[j, i] = 0.0, 0.0
-                k_, u = -1.0 / (new + factors[0, m]), factors[1, m]
-            else:
-                for i in range(size):
-                    c[i] = sigma[j, i]
-                k_, u = 1.0 / (c[j] + 1.0 / (new - ridge[m])), mu[j]
-            _combine(gram, active, size, c, z)
-            misfit += _update(k_, u, c, z, size, sigma, mu, factors)
-            ridge[m] = new
-            if new == np.inf:
-                size -= 1
-                active[j], mu[j] = active[size], mu[size]
-                for i in range(size + 1):
-                    sigma[j, i] = sigma[size, i]
-                for i in range(size):
-                    sigma[i, j] = sigma[i, size]
-    noise = max(misfit, NOISE_FLOOR * total) / dof
-    evidence = -0.5 * (dof * math.log(2 * math.pi * noise) + log_det + max(misfit, 0.0) / noise)
-    used = 0.0
-    for j in range(size):
-        used += 1.0 - ridge[active[j]] * sigma[j, j]
-    return active[:size], mu[:size], root[:size, :size], noise, evidence, used, rounds < _ROUNDS
+        else:
+            best = evidence
+            for m in range(len(gram)):
+                saved[m] = ridge[m]
+            size, least, done = _climb(columns, places, size, least, misfit, total, dof)
+    return size, noise, evidence, done
+
+
+@compiled
+def _extend(
+    columns: Columns, places: Places, factor: FloatArray, root: FloatArray, i: int
+) -> float:
+    """Bring in the column at place i by a Cholesky step. Returns the fall in the misfit.
+
+    With L L' = gram + ridge, `factor` holds inv(L) gram and `root` inv(L). Unlike the rank-one
+    updates, this stays exact when columns are nearly alike.
+    """
+    gram, ridge, s, q, _ = columns
+    active, mu, sigma, _ = places
+    m, z, c = active[i], factor[i], root[i]
+    scale = 1.0 / math.sqrt(np.fmax(s[m], 0.0) + ridge[m])
+    u = q[m] * scale
+    for n in range(len(z)):
+        z[n] = gram[m, n] * scale
+    for j in range(i + 1):
+        c[j], sigma[i, j], sigma[j, i] = 0.0, 0.0, 0.0
+    c[i], mu[i] = scale, 0.0
+    for j in range(i):
+        entry = factor[j, m] * scale
+        for n in range(len(z)):
+            z[n] -= entry * factor[j, n]
+        for k in range(j + 1):
+            c[k] -= entry * root[j, k]
+    for n in range(len(z)):
+        s[n] -= z[n] * z[n]
+        q[n] -= z[n] * u
+    for j in range(i + 1):
+        entry = c[j]
+        mu[j] += entry * u
+        for k in range(i + 1):
+            sigma[j, k] += entry * c[k]
+    return u * u
+
+
+@compiled
+def _strongest(columns: Columns) -> tuple[int, float]:
+    """The column outside the model with the greatest Q^2 / S, and that value; or -1 and 0."""
+    gram, ridge, s, q, _ = columns
+    column, best = -1, 0.0
+    for m in range(len(s)):
+        if q[m] * q[m] > best * s[m] and s[m] > _LEAST_NEWS * gram[m, m] and ridge[m] == np.inf:
+            column, best = m, q[m] * q[m] / s[m]
+    return column, best
+
+
+@compiled
+def _scout(
+    columns: Columns,
+    places: Places,
+    factor: FloatArray,
+    root: FloatArray,
+    size: int,
+    misfit: float,
+    total: float,
+    dof: float,
+) -> int:
+    """Add columns under weak priors, and keep them as far as the last that cleared the bar.
+
+    The bar is generalised cross-validation's, raised with the rows, which show a gain more plainly.
+    """
+    gram, ridge, s, _, _ = columns
+    active, kept, credit = places[0], size, 0.0
+    while size < min(len(active), kept + _PATIENCE):
+        m, gain = _strongest(columns)
+        if m < 0:
+            break
+        noise, left = np.fmax(misfit, _LEAST_NOISE * total) / dof, 1.0 - size / dof
+        strength = gain / noise * left * left / (2.0 - 1.0 / (1.0 + dof / _MANY_ROWS))
+        weak = _SCOUT_RIDGE * s[m] / np.fmax(strength, 1.0)
+        active[size], ridge[m] = m, np.fmax(weak, _LEAST_RIDGE * gram[m, m])
+        misfit -= _extend(columns, places, factor, root, size)
+        credit += strength - 1.0
+        size += 1
+        if credit > (0.0 if size == kept + 1 else _BREAKTHROUGH):
+            kept, credit = size, 0.0
+    for i in range(kept, size):
+        ridge[active[i]] = np.inf
+    return kept
+
+
+@compiled
+def _climb(
+    columns: Columns,
+    places: Places,
+    size: int,
+    least: float,
+    misfit: float,
+    total: float,
+    dof: float,
+) -> tuple[int, float, bool]:
+    """A batch of the best steps. Returns the size, the strength now asked, and if it is done."""
+    gram, ridge, big_s, _, _ = columns
+    active, mu, sigma, _ = places
+    for _ in range(100 + 2 * size):
+        noise = np.fmax(misfit, _LEAST_NOISE * total) / dof
+        price = 0.5 * (least - 1.0 - math.log(least))
+        column, place, new, best = -1, size, np.inf, _TOLERANCE
+        m, strength = _strongest(columns)
+        strength /= noise
+        gain = 0.5 * (strength - 1.0 - math.log(strength)) - price
+        if size < len(mu) and strength > least and gain > best:
+            column, new, best = m, big_s[m] / (strength - 1.0), gain
+        for j in range(size):
+            m, whole = active[j], 1.0 / sigma[j, j]
+            s = np.fmax(whole - ridge[m], 1e-9 * ridge[m])
+            q2 = mu[j] * whole * mu[j] * whole / noise
+            wanted, ratio, gain = np.inf, whole / ridge[m], price - 0.5 * q2 / whole
+            if q2 > least * s:
+                wanted = np.fmax(s * s / (q2 - s), _LEAST_RIDGE * gram[m, m])
+                gain = 0.5 * q2 * (1.0 / (wanted + s) - 1.0 / whole)
+                ratio *= wanted / (wanted + s)
+            if gain + 0.5 * (ratio - 1.0) > best:  # a bound that spares most logarithms
+                gain += 0.5 * math.log(ratio)
+                if gain > best:
+                    column, place, new, best = m, j, wanted, gain
+        if column >= 0:
+            new = np.fmax(new, _LEAST_RIDGE * gram[column, column])
+            size, change = _step(columns, places, size, column, place, new)
+            misfit += change
+        elif least == _STRENGTH:
+            return size, least, True
+        else:
+            least = _STRENGTH
+    return size, least, False
+
+
+@compiled
+def _step(
+    columns: Columns, places: Places, size: int, m: int, j: int, new: float
+) -> tuple[int, float]:
+    """Add, re-estimate or delete column m at place j: each comes to Sigma -= k c c'.
+
+    Returns the size and the change in the misfit.
+    """
+    gram, ridge, s, q, z = columns
+    active, mu, sigma, c = places
+    if j == size:
+        for i in range(size):
+            z[i], sigma[i, j], sigma[j, i] = gram[m, active[i]], 0.0, 0.0
+        for i in range(size):
+            entry = 0.0
+            for n in range(size):
+                entry -= sigma[i, n] * z[n]
+            c[i] = entry
+        active[j], c[j], mu[j], sigma[j, j] = m, 1.0, 0.0, 0.0
+        size, k, u = size + 1, -1.0 / (new + s[m]), q[m]
+    else:
+        for i in range(size):
+            c[i] = sigma[j, i]
+        k, u = 1.0 / (c[j] + 1.0 / (new - ridge[m])), mu[j]
+    ridge[m] = new
+    for n in range(len(z)):
+        z[n] = 0.0
+    for i in range(size):
+        entry, column = c[i], active[i]
+        mu[i] -= k * entry * u
+        for n in range(size):
+            sigma[i, n] -= k * entry * c[n]
+        for n in range(len(z)):
+            z[n] += entry * gram[column, n]
+    for n in range(len(z)):
+        s[n] += k * z[n] * z[n]
+        q[n] += k * u * z[n]
+    if new == np.inf:
+        size -= 1
+        active[j], mu[j] = active[size], mu[size]
+        for i in range(size + 1):
+            sigma[j, i] = sigma[size, i]
+        for i in range(size):
+            sigma[i, j] = sigma[i, size]
+    return size, k * u * u

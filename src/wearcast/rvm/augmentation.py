@@ -5,6 +5,9 @@ For each query we put back a basis function centred there (Rasmussen and Quiñon
 first restores the target's own spread away from the data; the slopes keep it growing where the
 data had a trend that a local kernel cannot carry on. The prediction itself is left alone, so
 where the augmented model would move it, the doubt is at least that move.
+
+Vectors are picked, out of many, for fitting the noise as well as the signal. So each degree of
+freedom is charged for a second time, as Friedman charges for the knots of an adaptive spline.
 """
 
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.rvm.kernels import Kernel, Precomputed, standardiser
+from wearcast.rvm.kernels import Dot, Kernel, Precomputed, standardiser
 from wearcast.rvm.training import Posterior, Target
 
 
@@ -73,7 +76,16 @@ class Augmentation:
         slopes, own = np.sqrt(noise) * v[:, first_slope:], noise * e**2 / precision
         move = v[:, first_slope:] @ (self.target @ self.q[:, first_slope:])
         move += e * (unspanned @ self.target) / precision
-        return slopes, np.maximum(own, move**2 - np.sum(slopes**2, axis=1))
+        return slopes, np.maximum(own, move**2 - np.sum(slopes**2, axis=1)) + self._search_charge
+
+    @property
+    def _search_charge(self) -> float:
+        kernel, posterior = self.kernel, self.posterior
+        if isinstance(kernel, Dot) and kernel.shape == "poly" and kernel.degree == 1:
+            return 0.0  # the slopes already cover every function that it could have picked
+        # The trace of Sigma alpha is what the priors, not the data, decide.
+        decided = np.vdot(posterior.root * posterior.ridge, posterior.root)
+        return float(len(posterior.active) * posterior.noise_variance - decided) / posterior.dof
 
     def likeness(self, rows: FloatArray) -> FloatArray:
         """A correlation matrix for the rest: rows are alike as their own functions are."""

@@ -35,6 +35,22 @@ def _sum_gaps(
                     line[j] += scale * abs(values[j] - centre)
 
 
+@compiled
+def _decay(values: FloatArray) -> None:
+    """exp(-x) in place, to within 1e-15, in arithmetic that the compiler can vectorise.
+
+    A short series gives u = exp(-x / 256) - 1, and each u (2 + u) doubles the argument. Far tails
+    stop at exp(-40), which also keeps slow subnormal numbers out of the products that follow.
+    """
+    for i in range(len(values)):
+        x, u = (values[i] if values[i] < 40.0 else 40.0) / -256.0, 0.0
+        for term in range(8, 0, -1):
+            u = x / term * (1.0 + u)
+        for _ in range(8):
+            u *= 2.0 + u
+        values[i] = 1.0 + u
+
+
 def distances(
     centres: FloatArray, rows: FloatArray, gamma: FloatArray, squared: bool = True
 ) -> FloatArray:
@@ -64,9 +80,8 @@ class Radial:
         if self.shape == "cauchy":
             distance += 1
             return np.reciprocal(distance, out=distance)
-        # Products of still smaller values would be subnormal numbers, which are very slow.
-        np.minimum(distance, 150.0, out=distance)
-        return np.exp(np.negative(distance, out=distance), out=distance)
+        _decay(distance.reshape(-1, copy=False))
+        return distance
 
     def diagonal(self, rows: FloatArray) -> FloatArray:
         return np.ones(len(rows))

@@ -1,8 +1,7 @@
 """From an estimator's parameters, as scikit-learn spells them, to a kernel."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ class Recipe:
     degree: Any = 3
     coef0: float = 1.0
     mixture: float = 0.9
+    poly_scale: float = 1.0
     intercept: bool = True
 
     def kernel(self, name: Any) -> Kernel:
@@ -43,17 +43,14 @@ class Recipe:
         gamma = 0.5 if self._standardises else self._given()
         return Radial(gamma * standardiser(self.rows, self.weight)[1])
 
-    def dot(self, shape: str, standardise: bool = False) -> Dot:
-        if not (isinstance(self.degree, Real) and self.degree >= 0 and self.degree % 1 == 0):
+    def dot(self, shape: str) -> Dot:
+        if not (_number("degree", self.degree, 0, 100).is_integer()):
             raise InputError(f"degree is {self.degree!r}. Give a whole number.", "degree")
-        if not (isinstance(self.coef0, Real) and np.isfinite(self.coef0)):
-            raise InputError(f"coef0 is {self.coef0!r}. Give a number.", "coef0")
-        if standardise or self._standardises:
+        coef0 = _number("coef0", self.coef0, -np.inf, np.inf)
+        if self._standardises:
             origin, precision = standardiser(self.rows, self.weight)
-            gamma = _shared(precision)
-        else:
-            origin, gamma = np.zeros(self.rows.shape[1]), self._given()
-        return Dot(gamma, origin, float(self.coef0), int(self.degree), shape)
+            return Dot(_shared(precision), origin, coef0, int(self.degree), shape)
+        return Dot(self._given(), np.zeros(self.rows.shape[1]), coef0, int(self.degree), shape)
 
     def linear(self) -> Dot:
         """Without an intercept the plane goes through the origin, so inputs are not centred."""
@@ -65,9 +62,9 @@ class Recipe:
 
     def mixed(self) -> Mixed:
         """gamma belongs to the Gaussian part; the polynomial is always on z-scores."""
-        if not (isinstance(self.mixture, Real) and 0 <= self.mixture <= 1):
-            raise InputError(f"mixture is {self.mixture!r}. Give a number from 0 to 1.", "mixture")
-        return Mixed(self.radial("rbf"), self.dot("poly", standardise=True), float(self.mixture))
+        poly = replace(self, gamma="scale").dot("poly")
+        poly = replace(poly, gamma=poly.gamma * _number("poly_scale", self.poly_scale, 0, np.inf))
+        return Mixed(self.radial("rbf"), poly, _number("mixture", self.mixture, 0, 1))
 
     def precomputed(self) -> Precomputed:
         own = self.rows[np.arange(len(self.rows)), self.rows[:, -1].astype(int)]
@@ -91,6 +88,12 @@ class Recipe:
             f"or one for each of the {inputs} inputs.",
             "gamma",
         )
+
+
+def _number(name: str, value: Any, least: float, most: float) -> float:
+    if isinstance(value, int | float | np.number) and least <= float(value) <= most:
+        return float(value)
+    raise InputError(f"{name} is {value!r}. Give a number from {least} to {most}.", name)
 
 
 def _shared(precision: FloatArray) -> FloatArray:

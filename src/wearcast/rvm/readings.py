@@ -39,10 +39,19 @@ class Readings:
             weight_of = weight_of * (len(place) / weight_of.sum())
         return cls(rows[place], target[place], weight_of, place, counted)
 
+    @property
+    def count(self) -> float:
+        return float(self.weight.sum()) if self.counted else len(self.target)
+
+    def thinned(self, most: int) -> "Readings":
+        """At most this many, spread evenly over the targets."""
+        count = len(self.target)
+        return self.only(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
     def only(self, kept: BoolArray | IntArray) -> "Readings":
         parts = self.rows[kept], self.target[kept], self.weight[kept], self.place[kept]
         return Readings(*parts, self.counted)
 
     def fit(self, kernel: Kernel, intercept: bool) -> Model:
-        count = float(self.weight.sum()) if self.counted else None
-        return fit(kernel, self.rows, self.target, self.weight, intercept=intercept, count=count)
+        rows, count = self.rows, self.count
+        return fit(kernel, rows, self.target, self.weight, intercept=intercept, count=count)

@@ -28,6 +28,8 @@ class RVR(Estimator):
     fit_intercept : bool, default=True
     mixture : float, default=0.9
         The Gaussian's share of "mixed".
+    poly_scale : float, default=1.0
+        The polynomial in "mixed" is (poly_scale * mean product of z-scores + coef0)^degree.
     robust : bool, default=True
         Leave out wild targets, and name them in a warning.
 
@@ -62,6 +64,7 @@ class RVR(Estimator):
         coef0: float = 1.0,
         fit_intercept: bool = True,
         mixture: float = 0.9,
+        poly_scale: float = 1.0,
         robust: bool = True,
     ) -> None:
         self.kernel = kernel
@@ -70,8 +73,12 @@ class RVR(Estimator):
         self.coef0 = coef0
         self.fit_intercept = fit_intercept
         self.mixture = mixture
+        self.poly_scale = poly_scale
         self.robust = robust
 
     def _kernels(self, columns: list[Readings], X: FloatArray, y: FloatArray) -> list[Kernel]:
-        settings = self.gamma, self.degree, self.coef0, self.mixture, self.fit_intercept
-        return [Recipe(each.rows, each.weight, *settings).kernel(self.kernel) for each in columns]
+        settings = self.gamma, self.degree, self.coef0, self.mixture, self.poly_scale
+        return [
+            Recipe(each.rows, each.weight, *settings, self.fit_intercept).kernel(self.kernel)
+            for each in columns
+        ]

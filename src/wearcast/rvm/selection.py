@@ -8,18 +8,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.rvm.training import Posterior, Target, train_on_blocks
 
 # (candidate rows, a run of rows) -> a new array of kernel values, candidates x rows
 Columns = Callable[[IntArray, slice], FloatArray]
 
-import os
-
-_FIRST_POOL = int(os.environ.get("FIRST", 96))
-_FRESH_PER_VECTOR = float(os.environ.get("FRESH", 3))
-_GAIN = float(os.environ.get("GAIN", 0.25))
-_MOST_FRESH = 1500
+_FIRST_POOL = 64
+_FRESH_PER_VECTOR = 3
+_MOST_FRESH = 1000
 _BLOCK = 1 << 20  # kernel values held at once
 _ROUND_WORK = 5e10  # rows x candidates squared
 
@@ -27,29 +24,34 @@ _ROUND_WORK = 5e10  # rows x candidates squared
 def runs(rows: int, width: int) -> Iterator[slice]:
     """Cut the rows into runs, so that a block of `width` values for each stays small."""
     length = max(_BLOCK // max(width, 1), 256)
-    return (slice(first, first + length) for first in range(0, max(rows, 1), length))
+    return (slice(first, min(first + length, rows)) for first in range(0, max(rows, 1), length))
 
 
 def select(columns: Columns, target: Target, start: Posterior | None = None) -> Posterior:
     """Train on pools of candidates. `start` is a model of the same rows to begin from."""
     rows, posterior = len(target.centred), start
-    if rows <= _FIRST_POOL and start is None:
+    evidence = -np.inf if start is None else start.log_evidence
+    if rows <= 2 * _FIRST_POOL and start is None:
         return _round(columns, target, np.arange(rows), None)
-    untried = np.argsort(target.centred, kind="stable")
+    untried = target.centred.argsort(kind="stable")
     if start is not None:
         untried = untried[~np.isin(untried, start.active)]
-    chosen, evidence = _spread(len(untried), _FIRST_POOL), -np.inf
+    chosen = _spread(len(untried), _FIRST_POOL)
     while True:
         posterior = _round(columns, target, untried[chosen], posterior)
-        untried, kept = np.delete(untried, chosen), len(posterior.active)
+        untried, kept = untried[~chosen], len(posterior.active)
         gain, evidence = posterior.log_evidence - evidence, posterior.log_evidence
-        if not len(untried) or gain < 2 + _GAIN * kept or not posterior.settled:
+        if not len(untried) or gain < 2 + kept / 4 or not posterior.settled:
             return posterior
-        afford = int((_ROUND_WORK / rows) ** 0.5) - kept
-        fresh = max(_FIRST_POOL // 2, min(int(_FRESH_PER_VECTOR * kept), afford, _MOST_FRESH))
-        misses = np.abs(residuals(columns, target, posterior)[untried])
-        worst = np.argsort(-misses)[: fresh // 4]
-        chosen = np.union1d(worst, _spread(len(untried), fresh - len(worst)))
+        affordable = max(int((_ROUND_WORK / rows) ** 0.5) - kept, _FIRST_POOL)
+        fresh = min(_FIRST_POOL // 2 + _FRESH_PER_VECTOR * kept, affordable, _MOST_FRESH)
+        if len(untried) <= 2 * fresh:
+            chosen = np.ones(len(untried), bool)
+        else:
+            # The worst-fitted rows are where a narrow feature would be hiding.
+            misses = np.abs(residuals(columns, target, posterior)[untried])
+            chosen = _spread(len(untried), fresh - fresh // 4)
+            chosen[misses.argsort()[-(fresh // 4) :]] = True
 
 
 def residuals(columns: Columns, target: Target, posterior: Posterior) -> FloatArray:
@@ -58,10 +60,11 @@ def residuals(columns: Columns, target: Target, posterior: Posterior) -> FloatAr
     return target.centred + target.level - fitted
 
 
-def _spread(among: int, count: int) -> IntArray:
-    """Up to `count` evenly spaced places, with both ends."""
-    count = min(among, count)
-    return np.arange(count) * (among - 1) // max(count - 1, 1)
+def _spread(among: int, count: int) -> BoolArray:
+    """Mark up to `count` evenly spaced places, with both ends."""
+    marked, count = np.zeros(among, bool), min(among, count)
+    marked[np.arange(count) * (among - 1) // max(count - 1, 1)] = True
+    return marked
 
 
 def _round(columns: Columns, target: Target, fresh: IntArray, last: Posterior | None) -> Posterior:

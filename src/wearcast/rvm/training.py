@@ -10,9 +10,6 @@ from wearcast.rvm.ascent import ascend
 
 MOST_VECTORS = 1500
 _ROUNDING = 1e-14  # relative differences below this are not information
-import os
-
-PRICES = np.array(eval(os.environ.get("PRICES", "[-2,0,.3]")), float)
 
 
 @dataclass(frozen=True)
@@ -111,24 +108,21 @@ def train_on_blocks(
     `names` label the candidates in the result; `start` warm-starts the ridges of the first few.
     """
     gram, overlap, centre = _moments(blocks, target)
-    ridge = np.full(len(names), np.inf)
-    if start is not None:
-        ridge[: len(start)] = start
     most = min(len(names), int(target.dof) - 1, MOST_VECTORS)
-    active, mean, root, noise, evidence, used, settled = ascend(
-        gram, overlap, target.total, target.dof, ridge, most, PRICES
+    active, ridge, mean, root, noise, evidence, settled = ascend(
+        gram, overlap, target.total, target.dof, np.empty(0) if start is None else start, most
     )
     return Posterior(
         active=names[active],
         mean=mean,
         root=root * noise**0.5,
-        ridge=ridge[active],
+        ridge=ridge,
         centre=centre[active],
         level=target.level,
         level_variance=noise / target.mass if target.intercept else 0.0,
         noise_variance=noise,
         log_evidence=evidence,
-        dof=target.dof - used,
+        dof=target.dof - len(active) + float(np.vdot(root * ridge, root)),
         settled=settled and len(active) < MOST_VECTORS,
     )
 
@@ -157,5 +151,5 @@ def _moments(
         gram -= target.mass * np.outer(shift, shift)
         centre += shift
     # A column that hardly varies is mostly rounding error, which must not pass for a signal.
-    gram.ravel()[:: len(gram) + 1] += target.mass * (_ROUNDING * centre) ** 2
+    gram.ravel()[:: len(gram) + 1] += (target.mass * _ROUNDING**2) * centre**2
     return gram, overlap, centre

@@ -1,19 +1,16 @@
-"""Choosing a kernel by cross-validation, and Lu et al.'s line search over widths."""
+"""Lu et al.'s line search over kernel widths, for callers that must not load scikit-learn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.rvm.kernels import Radial, distances, standardiser
-from wearcast.rvm.selection import Columns, select
-from wearcast.rvm.training import Posterior, Target
-
-Fold = tuple[IntArray, IntArray]  # rows to train on, rows to score
+from wearcast.core.arrays import FloatArray
+from wearcast.rvm.kernels import Radial, variance_gaussian
+from wearcast.rvm.readings import Readings
+from wearcast.rvm.validation import CrossValidation, Fold, best
 
 LU_WIDTHS = tuple(2.0**power for power in range(-4, 6))
-_TIE = 1e-3  # errors this close, in proportion, are equal
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,6 @@ class LineSearch:
 
     width: float
     kernel: Radial
-    widths: FloatArray
     errors: FloatArray
     vectors: FloatArray
 
@@ -41,18 +37,10 @@ def line_search(
     widths: Sequence[float] = LU_WIDTHS,
 ) -> LineSearch:
     """Cross-validate the variance Gaussian kernel's width; ties go to fewer vectors, then wider."""
-    unit = Radial(standardiser(rows)[1] / 2)
-    distance = distances(rows, rows, unit.gamma)
-    errors, vectors = np.zeros((2, len(widths)))
-    for i, width in enumerate(widths):
-        matrix = unit.of_distance(distance / width**2)
-        for train, test in folds:
-            own = matrix[train][:, train]
-            posterior = select(lambda c, run: own[c, run], Target.of(target[train]))
-            miss = posterior.predict(matrix[test][:, train[posterior.active]]) - target[test]
-            errors[i] += np.mean(miss**2) / len(folds)
-            vectors[i] += len(posterior.active) / len(folds)
-    errors = np.sqrt(errors)
-    tied = np.flatnonzero(errors <= errors.min() * (1 + _TIE))
-    best = widths[min(tied, key=lambda i: (vectors[i], -widths[i]))]
-    return LineSearch(best, Radial(unit.gamma / best**2), np.array(widths), errors, vectors)
+    readings = Readings(rows, target, np.ones(len(rows)), np.arange(len(rows)))
+    validation, unit = CrossValidation(readings, folds), variance_gaussian(rows).gamma
+    kernels = [Radial(unit / width**2) for width in widths]
+    scores = [validation.score(kernel) for kernel in kernels]
+    winner = best(scores, widths)
+    errors, vectors = np.array([(score.error, score.vectors) for score in scores]).T
+    return LineSearch(widths[winner], kernels[winner], errors, vectors)

@@ -21,7 +21,8 @@ def fit_resisting(
     """The model, the readings it was trained on, and the places of those it set aside.
 
     A target is wild if it lies well outside its nearest neighbours' range (so steps and peaks
-    are safe), and a model trained without it misses it by far more than its own doubt.
+    are safe), and a model trained without it misses it by far more than its own doubt, and
+    by twice as much as any other (so a long tail is safe too).
     """
     model, wild = readings.fit(kernel, intercept), readings.place[:0]
     for _ in range(_PASSES):
@@ -30,7 +31,7 @@ def fit_resisting(
             break
         others = _without(readings, suspects)
         rival = others.fit(kernel, intercept)
-        guilty = suspects[_far_off(rival, readings.only(suspects))]
+        guilty = suspects[_far_off(rival, readings.only(suspects), others)]
         if not len(guilty):
             break
         wild, readings = np.append(wild, readings.place[guilty]), _without(readings, guilty)
@@ -76,8 +77,9 @@ def _beyond_neighbours(readings: Readings, row: int, precision: FloatArray) -> f
     return float(max(readings.target[row] - near.max(), near.min() - readings.target[row]))
 
 
-def _far_off(model: Model, suspects: Readings) -> IntArray:
+def _far_off(model: Model, suspects: Readings, others: Readings) -> IntArray:
     noise, dof = model.posterior.noise_variance, model.posterior.dof
     spread = np.sqrt(model.variance(suspects.rows) + noise / suspects.weight)
-    misses = np.abs(suspects.target - model.predict(suspects.rows))
-    return np.flatnonzero(misses > _WILD * (1 + _WILD / dof) * spread)
+    misses, usual = (np.abs(each.target - model.predict(each.rows)) for each in (suspects, others))
+    alone = misses * np.sqrt(suspects.weight) > 2 * np.max(usual * np.sqrt(others.weight))
+    return np.flatnonzero(alone & (misses > _WILD * (1 + _WILD / dof) * spread))

@@ -1,0 +1,168 @@
+"""Relevance vector regression that chooses its own kernel parameters."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
+
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.errors import InputError
+from wearcast.rvm.estimator import Estimator
+from wearcast.rvm.kernels import Kernel
+from wearcast.rvm.naming import Recipe
+from wearcast.rvm.readings import Readings
+from wearcast.rvm.searches import Search, Settings
+from wearcast.rvm.validation import CrossValidation, Fold
+from wearcast.rvm.widths import LU_WIDTHS, rolling_origins
+from wearcast.rvm.wild import fit_resisting
+
+_CHOICES = {
+    "kernel": ("auto", "rbf", "variance_gaussian", "laplacian", "cauchy", "mixed"),
+    "search": ("auto", "line", "beetle"),
+    "folds": ("shuffled", "blocked", "rolling"),
+}
+_MOST_ROWS = 2000  # that the beetle and the default search cross-validate on
+
+
+class RVRCV(Estimator):
+    """`RVR` with its kernel's parameters chosen by cross-validation.
+
+    Parameters
+    ----------
+    kernel : "auto", "rbf", "variance_gaussian", "laplacian", "cauchy" or "mixed", default="auto"
+        "auto" tries them all in the default search, and is the Gaussian in the line search and
+        "mixed" in the beetle search.
+    search : "auto", "line" or "beetle", default="auto"
+        "auto" learns a width for each input. "line" is Lu et al.'s search over one width.
+        "beetle" is Chen and Fu's IRVR: it searches the mixture and both parts' widths.
+    widths : sequence of float, optional
+        The line search's widths on z-scores, 2^-4 to 2^5 by default. Implies search="line".
+    gammas : sequence of float, optional
+        In place of `widths`: gammas in the units of X.
+    cv : int, scikit-learn splitter or list of splits, default=5
+    folds : "shuffled", "blocked" or "rolling", default="shuffled"
+        How a number of folds is cut. For rows in time order, "blocked" holds out runs of rows
+        and "rolling" predicts each run from earlier rows only.
+    steps : int, default=30
+        Of the beetle search, at three cross-validations each.
+    degree, coef0, fit_intercept, robust : as in `RVR`, but `degree` is 2 by default.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    best_params_ : dict of what was chosen, as `RVR` takes it
+    cv_error_ : its held-out RMSE
+    cv_results_ : dict of "params", "width", "error" and "vectors", an entry for each candidate
+
+    With several targets these are lists. All of `RVR`'s attributes are here too.
+    """
+
+    def __init__(
+        self,
+        kernel: str = "auto",
+        *,
+        search: str = "auto",
+        widths: Sequence[float] | None = None,
+        gammas: Sequence[float] | None = None,
+        cv: Any = 5,
+        folds: str = "shuffled",
+        steps: int = 30,
+        degree: int = 2,
+        coef0: float = 1.0,
+        fit_intercept: bool = True,
+        robust: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.search = search
+        self.widths = widths
+        self.gammas = gammas
+        self.cv = cv
+        self.folds = folds
+        self.steps = steps
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.robust = robust
+        self.random_state = random_state
+
+    def _kernels(self, columns: list[Readings], X: FloatArray, y: FloatArray) -> list[Kernel]:
+        self._check_settings()
+        numbered = isinstance(self.cv, int | np.integer | None)
+        splits = None if numbered else list(check_cv(self.cv).split(X, y))
+        seed = check_random_state(self.random_state).randint(2**31)
+        searches = [self._search(readings, splits, seed) for readings in columns]
+        reports = zip(*map(self._report, searches), strict=True)
+        self.best_params_, self.cv_error_, self.cv_results_ = (
+            each[0] if y.ndim == 1 else list(each) for each in reports
+        )
+        return [search.kernel(search.settings[search.winner]) for search in searches]
+
+    def _search(self, readings: Readings, splits: list[Fold] | None, seed: int) -> Search:
+        intercept = self.fit_intercept
+        recipe = Recipe(readings.rows, readings.weight, "scale", self.degree, self.coef0)
+        if self.robust:  # one wild target would decide every comparison
+            readings = fit_resisting(readings, recipe.kernel("rbf"), intercept)[1]
+        line = self.search == "line" or self.widths is not None or self.gammas is not None
+        sample = readings if line else readings.thinned(_MOST_ROWS)
+        folds, beetle = self._folds(sample.place, splits, seed), self.search == "beetle"
+        search = Search(recipe, CrossValidation(sample, folds, intercept, warm=beetle))
+        named = "rbf" if self.kernel == "variance_gaussian" else self.kernel
+        if beetle:
+            search.beetle("mixed" if named == "auto" else named, self.steps, seed)
+        elif not line:
+            search.per_input(named, readings)
+        elif self.gammas is not None:
+            search.grid("rbf" if named == "auto" else self.kernel, self.gammas)
+        else:
+            widths = LU_WIDTHS if self.widths is None else self.widths
+            search.line("rbf" if named == "auto" else named, widths)
+        return search
+
+    def _folds(self, place: IntArray, splits: list[Fold] | None, seed: int) -> list[Fold]:
+        """Folds of the readings, whose positions in X are `place`."""
+        everyone, count = np.arange(len(place)), self.cv if splits is None and self.cv else 5
+        if splits is not None:
+            folds = [
+                (everyone[np.isin(place, train)], everyone[np.isin(place, test)])
+                for train, test in splits
+            ]
+        elif self.folds == "rolling":
+            order = place.argsort()
+            folds = [(order[a], order[b]) for a, b in rolling_origins(len(place), count)]
+        else:
+            shuffled = np.random.default_rng(seed).permutation(everyone)
+            parts = np.array_split(place.argsort() if self.folds == "blocked" else shuffled, count)
+            folds = [(np.delete(everyone, part), part) for part in parts]
+        return [(train, test) for train, test in folds if len(train) and len(test)]
+
+    def _report(self, search: Search) -> tuple[Settings, float, dict[str, Any]]:
+        chosen = [
+            {
+                name: value
+                for name, value in each.items()
+                if name != "kernel" or value != self.kernel
+            }
+            for each in search.settings
+        ]
+        errors, vectors = np.array([(score.error, score.vectors) for score in search.scores]).T
+        results = {"params": chosen, "width": np.array(search.widths)}
+        results |= {"error": errors, "vectors": vectors}
+        return chosen[search.winner], float(errors[search.winner]), results
+
+    def _check_settings(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"{name} is {value!r}. Give one of {', '.join(choices)}.", name)
+        if isinstance(self.cv, int | np.integer) and self.cv < 2:
+            raise InputError(f"cv is {self.cv}. Give at least 2 folds.", "cv")
+        grids = {name: getattr(self, name) for name in ("widths", "gammas")}
+        grids = {name: grid for name, grid in grids.items() if grid is not None}
+        if len(grids) + (self.search == "beetle") > 1:
+            raise InputError('Give only one of widths, gammas and search="beetle".')
+        for name, grid in grids.items():
+            values = np.asarray(grid, dtype=float)
+            if values.ndim != 1 or not values.size or not np.all((values > 0) & (values < np.inf)):
+                raise InputError(f"{name} must be a list of positive numbers.", name)

@@ -1,0 +1,88 @@
+"""Scoring kernels on held-out rows, sharing the work between one kernel and the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.rvm.kernels import Kernel, Mixed, Radial, distances
+from wearcast.rvm.model import columns_of
+from wearcast.rvm.readings import Readings
+from wearcast.rvm.selection import Columns, runs, select
+from wearcast.rvm.training import Posterior, Target
+
+Fold = tuple[IntArray, IntArray]  # rows to train on, rows to score
+
+_MOST_DISTANCES = 10_000_000  # kept over all folds
+_TIE = 1e-3  # errors this close, in proportion, are equal
+
+
+@dataclass(frozen=True)
+class Score:
+    """The root of the folds' mean squared error, and their mean number of vectors."""
+
+    error: float
+    vectors: float
+
+
+class CrossValidation:
+    """With `warm`, each fold starts from its own last model: for kernels that differ little."""
+
+    def __init__(
+        self, readings: Readings, folds: Sequence[Fold], intercept: bool = True, warm: bool = False
+    ) -> None:
+        keep = len(folds) * len(readings.target) ** 2 <= _MOST_DISTANCES
+        self._trials = [_Trial(readings, fold, intercept, keep) for fold in folds]
+        self._last: list[Posterior | None] = [None] * len(folds)
+        self._warm = warm
+
+    def score(self, kernel: Kernel) -> Score:
+        squares, vectors, count = 0.0, 0, max(len(self._trials), 1)
+        for index, trial in enumerate(self._trials):
+            posterior, square = trial.run(kernel, self._last[index])
+            squares, vectors = squares + square, vectors + len(posterior.active)
+            self._last[index] = posterior if self._warm else None
+        return Score((squares / count) ** 0.5, vectors / count)
+
+
+def best(scores: Sequence[Score], widths: Sequence[float]) -> int:
+    """Lu et al.'s rule: the least error; on a tie the fewest vectors, then the widest kernel."""
+    least = min(score.error for score in scores)
+    tied = [index for index, score in enumerate(scores) if score.error <= least * (1 + _TIE)]
+    return min(tied, key=lambda index: (scores[index].vectors, -widths[index]))
+
+
+class _Trial:
+    """One fold. Its rows are those to train on, followed by those to score."""
+
+    def __init__(self, readings: Readings, fold: Fold, intercept: bool, keep: bool) -> None:
+        train, self._test = readings.only(fold[0]), readings.only(fold[1])
+        self._rows = np.concatenate([train.rows, self._test.rows])
+        self._target = Target.of(train.target, train.weight, intercept, train.count)
+        self._keep, self._metric, self._distance = keep, b"", np.empty(0)
+
+    def run(self, kernel: Kernel, start: Posterior | None) -> tuple[Posterior, float]:
+        columns, test, first = self._columns(kernel), self._test, len(self._target.centred)
+        posterior, square = select(columns, self._target, start), 0.0
+        for run in runs(len(test.target), len(posterior.active)):
+            basis = columns(posterior.active, slice(first + run.start, first + run.stop)).T
+            square += test.weight[run] @ (posterior.predict(basis) - test.target[run]) ** 2
+        return posterior, float(square / test.weight.sum())
+
+    def _columns(self, kernel: Kernel) -> Columns:
+        if isinstance(kernel, Mixed):
+            local, overall = self._columns(kernel.local), self._columns(kernel.overall)
+            return lambda chosen, run: kernel.mix(local(chosen, run), overall(chosen, run))
+        if isinstance(kernel, Radial) and self._keep and (scale := kernel.gamma.max()) > 0:
+            distance = self._distances(kernel.gamma / scale, kernel.shape != "laplacian")
+            return lambda chosen, run: kernel.of_distance(distance[chosen, run] * scale)
+        return columns_of(kernel, self._rows)
+
+    def _distances(self, gamma: FloatArray, squared: bool) -> FloatArray:
+        """Kernels that differ only in overall width share them."""
+        metric = gamma.astype(np.float32).tobytes() + bytes([squared])
+        if metric != self._metric:
+            centres = self._rows[: len(self._target.centred)]
+            self._metric, self._distance = metric, distances(centres, self._rows, gamma, squared)
+        return self._distance
