@@ -1,0 +1,171 @@
+"""A simulated historian export of a fouling shell-and-tube exchanger, with the truth behind it.
+
+Outlet temperatures come from the effectiveness relation, not from the LMTD that reads them back.
+"""
+
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray
+
+EXCHANGER_FILE = """\
+# A simulated exchanger. Put in your own tags and datasheet values.
+name = "E-101"
+arrangement = "shell_and_tube"  # or "counterflow", "parallel", "condensing"
+shells = 1                      # in series
+area = 180.0                    # m²
+clean_coefficient = 600.0       # W/m²K, overall, when clean and at the design flows
+limit = 5.0e-4                  # m²K/W, the fouling resistance not to reach
+temperature_unit = "C"          # or "K", "F"
+flow_unit = "kg/s"              # or "kg/h", "t/h", "lb/h", "m3/h" (with each side's density)
+# trust = "hot"                 # or "cold": the side to believe when the duties disagree
+
+[hot]
+inlet = "TI-101"                # columns of the historian export
+outlet = "TI-102"
+flow = "FI-101"
+heat_capacity = 2400.0          # J/kgK
+design_flow = 22.0              # in flow_unit
+film_coefficient = 1100.0       # W/m²K at the design flow, referred to the area above
+flow_exponent = 0.6             # 0.6 on the shell side, 0.8 in the tubes
+
+[cold]
+inlet = "TI-103"
+outlet = "TI-104"
+flow = "FI-102"
+heat_capacity = 2100.0
+design_flow = 35.0
+film_coefficient = 1500.0
+flow_exponent = 0.8
+
+[prices]                        # optional, all in one currency
+energy = 0.035                  # per kWh of duty lost
+cleaning = 25000.0              # per cleaning, with what its outage costs
+outage_days = 3.0
+"""
+
+_START = pd.Timestamp("2024-10-01")
+_CLEANINGS = (0.24, 0.53, 0.82)  # Shares of the history, as are the next two.
+_SHUTDOWNS = (0.11, 0.4, 0.68, 0.89)
+_TURNDOWNS = ((0.3, 0.36), (0.95, 1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedHistorian:
+    """`resistance` is the true Rf of each row, `cleanings` are the restarts after each cleaning,
+    and `best_run` is the cheapest length of the last cycle, in days of running."""
+
+    readings: pd.DataFrame
+    exchanger: dict[str, Any]
+    resistance: FloatArray
+    cleanings: pd.DatetimeIndex
+    best_run: float
+
+
+def simulate_historian(
+    days: int = 730,
+    seed: int = 0,
+    *,
+    plateau: float = 8e-4,
+    time_constant: float = 300.0,
+    turndown: float = 0.35,
+    hot_meter: float = 1.0,
+    cold_meter: float = 1.04,
+    noise: float = 1.0,
+) -> SimulatedHistorian:
+    """Hourly tags under Kern-Seaton fouling, with three imperfect cleanings and four shutdowns.
+
+    The history starts clean and ends in a `turndown` of both flows. `plateau` (m²K/W) and
+    `time_constant` (days) set the fouling, and the two meters' values are their gains. `noise`
+    scales the sensors' usual scatter of 0.3 K and 1 %.
+    """
+    rng, sheet = np.random.default_rng(seed), tomllib.loads(EXCHANGER_FILE)
+    day = np.arange(days * 24) / 24
+    running, restarts = _schedule(day, sheet["prices"]["outage_days"], rng)
+    resistance, left = np.empty(len(day)), 0.0
+    for cycle in np.split(np.arange(len(day)), restarts):
+        start, ceiling = left, plateau * rng.lognormal(0, 0.08)
+        age = running[cycle].cumsum() / 24
+        resistance[cycle] = start - (ceiling - start) * np.expm1(-age / time_constant)
+        left = resistance[cycle[-1]] * rng.uniform(0.08, 0.22)
+    conditions = _conditions(day, sheet, turndown, rng)
+    tags = _tags(sheet, conditions, resistance) * [1, 1, hot_meter, 1, 1, cold_meter]
+    tags[~running] = [35, 30, 0, 25, 28, 0]
+    tags += noise * rng.normal(size=tags.shape) * np.where([0, 0, 1] * 2, 0.01 * tags, 0.3)
+    tags[rng.random(tags.shape) < 0.001] = np.nan
+    names = [sheet[side][tag] for side in ("hot", "cold") for tag in ("inlet", "outlet", "flow")]
+    readings = pd.DataFrame(tags.round(2), columns=names)
+    times = pd.date_range(_START, periods=len(day), freq="h")
+    readings.insert(0, "Timestamp", times)
+    run = np.arange(10 * days) + 0.5
+    course = start - (ceiling - start) * np.expm1(-run / time_constant)
+    last_year = conditions[running & (day > day[-1] - 365)][::25]
+    best = _best_run(sheet, last_year, course)
+    return SimulatedHistorian(readings, sheet, resistance, times[restarts], best)
+
+
+def example_files() -> dict[str, bytes]:
+    """Two years of hourly tags, and the exchanger file that goes with them."""
+    history = simulate_historian().readings.to_csv(index=False, na_rep="Bad", lineterminator="\n")
+    return {"historian.csv": history.encode(), "e101.toml": EXCHANGER_FILE.encode()}
+
+
+def _schedule(day: FloatArray, outage: float, rng: np.random.Generator) -> tuple[Any, Any]:
+    """Which rows are running, and the first row after each cleaning."""
+    starts = day[-1] * (np.r_[_CLEANINGS, _SHUTDOWNS] + rng.uniform(-0.02, 0.02, 7))
+    ends = starts + np.r_[[outage] * len(_CLEANINGS), rng.uniform(1, 12, len(_SHUTDOWNS))]
+    stopped = (day[:, None] >= starts) & (day[:, None] < ends)
+    return ~stopped.any(axis=1), day.searchsorted(ends[: len(_CLEANINGS)])
+
+
+def _conditions(
+    day: FloatArray, sheet: dict[str, Any], turndown: float, rng: np.random.Generator
+) -> FloatArray:
+    """Columns of hot inlet, hot flow, cold inlet and cold flow."""
+    knots = np.arange(0, day[-1] + 4, 4)
+    wander = [np.interp(day, knots, rng.normal(size=len(knots))) for _ in range(4)]
+    load = np.ones(len(day))
+    for start, end in _TURNDOWNS:
+        load[(day >= start * day[-1]) & (day <= end * day[-1])] = 1 - turndown
+    return np.column_stack(
+        [
+            210 + 3 * wander[0],
+            sheet["hot"]["design_flow"] * load * (1 + 0.04 * wander[1]),
+            90 + 2 * wander[2] + 5 * np.sin(2 * np.pi * day / 365),
+            sheet["cold"]["design_flow"] * load * (1 + 0.04 * wander[3]),
+        ]
+    )
+
+
+def _duty(sheet: dict[str, Any], conditions: FloatArray, resistance: Any) -> FloatArray:
+    """Watts through one shell with an even number of tube passes."""
+    hot_inlet, hot_flow, cold_inlet, cold_flow = conditions.T
+    total, rates = 1 / sheet["clean_coefficient"] + resistance, []
+    for side, flow in ((sheet["hot"], hot_flow), (sheet["cold"], cold_flow)):
+        slower = (flow / side["design_flow"]) ** -side["flow_exponent"]
+        total = total + (slower - 1) / side["film_coefficient"]
+        rates.append(flow * side["heat_capacity"])
+    both, root = 1 / rates[0] + 1 / rates[1], np.hypot(1 / rates[0], 1 / rates[1])
+    return 2 * (hot_inlet - cold_inlet) / (both + root / np.tanh(root * sheet["area"] / total / 2))
+
+
+def _tags(sheet: dict[str, Any], conditions: FloatArray, resistance: FloatArray) -> FloatArray:
+    hot_inlet, hot_flow, cold_inlet, cold_flow = conditions.T
+    duty = _duty(sheet, conditions, resistance)
+    hot_outlet = hot_inlet - duty / (hot_flow * sheet["hot"]["heat_capacity"])
+    cold_outlet = cold_inlet + duty / (cold_flow * sheet["cold"]["heat_capacity"])
+    return np.column_stack([hot_inlet, hot_outlet, hot_flow, cold_inlet, cold_outlet, cold_flow])
+
+
+def _best_run(sheet: dict[str, Any], conditions: FloatArray, daily_resistance: FloatArray) -> float:
+    """Try every whole number of days. It is infinite if the longest is the cheapest."""
+    prices = sheet["prices"]
+    lost = _duty(sheet, conditions, 0.0) - _duty(sheet, conditions, daily_resistance[:, None])
+    spent = prices["cleaning"] + np.cumsum(lost.mean(axis=1) * 24e-3 * prices["energy"])
+    run = np.arange(len(spent)) + 1.0
+    best = np.argmin(spent / (run + prices["outage_days"]))
+    return float(run[best]) if best < len(run) - 1 else np.inf
