@@ -18,6 +18,7 @@ _HOMES = {
     "Assessment": "fleet.assessment",
     "backtest": "fleet.backtest",
     "smooth": "studies.smoothing",
+    "StateModel": "kalman.recipe",
     "fuse": "studies.fusing",
     "assess_thickness": "jobs.thickness",
     "assess_fouling": "jobs.fouling",

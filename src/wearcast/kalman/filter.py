@@ -1,4 +1,4 @@
-"""A continuous-time Kalman filter around a law, compiled.
+"""A continuous-time Kalman filter and smoother around a law, compiled.
 
 Over a step in which the law's shape moves by `move`:
 
@@ -8,8 +8,8 @@ Over a step in which the law's shape moves by `move`:
 
 The covariance of (level, size) is kept factored, as [[p, p l], [p l, p l^2 + d]], and p and d are
 only ever sums and ratios of positive terms, so no variance can turn negative. The start is exactly
-diffuse: the first reading sets the level, and the first size is carried as an unknown coefficient
-(de Jong's augmented filter), to which the caller may give any prior.
+diffuse. In `sweep` the first reading sets the level, and the first size is carried as an unknown
+coefficient (de Jong's augmented filter), to which the caller may give any prior.
 """
 
 from typing import NamedTuple
@@ -18,6 +18,9 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
+
+# No variance is ever subtracted from another, so a start this vague is diffuse to the last digit.
+_VAGUE = 1e60
 
 
 class Sweep(NamedTuple):
@@ -57,6 +60,37 @@ def sweep(
     out = np.zeros((len(Sweep._fields), len(level_wander), moves.shape[1]))
     _sweep(value, moves, level_time, rate_time, level_wander, rate_wander, out)
     return Sweep(*out)
+
+
+class Track(NamedTuple):
+    """The state at every reading, with its factored covariance in units of the noise variance."""
+
+    level: FloatArray
+    size: FloatArray
+    level_variance: FloatArray  # p
+    size_on_level: FloatArray  # l
+    size_variance: FloatArray  # d
+
+
+def track(
+    value: FloatArray,
+    precision: FloatArray,
+    moves: FloatArray,
+    level_steps: FloatArray,
+    size_steps: FloatArray,
+    *,
+    forward: bool = False,
+) -> Track:
+    """Smooth one series under one law or, with `forward`, filter it from past readings only.
+
+    `precision` is 1 for an ordinary reading and 0 for one to pass over. The last three arrays have
+    an entry per step; the wanders in them are variances over the noise variance.
+    """
+    out = np.empty((len(value), len(Track._fields)))
+    _forward(value, precision, moves, level_steps, size_steps, out)
+    if not forward:
+        _backward(moves, level_steps, size_steps, out)
+    return Track(*out.T)
 
 
 @compiled
@@ -130,3 +164,72 @@ def _sweep(
             out[4, v, k], out[5, v, k] = level[k], level_gain[k]
             out[6, v, k], out[7, v, k] = size[k], size_gain[k]
             out[8, v, k], out[9, v, k], out[10, v, k] = p[k], slope[k], d[k]
+
+
+@compiled
+def _forward(
+    value: FloatArray,
+    precision: FloatArray,
+    moves: FloatArray,
+    level_steps: FloatArray,
+    size_steps: FloatArray,
+    out: FloatArray,
+) -> None:
+    level, size, p, slope, d = value[0], 0.0, _VAGUE, 0.0, _VAGUE
+    for i in range(len(value)):
+        if i:
+            p, slope, d = _advance(p, slope, d, moves[i - 1], level_steps[i - 1], size_steps[i - 1])
+            level += size * moves[i - 1]
+        p /= 1 + precision[i] * p
+        correction = precision[i] * p * (value[i] - level)
+        level += correction
+        size += slope * correction
+        out[i, 0], out[i, 1], out[i, 2], out[i, 3], out[i, 4] = level, size, p, slope, d
+
+
+@compiled
+def _widen(
+    p: float, slope: float, d: float, weight: float, level: float, size: float
+) -> tuple[float, float, float]:
+    """The factors once `weight` times the outer product of (level, size) is added."""
+    after, across = p + weight * level * level, size - slope * level
+    share = weight / after
+    return after, slope + share * level * across, d + share * p * across * across
+
+
+@compiled
+def _backward(
+    moves: FloatArray, level_steps: FloatArray, size_steps: FloatArray, out: FloatArray
+) -> None:
+    """Rauch, Tung and Striebel's pass, in place, with no subtraction of variances.
+
+    Take P for the filtered covariance, W for the step's wander carried back to its start, and V
+    for the smoothed covariance carried back likewise. For 2 x 2 matrices, with S = P + W,
+
+        gain G = (det(P) I + P adj(W)) / det(S)
+        smoothed covariance = G V G' + (det(W) P + det(P) W) / det(S)
+    """
+    for i in range(len(moves) - 1, -1, -1):
+        move, size_step = moves[i], size_steps[i]
+        p, slope, d = out[i, 2], out[i, 3], out[i, 4]
+        ahead, _, rest = _advance(p, slope, d, move, level_steps[i], size_step)
+        bridge = level_steps[i] + size_step * move * move / 12
+        per = 1 / (ahead * rest)
+        kept, half = p * d * per, 1 + slope * move / 2
+        pull, turn = size_step * p * half * per, size_step * (p * slope * half + d * move / 2) * per
+        g00, g01 = kept + pull, bridge * p * slope * per + pull * move / 2
+        g10, g11 = turn, kept + bridge * (p * slope * slope + d) * per + turn * move / 2
+
+        size_miss = out[i + 1, 1] - out[i, 1]
+        level_miss = out[i + 1, 0] - out[i + 1, 1] * move - out[i, 0]
+        out[i, 0] += g00 * level_miss + g01 * size_miss
+        out[i, 1] += g10 * level_miss + g11 * size_miss
+
+        own, lean = bridge * size_step * per, out[i + 1, 3]
+        back = 1 - lean * move
+        first, second = g00 * back + g01 * lean, g10 * back + g11 * lean
+        # The tiny start keeps the first division finite when the step has no wander.
+        p, slope, d = _widen(own * p + 1e-300, slope, own * d, out[i + 1, 2], first, second)
+        p, slope, d = _widen(p, slope, d, out[i + 1, 4], g01 - g00 * move, g11 - g10 * move)
+        p, slope, d = _widen(p, slope, d, kept * bridge, 1.0, 0.0)
+        out[i, 2], out[i, 3], out[i, 4] = _widen(p, slope, d, kept * size_step, -move / 2, 1.0)

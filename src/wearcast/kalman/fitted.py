@@ -1,0 +1,103 @@
+"""What fitting a series gives, in the user's units: estimates, and a law with intervals."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.forecast import sample_quantiles
+from wearcast.kalman.families import Family
+
+
+class Estimates(NamedTuple):
+    """The level at each reading, its standard deviation, and its rate."""
+
+    level: FloatArray
+    std: FloatArray
+    rate: FloatArray
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, samples: FloatArray, level: float) -> "Interval":
+        return cls(*sample_quantiles(samples, 0.5 + level / 2 * np.array([0, -1, 1])).tolist())
+
+    def __str__(self) -> str:
+        return f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
+
+
+@dataclass(frozen=True)
+class FittedLaw:
+    """`equation` counts t from the time `origin`; `curve` takes times on the record's clock.
+
+    `pace` is "slowing", "speeding up", "steady", "unclear" or "no trend".
+    """
+
+    name: str
+    equation: str
+    parameters: Mapping[str, Interval]
+    pace: str
+    origin: float
+    curve: Callable[[ArrayLike], FloatArray] = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        found = ", ".join(f"{name} = {interval}" for name, interval in self.parameters.items())
+        return f"{self.name} law, {self.equation}; {self.pace}; {found}"
+
+
+class Fit(Protocol):
+    """A model fitted to a series. The process variance is per unit of time."""
+
+    @property
+    def process_variance(self) -> float: ...
+
+    @property
+    def noise_variance(self) -> float: ...
+
+    def law(self, level: float = 0.9) -> FittedLaw: ...
+
+    def estimates(
+        self, time: FloatArray, value: FloatArray, used: BoolArray, *, forward: bool = False
+    ) -> Estimates:
+        """At each of these times, from the `used` readings; with `forward`, from those so far."""
+
+
+@dataclass(frozen=True)
+class _Curve:
+    family: Family
+    values: Mapping[str, float]
+    origin: float
+
+    def __call__(self, time: ArrayLike) -> FloatArray:
+        law = self.family.law(*(self.values[one.name] for one in self.family.ranges))
+        shape = law.shape(np.maximum(np.asarray(time, float) - self.origin, 0))
+        return self.values.get("start", 0.0) + self.values.get(self.family.size or "", 0.0) * shape
+
+
+def summarise(
+    family: Family, samples: Mapping[str, FloatArray], origin: float, level: float
+) -> FittedLaw:
+    """The law that posterior samples of its parameters describe."""
+    parameters = {name: Interval.of(drawn, level) for name, drawn in samples.items()}
+    values = {name: interval.value for name, interval in parameters.items()}
+    texts = {name: f"{value:.4g}" for name, value in values.items()}
+    terms = texts.get("start"), family.equation.format(**texts)
+    equation = " + ".join(filter(None, terms)).replace("+ -", "- ")
+    curve = _Curve(family, values, origin)
+    return FittedLaw(family.name, equation, parameters, _pace(family, parameters), origin, curve)
+
+
+def _pace(family: Family, parameters: Mapping[str, Interval]) -> str:
+    if family.size is None or parameters[family.size].low <= 0 <= parameters[family.size].high:
+        return "no trend"
+    if "n" in parameters:
+        _, low, high = parameters["n"]
+        return "slowing" if high < 1 else "speeding up" if low > 1 else "unclear"
+    return {"asymptotic": "slowing", "exponential": "speeding up"}.get(family.name, "steady")

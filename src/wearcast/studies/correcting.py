@@ -1,0 +1,106 @@
+"""Correcting one asset's readings, with the wild ones kept from spoiling the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.fleet.noise import Noise, directions, own_noise, usable_noise
+from wearcast.fleet.screening import Finding, screen
+from wearcast.kalman.denoising import fit_law
+from wearcast.kalman.fitted import Estimates, Fit
+from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel
+
+_ALWAYS_REFIT = 40  # The forward filter refits at each of so many readings, and then ever less.
+_FALSE_FLAGS = 0.02  # The chance that noise alone gets any reading of a series flagged.
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """A fit to the `used` readings, and what was doubtful among them all."""
+
+    fit: Fit
+    estimates: Estimates
+    used: BoolArray
+    findings: list[Finding]
+    stepped: bool  # The record has steps or sharp bends, so the noise was taken from between them.
+
+
+def fitted(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Fit:
+    if not isinstance(recipe.law, StateModel):
+        return fit_law(time, value, start, recipe)
+    from wearcast.kalman.extended import fit_states  # Its solvers are slow to import.
+
+    return fit_states(time, value, start, recipe)
+
+
+def count_times(time: FloatArray) -> int:
+    return int(np.count_nonzero(np.diff(time))) + bool(len(time))
+
+
+def screened(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Screened:
+    noise = usable_noise(own_noise(time, value), len(time), Noise())
+    findings = screen(time, value, noise, directions([value])[0], None)
+    used = np.ones(len(time), bool)
+    used[[finding.index for finding in findings if not finding.kept]] = False
+    if count_times(time[used]) < FEWEST_TIMES:
+        used[:], findings = True, [replace(finding, kept=True) for finding in findings]
+    fit = fitted(time[used], value[used], start, recipe)
+    found = fit.estimates(time, value, used)
+    # A step is no Gaussian wander, so part of it passes for noise and clean readings get moved.
+    # The sign is that the estimates are far less sure than the readings between the steps.
+    stepped = bool(
+        recipe == Recipe(recipe.law) and noise.freedom > 3 and np.median(found.std) > 2 * noise.size
+    )
+    if stepped:
+        fit = fitted(time[used], value[used], start, replace(recipe, noise_variance=noise.size**2))
+        found = fit.estimates(time, value, used)
+    return Screened(fit, found, used, findings, stepped and bool(np.ptp(value[used])))
+
+
+def far_off(value: FloatArray, found: Estimates, noise_variance: float) -> BoolArray:
+    """Readings further from their estimates than noise should take any, judged by the others."""
+    freedom = max(len(value) - 3, 2)
+    bar = stdtrit(freedom - 1, _FALSE_FLAGS / 2 / len(value)) ** 2
+    variance = np.maximum(noise_variance - found.std**2, found.std**2)
+    return (value - found.level) ** 2 > variance * max(freedom * bar / (freedom - 1 + bar), 9)
+
+
+def forward_estimates(
+    time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe
+) -> tuple[Estimates, BoolArray]:
+    """Estimates whose law, variances and screening all come from the readings so far.
+
+    Until there is enough to fit, a reading stands as it is, with no deviation or rate.
+    """
+    rows = np.array([value, *np.full((2, len(time)), np.nan)])
+    used = np.ones(len(time), bool)
+    for seen, stop in _refits(time, 0 if isinstance(recipe.law, StateModel) else _ALWAYS_REFIT):
+        past = screened(time[:seen], value[:seen], start, recipe)
+        trusted = np.r_[past.used, ~_leaps(value[:stop], past.used)]
+        found = past.fit.estimates(time[:stop], value[:stop], trusted, forward=True)
+        new = slice(seen - 1, stop)
+        rows[:, new], used[new] = np.array(found)[:, new], trusted[new]
+    return Estimates(*rows), used
+
+
+def _refits(time: FloatArray, always: int) -> Iterator[tuple[int, int]]:
+    """How many readings each fit sees, and how many there are when its turn ends."""
+    seen = int(np.flatnonzero(np.diff(time))[FEWEST_TIMES - 2]) + 2
+    while seen <= len(time):
+        following = seen + 1 if seen < always else seen + seen // 2
+        yield seen, min(following - 1, len(time))
+        seen = following
+
+
+def _leaps(value: FloatArray, used: BoolArray) -> BoolArray:
+    """Which readings after those screened leap far from both of the two before them.
+
+    The second reading after a lasting step is near the first, so only one is passed over.
+    """
+    seen, usual = len(used), np.abs(np.diff(value[: len(used)][used])).max()
+    new = value[seen:]
+    leap = np.minimum(np.abs(new - value[seen - 1 : -1]), np.abs(new - value[seen - 2 : -2]))
+    return leap > 5 * usual
