@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.clock import Clock
 from wearcast.core.notes import Note
@@ -14,8 +15,10 @@ from wearcast.fleet.downtime import Downtime
 from wearcast.fleet.lives import Norm, Record, Stretch, cut
 from wearcast.fleet.noise import directions, group_noise, own_noise, usable_noise
 from wearcast.fleet.remarks import remarks
+from wearcast.fleet.resets import RARE
 
 _NONE = slice(0)
+_COMMON = 3  # The fewest assets with resets that say something of their whole group.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class History:
     in `current` are operating time, shifted so that `origin` keeps its place on the user's clock.
     `events` are the declared ones and the detected ones. `measured` is false if nothing has been
     read since the last renewal: `current` then holds one assumed reading, at the renewal.
+    `places` says where the kept readings of each measured life stand in the record.
     """
 
     asset: Asset
@@ -35,6 +39,7 @@ class History:
     set_aside: Signal
     events: tuple[Event, ...]
     notes: tuple[Note, ...]
+    places: tuple[IntArray, ...] = ()
     downtime: Downtime | None = None
     measured: bool = True
 
@@ -70,10 +75,18 @@ def _trace_group(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> 
         signs = directions([record.value for record in records])
     else:
         signs = [1 if rising else -1] * len(assets)
-    for i, (asset, record) in enumerate(zip(assets, records, strict=True)):
-        noise = usable_noise(noises[i], len(record.time), lent)
-        norm = Norm(noise, signs[i], rising is None, asset.limit)
-        yield _history(asset, record, downtimes[i], norm, clock)
+    norms = [
+        Norm(usable_noise(noise, len(record.time), lent), sign, rising is None, asset.limit)
+        for asset, record, noise, sign in zip(assets, records, noises, signs, strict=True)
+    ]
+    histories = list(map(partial(_history, clock=clock), assets, records, downtimes, norms))
+    # Where resets prove common, a fainter one is more likely real than not.
+    reset = sum(any(event.detected for event in history.events) for history in histories)
+    false_resets = reset / len(assets) / 3
+    if reset >= _COMMON and lent.freedom and false_resets > RARE:
+        norms = [replace(norm, false_resets=false_resets) for norm in norms]
+        return map(partial(_history, clock=clock), assets, records, downtimes, norms)
+    return iter(histories)
 
 
 def _history(
@@ -85,7 +98,8 @@ def _history(
     renewals = sorted((e for e in asset.events if e.kind != "shutdown"), key=lambda e: e.time)
     stretches = cut(record, renewals, norm)
     if not asset.events and len(stretches) == 1 and not stretches[0].findings:
-        return History(asset, asset, signal.time.item(-1), (), signal.select(_NONE), (), ())
+        origin, places = signal.time.item(-1), (stretches[0].kept,)
+        return History(asset, asset, origin, (), signal.select(_NONE), (), (), places)
     *earlier, last = stretches
     past = [_life(asset, stretch) for stretch in earlier if len(stretch.kept)]
     current = _life(asset, last)
@@ -106,6 +120,7 @@ def _history(
         signal.select(aside),
         tuple(sorted([*asset.events, *detected], key=lambda event: event.time)),
         tuple(remarks(asset, stretches, current, norm.sign, clock)),
+        tuple(stretch.kept for stretch in stretches if len(stretch.kept)),
         downtime,
         measured=bool(len(last.kept)),
     )
@@ -113,7 +128,7 @@ def _history(
 
 def _life(asset: Asset, stretch: Stretch) -> Asset:
     start = asset.start if stretch.began is None else stretch.began.time
-    return replace(asset, signal=asset.signal.select(np.sort(stretch.kept)), start=start, events=())
+    return replace(asset, signal=asset.signal.select(stretch.kept), start=start, events=())
 
 
 def _as_renewed(past: Sequence[Asset], renewal: Event, sign: int) -> Signal:

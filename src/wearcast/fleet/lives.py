@@ -9,8 +9,8 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Event, Signal
 from wearcast.fleet.downtime import Downtime
-from wearcast.fleet.noise import Noise
-from wearcast.fleet.resets import find_resets
+from wearcast.fleet.noise import Noise, own_noise, usable_noise
+from wearcast.fleet.resets import RARE, find_resets
 from wearcast.fleet.screening import Finding, screen
 
 _GOLDEN = (5**0.5 - 1) / 2
@@ -25,6 +25,12 @@ class Norm:
     sign: int
     guessed: bool
     limit: float | None
+    false_resets: float = RARE
+
+    def within(self, life: "Record") -> "Norm":
+        """Noise may differ from one life to the next, so a long life is judged by its own."""
+        own = own_noise(life.running, life.value)
+        return replace(self, noise=usable_noise(own, len(life.time), self.noise))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +78,9 @@ def cut(record: Record, renewals: Sequence[Event], norm: Norm) -> list[Stretch]:
     order = np.argsort(life, kind="stable")
     parts = np.split(order, life[order].searchsorted(np.arange(len(renewals)) + 1))
     pairs = zip([None, *renewals], map(record.select, parts), strict=True)
-    return [stretch for event, part in pairs for stretch in _screened(part, event, norm)]
+    return [
+        stretch for event, part in pairs for stretch in _screened(part, event, norm.within(part))
+    ]
 
 
 def _life_numbers(record: Record, renewals: Sequence[float]) -> IntArray:
@@ -93,15 +101,18 @@ def _life_numbers(record: Record, renewals: Sequence[float]) -> IntArray:
 
 def _screened(record: Record, began: Event | None, norm: Norm) -> list[Stretch]:
     kept, findings = _without_wild(record, norm)
-    resets = find_resets(kept.running, norm.sign * kept.value, norm.noise, guessed=norm.guessed)
+    wear = norm.sign * kept.value
+    resets = find_resets(kept.running, wear, norm.noise, norm.false_resets, guessed=norm.guessed)
     if not resets:
-        return [Stretch(began, kept.places, findings)]
+        return [Stretch(began, np.sort(kept.places), findings)]
     # A step hides the wild readings beside it, so each life is screened afresh.
     times = [float(kept.time[index - 1] + kept.time[index]) / 2 for index in resets]
     events = [began, *(Event("replacement", time, detected=True) for time in times)]
     edges = pairwise([0, *record.time.searchsorted(times), None])
-    lives = [_without_wild(record.select(slice(*ends)), norm) for ends in edges]
-    return [Stretch(e, life.places, found) for e, (life, found) in zip(events, lives, strict=True)]
+    parts = [record.select(slice(*ends)) for ends in edges]
+    lives = [_without_wild(part, norm.within(part)) for part in parts]
+    pairs = zip(events, lives, strict=True)
+    return [Stretch(event, np.sort(life.places), found) for event, (life, found) in pairs]
 
 
 def _without_wild(record: Record, norm: Norm) -> tuple[Record, tuple[Finding, ...]]:

@@ -54,11 +54,11 @@ def group_noise(noises: Sequence[Noise]) -> Noise:
     return Noise(sizes[len(sizes) // 2], min(len(sizes), _MOST_FREEDOM))
 
 
-def usable_noise(own: Noise, readings: int, group: Noise) -> Noise:
-    """A long record's own noise; for a short one, whatever its group can lend."""
+def usable_noise(own: Noise, readings: int, lent: Noise) -> Noise:
+    """A long record's own noise; for a short one, whatever its group or its other lives lend."""
     if readings >= _LONG:
         return own
-    return Noise(max(group.size, own.grain), group.freedom, own.grain)
+    return Noise(max(lent.size, own.grain), lent.freedom, own.grain)
 
 
 def directions(values: Sequence[FloatArray]) -> list[int]:

@@ -6,8 +6,8 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
 from wearcast.fleet.noise import Noise
 
-_CLEAR = 3.0  # The score from which a step gets a closer look.
-_CHANCE = 2e-3  # How often noise alone may pass for a reset, in a whole record.
+_CLEAR = 2.0  # The score from which a step gets a closer look.
+RARE = 2e-3  # How often noise alone may pass for a reset, in a record from which none is expected.
 _ABOVE_SCATTER = 4.0  # A long record can prove a small step, but a reset is not small.
 _OF_RANGE = 0.08  # Nor is it a detail beside all that the record spans.
 # A rested battery recovers too, but little and briefly. A reset undoes this share of the wear and
@@ -15,13 +15,16 @@ _OF_RANGE = 0.08  # Nor is it a detail beside all that the record spans.
 _UNDONE, _BOUGHT, _HOLDS = 0.55, 0.5, 24
 
 
-def find_resets(time: FloatArray, wear: FloatArray, noise: Noise, *, guessed: bool) -> list[int]:
+def find_resets(
+    time: FloatArray, wear: FloatArray, noise: Noise, chance: float, *, guessed: bool
+) -> list[int]:
     """The index of the first reading after each reset. `wear` is signed so that it rises.
 
-    Where that sign is `guessed`, a step is a reset only if clear wear came before it.
+    `chance` is how often noise alone may pass for one. Where that sign is `guessed`, a step
+    is a reset only if clear wear came before it.
     """
     count = len(time)
-    if count < 3:
+    if count < (3 if noise.freedom else 4):
         return []
     width, steps = min(max(count // 12, 5), 24), np.zeros((count, 4))
     if not _fit_steps(time, wear, width, noise.size, steps):
@@ -31,7 +34,7 @@ def find_resets(time: FloatArray, wear: FloatArray, noise: Noise, *, guessed: bo
     for index in np.flatnonzero((steps[:, 0] > _CLEAR) & (steps[:, 1] > least)).tolist():
         score, drop, level, freedom = steps[index].tolist()
         near = steps[max(index - 2, 0) : index + 3, 0]
-        if score < near.max() or score <= noise.bar(int(freedom), _CHANCE / count):
+        if score < near.max() or score <= noise.bar(int(freedom), chance / count):
             continue
         first = resets[-1] if resets else 0
         worn = level - float(np.median(wear[first : first + 1 + min((index - first) // 8, width)]))
@@ -46,7 +49,7 @@ def find_resets(time: FloatArray, wear: FloatArray, noise: Noise, *, guessed: bo
 
 
 def _stays_below(wear: FloatArray, level: float) -> bool:
-    return np.count_nonzero(wear > level) <= len(wear) // 8
+    return int(np.count_nonzero(wear > level)) <= len(wear) // 8
 
 
 @compiled
@@ -70,7 +73,7 @@ def _fit_steps(
         scatter = np.sqrt(abs(ww0 + ww1 - slope * tw) / freedom) if freedom else 0.0
         scatter = scatter if scatter > noise else noise
         drop = w0 - w1 + slope * (t1 - t0)
-        if drop < _ABOVE_SCATTER * scatter:
+        if (count > 16 and drop < _ABOVE_SCATTER * scatter) or wear[k - 1] - wear[k] < drop / 3:
             continue
         leverage = 1 / (k - first) + 1 / (stop - k) + ((t1 - t0) ** 2 / tt if tt > 0 else 0.0)
         score = drop / (np.sqrt(leverage) * scatter)

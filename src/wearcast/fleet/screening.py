@@ -16,7 +16,10 @@ from wearcast.fleet.noise import Noise
 _NEIGHBOURS = 8
 _ODD = 4.0  # The score from which a reading gets a closer look.
 _WILD = 7.0  # The least score of a wild reading, however well the noise is known.
-_CHANCE = 2e-4  # How often noise alone may pass for a wild reading, where it is poorly known.
+# How often noise alone may pass for a wild reading, in a whole record; and for a doubtful last
+# reading, which decides more and is only ever resolved to the safe side.
+_CHANCE, _LAST_CHANCE = 2e-3, 1e-2
+_DWARFS = 10  # A miss of this many times the range of the others dwarfs them.
 _ABSURD = 50  # No real reading is this many times the size of all the others, and of the limit.
 _ERROR_CODES = (-999.0, -999.25, -999.9, -999.99, -9999.0, -99999.0)
 
@@ -44,7 +47,10 @@ def screen(
     """The doubtful readings of one life. `sign` is the direction of wear, or 0 if unknown."""
     if len(value) < 3:
         return []
-    return _absurd(time, value, limit) or _wild(time, value, noise, sign)
+    found = _absurd(time, value, limit) or _wild(time, value, noise, sign)
+    if len(value) <= 2 * _NEIGHBOURS and all(finding.kept for finding in found):
+        return _slipped_on_a_curve(time, value) or found
+    return found
 
 
 def _absurd(time: FloatArray, value: FloatArray, limit: float | None) -> list[Finding]:
@@ -75,6 +81,21 @@ def _wild(time: FloatArray, value: FloatArray, noise: Noise, sign: int) -> list[
     return [finding for finding in wild if not finding.kept] or wild
 
 
+def _slipped_on_a_curve(time: FloatArray, value: FloatArray) -> list[Finding]:
+    """A short record that bends too much for a line may still be straight in logarithms."""
+    low, high = sorted((value.min(), value.max()), key=abs)
+    if len(value) < 4 or low * high <= 0 or high / low < 3:
+        return []
+    logs, fits = np.log10(np.abs(value)), np.empty((len(value), 5))
+    _fit_neighbours(time, logs, 0.0, 0.0, fits)
+    index = int(fits[:, 0].argmax())
+    miss = fits.item(index, 1) - logs[index]
+    from_nothing = index == 0 and miss > 0
+    if fits[index, 0] < _ODD or abs(abs(miss) - 1) > 0.15 or from_nothing:
+        return []
+    return [Finding(index, _SLIPPED.format(restored=value[index] * 10.0 ** round(miss)))]
+
+
 @dataclass(frozen=True)
 class _Fit:
     """What the neighbours say of a reading. `leverage` turns their scatter into that of its miss,
@@ -90,12 +111,16 @@ class _Fit:
 def _judge(
     time: FloatArray, value: FloatArray, index: int, fit: _Fit, noise: Noise, sign: int
 ) -> Finding | None:
-    reading = value.item(index)
-    spread = max(fit.scatter, noise.size) * fit.leverage
-    if restored := _restored(reading, fit.expected, spread, inside=0 < index < len(value) - 1):
+    reading, last = value.item(index), index == len(value) - 1
+    miss, spread = reading - fit.expected, max(fit.scatter, noise.size) * fit.leverage
+    # A real collapse, or a start from nothing, can be a tenth of the rest by chance.
+    strict = sign * miss >= 0 if last else index == 0 and abs(reading) < abs(fit.expected)
+    if restored := _restored(reading, fit.expected, spread if strict else None):
         return Finding(index, _SLIPPED.format(restored=restored))
-    bar = max(_WILD, noise.bar(int(fit.freedom), _CHANCE)) * spread
-    miss = reading - fit.expected
+    bar = noise.bar(int(fit.freedom), _LAST_CHANCE if last else _CHANCE / len(value)) * spread
+    if len(value) <= _NEIGHBOURS:  # So few readings prove little, but their range says something.
+        bar = min(bar, _DWARFS * np.ptp(np.delete(value, index)))
+    bar = max(bar, _WILD * spread)
     if abs(miss) <= bar or not (fit.freedom or noise.freedom):
         return None
     reason = _FAR.format(expected=fit.expected)
@@ -109,21 +134,19 @@ def _judge(
     elif index == 0:
         # Running-in makes a steep start, but not one that dwarfs all the wear that follows.
         steep = (value[1] - reading) * (value[-1] - value[1]) > 0
-        wild = abs(value[1] - reading) > (5 if steep else 0.25) * np.ptp(value[1:])
+        wild = abs(value[1] - reading) > (_DWARFS if steep else 0.25) * np.ptp(value[1:])
     else:
         wild = (value[index - 1] - reading) * (value[index + 1] - reading) > 0
     return Finding(index, reason, possible=True) if wild else None
 
 
-def _restored(reading: float, expected: float, spread: float, *, inside: bool) -> float | None:
-    """The reading with its decimal point moved, if that brings it right back among the others.
-
-    At an end of the record nothing shows that the signal came back, so the fit must be closer.
-    """
+def _restored(reading: float, expected: float, spread: float | None) -> float | None:
+    """The reading with its decimal point moved, if that brings it back among the others: roughly,
+    or, where the `spread` of a sound reading is given, about as close as such a reading lies."""
     if reading * expected <= 0 or not (places := round(math.log10(expected / reading))):
         return None
     restored, size = reading * 10.0**places, abs(expected)
-    allowed = 0.35 * size if inside or places < 0 else min(0.2 * size, 4 * spread + 0.03 * size)
+    allowed = 0.35 * size if spread is None else min(0.2 * size, 4 * spread + 0.03 * size)
     return restored if abs(restored - expected) <= allowed else None
 
 
