@@ -102,15 +102,15 @@ class RVRCV(Estimator):
 
     def _search(self, readings: Readings, splits: list[Fold] | None, seed: int) -> Search:
         intercept = self.fit_intercept
-        recipe = Recipe(readings.rows, readings.weight, "scale", self.degree, self.coef0)
+        recipe = Recipe(readings.rows, readings.weight, degree=self.degree, coef0=self.coef0)
         if self.robust:  # one wild target would decide every comparison
             readings = fit_resisting(readings, recipe.kernel("rbf"), intercept)[1]
         line = self.search == "line" or self.widths is not None or self.gammas is not None
         sample = readings if line else readings.thinned(_MOST_ROWS)
-        folds, beetle = self._folds(sample.place, splits, seed), self.search == "beetle"
-        search = Search(recipe, CrossValidation(sample, folds, intercept, warm=beetle))
+        folds = self._folds(sample.place, splits, seed)
+        search = Search(recipe, CrossValidation(sample, folds, intercept))
         named = "rbf" if self.kernel == "variance_gaussian" else self.kernel
-        if beetle:
+        if self.search == "beetle":
             search.beetle("mixed" if named == "auto" else named, self.steps, seed)
         elif not line:
             search.per_input(named, readings)

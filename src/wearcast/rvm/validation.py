@@ -27,23 +27,16 @@ class Score:
 
 
 class CrossValidation:
-    """With `warm`, each fold starts from its own last model: for kernels that differ little."""
-
-    def __init__(
-        self, readings: Readings, folds: Sequence[Fold], intercept: bool = True, warm: bool = False
-    ) -> None:
+    def __init__(self, readings: Readings, folds: Sequence[Fold], intercept: bool = True) -> None:
         keep = len(folds) * len(readings.target) ** 2 <= _MOST_DISTANCES
         self._trials = [_Trial(readings, fold, intercept, keep) for fold in folds]
-        self._last: list[Posterior | None] = [None] * len(folds)
-        self._warm = warm
 
-    def score(self, kernel: Kernel) -> Score:
-        squares, vectors, count = 0.0, 0, max(len(self._trials), 1)
-        for index, trial in enumerate(self._trials):
-            posterior, square = trial.run(kernel, self._last[index])
-            squares, vectors = squares + square, vectors + len(posterior.active)
-            self._last[index] = posterior if self._warm else None
-        return Score((squares / count) ** 0.5, vectors / count)
+    def score(self, kernel: Kernel, warm: bool = False) -> Score:
+        """With `warm`, each fold starts from its last model: quicker, if the kernel was similar."""
+        if not self._trials:
+            return Score(0.0, 0.0)
+        square, vectors = np.mean([trial.run(kernel, warm) for trial in self._trials], axis=0)
+        return Score(float(np.sqrt(square)), float(vectors))
 
 
 def best(scores: Sequence[Score], widths: Sequence[float]) -> int:
@@ -61,14 +54,17 @@ class _Trial:
         self._rows = np.concatenate([train.rows, self._test.rows])
         self._target = Target.of(train.target, train.weight, intercept, train.count)
         self._keep, self._metric, self._distance = keep, b"", np.empty(0)
+        self._last: Posterior | None = None
 
-    def run(self, kernel: Kernel, start: Posterior | None) -> tuple[Posterior, float]:
+    def run(self, kernel: Kernel, warm: bool) -> tuple[float, int]:
+        """The mean squared error and the number of vectors."""
         columns, test, first = self._columns(kernel), self._test, len(self._target.centred)
-        posterior, square = select(columns, self._target, start), 0.0
+        posterior = self._last = select(columns, self._target, self._last if warm else None)
+        square = 0.0
         for run in runs(len(test.target), len(posterior.active)):
             basis = columns(posterior.active, slice(first + run.start, first + run.stop)).T
             square += test.weight[run] @ (posterior.predict(basis) - test.target[run]) ** 2
-        return posterior, float(square / test.weight.sum())
+        return float(square / test.weight.sum()), len(posterior.active)
 
     def _columns(self, kernel: Kernel) -> Columns:
         if isinstance(kernel, Mixed):

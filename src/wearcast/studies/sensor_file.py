@@ -1,0 +1,109 @@
+"""A trained soft sensor, and the versioned JSON file that keeps it."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.core.files import write_whole
+from wearcast.rvm.kernels import Dot, Mixed, Radial
+from wearcast.rvm.model import Model
+from wearcast.rvm.training import Posterior
+
+FORMAT, VERSION = "wearcast soft sensor", 1
+_MOST_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """Infers `target` from `features`. `ranges` holds their least and greatest training values."""
+
+    target: str
+    unit: str
+    features: tuple[str, ...]
+    feature_units: tuple[str, ...]
+    ranges: FloatArray
+    model: Model
+
+    def predict(self, rows: FloatArray, level: float = 0.9) -> FloatArray:
+        """Three rows: the prediction, and the ends of an interval for a new reading."""
+        if not 0 < level < 1:
+            raise InputError(f"level is {level}. Give a share between 0 and 1, like 0.9.", "level")
+        reach = stdtrit(self.model.posterior.dof, (1 + level) / 2) * self.model.reading_std(rows)
+        return self.model.predict(rows) + np.outer([0, -1, 1], reach)
+
+
+def dumps(sensor: Sensor) -> bytes:
+    body = json.dumps(asdict(sensor), default=lambda array: array.tolist())
+    head = {"format": FORMAT, "version": VERSION, "sha256": _digest(json.loads(body))}
+    return json.dumps({**head, "sensor": json.loads(body)}, allow_nan=False).encode() + b"\n"
+
+
+def save(sensor: Sensor, path: str | Path, inputs: Iterable[Path | None] = ()) -> None:
+    write_whole({Path(path): dumps(sensor)}, inputs)
+
+
+def load(path: str | Path) -> Sensor:
+    path = Path(path)
+    remedy = "Restore it from a copy, or train the sensor again."
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise ValueError("too large")
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is damaged, or is not a model file. {remedy}") from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError(f"{path.name} is not a wearcast model file. `wearcast fit` writes those.")
+    version = content.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{path.name} is a version {version} model file, from a newer wearcast; this one "
+            f"reads version {VERSION}. Upgrade wearcast."
+        )
+    try:
+        if version != VERSION or content["sha256"] != _digest(content["sensor"]):
+            raise ValueError("changed since it was saved")
+        return _sensor(content["sensor"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path.name} is damaged: it is not as it was saved. {remedy}") from error
+
+
+def _digest(body: Any) -> str:
+    """Of the content, so that reformatting the file (even 1.0 as 1) does not count as damage."""
+    plain = json.loads(json.dumps(body), parse_int=float)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+
+
+def _sensor(body: dict[str, Any]) -> Sensor:
+    model, features = body["model"], tuple(body["features"])
+    kernel, posterior = model["kernel"], _arrays(model["posterior"])
+    size = len(posterior["mean"])
+    posterior["active"] = posterior["active"].astype(int)
+    posterior["root"] = posterior["root"].reshape(size, size)
+    rows, target, weight = (np.array(part, dtype=float) for part in model["witnesses"])
+    restored = Model(
+        Mixed(
+            Radial(**_arrays(kernel["local"])), Dot(**_arrays(kernel["overall"])), kernel["mixture"]
+        ),
+        Posterior(**posterior),
+        np.array(model["vectors"], dtype=float).reshape(size, len(features)),
+        (rows, target, weight),
+    )
+    ranges, units = np.array(body["ranges"], dtype=float), tuple(body["feature_units"])
+    return Sensor(body["target"], body["unit"], features, units, ranges, restored)
+
+
+def _arrays(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: np.array(value, dtype=float) if isinstance(value, list) else value
+        for name, value in fields.items()
+    }
