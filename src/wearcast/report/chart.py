@@ -1,0 +1,140 @@
+"""A chart as data, which `svg` draws on a page and `plotting` on matplotlib axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.clock import Clock
+
+# Okabe and Ito's colours. Pens that share a chart also differ in dash, marker or darkness.
+INK, GREY, BLUE, RED = "#1b1f24", "#767f89", "#0072b2", "#d55e00"
+GREEN, PURPLE, SKY, ORANGE = "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
+
+
+@dataclass(frozen=True)
+class Pen:
+    """`width` is a line's width or a marker's size, and `dash` its pattern, all in pixels."""
+
+    colour: str = BLUE
+    width: float = 2.0
+    dash: tuple[float, ...] = ()
+    opacity: float = 1.0
+    marker: Literal["dot", "cross", "diamond", "triangle", "bar"] = "dot"
+
+
+READING = Pen(INK, 5)
+EARLIER = Pen(GREY, 4)
+SET_ASIDE = Pen(RED, 9, marker="cross")
+ESTIMATE = Pen()
+MIDDLE = Pen(INK, 9, marker="diamond")
+WIDE_BAND = Pen(opacity=0.16)
+NARROW_BAND = Pen(opacity=0.32)
+BAR = Pen(BLUE, 7, opacity=0.7)
+LIMIT = Pen(RED, 1.6, (7, 4))
+GUIDE = Pen(GREY, 1.2, (2, 3))
+EVENT = Pen(GREEN, 1.4, (8, 3, 2, 3))
+SERIES = (
+    ESTIMATE,
+    Pen(RED, dash=(7, 4)),
+    Pen(GREEN, dash=(2, 3)),
+    Pen(INK, 1.3),
+    Pen(PURPLE, dash=(8, 3, 2, 3)),
+    Pen(ORANGE, 3, (12, 4)),
+    Pen(SKY, 3, (4, 4)),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """Something drawn. A line breaks at NaN; a band fills from `y` to `top`. "across" and
+    "upright" are rules through the whole chart, at each `y` or each `x`."""
+
+    shape: Literal["line", "dots", "band", "across", "upright"]
+    x: FloatArray
+    y: FloatArray
+    pen: Pen
+    label: str = ""
+    top: FloatArray = field(default_factory=lambda: np.empty(0))
+
+
+def line(x: Any, y: Any, pen: Pen = ESTIMATE, label: str = "") -> Mark:
+    return Mark("line", _floats(x), _floats(y), pen, label)
+
+
+def dots(x: Any, y: Any, pen: Pen = READING, label: str = "") -> Mark:
+    """Markers, smaller as they grow in number."""
+    x, y = _floats(x), _floats(y)
+    known = np.isfinite(x) & np.isfinite(y)
+    width = pen.width * np.interp(known.sum(), [40, 400], [1, 0.5])
+    return Mark("dots", x[known], y[known], replace(pen, width=round(width, 1)), label)
+
+
+def band(x: Any, low: Any, high: Any, pen: Pen = WIDE_BAND, label: str = "") -> Mark:
+    return Mark("band", _floats(x), _floats(low), pen, label, _floats(high))
+
+
+def across(y: Any, pen: Pen = LIMIT, label: str = "") -> Mark:
+    return Mark("across", np.empty(0), _floats(y), pen, label)
+
+
+def upright(x: Any, pen: Pen = GUIDE, label: str = "") -> Mark:
+    return Mark("upright", _floats(x), np.empty(0), pen, label)
+
+
+def bars(start: Any, end: Any, pen: Pen = BAR, label: str = "") -> Mark:
+    """A bar from each start to its end, on the rows of a named axis."""
+    start, end = np.broadcast_arrays(_floats(start), _floats(end))
+    x = np.column_stack([start, end, np.full(len(end), np.nan)])
+    return line(x.ravel(), np.arange(len(end)).repeat(3), pen, label)
+
+
+def _floats(values: Any) -> FloatArray:
+    return np.atleast_1d(np.asarray(values, float))
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`names` label rows 0, 1, 2 and so on, from the top. Without `ends`, every mark is shown."""
+
+    label: str = ""
+    clock: Clock = field(default_factory=Clock)
+    ends: tuple[float, float] | None = None
+    names: Sequence[object] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+    caption: str = ""
+
+    @property
+    def drawn(self) -> list[Mark]:
+        """The marks that have anything to show."""
+        return [mark for mark in self.marks if np.isfinite(mark.y if len(mark.y) else mark.x).any()]
+
+    @property
+    def x_ends(self) -> tuple[float, float]:
+        return self.x.ends or extent(*(mark.x for mark in self.marks), margin=0.03)
+
+    @property
+    def y_ends(self) -> tuple[float, float]:
+        """The bottom and the top."""
+        if len(self.y.names):
+            return len(self.y.names) - 0.4, -0.6
+        return self.y.ends or extent(*(ys for mark in self.marks for ys in (mark.y, mark.top)))
+
+
+def extent(*values: Any, margin: float = 0.06) -> tuple[float, float]:
+    """A range that holds every finite value, with some room."""
+    known = np.concatenate([np.empty(0), *map(_floats, values)])
+    known = known[np.isfinite(known)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+    flat = high - low <= 1e-12 * abs(high)
+    room = (abs(high) or 1.0) * margin if flat else (high - low) * margin
+    return low - room, high + room

@@ -1,0 +1,116 @@
+"""The report's charts on matplotlib axes."""
+
+from collections.abc import Callable, Hashable
+from datetime import UTC
+from typing import Any
+
+import matplotlib
+from matplotlib import dates, font_manager
+from matplotlib.axes import Axes
+
+from wearcast.core.errors import InputError
+from wearcast.report.chart import Chart, Mark
+from wearcast.report.parts import Charts, Document, describe
+from wearcast.report.text import plain, shortened
+
+_POINTS = 0.75  # In a pixel.
+_MARKERS = {"dot": "o", "cross": "x", "diamond": "D", "triangle": ">", "bar": "|"}
+_CJK_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Source Han Sans SC",
+    "Microsoft YaHei",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "SimHei",
+    "WenQuanYi Zen Hei",
+)
+
+
+def plot(result: Any, name: Hashable | None = None, ax: Axes | None = None) -> Axes:
+    """Draw one of the report's charts, and return its axes.
+
+    Parameters
+    ----------
+    result
+        What `assess`, `smooth`, `fuse` or another of wearcast's functions returned.
+    name
+        An asset, or the name of another chart. By default, the report's first chart.
+    ax
+        The axes to draw on. By default, those of a new pyplot figure.
+    """
+    chart = _named(describe(result), name)
+    if ax is None:
+        from matplotlib import pyplot
+
+        height = max(1.8 + 0.22 * len(chart.y.names), 4.2)
+        ax = pyplot.figure(figsize=(7.5, height), layout="constrained").add_subplot()
+    for mark in chart.drawn:
+        _draw(ax, mark, chart.x.clock.times if chart.x.clock.calendar else lambda x: x)
+    _frame(ax, chart)
+    _letter(ax, chart)
+    return ax
+
+
+def _named(document: Document, name: Hashable | None) -> Chart:
+    parts = (part for section in document.sections for part in section.parts)
+    draws = {k: v for part in parts if isinstance(part, Charts) for k, v in part.draws.items()}
+    if not draws:
+        raise InputError("This result has no chart.", "name")
+    if name is None:
+        return next(iter(draws.values()))()
+    if draw := draws.get(name) or {str(key): draws[key] for key in draws}.get(str(name)):
+        return draw()
+    some = ", ".join(f'"{key}"' for key in list(draws)[:6])
+    raise InputError(f'No asset or chart is called "{name}". Try one such as {some}.', "name")
+
+
+def _draw(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
+    pen, size = mark.pen, mark.pen.width * _POINTS
+    style: dict[str, Any] = {"color": pen.colour, "alpha": pen.opacity, "label": mark.label}
+    dashes = (0, [length / pen.width for length in pen.dash]) if pen.dash else "solid"
+    stroke: dict[str, Any] = {**style, "linewidth": size, "linestyle": dashes}
+    match mark.shape:
+        case "line":
+            ax.plot(times(mark.x), mark.y, solid_capstyle="butt", **stroke)
+        case "dots":
+            marker = _MARKERS[pen.marker]
+            ax.plot(times(mark.x), mark.y, marker, markersize=size, clip_on=True, **style)
+        case "band":
+            ax.fill_between(times(mark.x), mark.y, mark.top, linewidth=0, **style)
+        case "across":
+            for level in mark.y:
+                ax.axhline(level, **stroke)
+        case "upright":
+            for time in times(mark.x):
+                ax.axvline(time, **stroke)
+
+
+def _frame(ax: Axes, chart: Chart) -> None:
+    clock = chart.x.clock
+    ax.set_xlim(*clock.times(chart.x_ends))
+    ax.set_ylim(*chart.y_ends)
+    if clock.calendar:
+        locator = dates.AutoDateLocator(clock.zone or UTC, minticks=3, maxticks=8)
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, clock.zone or UTC))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="0.92")
+    ax.set_axisbelow(True)
+
+
+def _letter(ax: Axes, chart: Chart) -> None:
+    """All the text, never read as mathematics, with a fallback font for Chinese."""
+    installed = set(font_manager.get_font_names())
+    fonts = [*matplotlib.rcParams["font.family"], *(f for f in _CJK_FONTS if f in installed)]
+    literal: dict[str, Any] = {"parse_math": False, "usetex": False, "fontfamily": fonts}
+    ax.set_title(shortened(chart.title, 70), **literal)
+    ax.set_xlabel(shortened(chart.x.label, 80), **literal)
+    ax.set_ylabel(shortened(chart.y.label, 45), **literal)
+    if names := [shortened(name, 28) for name in chart.y.names]:
+        ax.set_yticks(range(len(names)), names, **literal)
+    handles = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+    if handles:
+        legend = ax.legend(handles.values(), map(plain, handles), fontsize="small", loc="best")
+        for text in legend.get_texts():
+            text.set(**literal)

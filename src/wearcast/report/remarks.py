@@ -1,0 +1,42 @@
+"""A result's notes and provenance, sorted for reading."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+import wearcast
+from wearcast.core.notes import Note
+from wearcast.report.parts import Document
+
+_FIRST = ("remeasure", "speed_up", "reset", "set_aside")
+
+
+def assumed(notes: Sequence[Note]) -> list[Note]:
+    """The guesses about the input as a whole."""
+    return [note for note in notes if _is_assumption(note)]
+
+
+def problems(notes: Sequence[Note]) -> list[Note]:
+    """The other notes, those that call for action first."""
+    rank = {kind: place for place, kind in enumerate(_FIRST)}
+    others = [note for note in notes if not _is_assumption(note)]
+    return sorted(others, key=lambda note: rank.get(note.kind, len(rank)))
+
+
+def _is_assumption(note: Note) -> bool:
+    return note.kind == "assumed" and note.asset is None
+
+
+def notes_frame(notes: Sequence[Note]) -> pd.DataFrame:
+    rows = [(note.kind, note.asset, note.row, note.message) for note in notes]
+    return pd.DataFrame(rows, columns=["kind", "asset", "row", "message"], dtype=object)
+
+
+def provenance(document: Document, command: str | None) -> list[tuple[str, str]]:
+    """What it takes to repeat the run."""
+    inputs = [
+        ("Input", f"{source.name}, SHA-256 {source.digest}" if source.digest else source.name)
+        for source in document.sources
+    ]
+    version = ("Version", f"wearcast {wearcast.__version__}")
+    return [*inputs, version, *([("Command", command)] if command else [])]

@@ -1,0 +1,112 @@
+"""A chart laid out for a page.
+
+Marks stretch with the page while text and strokes keep their size, so one drawing serves a
+phone, a desk and a printer. The browser sets the text, so any script is drawn.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rich.cells import cell_len
+
+from wearcast.core.arrays import FloatArray
+from wearcast.report.chart import Chart, Mark
+from wearcast.report.ticks import ticks
+
+SIDE = 2000  # Marks lie on a square grid of this many steps.
+_MOST_POINTS = 2400
+_HEIGHT, _ROW, _LETTER = 210, 21, 7  # In pixels.
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Ticks are (per cent from the left or top, label). Each mark has its path on the grid or, for
+    markers other than dots, their places in per cent."""
+
+    height: int
+    margin: int
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    paths: list[tuple[Mark, str]]
+    markers: list[tuple[Mark, list[list[float]]]]
+    legend: list[Mark]
+
+
+def draw(chart: Chart) -> Drawing:
+    x_ends, y_ends, marks = chart.x_ends, chart.y_ends, chart.drawn
+    x_ticks = ticks(chart.x, x_ends, 6)
+    if len(chart.y.names) or any(len(label) > 6 and "\n" not in label for _, label in x_ticks):
+        x_ticks = ticks(chart.x, x_ends, 4 if chart.x.clock.calendar else 5)
+    y_ticks = ticks(chart.y, y_ends, 7)
+    paths, markers = [], []
+    for mark in marks:
+        x, y, top = _on(mark.x, x_ends), _on(mark.y, y_ends[::-1]), _on(mark.top, y_ends[::-1])
+        if mark.shape == "dots" and mark.pen.marker != "dot":
+            markers.append((mark, (_spaced(x, y, 200) * 100 / SIDE).round(2).tolist()))
+        else:
+            paths.append((mark, _path(mark.shape, x, y, top)))
+    return Drawing(
+        _ROW * len(chart.y.names) + 8 if len(chart.y.names) else _HEIGHT,
+        10 + _LETTER * max((cell_len(label) for _, label in y_ticks), default=0),
+        [(_per_cent(place, x_ends), label) for place, label in x_ticks],
+        [(_per_cent(place, y_ends[::-1]), label) for place, label in y_ticks],
+        paths,
+        markers,
+        list({mark.label: mark for mark in marks if mark.label}.values()),
+    )
+
+
+def _per_cent(place: float, ends: tuple[float, float]) -> float:
+    return round(100 * (place - ends[0]) / (ends[1] - ends[0]), 2)
+
+
+def _on(values: FloatArray, ends: tuple[float, float]) -> FloatArray:
+    """Places on the grid. Those far outside, infinite ones too, are brought nearer."""
+    return np.clip(SIDE * (values - ends[0]) / (ends[1] - ends[0]), -40 * SIDE, 40 * SIDE).round()
+
+
+def _path(shape: str, x: FloatArray, y: FloatArray, top: FloatArray) -> str:
+    match shape:
+        case "across":
+            return "".join(f"M0 {place:.0f}H{SIDE}" for place in np.unique(y[np.isfinite(y)]))
+        case "upright":
+            return "".join(f"M{place:.0f} 0V{SIDE}" for place in np.unique(x[np.isfinite(x)]))
+        case "dots":
+            return "".join(f"M{a:.0f} {b:.0f}h.1" for a, b in _spaced(x, y, _MOST_POINTS).tolist())
+        case "line":
+            return "".join(_joined(x[run], y[run]) for run in _runs(x, y))
+    return "".join(
+        _joined(np.r_[x[run], x[run][::-1]], np.r_[y[run], top[run][::-1]]) + "Z"
+        for run in _runs(x, y, top)
+    )
+
+
+def _joined(x: FloatArray, y: FloatArray) -> str:
+    return "M" + " ".join(f"{place:.0f}" for place in np.column_stack([x, y]).ravel().tolist())
+
+
+def _runs(x: FloatArray, *curves: FloatArray) -> list[np.ndarray]:
+    """The indices of each unbroken stretch. A long curve keeps only its ends, and the highest
+    and lowest point of each small piece, so no spike is lost."""
+    known = np.flatnonzero(np.isfinite(x + sum(curves)))
+    stretch = known - np.arange(len(known))
+    if len(known) > _MOST_POINTS:
+        size = len(known) * 4 * len(curves) // _MOST_POINTS
+        starts = np.arange(len(known) // size) * size
+        kept = [np.array([0, len(known) - 1])]
+        for curve in curves:
+            pieces = curve[known[: len(starts) * size]].reshape(-1, size)
+            kept += [starts + pieces.argmin(axis=1), starts + pieces.argmax(axis=1)]
+        chosen = np.unique(np.concatenate(kept))
+        known, stretch = known[chosen], stretch[chosen]
+    return np.split(known, np.flatnonzero(np.diff(stretch)) + 1) if len(known) else []
+
+
+def _spaced(x: FloatArray, y: FloatArray, most: int) -> FloatArray:
+    """The points in view, one to a cell of a mesh just coarse enough to leave `most`."""
+    points = np.column_stack([x, y])[(x >= 0) & (x <= SIDE) & (y >= 0) & (y <= SIDE)]
+    cell = 4.0
+    while len(points) > most:
+        _, first = np.unique((points // cell) @ [SIDE, 1], return_index=True)
+        points, cell = points[first], cell * 1.3
+    return points

@@ -1,0 +1,98 @@
+"""A result in the terminal. All text goes in as `Text`, so none of it is read as markup."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.table import Table as Grid
+from rich.text import Text
+
+from wearcast.core.notes import Note
+from wearcast.report.parts import Column, Document, Table, describe
+from wearcast.report.remarks import assumed, problems
+from wearcast.report.text import counted, plain
+
+_ROWS, _NOTES, _GAP, _WIDEST = 25, 8, 2, 28
+
+
+def show(result: Any, console: Console | None = None) -> None:
+    """Print the answer, the most urgent rows, the track record, the notes and the assumptions."""
+    console = console or Console()
+    for block in _blocks(describe(result), console.width):
+        console.print(block)
+
+
+def _blocks(document: Document, width: int) -> Iterator[RenderableType]:
+    for place, sentence in enumerate(document.headline):
+        yield Text(plain(sentence), "" if place else "bold")
+    for section in document.sections:
+        if section.brief:
+            yield _heading(section.title)
+            for part in section.parts:
+                if isinstance(part, Table):
+                    yield from _table(part, width)
+                elif isinstance(part, str):
+                    yield Text(plain(part))
+    yield from _notes("Notes", problems(document.notes))
+    yield from _notes("Assumed", assumed(document.notes))
+
+
+def _heading(title: str) -> Text:
+    return Text.assemble("\n", (plain(title), "bold"))
+
+
+def _table(table: Table, width: int) -> Iterator[RenderableType]:
+    cells = {column: column.cells(_ROWS) for column in table.columns}
+    widths = _fitted(cells, width)
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column, size in widths.items():
+        side: Any = "right" if column.numeric else "left"
+        grid.add_column(Text(plain(column.label)), justify=side, overflow="fold", width=size)
+    alarms = list(table.alarms[:_ROWS])
+    for place, row in enumerate(zip(*(cells[column] for column in widths), strict=True)):
+        grid.add_row(*map(Text, row), style="red" if alarms and alarms[place] else None)
+    yield grid
+    yield from _rest(len(table) - _ROWS, table.noun)
+
+
+def _fitted(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
+    """The columns that fit, and their widths. Spare columns go first; then the widest text
+    wraps. Figures are never cut."""
+    wanted = {
+        column: max(map(cell_len, ["-", *texts, *column.label.split()]))
+        for column, texts in cells.items()
+    }
+    room = width + _GAP
+
+    def needed(most: int) -> int:
+        return sum(min(size, most) + _GAP for size in wanted.values())
+
+    for column in reversed(cells):
+        if column.spare and needed(_WIDEST) > room:
+            del wanted[column]
+    wrapping = [column for column in wanted if not column.numeric]
+    while (
+        wrapping
+        and needed(width) > room
+        and wanted[widest := max(wrapping, key=wanted.__getitem__)] > 6
+    ):
+        wanted[widest] = min(wanted[widest], width) - 1
+    return wanted
+
+
+def _notes(title: str, notes: Sequence[Note]) -> Iterator[RenderableType]:
+    if notes:
+        yield _heading(title)
+        grid = Grid.grid("", padding=(0, 1))
+        grid.add_column(overflow="fold")
+        for note in notes[:_NOTES]:
+            grid.add_row("-", Text(plain(note)))
+        yield grid
+        yield from _rest(len(notes) - _NOTES, "note")
+
+
+def _rest(count: int, noun: str) -> Iterator[Text]:
+    if count > 0:
+        yield Text(f"... and {counted(count, f'more {noun}')}; --out or --json gives all.", "dim")
