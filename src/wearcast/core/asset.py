@@ -71,10 +71,28 @@ class Asset:
     covariates: Mapping[str, float] = field(default_factory=dict)
     drivers: Mapping[str, Signal] = field(default_factory=dict)
 
+    @property
+    def born(self) -> float:
+        """When age zero was: `start` if that is known, or else the first reading."""
+        first = float(self.signal.time[0])
+        return first if self.start is None else min(self.start, first)
+
+    @property
+    def age(self) -> float:
+        """At the last reading."""
+        return float(self.signal.time[-1]) - self.born
+
     def until(self, time: float, *, known_drivers: bool = False) -> "Asset":
-        """All that was known at `time`. With `known_drivers`, later drivers stay, as a plan."""
+        """All that was known at `time`. With `known_drivers`, later drivers and shutdowns stay,
+        as a plan."""
         drivers = self.drivers
-        if not known_drivers:
+        if known_drivers:
+            events = tuple(e for e in self.events if e.time <= time or e.kind == "shutdown")
+        else:
             drivers = {name: driver.until(time) for name, driver in drivers.items()}
-        events = tuple(event for event in self.events if event.time <= time)
+            events = tuple(
+                e if e.end is None or e.end <= time else replace(e, end=time)
+                for e in self.events
+                if e.time <= time
+            )
         return replace(self, signal=self.signal.until(time), events=events, drivers=drivers)

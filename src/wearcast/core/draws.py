@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import FloatArray, IntArray
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,19 @@ class Draws:
     def normal(self, stream: str, rows: int) -> FloatArray:
         return _block(self.seed, self.count, stream, _rounded_up(rows))[1][:rows]
 
+    def ranks(self, stream: str) -> IntArray:
+        """The paths in a shuffled order, mirrored pairs together."""
+        return _block(self.seed, self.count, stream, 8)[2]
+
 
 def _rounded_up(rows: int) -> int:
     return max(8, 1 << (rows - 1).bit_length())
 
 
 @lru_cache(maxsize=256)
-def _block(seed: int, count: int, stream: str, rows: int) -> tuple[FloatArray, FloatArray]:
+def _block(
+    seed: int, count: int, stream: str, rows: int
+) -> tuple[FloatArray, FloatArray, IntArray]:
     """Each row holds every stratum's midpoint once, and paths come in mirrored pairs."""
     rng, half = np.random.default_rng([seed, *stream.encode()]), count // 2
     keys = rng.random((rows, 2, half))
@@ -41,4 +47,5 @@ def _block(seed: int, count: int, stream: str, rows: int) -> tuple[FloatArray, F
     uniform = np.empty((rows, count))
     uniform[:, 0::2] = np.where(keys[:, 1] < 0.5, lower, 1 - lower)
     uniform[:, 1::2] = 1 - uniform[:, 0::2]
-    return uniform, ndtri(uniform)
+    ranks = np.random.default_rng([seed, count, *stream.encode()]).permutation(half)
+    return uniform, ndtri(uniform), np.column_stack([2 * ranks, 2 * ranks + 1]).ravel()

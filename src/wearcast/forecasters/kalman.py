@@ -1,44 +1,102 @@
 """The Kalman forecaster: every law and variance, weighted by evidence."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from functools import lru_cache
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
-from wearcast.kalman import laws
-from wearcast.kalman.mixture import Prior, draw, weigh
+from wearcast.forecasters.choosing import teachers
+from wearcast.kalman import catalogue
+from wearcast.kalman.mixture import Filtered, Posterior, weigh
+from wearcast.kalman.paths import draw
+from wearcast.kalman.pooling import DEPARTING, FleetPrior, Units, pool
 
-LAWS = (
-    laws.Constant(),
-    laws.Linear(),
-    laws.Power(np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.25, 1.6, 2.2])),
-    laws.Asymptotic(np.array([0.12, 0.25, 0.45, 0.8, 1.5, 3.0])),
-    laws.Exponential(np.array([0.35, 0.6, 1.1, 2.5])),
-    laws.PowerTail(np.array([0.3, 0.5, 0.5]), np.array([0.15, 0.3, 1.0])),
-)
-_W = np.log([0.1, 0.3] + [0.035] * 6 + [0.01] * 3 + [0.02] * 6 + [0.01] * 4 + [0.03] * 3)
+_MOST_TEACHERS = 100
 
 
 @dataclass(frozen=True)
 class Kalman:
+    """With sisters, the priors on law, rate and noise are theirs, unless the readings disagree."""
+
+    fleet: FleetPrior | None = None
+
     def learn(self, sisters: Sequence[Asset]) -> "Kalman":
-        return self
+        chosen = teachers(sisters, _MOST_TEACHERS)
+        if not chosen or len(sisters) < 2:
+            return Kalman()
+        return Kalman(pool([_filtered(one, record_units(one)) for one in chosen]))
+
+    def weigh(self, asset: Asset) -> tuple[Posterior, Units] | None:
+        readings, fleet = len(asset.signal), self.fleet
+        if asset.signal.span == 0:
+            if fleet is None:
+                return None
+            filtered, units = _filtered(asset, fleet.typical)
+            return weigh(filtered, [fleet.prior(units)]), units
+        filtered, units = _filtered(asset, record_units(asset))
+        if fleet is None:
+            return weigh(filtered, catalogue.default_priors(readings)), units
+        priors = [fleet.prior(units), *catalogue.default_priors(readings, DEPARTING)]
+        return weigh(filtered, priors), units
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        t, y, span = asset.signal.time, asset.signal.value, asset.signal.span
-        if span == 0:
-            return None
-        scale = np.ptp(y) or abs(y[0]) * 1e-6 or 1e-12
-        start = t[0] if asset.start is None else min(asset.start, t[0])
-        age = (np.r_[t, t[-1] + ahead[1:]] - start)[:, None] / (t[-1] - start)
-        shapes = np.hstack([law.shape(age) for law in LAWS])
-        total = shapes[len(t) - 1] - shapes[0]
-        moves = np.diff(shapes, axis=0) / np.where(total > 0, total, 1)
-        prior = Prior(_W, 0.0, 1.5, np.log([0.06, 0.07, 0.25]), np.array([1.5, 1.2, 1.0]))
-        post = weigh((t - t[0]) / span, (y - y[-1]) / scale, moves[: len(t) - 1], prior)
-        paths, noise, rate = draw(post, moves[len(t) - 1 :], ahead / span, draws, 0.3)
-        return Forecast(ahead, y[-1] + scale * paths, scale * noise, rate * scale / span)
+        weighed = self.weigh(asset)
+        return weighed and project(asset, *weighed, ahead, draws)
+
+
+def project(
+    asset: Asset, posterior: Posterior, units: Units, ahead: FloatArray, draws: Draws
+) -> Forecast:
+    """Paths under the catalogue's laws."""
+    time = posterior.filtered.time[-1] + ahead / units.span
+    moves, laws = catalogue.future_moves(time, _lead(asset, units)), posterior.laws
+    details = {
+        "law": catalogue.likeliest(laws),
+        "speed_up_chance": float(laws @ catalogue.SPEED_UPS),
+    }
+    return in_user_units(asset, posterior, units, moves, ahead, draws, details)
+
+
+def in_user_units(
+    asset: Asset,
+    posterior: Posterior,
+    units: Units,
+    moves: FloatArray,
+    ahead: FloatArray,
+    draws: Draws,
+    details: dict[str, object],
+) -> Forecast:
+    paths, noise, rate = draw(posterior, moves, ahead / units.span, draws)
+    paths *= units.scale
+    paths += asset.signal.value[-1]
+    return Forecast(ahead, paths, noise * units.scale, rate * units.pace, details)
+
+
+def record_units(asset: Asset) -> Units:
+    """Two or three readings may agree by chance, and equal ones only show a coarse gauge. For
+    those the range is taken as no less than a small share of the value and of the margin left."""
+    value = asset.signal.value
+    scale, size = float(value.max() - value.min()), abs(float(value[-1]))
+    margin = None if asset.limit is None else abs(asset.limit - float(value[-1]))
+    if scale == 0 or (len(value) <= 3 and margin):
+        sizes = [one for one in (size, margin) if one]
+        scale = math.hypot(scale, 0.05 * min(sizes, default=1e-12) / min(len(value) - 1, 5) ** 2)
+    return Units(asset.signal.span, scale)
+
+
+@lru_cache(maxsize=256)
+def _filtered(asset: Asset, units: Units) -> tuple[Filtered, Units]:
+    """Kept, because learning, sister curves and backtests all come back to the same records."""
+    signal = asset.signal
+    time = (signal.time - signal.time[0]) / units.span
+    value = (signal.value - signal.value[-1]) / units.scale
+    moves = catalogue.past_moves(time, _lead(asset, units))
+    return Filtered.of(time, value, moves, catalogue.RATIOS), units
+
+
+def _lead(asset: Asset, units: Units) -> float:
+    return (float(asset.signal.time[0]) - asset.born) / units.span

@@ -85,3 +85,15 @@ class PowerTail:
     def shape(self, age: FloatArray) -> FloatArray:
         tail = np.maximum(age / self.knee - 1, 0)
         return np.minimum(age, self.knee) ** self.exponent * (1 + self.exponent * tail)
+
+
+@dataclass(frozen=True)
+class SpeedUp:
+    """A steady rate that becomes `factor` times as fast at `knee`."""
+
+    factor: Parameter
+    knee: Parameter
+    name: ClassVar[str] = "speed_up"
+
+    def shape(self, age: FloatArray) -> FloatArray:
+        return age + (self.factor - 1) * np.maximum(age - self.knee, 0)
