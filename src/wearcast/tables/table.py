@@ -1,7 +1,9 @@
 """A table once it is read, with checked access to its columns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,32 +13,231 @@ from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
+from wearcast.tables import words
+from wearcast.tables.asking import Question, counted, flag, listed, quoted
+from wearcast.tables.cells import NO_NAME, Parsed, as_text, clean, distinct, is_text
+from wearcast.tables.columns import parse
+from wearcast.tables.dates import from_numbers
+from wearcast.tables.kinds import DATA, Kind, cell_kind
+from wearcast.tables.numerals import is_bound, is_number
+from wearcast.tables.sheet import Form
+from wearcast.tables.units import factor, split_unit, time_unit
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """`rows` numbers the frame's rows as a spreadsheet does.
+
+    `kinds` says what most of each column's cells hold, and `styles` how they were written. A column
+    with a bad or doubtful cell is still text in `frame`, and raises only when it is used. `aliases`
+    are a column's other names, and `typed` gives back its cells as they were before parsing.
+
+    In the methods, `option` is the argument that named the column, for messages.
+    """
+
     frame: pd.DataFrame
     rows: IntArray
+    kinds: Mapping[str, Kind]
     units: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     source: Source = field(default_factory=Source)
+    form: Form = field(default_factory=Form)
+    dayfirst: bool | None = None
+    styles: Mapping[str, str] = field(default_factory=dict)
+    aliases: Mapping[str, list[str]] = field(default_factory=dict)
+    typed: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)
 
-    def column(self, name: str, option: str | None = None) -> str:
-        for column in self.frame.columns:
-            if str(column).casefold() == str(name).casefold():
-                return column
-        raise InputError(f'{self.source.name} has no column "{name}".', option)
+    def matching(self, name: object) -> list[str]:
+        """The columns that go by this name, in any case and with or without their unit."""
+        text = as_text(name)
+        if text in self.kinds:
+            return [text]
+        key, (bare, unit) = _key(text), split_unit(text)
+        tests: list[Callable[[str], bool]] = [
+            lambda column: column.casefold() == text.casefold(),
+            lambda column: _key(column) == key,
+            lambda column: _key(split_unit(column)[0]) == key,
+            lambda column: key in map(_key, self.aliases.get(column, ())),
+            lambda column: _key(column) == _key(bare) and self.units.get(column, unit) == unit,
+        ]
+        found = (list(filter(test, self.kinds)) for test in tests)
+        return next(filter(None, found), []) if key else []
 
-    def numbers(self, name: str, option: str | None = None) -> FloatArray:
-        return self.frame[self.column(name, option)].to_numpy(float, na_value=np.nan)
+    def column(self, name: object, option: str | None = None) -> str:
+        """The one column of this name, or an error that gives the nearest."""
+        found = self.matching(name)
+        if len(found) == 1:
+            return found[0]
+        give = f"Give {flag(option)}" if option else "Use"
+        if found:
+            message = f"{quoted(name)} may be {listed(found, 'or')}. {give} the full name."
+            raise Question(f"{self.source.name}: {message}", option, found)
+        keys = {
+            _key(text): column
+            for column in self.kinds
+            for text in (column, *split_unit(column)[:1])
+        }
+        near = get_close_matches(_key(as_text(name)), keys, 1)
+        hint = f" Did you mean {quoted(keys[near[0]])}?" if near else ""
+        raise Question(
+            f"{self.source.name} has no column {quoted(name)}.{hint} "
+            f"{give} one of {listed(self.kinds, 'or', 12)}.",
+            option,
+            list(self.kinds),
+        )
 
-    def times(self, name: str, option: str | None = None) -> tuple[FloatArray, Clock]:
-        cells = self.frame[self.column(name, option)]
-        if pd.api.types.is_string_dtype(cells) or cells.dtype == object:
-            cells = pd.to_datetime(cells)
-        clock = Clock.of(cells)
+    def numbers(self, name: object, option: str | None = None) -> FloatArray:
+        """A column as floats, with NaN for a blank."""
+        column = self.column(name, option)
+        cells = self.frame[column]
+        if cells.dtype.kind in "Mm":
+            remedy = f"Give {flag(option)} another column." if option else "Use another column."
+            message = f"it holds {self.kinds[column]}, not numbers. {remedy}"
+            raise InputError(f"{self.place(column)}: {message}", option)
+        if is_text(cells):
+            return self._checked(column, "numbers", option).values
+        return cells.to_numpy(float, na_value=np.nan)
+
+    def times(self, name: object, option: str | None = None) -> tuple[FloatArray, Clock]:
+        """A column of dates, durations or numbers as floats, with the clock that they count on."""
+        column = self.column(name, option)
+        cells = self._time_cells(column, option)
+        clock = Clock.of(cells, time_unit(column, self.units.get(column, "")))
+        if cells.dtype.kind in "iuf":
+            return cells.to_numpy(float, na_value=np.nan), clock
         return clock.numbers(cells), clock
 
-    def labels(self, name: str, option: str | None = None) -> tuple[IntArray, list]:
-        codes, names = pd.factorize(self.frame[self.column(name, option)], sort=True)
-        return codes, names.tolist()
+    def times_on(self, clock: Clock, name: object, option: str | None = None) -> FloatArray:
+        """A column of times on the readings' clock. Beside dates, 1998 is a year."""
+        column = self.column(name, option)
+        times, own = self.times(column, option)
+        if not np.isfinite(times).any():
+            return times
+        if clock.calendar and own.calendar:
+            dates = pd.DatetimeIndex(self._time_cells(column, option))
+            return clock.numbers(dates if clock.zone else dates.tz_localize(None))
+        if not clock.calendar and not own.calendar:
+            return times * factor(own.unit, clock.unit)
+        if clock.calendar and own.unit in ("", "years") and (found := from_numbers(times)):
+            return clock.numbers(found[0])
+        held, wanted = ("numbers", "dates") if clock.calendar else ("dates", "numbers")
+        raise InputError(
+            f"{self.place(column)}: it holds {held}, but the readings' times are {wanted}. "
+            f"Write these as {wanted} too.",
+            option,
+        )
+
+    def labels(self, name: object, option: str | None = None) -> tuple[IntArray, list[Hashable]]:
+        """A column's distinct names in order, and which of them each row has (-1 for none)."""
+        column = self.column(name, option)
+        cells = self.frame[column]
+        if column in self.typed:
+            cells = self.typed[column]().loc[self.rows]
+        codes, found = distinct(cells)
+        used = np.zeros(len(found), bool)
+        used[codes] = True
+        names = [_label(cell) if use else None for cell, use in zip(found, used, strict=True)]
+        if self.form.format not in ("frame", "parquet"):
+            names = _as_typed(names)
+        ordered = sorted(set(names) - {None}, key=_name_order)
+        places = {name: place for place, name in enumerate(ordered)}
+        return np.array([places.get(name, -1) for name in names])[codes], ordered
+
+    def problems(self, column: str, kind: Kind | None = None) -> list[Note]:
+        """Each cell that does not fit its column, by spreadsheet row."""
+        kind = kind or self.kinds[column]
+        if kind not in DATA or not is_text(self.frame[column]):
+            return []
+        parsed = self._parsed(column, kind)
+        return [
+            Note("bad_cell", f"Column {quoted(column)}: {_fault(cell, kind, parsed)}", row=int(row))
+            for cell, row in zip(self.frame[column][parsed.bad], self.rows[parsed.bad], strict=True)
+        ]
+
+    def doubt(self, column: str) -> InputError | None:
+        """The question to ask, if a column's dates or numbers can be read in two ways."""
+        kind = self.kinds[column]
+        if kind not in DATA or not is_text(self.frame[column]):
+            return None
+        return self._question(column, kind, self._parsed(column, kind))
+
+    def place(self, column: str, row: int | None = None) -> str:
+        """Where a message is about: survey.csv, column "Date", row 7."""
+        return f"{self.source.name}, column {quoted(column)}" + (f", row {row}" if row else "")
+
+    def _time_cells(self, column: str, option: str | None) -> pd.Series:
+        cells, kind = self.frame[column], self.kinds[column]
+        if isinstance(cells.dtype, pd.PeriodDtype):
+            return cells.dt.to_timestamp()
+        if not is_text(cells):
+            return cells
+        if kind not in DATA:
+            kind = "dates" if words.holds(column, words.DATE) else "numbers"
+        return pd.Series(self._checked(column, kind, option).values)
+
+    def _parsed(self, column: str, kind: Kind) -> Parsed:
+        unit = self.units.get(column, "")
+        return parse(self.frame[column], kind, self.form.decimal, self.dayfirst, unit)
+
+    def _checked(self, column: str, kind: Kind, option: str | None) -> Parsed:
+        parsed = self._parsed(column, kind)
+        if parsed.bad.any():
+            first, others = int(parsed.bad.argmax()), int(parsed.bad.sum()) - 1
+            fault = _fault(self.frame[column].iloc[first], kind, parsed)
+            more = f" The column has {counted(others, 'other such cell')}." if others else ""
+            raise InputError(f"{self.place(column, self.rows[first])}: {fault}{more}", option)
+        if question := self._question(column, kind, parsed):
+            raise question
+        return parsed
+
+    def _question(self, column: str, kind: Kind, parsed: Parsed) -> InputError | None:
+        if not parsed.doubt:
+            return None
+        message = f"{self.place(column)}: {parsed.doubt}"
+        if kind == "dates":
+            return Question(f"{message}\nPass --dayfirst or --no-dayfirst.", "dayfirst")
+        return Question(message)
+
+
+def _key(name: str) -> str:
+    return words.plain(name).replace(" ", "")
+
+
+def _label(cell: Any) -> Hashable:
+    if isinstance(cell, str):
+        name = clean(cell)
+        return None if name.lower() in NO_NAME else name
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def _as_typed(names: list[Hashable]) -> list[Hashable]:
+    """A file's names are integers if all are written as such, and otherwise all are text."""
+    texts = [None if name is None else as_text(name) for name in names]
+    whole = all(
+        t.isascii() and t.isdigit() and len(t) < 16 and t == str(int(t)) for t in texts if t
+    )
+    return [int(text) if text and whole else text for text in texts]
+
+
+def _name_order(name: Any) -> tuple[bool, Any]:
+    number = isinstance(name, int | float)
+    return not number, name if number else str(name)
+
+
+def _fault(cell: Any, kind: Kind, parsed: Parsed) -> str:
+    """What is wrong with a cell, and the remedy."""
+    shown, mend = quoted(as_text(cell)), "Correct the cell or leave it blank."
+    if kind == "durations":
+        return f"{shown} is not a time such as 14:30. {mend}"
+    if kind == "dates":
+        if cell_kind(cell) != "dates" or not parsed.style:
+            return f"{shown} is not a date. Write it as 2024-01-31 or leave it blank."
+        return (
+            f"{shown} is not a date in this column's format, {parsed.style}. "
+            "Write all its dates in one way, such as 2024-01-31, and check --dayfirst."
+        )
+    if is_bound(cell):
+        return f"{shown} is a bound, not a reading. Put the number to use, or leave it blank."
+    if is_number(cell):
+        return f"{shown} is not in the same unit as the rest of the column. Convert it."
+    return f"{shown} is not a number. {mend}"

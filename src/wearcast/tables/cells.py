@@ -1,0 +1,86 @@
+"""What the parsers of numbers, dates and names share."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import BoolArray, IntArray
+
+NO_NAME = frozenset(["", "-", "--", "---", "–", "—", "/", "n/a", "#n/a"])
+NO_READING = NO_NAME | {
+    *("na", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "?", "missing", "no reading"),
+    *("not measured", "no access", "无", "未测", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
+    *("#null!", "bad", "bad input", "bad data", "no data", "no good data", "i/o timeout"),
+    *("comm fail", "calc failed", "scan off", "intf shut", "shutdown", "pt created", "configure"),
+    *("out of serv", "not connect", "no sample", "no result", "arc off-line"),
+}
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
+_SPACES = re.compile("[ \u00a0\u2009\u202f\u3000]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """A column of text, read as numbers, dates or durations.
+
+    `bad` marks the cells that are neither readable nor blank. `doubt` says why the column can be
+    read in two ways, and `assumed` what was taken for granted. `style` is how it is written.
+    """
+
+    values: Any
+    bad: BoolArray
+    style: str = ""
+    unit: str = ""
+    doubt: str = ""
+    assumed: str = ""
+    dayfirst: bool | None = None
+
+
+def clean(text: str) -> str:
+    """Text without stray spaces, and with each accent in one spelling."""
+    if text.isascii() and "  " not in text and "\0" not in text:
+        return text.strip()
+    return _SPACES.sub(" ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text))).strip()
+
+
+def folded(text: str) -> str:
+    """Text in lower case, with full-width digits and typographic signs made plain."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
+    return clean(text).lower()
+
+
+def distinct(cells: pd.Series) -> tuple[IntArray, list[Any]]:
+    """The different cells, and which each row holds, so that each is parsed only once.
+
+    A missing cell has code -1, which picks the empty text at the end of the list.
+    """
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells.array.codes, [*cells.array.categories.tolist(), ""]
+    codes, found = cells.array.factorize()
+    return codes, [*found.tolist(), ""]
+
+
+def blank(cells: pd.Series) -> BoolArray:
+    """Which cells hold nothing at all."""
+    if not is_text(cells):
+        return cells.isna().to_numpy()
+    codes, found = distinct(cells)
+    return np.array([isinstance(cell, str) and not clean(cell) for cell in found])[codes]
+
+
+def is_text(cells: pd.Series) -> bool:
+    """Whether a column has no type yet: strings, categories or cells of any sort."""
+    return cells.dtype.kind in "OUS"
+
+
+def as_text(cell: object) -> str:
+    """A cell as a spreadsheet shows it."""
+    if isinstance(cell, str):
+        return clean(cell)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if pd.isna(cell) is True else str(cell).removesuffix(" 00:00:00")

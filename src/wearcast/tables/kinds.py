@@ -1,0 +1,52 @@
+"""What a cell holds, and what a column does."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, time, timedelta
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from wearcast.tables.cells import NO_READING, folded
+from wearcast.tables.dates import match_shape, shape
+from wearcast.tables.numerals import is_number
+
+Kind = Literal["numbers", "dates", "durations", "text", "empty"]
+DATA: tuple[Kind, ...] = ("numbers", "dates", "durations")
+_OF_DTYPE: dict[str, Kind] = {"M": "dates", "m": "durations", "b": "text"}
+_SAMPLE = 64
+
+
+def cell_kind(cell: Any) -> Kind:
+    if isinstance(cell, str):
+        text = folded(cell)
+        if text in NO_READING:
+            return "empty"
+        if matched := match_shape(shape(text)):
+            return "durations" if matched[0] == "clock" else "dates"
+        return "numbers" if not text[0].isalpha() and is_number(cell) else "text"
+    if pd.isna(cell) is True:
+        return "empty"
+    if isinstance(cell, date | np.datetime64):
+        return "dates"
+    if isinstance(cell, time | timedelta):
+        return "durations"
+    return "numbers" if is_number(cell) and not isinstance(cell, bool) else "text"
+
+
+def commonest(kinds: Iterable[Kind]) -> Kind:
+    """The kind of most cells, blanks aside. Text loses a tie, since it may be a slip."""
+    counts = Counter(kind for kind in kinds if kind != "empty")
+    return max(counts, key=lambda kind: (counts[kind], kind != "text", kind), default="empty")
+
+
+def column_kind(cells: pd.Series) -> Kind:
+    """A column's kind by its type or else by a sample of its cells."""
+    if cells.dtype.kind not in "OUS":
+        return _OF_DTYPE.get(cells.dtype.kind, "numbers")
+    sample = Counter(cells.array[:: 1 + len(cells) // _SAMPLE].tolist())
+    kinds = [kind for cell, count in sample.items() for kind in [cell_kind(cell)] * count]
+    if (kind := commonest(kinds)) != "empty":
+        return kind
+    return commonest(map(cell_kind, cells.unique()[: 4 * _SAMPLE]))
