@@ -13,6 +13,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
+from wearcast.fleet import scenarios
 from wearcast.fleet.cases import Case
 from wearcast.fleet.settings import Settings
 from wearcast.fleet.summary import summary_table
@@ -42,7 +43,7 @@ class Assessment:
     @cached_property
     def notes(self) -> list[Note]:
         """Every guess, set-aside reading and fallback."""
-        notes = list(self.register.notes)
+        notes = [*self.register.notes, *scenarios.driver_notes(self.cases)]
         for name, case in self.cases.items():
             notes += [*case.history.notes, *self.verdicts[name].notes]
         return notes
@@ -99,6 +100,16 @@ class Assessment:
         ahead = case.history.operating(times - case.history.origin)
         samples = forecast.readings(ahead, case.draws) if noise else forecast.levels(ahead)
         return pd.DataFrame(sample_quantiles(samples, levels), clock.times(times), levels)
+
+    @cached_property
+    def driver_effects(self) -> pd.DataFrame:
+        """Which drivers matter: each one's `importance`, and its `rate_ratio`, high over low."""
+        return scenarios.driver_effects(self)
+
+    def scenario(self, change: Any) -> "Assessment":
+        """This assessment under another future: amounts to add to the drivers, such as
+        {"temp_c": -5}, or another table of them. Nothing is learnt anew."""
+        return scenarios.scenario(self, change)
 
     def case(self, name: Hashable) -> Case:
         if name not in self.cases:

@@ -18,7 +18,6 @@ from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.kalman import Kalman
 from wearcast.forecasters.outlook import Outlook, outlook_of
 from wearcast.forecasters.pace import Pace, logged
-from wearcast.forecasters.pace_fit import learn_pace
 from wearcast.forecasters.protocol import Forecaster
 from wearcast.fusion.windows import Cells
 
@@ -35,6 +34,8 @@ class Driven:
     shift: Mapping[str, float] = field(default_factory=dict)
 
     def learn(self, sisters: Sequence[Asset]) -> "Driven":
+        from wearcast.forecasters.pace_fit import learn_pace  # Slow to load, and seldom needed.
+
         pace = learn_pace(sisters)
         if pace is None:
             return self
@@ -58,6 +59,10 @@ class Driven:
         paths = _read_off(inner.ahead, np.ascontiguousarray(inner.paths), exposure)
         return Forecast(ahead, paths, inner.noise, inner.rate * steps[0] / ahead[1], inner.details)
 
+    def shifted(self, by: Mapping[str, float]) -> "Driven":
+        total = {name: self.shift.get(name, 0.0) + by.get(name, 0.0) for name in {*self.shift, *by}}
+        return replace(self, shift=total)
+
     def _exposure(
         self, outlook: Outlook, times: FloatArray, settled: FloatArray, draws: Draws
     ) -> FloatArray:
@@ -79,14 +84,21 @@ class Driven:
 class DrivenOrPlain:
     """`Driven` as a method of its own: where the drivers say nothing, it goes on without them."""
 
-    members: tuple[Forecaster, ...] = field(default_factory=lambda: (Driven(), Kalman()))
+    driven: Driven = field(default_factory=Driven)
+    plain: Forecaster = field(default_factory=Kalman)
+
+    @property
+    def pace(self) -> Pace | None:
+        return self.driven.pace
 
     def learn(self, sisters: Sequence[Asset]) -> "DrivenOrPlain":
-        return DrivenOrPlain(tuple(member.learn(sisters) for member in self.members))
+        return DrivenOrPlain(self.driven.learn(sisters), self.plain.learn(sisters))
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        forecasts = (member.forecast(asset, ahead, draws) for member in self.members)
-        return next(filter(None, forecasts), None)
+        return self.driven.forecast(asset, ahead, draws) or self.plain.forecast(asset, ahead, draws)
+
+    def shifted(self, by: Mapping[str, float]) -> "DrivenOrPlain":
+        return replace(self, driven=self.driven.shifted(by))
 
 
 def _outlook(pace: Pace, asset: Asset) -> Outlook | None:

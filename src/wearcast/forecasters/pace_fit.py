@@ -25,15 +25,16 @@ from wearcast.rvm.training import Target, train_on_blocks
 _SIGNIFICANCE, _BLOCKS, _FEWEST_WINDOWS = 0.005, 24, 8
 _LAW_ROUNDS, _MOST_ROUNDS, _SETTLED, _LONGEST_STEP = 3, 8, 0.02, 1.5
 _WANDER_SHARES = (0.01, 0.1, 0.3, 0.6, 0.95)  # Of a change's variance; the rest is noise.
-_LAW_SPREAD = np.array([10.0, 1.0, 2.0])  # Prior standard deviations of the law's coefficients.
+_LAW_SPREAD = np.array([10.0, 1.0, 2.0, 2.0, 2.0])  # Priors on 1, ln(age) and powers of age.
 _OWN_CURVATURE = 0.3  # How far an asset's exponent strays from the group's.
 _FEWEST_TO_COMPARE = 6  # Assets, before their sizes say anything about their conditions.
+_SLIGHTEST = 0.05  # Drivers that move the rate by a smaller share are not worth their doubt.
 _MOST_SEEN = 500
 
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    """target = laws @ law + design @ weights + unit noise, in a row per window and then per asset."""
+    """target = laws @ law + design @ weights + unit noise, by window and then by asset."""
 
     laws: FloatArray
     design: FloatArray
@@ -65,7 +66,7 @@ def learn_pace(sisters: Sequence[Asset]) -> Pace | None:
     if _chance(windows, problem) > _SIGNIFICANCE:
         return None
     weights, root = _climb(windows, basis, law, _ridges(basis[:, : len(mean)])[terms.driver])
-    if not root.size:
+    if not root.size or np.std(basis @ weights) < _SLIGHTEST:
         return None
     terms, used = terms.select(weights != 0)
     return Pace(
@@ -120,7 +121,7 @@ def _linearised(
     logs = basis @ weights
     pace = np.exp(np.clip(logs - logs.mean(), -20, 20))
     age = windows.ages(pace)
-    shapes = np.column_stack([np.ones(len(age)), np.log(age + 0.01), age])
+    shapes = np.column_stack([np.ones(len(age)), np.log(age + 0.01), age**0.5, age, age**3])
     rate = pace * np.exp(shapes[:, 1:] @ law[1:])
     slopes = windows.cells.totals(rate[:, None] * np.hstack([shapes, basis]))
     columns = _whitened_changes(windows, np.column_stack([slopes, windows.change]))
@@ -154,7 +155,7 @@ def _whitened_changes(windows: Windows, columns: FloatArray) -> FloatArray:
 
 
 def _in_own_noise(windows: Windows, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each asset's size, and the columns at that size and over its scatter (shrunk to the group's)."""
+    """Each asset's size, and the columns at that size, in units of its own (shrunk) scatter."""
     size = _share(windows, columns[:, -1], columns[:, 0])
     columns[:, :-1] *= windows.by_window(size)[:, None]
     squares = windows.by_asset((columns[:, -1] - columns[:, 0]) ** 2)

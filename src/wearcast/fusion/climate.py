@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.clock import DAYS_PER_YEAR
 
-_FEWEST_CYCLES = 1.3
+_FEWEST_CYCLES, _FEWEST_YEARS = 1.3, 0.75
 _WANDER_BINS = 24
 
 
@@ -38,33 +39,42 @@ class Season:
 
 def cycle_frequency(series: FloatArray, step: float) -> float:
     """The frequency of an evenly spaced series' strongest cycle, or 0 if autocorrelated noise
-    would explain it as well."""
+    would explain it as well. A year of days needs less proof than a cycle found by searching."""
     count, centred = len(series), series - series.mean()
     cycles = np.arange(2 * count + 1) / 4
-    power = (
-        np.abs(np.fft.rfft(centred, 4 * count)) * (cycles >= _FEWEST_CYCLES) * (cycles <= count / 3)
-    )
+    possible = (cycles >= _FEWEST_CYCLES) & (cycles <= count / 3)
+    power = np.abs(np.fft.rfft(centred, 4 * count)) * possible
     if count < 12 or not power.any():
         return 0.0
     trials = np.maximum(cycles[power.argmax()] + np.linspace(-0.25, 0.25, 21), _FEWEST_CYCLES)
+    found, gain = _best_cycle(centred, trials)
+    options = [(0.0, 0.0), (gain - 4 * np.log(count), found)]
+    if _FEWEST_YEARS <= (years := count * step / DAYS_PER_YEAR) <= count / 3:
+        options.append((_best_cycle(centred, np.array([years]))[1] - np.log(count), years))
+    return float(max(options)[1] / (count * step))
+
+
+def _best_cycle(centred: FloatArray, trials: FloatArray) -> tuple[float, float]:
+    """Which count of cycles fits best, and twice the log likelihood that it gains."""
+    count = len(centred)
     waves = _waves(trials[:, None] * np.arange(count) / count)
     across = waves.swapaxes(1, 2)
     misses = centred - (waves @ np.linalg.solve(across @ waves, across @ centred[:, None]))[..., 0]
     best = (misses**2).sum(axis=1).argmin()
-    gain = count * np.log(_surprise(centred) / _surprise(misses[best]))
-    return float(trials[best] / (count * step)) if gain > 3 * np.log(count) else 0.0
+    return trials[best], count * np.log(_surprise(centred) / _surprise(misses[best]))
 
 
 @dataclass(frozen=True)
 class Wander:
     """A factor whose logarithm is an Ornstein-Uhlenbeck process.
 
-    `level` is the log of its mean, `last` its latest logarithm less that, and `record` the length
-    of time from which all this was estimated.
+    `level` is the log of its mean. `last` is the estimate of its latest logarithm less that, which
+    explains the share `told` of the variance. `record` is the time from which all was estimated.
     """
 
     level: float
     last: float
+    told: float
     variance: float
     memory: float
     record: float
@@ -83,9 +93,17 @@ class Wander:
         # A short record understates both the persistence (Kendall) and the variance.
         lag = np.clip(lag + (fitted + 4 * lag) / count, 0.1, np.exp(-1 / count))
         memory = -record / count / np.log(lag)
-        unseen = _integral_variance(np.array(record / memory)) * (memory / record) ** 2
+        bin_length = -np.log(lag)  # In memories.
+        unseen, smoothed = (_integral_variance(t) / t**2 for t in bin_length * np.array([count, 1]))
+        link = (1 - lag) / bin_length  # The covariance of the last bin's mean with its end.
+        variance = centred.var() / smoothed / max(1 - fitted * unseen, 0.3)
         return cls(
-            level, logs[-1] - level, centred.var() / max(1 - fitted * unseen, 0.3), memory, record
+            level,
+            (logs[-1] - level) * link / smoothed,
+            link**2 / smoothed,
+            variance,
+            memory,
+            record,
         )
 
     def factors(self, since: FloatArray, share: FloatArray, normal: FloatArray) -> FloatArray:
@@ -97,7 +115,7 @@ class Wander:
         fading = -np.diff(np.exp(-t)) / length
         settled = np.diff(t) / length - fading
         both = -np.diff(np.diff(_integral_variance(np.abs(t[:, None] - t)), axis=0), axis=1) / 2
-        covariance = both / np.outer(length, length) - np.outer(fading, fading)
+        covariance = both / np.outer(length, length) - self.told * np.outer(fading, fading)
         # The mean is itself an estimate, and conditions may move on to another.
         covariance += np.outer(settled, settled) * min(2 * self.memory / self.record, 1)
         covariance += 1e-6 * np.eye(len(length))

@@ -70,9 +70,10 @@ def r_squared(truth: FloatArray, predicted: FloatArray) -> FloatArray:
 def chance(candidates: Sequence[Pairs], seed: int) -> float:
     """How often unrelated drivers with the same trends and autocorrelation fit as well.
 
-    Surrogates flip the signs of the drivers' cosine components at random. That keeps each
-    driver's spectrum and their correlations with each other, and unlike a Fourier transform it
-    does not join the record's end to its start. Each surrogate also takes its best alignment.
+    Surrogates flip the signs of the drivers' straight trend and of their cosine components at
+    random. That keeps each driver's spectrum and their correlations with each other, and unlike a
+    Fourier transform it does not join the record's end to its start. Each surrogate also takes
+    its best alignment.
     """
     rows = shared_rows(candidates)
     return flip_test([_components(pairs.select(rows)) for pairs in candidates], seed)
@@ -91,16 +92,20 @@ def flip_test(alternatives: Sequence[FloatArray], seed: int = 0) -> float:
 
 
 def whitened(columns: FloatArray) -> FloatArray:
-    """Orthogonal columns of about unit length for columns of unit length; a weak direction fades."""
+    """An orthogonal basis for columns of unit length, in which a weak direction fades."""
     left, size, _ = np.linalg.svd(columns, full_matrices=False)
     return left * size / np.sqrt(size**2 + _TEST_RIDGE)
 
 
 def _components(pairs: Pairs) -> FloatArray:
-    """Each cosine component's part of the correlations. Far-apart components share a row."""
-    x, u = (
-        dct(Scaled.of(values, pairs.length).columns, axis=0, norm="ortho")
-        for values in (pairs.drivers, pairs.targets)
-    )
-    x, bands = whitened(x), min(len(x), _BANDS)
+    """The trend's and each cosine's part of the correlations. Far-apart cosines share a row."""
+    ramp = Scaled.of(np.arange(len(pairs.length))[:, None] * 1.0, pairs.length).columns
+
+    def transformed(values: FloatArray) -> FloatArray:
+        columns = Scaled.of(values, pairs.length).columns
+        trend = ramp.T @ columns
+        return np.vstack([trend, dct(columns - ramp @ trend, axis=0, norm="ortho")])
+
+    x, u = whitened(transformed(pairs.drivers)), transformed(pairs.targets)
+    bands = min(len(x), _BANDS)
     return np.array([(x[k::bands].T @ u[k::bands]).ravel() for k in range(bands)])

@@ -27,7 +27,7 @@ class Integral:
 
     @classmethod
     def of(cls, time: FloatArray, value: FloatArray, reach: float | FloatArray) -> "Integral":
-        """`time` rises, and `value` is finite. The first and last readings reach out as far as in."""
+        """From finite values at two or more rising times."""
         middles = (time[1:] + time[:-1]) / 2
         edges = np.concatenate([2 * time[:1] - middles[0], middles, 2 * time[-1:] - middles[-1]])
         opens, closes = np.maximum(edges[:-1], time - reach), np.minimum(edges[1:], time + reach)

@@ -1,0 +1,220 @@
+"""Chen and Fu's composite index, on a user's two tables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.fusion.clocks import Pairing, pair
+from wearcast.fusion.index import Index, fit_index
+from wearcast.fusion.validation import (
+    FEWEST_ROWS,
+    chance,
+    choose,
+    folds,
+    held_out,
+    r_squared,
+    shared_rows,
+)
+from wearcast.fusion.weights import MOST_EXACT_TARGETS, Solver, solve_by_beetle, solve_exactly
+from wearcast.fusion.windows import ALIGNMENTS
+from wearcast.studies.fused import Fusion
+from wearcast.studies.fusion_logs import Side, read_sides
+from wearcast.studies.fusion_models import compare_models
+from wearcast.tables.reader import load
+
+_WINDOWS = {
+    "around": "the period around its time",
+    "before": "the period up to its time",
+    "after": "the period from its time",
+    "at": "the instant of its time",
+    "stated": "the interval between its start and its end",
+}
+
+
+def fuse(
+    drivers: Any,
+    targets: Any,
+    *,
+    time: str | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    driver_columns: Sequence[str] | None = None,
+    target_columns: Sequence[str] | None = None,
+    window: str = "auto",
+    solver: str = "auto",
+    ridge: float | None = None,
+    compare: bool = False,
+    seed: int = 0,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    dayfirst: bool | None = None,
+) -> Fusion:
+    """Join drivers and targets logged at different rates through one index, keeping every row.
+
+    Parameters
+    ----------
+    drivers, targets
+        Paths or frames. Either may be the faster.
+    time
+        The column of times. By default it is found by name and content.
+    start, end
+        The slow table's columns, if each sample covers an interval, as a coupon does.
+    driver_columns, target_columns
+        The columns to use. By default, every column of numbers but the times.
+    window
+        Whether a slow sample stands for the period "around", "before" or "after" its time, or for
+        the instant "at" it. By default, whichever fits best.
+    solver
+        "exact", or "beetle" for the paper's search. By default, exact for up to 20 targets.
+    ridge
+        How hard to regularise the weights; 0 is the paper's. By default the evidence decides.
+    compare
+        Also score the paper's models (IRVR, averaging, SVR, a neural network) on held-out blocks.
+    seed
+        Picks the random numbers of the search and of the test against chance.
+    sheet, encoding, dayfirst
+        As for `read`.
+    """
+    _check_options(window, solver, ridge, seed)
+    tables = [
+        load(t, sheet=sheet, encoding=encoding, dayfirst=dayfirst) for t in (drivers, targets)
+    ]
+    causes, effects = read_sides(tables, (driver_columns, target_columns), time, start, end)
+    pairing = _paired(causes, effects, window)
+    solver, solve = _solver(solver, len(effects.log.names), seed)
+    fit, candidates = partial(fit_index, solver=solve, ridge=ridge), pairing.candidates
+    choice = choose(candidates, candidates[0].usable)
+    pairs, blocks = candidates[choice], list(folds(candidates, fit))
+    index = fit(pairs.select(pairs.usable))
+    truth, predicted = held_out(candidates, blocks)
+    weights = index.weights * np.nanstd(causes.log.values, axis=0)
+    scale = np.linalg.norm(weights) or 1.0
+    fast, slow = (causes, effects) if pairing.fast_drivers else (effects, causes)
+    scores = {"correlation": index.correlations, "held_out_r2": r_squared(truth, predicted)}
+    result = Fusion(
+        weights=pd.Series(
+            weights / scale, pd.Index(causes.log.names, name="driver"), name="weight"
+        ),
+        targets=pd.DataFrame(scores, pd.Index(effects.log.names, name="target")),
+        p_value=chance(candidates, seed),
+        table=_fast_table(pairing, index, scale, fast),
+        slow=_slow_table(pairing, choice, index.of(pairs.drivers) / scale, predicted, fast),
+        fast="drivers" if pairing.fast_drivers else "targets",
+        window=pairing.alignments[choice],
+        solver=solver,
+        time=fast.time,
+        comparison=compare_models(pairing, blocks, seed) if compare else None,
+        notes=(*causes.notes, *effects.notes),
+        sources=tuple(table.source for table in tables),
+    )
+    return replace(result, notes=(*result.notes, *_remarks(result, slow, fast)))
+
+
+def _check_options(window: str, solver: str, ridge: float | None, seed: int) -> None:
+    for option, value, known in (
+        ("window", window, ("auto", *ALIGNMENTS)),
+        ("solver", solver, ("auto", "exact", "beetle")),
+    ):
+        if value not in known:
+            raise InputError(f'No {option} is called "{value}". Use {", ".join(known)}.', option)
+    if ridge is not None and not 0 <= ridge < np.inf:
+        raise InputError(f"The ridge must be a number from 0; got {ridge}.", "ridge")
+    if seed < 0:
+        raise InputError(f"The seed must be a whole number from 0; got {seed}.", "seed")
+
+
+def _solver(name: str, targets: int, seed: int) -> tuple[str, Solver]:
+    if name != "beetle" and targets <= MOST_EXACT_TARGETS:
+        return "exact", solve_exactly
+    if name == "exact":
+        raise InputError(
+            f"The exact solution takes up to {MOST_EXACT_TARGETS} targets, and there are "
+            f"{targets}. Use the beetle search.",
+            "solver",
+        )
+    return "beetle", partial(solve_by_beetle, seed=seed)
+
+
+def _paired(drivers: Side, targets: Side, window: str) -> Pairing:
+    """Where the alignments have too few rows in common to be compared, the likeliest is taken."""
+    for alignments in (
+        (ALIGNMENTS, ALIGNMENTS[:-1], ALIGNMENTS[:1]) if window == "auto" else [[window]]
+    ):
+        pairing = pair(drivers.log, targets.log, alignments)
+        rows, most = shared_rows(pairing.candidates).sum(), pairing.candidates[0].usable.sum()
+        if rows >= max(FEWEST_ROWS, 0.75 * most):
+            return pairing
+    problem = (
+        f"Only {rows} slow samples have every driver and a target, and {FEWEST_ROWS} are needed"
+        if rows
+        else "The clocks do not overlap"
+    )
+    raise InputError(f"{problem}: {drivers.extent}, and {targets.extent}.", "time")
+
+
+def _fast_table(pairing: Pairing, index: Index, scale: float, fast: Side) -> pd.DataFrame:
+    """The paper's step 5, in either direction."""
+    log, drivers = pairing.fast, pairing.drivers_at_fast_times()
+    if pairing.fast_drivers:
+        made = _columns(pairing.slow.names, index.predict(drivers), "_estimate")
+    else:
+        made = [("reconstructed_index", index.reconstruct(log.values) / scale)]
+    first = [(fast.time, fast.clock.times(log.time)), ("index", index.of(drivers) / scale)]
+    return _frame([*first, *made, *_columns(log.names, log.values)])
+
+
+def _slow_table(
+    pairing: Pairing, choice: int, index: FloatArray, predicted: FloatArray, fast: Side
+) -> pd.DataFrame:
+    pairs, times = pairing.candidates[choice], (pairing.slow.time, *pairing.spans[choice])
+    names = (pairing.slow if pairing.fast_drivers else pairing.fast).names
+    columns = [
+        *zip((fast.time, "window_start", "window_end"), map(fast.clock.times, times), strict=True),
+        ("index", index),
+        *_columns(names, pairs.targets),
+        *_columns(names, predicted, "_held_out"),
+    ]
+    return _frame(columns)[pairs.usable].reset_index(drop=True)
+
+
+def _columns(names: Sequence[str], values: FloatArray, suffix: str = "") -> list[tuple[str, Any]]:
+    return [(name + suffix, column) for name, column in zip(names, values.T, strict=True)]
+
+
+def _frame(columns: Iterable[tuple[str, Any]]) -> pd.DataFrame:
+    """A name that is already taken gains an underscore, so that no column is lost."""
+    named: dict[str, Any] = {}
+    for name, column in columns:
+        while name in named:
+            name += "_"
+        named[name] = column
+    return pd.DataFrame(named)
+
+
+def _remarks(result: Fusion, slow: Side, fast: Side) -> Iterable[Note]:
+    yield Note(
+        "assumed",
+        f"The {result.fast} are the fast table. Each sample in {slow.name} is taken to stand for "
+        f"{_WINDOWS[result.window]}.",
+    )
+    if unused := len(slow.log.time) - len(result.slow):
+        yield Note(
+            "set_aside",
+            f"{unused} of the {len(slow.log.time)} samples in {slow.name} are not fitted: a driver "
+            f"is blank, or {fast.name} has nothing in their windows.",
+        )
+    if result.fast == "targets":
+        yield Note(
+            "reconstruction",
+            '"reconstructed_index" is a reconstruction from the targets, so it cannot be used to '
+            "predict them. No score uses it.",
+        )
+    if not result.beats_chance:
+        yield Note("chance", result.verdict)

@@ -1,0 +1,173 @@
+"""From a user's two tables to logs on one clock: named columns of numbers, in order of time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.clock import Clock
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.fusion.clocks import Log
+from wearcast.fusion.validation import FEWEST_ROWS
+from wearcast.tables import words
+from wearcast.tables.asking import counted, listed
+from wearcast.tables.roles import named, quantities, the_one, time_columns
+from wearcast.tables.table import Table
+from wearcast.tables.units import split_unit
+
+_START = (*words.START, "in", "installed", "inserted", "immersed", "放入")
+_END = (*words.END, "out", "removed", "retrieved", "取出")
+_TIMES = words.DATE + words.TIME + words.AGE
+_MOST_COLUMNS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The drivers or the targets. `name` is what messages call them, and `time` their column."""
+
+    name: str
+    log: Log
+    clock: Clock
+    time: str
+    notes: tuple[Note, ...]
+
+    @property
+    def extent(self) -> str:
+        log, text = self.log, self.clock.text
+        first = log.time[0] if log.start is None else log.start.min()
+        return f"{self.name} runs from {text(first)} to {text(log.time[-1])}"
+
+
+def read_sides(
+    tables: Sequence[Table],
+    columns: Sequence[Sequence[str] | None],
+    time: str | None,
+    start: str | None,
+    end: str | None,
+) -> list[Side]:
+    """The drivers, then the targets. A named column of times need be in only one of the tables."""
+    roles = ("driver", "target")
+    tables = [
+        t if t.source.digest else replace(t, source=replace(t.source, name=f"the {role} table"))
+        for t, role in zip(tables, roles, strict=True)
+    ]
+    for option, name in {"time": time, "start": start, "end": end}.items():
+        if name is not None and not any(table.matching(name) for table in tables):
+            tables[0].column(name, option)
+    stamps = [_stamps(table, time, start, end) for table in tables]
+    clock = _common_clock(tables, stamps)
+    return [_side(*each, clock) for each in zip(tables, roles, columns, stamps, strict=True)]
+
+
+def _stamps(table: Table, time: str | None, start: str | None, end: str | None) -> list[str]:
+    """The column of times; or the columns of ends and of starts, if samples cover intervals."""
+    time, start, end = (
+        table.column(name) if name and table.matching(name) else None for name in (time, start, end)
+    )
+    start = start or _edge(table, _START, "start", end)
+    end = end or _edge(table, _END, "end", start)
+    if start and (last := end or time) and last != start:
+        return [last, start]
+    return [time or the_one(table, time_columns(table), "time")]
+
+
+def _edge(table: Table, edge: words.Words, option: str, besides: str | None) -> str | None:
+    """A column of starts or ends. One of numbers must say no more than that, unlike "Flow in"."""
+    timely = [
+        column
+        for column, kind in table.kinds.items()
+        if kind == "dates"
+        or (kind == "numbers" and words.is_only(split_unit(column)[0], edge + _TIMES))
+    ]
+    found = named([column for column in timely if column != besides], edge)
+    return the_one(table, found, option) if found else None
+
+
+def _common_clock(tables: Sequence[Table], stamps: Sequence[list[str]]) -> Clock:
+    """The longer table's clock, unless only the other has a time zone."""
+    clocks = [table.times(names[0], "time")[1] for table, names in zip(tables, stamps, strict=True)]
+    if clocks[0].calendar != clocks[1].calendar:
+        dated, plain = (t.source.name for t in (tables if clocks[0].calendar else tables[::-1]))
+        message = f"The times are dates in {dated} but numbers in {plain}. Put both on one clock."
+        raise InputError(message, "time")
+    return clocks[max((0, 1), key=lambda k: (clocks[k].zone is not None, len(tables[k].rows)))]
+
+
+def _side(
+    table: Table, role: str, columns: Sequence[str] | None, stamps: list[str], clock: Clock
+) -> Side:
+    name, keys = table.source.name, [table.times_on(clock, column, "time") for column in stamps]
+    frame, notes = _numbers(table, role, columns, stamps)
+    if clock.zone and not table.times(stamps[0])[1].zone:
+        notes.append(Note("assumed", f"Its times have no zone, and are taken as {clock.zone}."))
+    if undated := int((~np.isfinite(keys).all(axis=0)).sum()):
+        notes.append(Note("blank", f"Skipped {counted(undated, 'row')} with no time."))
+    if len(keys) == 2 and (backward := keys[0] <= keys[1]).any():
+        place = table.place(stamps[0], table.rows[backward.argmax()])
+        raise InputError(f'{place}: a sample must end after its start, "{stamps[1]}".', "end")
+    frame = _informative(_by_time(table, frame, keys, stamps, notes), name, role, notes)
+    ends, *starts = (frame.index.get_level_values(k).to_numpy(float) for k in range(len(keys)))
+    log = Log(ends, frame.to_numpy(float), tuple(frame.columns), *starts)
+    told = [replace(note, message=f"In {name}: {note.message}") for note in (*table.notes, *notes)]
+    return Side(name, log, clock, stamps[0], tuple(told))
+
+
+def _numbers(
+    table: Table, role: str, columns: Sequence[str] | None, stamps: list[str]
+) -> tuple[pd.DataFrame, list[Note]]:
+    """The named columns, or every quantity but the times."""
+    option, notes = f"{role}_columns", []
+    if columns:
+        used = [
+            table.column(c, option) for c in ([columns] if isinstance(columns, str) else columns)
+        ]
+    else:
+        used = quantities(table, stamps)
+        if others := [column for column in table.kinds if column not in (*used, *stamps)]:
+            notes.append(Note("set_aside", f"Left out {listed(others)}: no quantity is there."))
+    numbers = {column: table.numbers(column, option) for column in used}
+    frame = pd.DataFrame(numbers, pd.RangeIndex(len(table.rows)))
+    return frame.where(np.isfinite(frame)), notes
+
+
+def _by_time(
+    table: Table, frame: pd.DataFrame, keys: list[FloatArray], stamps: list[str], notes: list[Note]
+) -> pd.DataFrame:
+    """A row per time. Where times repeat, a column of names that tells them apart spreads the
+    table to a column per name; any other repeats are averaged."""
+    groups, count = frame.groupby(keys), int(np.isfinite(keys).all(axis=0).sum())
+    if groups.ngroups == count or frame.columns.empty:
+        return groups.mean()
+    besides = (*stamps, *quantities(table))
+    for column in [c for c, kind in table.kinds.items() if kind != "dates" and c not in besides]:
+        codes, labels = table.labels(column)
+        apart = frame.groupby([*keys, np.where(codes < 0, np.nan, codes)])
+        few = len(labels) <= min(_MOST_COLUMNS, count // FEWEST_ROWS)
+        if few and apart.ngroups > 1.2 * groups.ngroups:
+            wide = apart.mean().unstack()
+            wide.columns = [f"{name} {labels[int(code)]}" for name, code in wide.columns]
+            notes.append(Note("assumed", f'Each name in "{column}" is a series of its own.'))
+            return wide
+    repeats = counted(count - groups.ngroups, "row")
+    notes.append(Note("assumed", f"Averaged {repeats} with others of the same time."))
+    return groups.mean()
+
+
+def _informative(frame: pd.DataFrame, name: str, role: str, notes: list[Note]) -> pd.DataFrame:
+    """Without the columns that are constant or nearly empty, and the rows that are blank."""
+    if len(frame) < FEWEST_ROWS:
+        raise InputError(f"At least {FEWEST_ROWS} times are needed, and {name} has {len(frame)}.")
+    useful = (frame.count() >= FEWEST_ROWS) & (frame.max() > frame.min())
+    if not 0 < useful.sum() <= _MOST_COLUMNS:
+        raise InputError(
+            f"From 1 to {_MOST_COLUMNS} columns of numbers that vary are needed, and {name} has "
+            f"{useful.sum()}.",
+            f"{role}_columns",
+        )
+    if not useful.all():
+        idle = listed(frame.columns[~useful])
+        notes.append(Note("set_aside", f"Left out {idle}: constant or nearly empty."))
+    return frame.loc[:, useful].dropna(how="all")
