@@ -1,5 +1,6 @@
 """An asset's record, cut into lives and screened."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -94,7 +95,7 @@ def _history(
 ) -> History:
     signal = asset.signal
     if not len(signal):
-        return History(asset, asset, float("nan"), (), signal, asset.events, ())
+        return History(asset, asset, math.nan, (), signal, asset.events, ())
     renewals = sorted((e for e in asset.events if e.kind != "shutdown"), key=lambda e: e.time)
     stretches = cut(record, renewals, norm)
     if not asset.events and len(stretches) == 1 and not stretches[0].findings:
@@ -103,11 +104,11 @@ def _history(
     *earlier, last = stretches
     past = [_life(asset, stretch) for stretch in earlier if len(stretch.kept)]
     current = _life(asset, last)
-    if not len(last.kept) and last.began is not None:
+    if past and not len(last.kept) and last.began is not None:
         current = replace(current, signal=_as_renewed(past, last.began, norm.sign))
-    origin = current.signal.time.item(-1)
+    origin = current.signal.time.item(-1) if len(current.signal) else math.nan
     past = [replace(life, name=f"{asset.name}, life {n}") for n, life in enumerate(past, 1)]
-    if downtime is not None:
+    if downtime is not None and len(current.signal):
         current, *past = _in_running_time([current, *past], downtime, origin)
     aside = np.ones(len(signal), bool)
     aside[np.concatenate([stretch.kept for stretch in stretches])] = False
@@ -122,7 +123,7 @@ def _history(
         tuple(remarks(asset, stretches, current, norm.sign, clock)),
         tuple(stretch.kept for stretch in stretches if len(stretch.kept)),
         downtime,
-        measured=bool(len(last.kept)),
+        measured=len(last.kept) == len(current.signal),
     )
 
 

@@ -20,7 +20,7 @@ def remarks(
             yield from _doubts(asset, finding, sign, clock, ongoing=stretch is stretches[-1])
     yield from _shutdowns(asset, stretches, clock)
     renewal = stretches[-1].began
-    if renewal is not None and not len(stretches[-1].kept):
+    if renewal is not None and len(current.signal) > len(stretches[-1].kept):
         message = (
             f"Nothing has been read since the {renewal.kind} at {clock.text(renewal.time)}. The "
             f"level then is assumed to be {current.signal.value[0]:.4g}, from how earlier lives "

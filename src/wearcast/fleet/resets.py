@@ -7,6 +7,7 @@ from wearcast.core.compiled import compiled
 from wearcast.fleet.noise import Noise
 
 _CLEAR = 2.0  # The score from which a step gets a closer look.
+_PLAIN = 10.0  # The score from which it is plain, however few readings show the noise.
 RARE = 2e-3  # How often noise alone may pass for a reset, in a record from which none is expected.
 _ABOVE_SCATTER = 4.0  # A long record can prove a small step, but a reset is not small.
 _OF_RANGE = 0.08  # Nor is it a detail beside all that the record spans.
@@ -34,7 +35,8 @@ def find_resets(
     for index in np.flatnonzero((steps[:, 0] > _CLEAR) & (steps[:, 1] > least)).tolist():
         score, drop, level, freedom = steps[index].tolist()
         near = steps[max(index - 2, 0) : index + 3, 0]
-        if score < near.max() or score <= noise.bar(int(freedom), chance / count):
+        bar = noise.bar(int(freedom), chance / count)
+        if score < near.max() or score <= (min(bar, _PLAIN) if freedom > 1 else bar):
             continue
         first = resets[-1] if resets else 0
         worn = level - float(np.median(wear[first : first + 1 + min((index - first) // 8, width)]))

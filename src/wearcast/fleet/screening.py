@@ -10,21 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.compiled import compiled
+from wearcast.fleet.neighbours import NEIGHBOURS, ODD, WILD, Fit, extremes, fit_neighbours, leaps
 from wearcast.fleet.noise import Noise
 
-_NEIGHBOURS = 8
-_ODD = 4.0  # The score from which a reading gets a closer look.
-_WILD = 7.0  # The least score of a wild reading, however well the noise is known.
 # How often noise alone may pass for a wild reading, in a whole record; and for a doubtful last
 # reading, which decides more and is only ever resolved to the safe side.
-_CHANCE, _LAST_CHANCE = 2e-3, 1e-2
+_CHANCE, _LAST_CHANCE = 2e-3, 2e-2
 _DWARFS = 10  # A miss of this many times the range of the others dwarfs them.
 _ABSURD = 50  # No real reading is this many times the size of all the others, and of the limit.
-_ERROR_CODES = (-999.0, -999.25, -999.9, -999.99, -9999.0, -99999.0)
+_ERROR_CODES = (-999.0, -999.25, -999.9, -999.99, -9999.0, -99999.0, 999.0, 9999.0, 99999.0)
 
 _NO_MEASUREMENT = "cannot be a measurement beside the other readings"
 _SLIPPED = "looks like a slipped decimal point, as {restored:.6g} would fit the other readings"
+_LEAPS = "is one of a few readings that leap far away from the others and back"
 _FAR = "is far from the {expected:.4g} that the readings around it suggest"
 
 
@@ -45,20 +43,22 @@ def screen(
     time: FloatArray, value: FloatArray, noise: Noise, sign: int, limit: float | None
 ) -> list[Finding]:
     """The doubtful readings of one life. `sign` is the direction of wear, or 0 if unknown."""
-    if len(value) < 3:
+    if not len(value):
         return []
-    found = _absurd(time, value, limit) or _wild(time, value, noise, sign)
-    if len(value) <= 2 * _NEIGHBOURS and all(finding.kept for finding in found):
+    if (absurd := _absurd(time, value, limit)) or len(value) < 3:
+        return absurd
+    found = _wild(time, value, noise, sign) or _excursion(value)
+    if len(value) <= 2 * NEIGHBOURS and all(finding.kept for finding in found):
         return _slipped_on_a_curve(time, value) or found
     return found
 
 
 def _absurd(time: FloatArray, value: FloatArray, limit: float | None) -> list[Finding]:
     """Every occurrence of a value, such as -999, that stands orders of magnitude from the rest."""
-    low, next_low, next_high, high = _extremes(value)
+    low, next_low, next_high, high = extremes(value)
     for extreme, nearest, other in ((low, next_low, high), (high, next_high, low)):
         gap, size = abs(extreme - nearest), max(abs(nearest), abs(other))
-        code = extreme in _ERROR_CODES and nearest > extreme / 2
+        code = extreme in _ERROR_CODES and _stands_apart(extreme, nearest, limit)
         if not code and not (size and gap > _ABSURD * max(size, abs(limit or 0))):
             continue
         odd = value == extreme
@@ -69,14 +69,29 @@ def _absurd(time: FloatArray, value: FloatArray, limit: float | None) -> list[Fi
     return []
 
 
+def _stands_apart(code: float, nearest: float, limit: float | None) -> bool:
+    """Whether an error code is too far from the other readings and the limit to be a real one."""
+    if code < 0:
+        return nearest > code / 2 or (nearest == code and (limit or 0) > code / 2)
+    return max(nearest, limit or 0) < code / 5
+
+
+def _excursion(value: FloatArray) -> list[Finding]:
+    """A few readings in a row that leap away and leap back, as a mistyped block does."""
+    leave, back, margin = leaps(value)
+    if margin < _DWARFS / 2 or not 2 < back - leave <= min(NEIGHBOURS, len(value) / 3):
+        return []
+    return [Finding(index, _LEAPS, possible=True) for index in range(leave, back)]
+
+
 def _wild(time: FloatArray, value: FloatArray, noise: Noise, sign: int) -> list[Finding]:
     fits = np.empty((len(value), 5))
-    if not _fit_neighbours(time, value, noise.size, noise.grain, fits):
+    if not fit_neighbours(time, value, noise.size, noise.grain, fits):
         return []
-    odd = np.flatnonzero(fits[:, 0] > _ODD)
-    found = [_judge(time, value, int(i), _Fit(*fits[i].tolist()), noise, sign) for i in odd]
+    odd = np.flatnonzero(fits[:, 0] > ODD)
+    found = [_judge(time, value, int(i), Fit(*fits[i].tolist()), noise, sign) for i in odd]
     wild = [finding for finding in found if finding]
-    if len(wild) > 1 and len(value) <= _NEIGHBOURS:  # They were judged against each other.
+    if len(wild) > 1 and len(value) <= NEIGHBOURS:  # They were judged against each other.
         return [max(wild, key=lambda finding: fits[finding.index, 0])]
     return [finding for finding in wild if not finding.kept] or wild
 
@@ -87,40 +102,29 @@ def _slipped_on_a_curve(time: FloatArray, value: FloatArray) -> list[Finding]:
     if len(value) < 4 or low * high <= 0 or high / low < 3:
         return []
     logs, fits = np.log10(np.abs(value)), np.empty((len(value), 5))
-    _fit_neighbours(time, logs, 0.0, 0.0, fits)
+    fit_neighbours(time, logs, 0.0, 0.0, fits)
     index = int(fits[:, 0].argmax())
     miss = fits.item(index, 1) - logs[index]
     from_nothing = index == 0 and miss > 0
-    if fits[index, 0] < _ODD or abs(abs(miss) - 1) > 0.15 or from_nothing:
+    if fits[index, 0] < ODD or abs(abs(miss) - 1) > 0.15 or from_nothing:
         return []
     return [Finding(index, _SLIPPED.format(restored=value[index] * 10.0 ** round(miss)))]
 
 
-@dataclass(frozen=True)
-class _Fit:
-    """What the neighbours say of a reading. `leverage` turns their scatter into that of its miss,
-    and `score` is the miss in those units."""
-
-    score: float
-    expected: float
-    scatter: float
-    leverage: float
-    freedom: float
-
-
 def _judge(
-    time: FloatArray, value: FloatArray, index: int, fit: _Fit, noise: Noise, sign: int
+    time: FloatArray, value: FloatArray, index: int, fit: Fit, noise: Noise, sign: int
 ) -> Finding | None:
     reading, last = value.item(index), index == len(value) - 1
     miss, spread = reading - fit.expected, max(fit.scatter, noise.size) * fit.leverage
-    # A real collapse, or a start from nothing, can be a tenth of the rest by chance.
-    strict = sign * miss >= 0 if last else index == 0 and abs(reading) < abs(fit.expected)
-    if restored := _restored(reading, fit.expected, spread if strict else None):
+    # A start from nothing, or a real collapse, can be a tenth of the rest by chance.
+    from_nothing = index == 0 and abs(reading) < abs(fit.expected) < 3 * np.ptp(value[1:])
+    restored = _restored(reading, fit.expected, spread if last and sign * miss >= 0 else None)
+    if restored and abs(fit.expected) > 2 * spread and not from_nothing:
         return Finding(index, _SLIPPED.format(restored=restored))
     bar = noise.bar(int(fit.freedom), _LAST_CHANCE if last else _CHANCE / len(value)) * spread
-    if len(value) <= _NEIGHBOURS:  # So few readings prove little, but their range says something.
+    if len(value) <= NEIGHBOURS:  # So few readings prove little, but their range says something.
         bar = min(bar, _DWARFS * np.ptp(np.delete(value, index)))
-    bar = max(bar, _WILD * spread)
+    bar = max(bar, WILD * spread)
     if abs(miss) <= bar or not (fit.freedom or noise.freedom):
         return None
     reason = _FAR.format(expected=fit.expected)
@@ -148,84 +152,3 @@ def _restored(reading: float, expected: float, spread: float | None) -> float | 
     restored, size = reading * 10.0**places, abs(expected)
     allowed = 0.35 * size if spread is None else min(0.2 * size, 4 * spread + 0.03 * size)
     return restored if abs(restored - expected) <= allowed else None
-
-
-@compiled
-def _extremes(value: FloatArray) -> tuple[float, float, float, float]:
-    """The two lowest and the two highest distinct values, in order."""
-    low = high = value[0]
-    for reading in value:
-        low, high = reading if reading < low else low, reading if reading > high else high
-    next_low, next_high = high, low
-    for reading in value:
-        next_low = reading if low < reading < next_low else next_low
-        next_high = reading if next_high < reading < high else next_high
-    return low, next_low, next_high, high
-
-
-@compiled
-def _fit_neighbours(
-    time: FloatArray, value: FloatArray, noise: float, grain: float, fits: FloatArray
-) -> bool:
-    """Fill in a `_Fit` for each reading, and say whether any is odd.
-
-    Two wild readings close together would hide each other, so one neighbour may be left out if it
-    is wild too. The first two and the last two never count as such a pair: they may be a step.
-    """
-    count, any_odd = len(value), False
-    for i in range(count):
-        stop = i + 1 + _NEIGHBOURS // 2
-        stop = _NEIGHBOURS + 1 if stop <= _NEIGHBOURS else stop
-        stop = count if stop > count else stop
-        first = stop - _NEIGHBOURS - 1 if stop > _NEIGHBOURS else 0
-        miss, scatter, leverage, _ = _line(time, value, first, stop, i, i)
-        freedom = stop - first - 3
-        if freedom > 3 and abs(miss) > _WILD / 2 * noise and abs(miss) > scatter:
-            for j in range(first, stop):
-                if j != i and 1 < i + j < 2 * count - 3:
-                    own, rest, lever, other = _line(time, value, first, stop, i, j)
-                    if rest < scatter and other > _WILD * (rest if rest > noise else noise):
-                        miss, scatter, leverage, freedom = own, rest, lever, stop - first - 4
-        scatter = grain if scatter < grain else scatter
-        fits[i, 0] = abs(miss) / (scatter * leverage)
-        fits[i, 1] = value[i] - miss
-        fits[i, 2] = scatter
-        fits[i, 3] = leverage
-        fits[i, 4] = freedom
-        if count > 2 * _NEIGHBOURS and abs(miss) < _ODD * noise * leverage:
-            fits[i, 0] = 0.0
-        any_odd |= fits[i, 0] > _ODD
-    return any_odd
-
-
-@compiled
-def _line(
-    time: FloatArray, value: FloatArray, first: int, stop: int, one: int, other: int
-) -> tuple[float, float, float, float]:
-    """Fit a line to a window without two of its readings (or one, given twice).
-
-    Returns the first one's miss, the scatter, the miss's leverage, and the other's distance.
-    """
-    n = mean_t = mean_v = tt = tv = vv = 0.0
-    for j in range(first, stop):
-        if j != one and j != other:
-            n += 1
-            mean_t += time[j] - time[one]
-            mean_v += value[j] - value[one]
-    mean_t, mean_v = mean_t / n, mean_v / n
-    for j in range(first, stop):
-        if j != one and j != other:
-            t, v = time[j] - time[one] - mean_t, value[j] - value[one] - mean_v
-            tt, tv, vv = tt + t * t, tv + t * v, vv + v * v
-    if tt <= 1e-12 * mean_t * mean_t:  # All at one time: they say nothing of any other.
-        return -mean_v, np.sqrt(vv / (n - 1)), np.sqrt(1 + 1 / n) if mean_t == 0 else np.inf, 0.0
-    slope, far = tv / tt, time[other] - time[one] - mean_t
-    # Two readings cannot show their scatter, so all of their change may be scatter.
-    scatter = np.sqrt(abs(vv - slope * tv) / (n - 2) if n > 2 else vv / 2)
-    distance = abs(value[other] - value[one] - mean_v - slope * far)
-    return (
-        slope * mean_t - mean_v,
-        scatter,
-        np.sqrt(1 + 1 / n + mean_t * mean_t / tt),
-        distance / np.sqrt(1 + 1 / n + far * far / tt),
-    )

@@ -118,7 +118,8 @@ def _configured() -> bool:
         return False
     from joblib.parallel import get_active_backend
 
-    return get_active_backend()[1] not in (None, 1)
+    backend, n_jobs = get_active_backend()
+    return (n_jobs or backend.default_n_jobs) != 1
 
 
 def _spread(
