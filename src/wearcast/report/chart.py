@@ -50,14 +50,19 @@ SERIES = (
 @dataclass(frozen=True, eq=False)
 class Mark:
     """Something drawn. A line breaks at NaN; a band fills from `y` to `top`. "across" and
-    "upright" are rules through the whole chart, at each `y` or each `x`."""
+    "upright" are rules through the whole chart, at each `y` or each `x`, and "spans" shade its
+    whole height between each pair of `x`."""
 
-    shape: Literal["line", "dots", "band", "across", "upright"]
+    shape: Literal["line", "dots", "band", "across", "upright", "spans"]
     x: FloatArray
     y: FloatArray
     pen: Pen
     label: str = ""
     top: FloatArray = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def filled(self) -> bool:
+        return self.shape in ("band", "spans")
 
 
 def line(x: Any, y: Any, pen: Pen = ESTIMATE, label: str = "") -> Mark:
@@ -82,6 +87,11 @@ def across(y: Any, pen: Pen = LIMIT, label: str = "") -> Mark:
 
 def upright(x: Any, pen: Pen = GUIDE, label: str = "") -> Mark:
     return Mark("upright", _floats(x), np.empty(0), pen, label)
+
+
+def spans(start: Any, end: Any, pen: Pen, label: str = "") -> Mark:
+    pairs = np.column_stack([_floats(start), _floats(end)])
+    return Mark("spans", pairs[np.isfinite(pairs).all(axis=1)].ravel(), np.empty(0), pen, label)
 
 
 def bars(start: Any, end: Any, pen: Pen = BAR, label: str = "") -> Mark:
@@ -116,7 +126,12 @@ class Chart:
     @property
     def drawn(self) -> list[Mark]:
         """The marks that have anything to show."""
-        return [mark for mark in self.marks if np.isfinite(mark.y if len(mark.y) else mark.x).any()]
+        return [
+            mark
+            for mark in self.marks
+            if all(np.isfinite(along).any() for along in (mark.x, mark.y) if len(along))
+            and len(mark.x) + len(mark.y)
+        ]
 
     @property
     def x_ends(self) -> tuple[float, float]:

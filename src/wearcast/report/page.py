@@ -13,9 +13,10 @@ from markupsafe import Markup
 
 from wearcast.report import svg
 from wearcast.report.chart import Chart
+from wearcast.report.escaping import plain
 from wearcast.report.parts import Charts, Column, Document, Table, describe
 from wearcast.report.remarks import assumed, notes_frame, problems, provenance
-from wearcast.report.text import counted, exact, plain, words
+from wearcast.report.text import counted, exact, words
 
 _PAGE_ROWS = 200  # Rows in view at first.
 _PLAIN_BYTES = 3_000_000  # A table's rows past this size are packed, for the script to unpack.

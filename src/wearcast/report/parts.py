@@ -1,8 +1,8 @@
 """The parts in which every kind of result is described, once, for all outputs."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
@@ -10,11 +10,20 @@ import pandas as pd
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.report.chart import Chart
-from wearcast.report.text import Format, cell, exact, numbers, plain
+from wearcast.report.escaping import plain
+from wearcast.report.text import Format, cell, exact, numbers
 
 # By the name of its class, so that describing one kind of result never imports another.
 _KINDS = {
-    "Assessment": "assessment",
+    "Assessment": "assessment:describe",
+    "ThicknessResult": "thickness:describe",
+    "FoulingResult": "fouling:describe",
+    "Backtest": "backtest:describe",
+    "Smoothing": "smoothing:describe",
+    "Fusion": "fusion:describe",
+    "SensorFit": "sensor:describe_fit",
+    "SensorPrediction": "sensor:describe_prediction",
+    "Inspection": "inspection:describe",
 }
 
 
@@ -62,7 +71,7 @@ class Table:
 class Charts:
     """Charts by name, each drawn only when it is wanted. A page shows the first `most`."""
 
-    draws: Mapping[Hashable, Callable[[], Chart]]
+    draws: Mapping[Any, Callable[[], Chart]]
     most: int = 60
     noun: str = "asset"
 
@@ -79,9 +88,11 @@ class Section:
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    """`headline` is the answer, its main sentence first. `facts` are the assumptions and units.
+    """`headline` is the answer, its main sentence first. `facts` are the assumptions and units,
+    of which the terminal shows the `printed_facts`.
 
-    The exports hold `table`, then any further `sheets`, and the single `values`.
+    Every export holds `table`. JSON and the workbook add the `sheets`; JSON alone has the single
+    `values`, and the workbook alone the long `workings`.
     """
 
     title: str
@@ -93,13 +104,15 @@ class Document:
     sources: Sequence[Source] = ()
     sheets: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
+    workings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    printed_facts: Sequence[str] = ()
 
 
 def describe(result: Any) -> Document:
     """The document of any of wearcast's results."""
     for kind in type(result).__mro__:
         if kind.__name__ in _KINDS:
-            return import_module(f"wearcast.report.kinds.{_KINDS[kind.__name__]}").describe(result)
+            return resolve_name(f"wearcast.report.kinds.{_KINDS[kind.__name__]}")(result)
     raise TypeError(
         f"Expected the result of a wearcast function such as assess; got {type(result).__name__}."
     )

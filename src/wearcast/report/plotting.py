@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 
 from wearcast.core.errors import InputError
 from wearcast.report.chart import Chart, Mark
+from wearcast.report.escaping import plain
 from wearcast.report.parts import Charts, Document, describe
-from wearcast.report.text import plain, shortened
+from wearcast.report.text import shortened
 
 _POINTS = 0.75  # In a pixel.
 _MARKERS = {"dot": "o", "cross": "x", "diamond": "D", "triangle": ">", "bar": "|"}
@@ -78,6 +79,9 @@ def _draw(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
             ax.plot(times(mark.x), mark.y, marker, markersize=size, clip_on=True, **style)
         case "band":
             ax.fill_between(times(mark.x), mark.y, mark.top, linewidth=0, **style)
+        case "spans":
+            for start, end in zip(times(mark.x[::2]), times(mark.x[1::2]), strict=True):
+                ax.axvspan(start, end, linewidth=0, **style)
         case "across":
             for level in mark.y:
                 ax.axhline(level, **stroke)

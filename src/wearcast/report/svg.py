@@ -39,7 +39,7 @@ def draw(chart: Chart) -> Drawing:
         x_ticks = ticks(chart.x, x_ends, 4 if chart.x.clock.calendar else 5)
     y_ticks = ticks(chart.y, y_ends, 7)
     paths, markers = [], []
-    for mark in marks:
+    for mark in sorted(marks, key=lambda mark: not mark.filled):
         x, y, top = _on(mark.x, x_ends), _on(mark.y, y_ends[::-1]), _on(mark.top, y_ends[::-1])
         if mark.shape == "dots" and mark.pen.marker != "dot":
             markers.append((mark, (_spaced(x, y, 200) * 100 / SIDE).round(2).tolist()))
@@ -71,6 +71,9 @@ def _path(shape: str, x: FloatArray, y: FloatArray, top: FloatArray) -> str:
             return "".join(f"M0 {place:.0f}H{SIDE}" for place in np.unique(y[np.isfinite(y)]))
         case "upright":
             return "".join(f"M{place:.0f} 0V{SIDE}" for place in np.unique(x[np.isfinite(x)]))
+        case "spans":
+            pairs = np.unique(x.reshape(-1, 2), axis=0)
+            return "".join(f"M{a:.0f} 0V{SIDE}H{max(b, a + 3):.0f}V0Z" for a, b in pairs)
         case "dots":
             return "".join(f"M{a:.0f} {b:.0f}h.1" for a, b in _spaced(x, y, _MOST_POINTS).tolist())
         case "line":

@@ -9,10 +9,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
-from wearcast.core.notes import Note
+from wearcast.report.escaping import plain
 from wearcast.report.parts import Column, Document, Table, describe
 from wearcast.report.remarks import assumed, problems
-from wearcast.report.text import counted, plain
+from wearcast.report.text import counted
 
 _ROWS, _NOTES, _GAP, _WIDEST = 25, 8, 2, 28
 
@@ -35,8 +35,11 @@ def _blocks(document: Document, width: int) -> Iterator[RenderableType]:
                     yield from _table(part, width)
                 elif isinstance(part, str):
                     yield Text(plain(part))
-    yield from _notes("Notes", problems(document.notes))
-    yield from _notes("Assumed", assumed(document.notes))
+    notes = problems(document.notes)
+    yield from _list("Notes", notes[:_NOTES])
+    yield from _rest(len(notes) - _NOTES, "note")
+    facts = [f"{name}: {document.facts[name]}" for name in document.printed_facts]
+    yield from _list("Assumed", [*assumed(document.notes), *facts])
 
 
 def _heading(title: str) -> Text:
@@ -82,15 +85,14 @@ def _fitted(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
     return wanted
 
 
-def _notes(title: str, notes: Sequence[Note]) -> Iterator[RenderableType]:
-    if notes:
+def _list(title: str, items: Sequence[object]) -> Iterator[RenderableType]:
+    if items:
         yield _heading(title)
         grid = Grid.grid("", padding=(0, 1))
         grid.add_column(overflow="fold")
-        for note in notes[:_NOTES]:
-            grid.add_row("-", Text(plain(note)))
+        for item in items:
+            grid.add_row("-", Text(plain(item)))
         yield grid
-        yield from _rest(len(notes) - _NOTES, "note")
 
 
 def _rest(count: int, noun: str) -> Iterator[Text]:

@@ -12,22 +12,10 @@ import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
 from wearcast.core.clock import DAYS_PER_YEAR, Clock
+from wearcast.report.escaping import plain
 
 Format = Callable[[Any], str]
 BLANK = "–"
-BEYOND = "beyond horizon"
-
-# Control codes, marks that turn the direction of the text after them, and non-characters.
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def plain(text: object) -> str:
-    """One line that a terminal or a page can only print: control codes are spelt out."""
-    return _UNSAFE.sub(_spelt, str(text))
-
-
-def _spelt(found: re.Match[str]) -> str:
-    return " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1]
 
 
 def shortened(text: object, width: int) -> str:
@@ -58,7 +46,7 @@ def number(value: float, digits: int = 3) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
 
 
-def numbers(values: Any) -> Format:
+def numbers(values: Any, digits: int = 3) -> Format:
     """A format whose decimals line up, and are enough to tell these values apart."""
     known = np.asarray(values, float)
     known = known[np.isfinite(known) & (known != 0)]
@@ -66,14 +54,18 @@ def numbers(values: Any) -> Format:
         return cell
     size = np.median(np.abs(known))
     scale = min(size, max(10 * np.ptp(known), 1e-9 * size)) if np.ptp(known) else size
-    places = max(2 - math.floor(math.log10(scale)), 0)
+    places = max(digits - 1 - math.floor(math.log10(scale)), 0)
 
     def written(value: float) -> str:
         if places > 5 or not abs(value) < 1e12 or 0 < abs(value) < 10.0**-places:
-            return number(value, 3 + round(math.log10(size / scale)))
+            return number(value, digits + round(math.log10(size / scale)))
         return f"{value + 0.0:,.{places}f}"
 
     return written
+
+
+def hundredths(value: float) -> str:
+    return f"{value:.2f}" if abs(value) < 100 else number(value)
 
 
 def percent(share: float) -> str:
@@ -128,7 +120,7 @@ class Pace:
         return cls(clock, "days") if record < 365 else cls(clock, "years", DAYS_PER_YEAR)
 
     def length(self, time: float) -> str:
-        return f"{number(time / self.size)} {self.unit}".strip()
+        return f"{number(time / self.size)} {self.unit or 'time units'}"
 
     def per(self, unit: str) -> str:
         """The unit of a rate."""
@@ -137,7 +129,3 @@ class Pace:
 
     def date(self, date: Any) -> str:
         return cell(date)[:16] if self.size < 1 else day(date)
-
-    def moment(self, time: float) -> str:
-        """A forecast time, no finer than it can be known."""
-        return self.date(self.clock.times(time)[0]) if self.clock.calendar else number(time, 4)

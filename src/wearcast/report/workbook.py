@@ -11,11 +11,13 @@ import pandas as pd
 from rich.cells import cell_len
 from xlsxwriter import Workbook
 
+from wearcast.report.escaping import plain
 from wearcast.report.parts import Document
 from wearcast.report.remarks import notes_frame, provenance
-from wearcast.report.text import cell, plain
+from wearcast.report.text import cell
 
 _SHEET_ROWS = 1_048_575  # Excel's limit, less the header.
+_WORKING_ROWS = 100_000
 _FIRST_YEAR = 1900  # Excel has no earlier dates.
 
 
@@ -24,11 +26,17 @@ def workbook_bytes(document: Document, command: str | None = None) -> bytes:
     about = [
         *(("Summary", sentence) for sentence in document.headline),
         *document.facts.items(),
+        *(
+            (name, f"Only the first {_WORKING_ROWS:,} of {len(rows):,} rows are here.")
+            for name, rows in document.workings.items()
+            if len(rows) > _WORKING_ROWS
+        ),
         *provenance(document, command),
     ]
     sheets = {
         "results": document.table,
         **document.sheets,
+        **{name: rows.head(_WORKING_ROWS) for name, rows in document.workings.items()},
         "notes": notes_frame(document.notes),
         "about": pd.DataFrame(about, columns=["item", "value"]),
     }

@@ -1,0 +1,137 @@
+"""One asset's record and forecast, as a chart."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.fleet.assessment import Assessment
+from wearcast.fleet.history import History
+from wearcast.report import chart as draw
+from wearcast.report.chart import Axis, Chart, Mark, Pen
+from wearcast.report.kinds.common import time_axis, value_label
+from wearcast.report.text import exact, percent
+
+_LIFE = Pen(draw.ORANGE, opacity=0.65)
+_LIFE_HEIGHT = 0.17  # As a share of the chart's.
+_SHUTDOWN = Pen(draw.GREY, opacity=0.2)
+_EVENTS = {"replacement": draw.EVENT, "cleaning": Pen(draw.PURPLE, 1.4, (5, 3))}
+
+
+def asset_chart(
+    result: Assessment, name: Hashable, caption: str = "", dates: Sequence[Mark] = ()
+) -> Chart:
+    """Readings, events and bands, with the distribution of life standing on the limit.
+    `dates` are a job's own marks, which the chart reaches far enough to show."""
+    history, register = result.case(name).history, result.register
+    limit = np.nan if history.current.limit is None else history.current.limit
+    end = np.nanmax([_end(result, name), *(x for mark in dates for x in mark.x), -np.inf])
+    record, forecast = _readings(history), _forecast(result, name, end)
+    x_ends = draw.extent(history.asset.signal.time, end, margin=0.03)
+    low, high = _scale(record, forecast, limit, register.rising, history.set_aside.value)
+    rise = (high - low) * _LIFE_HEIGHT * (1 if register.rising else -1)
+    life = _life(result, name, x_ends, limit, rise)
+    y_ends = draw.extent(low, high, *(mark.top + rise / 5 for mark in life), margin=0)
+    marks = [
+        *record,
+        _set_aside(history, y_ends),
+        *forecast,
+        draw.across(limit, label="limit"),
+        *life,
+        *_events(history, x_ends[1]),
+        *dates,
+    ]
+    y = Axis(value_label(register), ends=y_ends)
+    return Chart(exact(name), time_axis(register, x_ends), y, marks, caption)
+
+
+def _end(result: Assessment, name: Hashable) -> float:
+    """Far enough to show the life interval, or at least its start, beside the record."""
+    case, life = result.case(name), result.verdicts[name].life
+    record = case.history.asset.signal.span or case.stride
+    low, middle, high = life.quantiles(result.settings.band) if life else [np.inf] * 3
+    wanted = [record / 2]
+    if np.isfinite(low):
+        wanted = [record / 6, min(1.25 * high, 2 * record), min(1.3 * middle, 2 * low), 1.3 * low]
+    return case.now + min(max(wanted), result.horizon)
+
+
+def _scale(
+    record: list[Mark], forecast: list[Mark], limit: float, rising: bool | None, aside: FloatArray
+) -> tuple[float, float]:
+    """A range for the readings, the limit and the forecast up to the limit. It widens toward the
+    bands and the wild readings, but never so far that it flattens the rest."""
+    bound = np.fmin if rising else np.fmax
+    middles = [bound(mark.y, limit) for mark in forecast if mark.shape == "line"]
+    low, high = draw.extent(*(mark.y for mark in record), limit, *middles, margin=0.01)
+    others = np.concatenate([aside, *(bound(ys, limit) for m in forecast for ys in (m.y, m.top))])
+    near = np.abs(others - (low + high) / 2) < high - low
+    first = [ys[:1] for mark in forecast for ys in (mark.y, mark.top)]
+    return draw.extent(low, high, others[near], *first)
+
+
+def _readings(history: History) -> list[Mark]:
+    signal, lives = history.asset.signal, list(history.places)
+    present = signal.select(lives.pop() if lives and history.measured else slice(0))
+    earlier = signal.select(np.concatenate(lives) if lives else slice(0))
+    return [
+        draw.dots(earlier.time, earlier.value, draw.EARLIER, "earlier lives"),
+        draw.dots(present.time, present.value, label="readings"),
+    ]
+
+
+def _set_aside(history: History, ends: tuple[float, float]) -> Mark:
+    wild, room = history.set_aside, (ends[1] - ends[0]) * 0.02
+    shown = np.clip(wild.value, ends[0] + room, ends[1] - room)
+    label = "set aside" if (shown == wild.value).all() else "set aside (off the scale)"
+    return draw.dots(wild.time, shown, draw.SET_ASIDE, label)
+
+
+def _forecast(result: Assessment, name: Hashable, end: float) -> list[Mark]:
+    clock, (low, _, high) = result.register.clock, result.settings.band
+    if not np.isfinite(end):
+        return []
+    bands = result.bands(name, clock.times(end)[0], [low, 0.25, 0.5, 0.75, high])
+    if bands.empty:
+        return []
+    times, ys = clock.numbers(bands.index), bands.to_numpy().T
+    inner = [draw.band(times, ys[1], ys[3], draw.NARROW_BAND, "50 %")] if low < 0.25 else []
+    return [
+        draw.line(times, ys[2], label="forecast"),
+        *inner,
+        draw.band(times, ys[0], ys[4], label=f"{percent(result.settings.level)} band"),
+        draw.upright(times[0], label="forecast starts"),
+    ]
+
+
+def _life(
+    result: Assessment, name: Hashable, ends: tuple[float, float], limit: float, rise: float
+) -> list[Mark]:
+    """A histogram of the times at which paths reach the limit."""
+    verdict, now, width = result.verdicts[name], result.case(name).now, ends[1] - ends[0]
+    if verdict.life is None or verdict.status == "past_limit":
+        return []
+    seen = now + verdict.life.times[verdict.life.times <= ends[1] - now]
+    if len(seen) < result.settings.band[0] * len(verdict.life.times):
+        return []
+    last = max(seen[-1], seen[0] + width / 100)
+    bins = np.clip(round(70 * (last - seen[0]) / width), 3, 16)
+    counts, edges = np.histogram(seen, bins, (seen[0], last))
+    x, top = edges.repeat(2)[1:-1], limit + rise * counts.repeat(2) / counts.max()
+    return [draw.band(x, np.full(len(x), limit), top, _LIFE, "distribution of life")]
+
+
+def _events(history: History, end: float) -> list[Mark]:
+    times: dict[tuple[str, bool], list[float]] = {}
+    for event in history.events:
+        if event.kind != "shutdown":
+            times.setdefault((event.kind, event.detected), []).append(event.time)
+    stops = [event for event in history.events if event.kind == "shutdown"]
+    ends = [end if stop.end is None else min(stop.end, end) for stop in stops]
+    return [
+        *(
+            draw.upright(when, _EVENTS[kind], "reset (detected)" if detected else kind)
+            for (kind, detected), when in times.items()
+        ),
+        draw.spans([stop.time for stop in stops], ends, _SHUTDOWN, "shutdown"),
+    ]

@@ -1,0 +1,140 @@
+"""A composite index: whether it beats chance, its weights, and the rows that it kept."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.clock import Clock
+from wearcast.report import chart as draw
+from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.parts import Charts, Column, Document, Section, Table, figures
+from wearcast.report.text import hundredths
+from wearcast.studies.fused import Fusion
+
+_DRAWN = 20  # Drivers in the chart of weights.
+_RECONSTRUCTION = (
+    "The reconstructed index is made from the targets, so it cannot be used to predict them, and "
+    "no score rests on it."
+)
+
+
+def describe(result: Fusion) -> Document:
+    kept = (
+        f"It keeps {result.rows_kept:,} rows ({len(result.table):,} fast times); averaging would "
+        f"keep {result.rows_averaged:,} ({len(result.slow):,} slow times)."
+    )
+    index: dict[Hashable, Any] = {"index": partial(_index_chart, result)}
+    sizes: dict[Hashable, Any] = {
+        "weights": partial(_weight_chart, result),
+        "rows": partial(_rows_chart, result),
+    }
+    each = {name: partial(_target_chart, result, name) for name in result.targets.index}
+    caution = [_RECONSTRUCTION] if "reconstructed_index" in result.table else []
+    key = "Held-out R² is the score: each block of time is predicted from the drivers alone."
+    sections = [
+        Section("The index", [Charts(index), Charts(sizes), _weights(result), *caution], True),
+        Section("Targets", [_targets(result.targets), key], brief=True),
+        *_comparison(result.comparison),
+        Section("Each target", [Charts(each, most=24, noun="target")]),
+    ]
+    tables = {"targets": result.targets.rename_axis("target"), "comparison": result.comparison}
+    names = "correlation", "held_out_r2", "p_value", "beats_chance", "rows_kept", "rows_averaged"
+    return Document(
+        "Composite index",
+        [result.verdict, kept],
+        sections,
+        result.table,
+        result.notes,
+        {
+            "Fast table": result.fast,
+            "Window of a slow sample": result.window,
+            "Solver": result.solver,
+            "Weights": "In standardised units; their squares sum to 1.",
+        },
+        result.sources,
+        {name: table.reset_index() for name, table in tables.items() if table is not None},
+        {"weights": result.weights.to_dict(), **{name: getattr(result, name) for name in names}},
+        workings={
+            "weights": result.weights.rename_axis("driver").reset_index(name="weight"),
+            "slow_samples": result.slow,
+        },
+    )
+
+
+def _ranked(result: Fusion) -> pd.Series:
+    return result.weights.sort_values(key=np.abs, ascending=False, kind="stable")
+
+
+def _weights(result: Fusion) -> Table:
+    weights = _ranked(result)
+    columns = [Column("Driver", weights.index), figures("Weight", weights, "{:+.3f}".format)]
+    return Table(columns, "driver")
+
+
+def _targets(rows: pd.DataFrame) -> Table:
+    columns = [
+        Column("Target", rows.index),
+        figures("Held-out R²", rows["held_out_r2"], hundredths),
+        figures("Correlation on the rows fitted", rows["correlation"], hundredths),
+    ]
+    return Table(columns, "target")
+
+
+def _comparison(rows: pd.DataFrame | None) -> list[Section]:
+    if rows is None:
+        return []
+    columns = [
+        Column("Model", rows.index),
+        figures("Rows", rows["rows"], "{:,}".format),
+        figures("MAE", rows["mae"]),
+        figures("RMSE", rows["rmse"]),
+        figures("R²", rows["r2"], hundredths),
+    ]
+    return [Section("Models compared, on held-out blocks", [Table(columns, "model")], True)]
+
+
+def _times(result: Fusion) -> tuple[Axis, FloatArray, FloatArray]:
+    """The time axis, the fast times and the slow ones."""
+    clock = Clock.of(result.table[result.time])
+    fast, slow = (clock.numbers(rows[result.time]) for rows in (result.table, result.slow))
+    return Axis("" if clock.calendar else str(result.time), clock), fast, slow
+
+
+def _index_chart(result: Fusion) -> Chart:
+    (x, fast, slow), rows = _times(result), result.table
+    marks = [
+        draw.line(fast, rows["index"], label="index, from the drivers alone"),
+        draw.dots(slow, result.slow["index"], draw.MIDDLE, "at each slow sample"),
+    ]
+    if "reconstructed_index" in rows:
+        label = "reconstruction, made from the targets"
+        marks.insert(0, draw.line(fast, rows["reconstructed_index"], Pen(draw.ORANGE, 1.2), label))
+    return Chart("The index over time", x, Axis("Index"), marks)
+
+
+def _weight_chart(result: Fusion) -> Chart:
+    weights = _ranked(result).head(_DRAWN)
+    marks = [draw.bars(0, weights, Pen(width=11)), draw.upright(0)]
+    return Chart("Weights", Axis("Standardised weight"), Axis(names=list(weights.index)), marks)
+
+
+def _rows_chart(result: Fusion) -> Chart:
+    marks = [draw.bars(0, [result.rows_kept, result.rows_averaged], Pen(width=11))]
+    return Chart("Rows kept", Axis("Rows"), Axis(names=["with the index", "by averaging"]), marks)
+
+
+def _target_chart(result: Fusion, name: Hashable) -> Chart:
+    (x, fast, slow), measured = _times(result), result.fast == "targets"
+    fine = result.table[name if measured else f"{name}_estimate"]
+    label = "readings" if measured else "estimate, fitted to all samples"
+    marks = [
+        draw.line(fast, fine, Pen(draw.GREY, 1, opacity=0.7), label),
+        draw.line(slow, result.slow[f"{name}_held_out"], label="predicted while held out"),
+        draw.dots(slow, result.slow[name], label="mean of each window" if measured else "samples"),
+    ]
+    caption = f"Held-out R² {hundredths(result.targets['held_out_r2'][name])}."
+    return Chart(str(name), x, Axis(), marks, caption)

@@ -1,0 +1,83 @@
+"""Charts of a whole fleet."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray
+from wearcast.report import chart as draw
+from wearcast.report.chart import Axis, Chart, Mark, Pen
+from wearcast.report.kinds.outlook import Outlook
+from wearcast.report.text import exact, percent, titled
+
+ROWS = 20  # Assets named in a chart.
+_LATER = Pen(width=11, marker="triangle")
+
+
+def life_chart(outlook: Outlook, rows: pd.DataFrame, dates: Sequence[Mark] = ()) -> Chart:
+    """The life intervals of the first rows, an asset to a line, with a job's own `dates`."""
+    rows, clock = rows.head(ROWS), outlook.pace.clock
+    low, middle, high = _reached(outlook, rows)
+    needed = [low, low - rows["life_low"].to_numpy(), *(mark.x for mark in dates)]
+    start, least = draw.extent(*needed, margin=0)
+    _, wanted = draw.extent(*needed, middle, high, margin=0)
+    end = start + np.clip(wanted - start, 1.08 * (least - start), 2.5 * (least - start))
+    place, spent = np.arange(len(rows)), (rows["status"] == "past_limit").to_numpy()
+    marks = [
+        draw.bars(low, np.minimum(high, end), label=_interval(outlook)),
+        draw.dots(
+            np.where(high > end + 1e-9 * (end - start), end, np.nan), place, _LATER, "or later"
+        ),
+        draw.dots(middle[~spent], place[~spent], draw.MIDDLE, "median"),
+        draw.dots(low[spent], place[spent], draw.SET_ASIDE, "past its limit"),
+        *dates,
+    ]
+    label = "When it reaches its limit" if clock.calendar else _life_label(outlook)
+    x = Axis(label, clock, draw.extent(start, end, margin=0.025))
+    title = "The next to reach their limit" if not spent.any() else "The most urgent"
+    return Chart(title, x, _names(rows), marks)
+
+
+def count_chart(outlook: Outlook, rows: pd.DataFrame) -> Chart:
+    """How many assets will have reached their limit, as time goes on."""
+    low, middle, _ = np.sort(_reached(outlook, rows))
+    times, clock = np.linspace(low[0], low[len(low) * 19 // 20], 200), outlook.pace.clock
+    marks = [
+        draw.line(times, low.searchsorted(times, "right"), draw.SERIES[1], "each at its earliest"),
+        draw.line(times, middle.searchsorted(times, "right"), label="each at its median"),
+    ]
+    x = Axis("" if clock.calendar else _life_label(outlook), clock)
+    return Chart("The work ahead", x, Axis("Assets that have reached their limit"), marks)
+
+
+def rate_chart(outlook: Outlook, rows: pd.DataFrame) -> Chart:
+    """The rates of the first rows, for a fleet that has no lives to show."""
+    rows = rows.head(ROWS)
+    low, rate, high = rows[["rate_low", "rate", "rate_high"]].to_numpy(float).T * outlook.pace.size
+    marks = [
+        draw.upright(0),
+        draw.bars(low, high, label=_interval(outlook)),
+        draw.dots(rate, np.arange(len(rows)), draw.MIDDLE, "median"),
+    ]
+    return Chart("Present rates", Axis(f"Rate ({outlook.rate_unit})"), _names(rows), marks)
+
+
+def _reached(outlook: Outlook, rows: pd.DataFrame) -> FloatArray:
+    """The low, middle and high ends of life: as dates on a calendar, else as the time left."""
+    lives = rows[["life_low", "life_median", "life_high"]].to_numpy(float).T
+    if not outlook.pace.clock.calendar:
+        return lives
+    return lives + np.array([outlook.result.cases[name].now for name in rows["asset"]])
+
+
+def _life_label(outlook: Outlook) -> str:
+    return titled("Life left", outlook.pace.unit)
+
+
+def _interval(outlook: Outlook) -> str:
+    return f"{percent(outlook.result.settings.level)} interval"
+
+
+def _names(rows: pd.DataFrame) -> Axis:
+    return Axis(names=list(map(exact, rows["asset"])))

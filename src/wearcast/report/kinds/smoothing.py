@@ -1,0 +1,130 @@
+"""Corrected readings: each asset's law, its estimates, and the effect of the process variance."""
+
+from collections.abc import Hashable
+from functools import partial
+
+from wearcast.report import chart as draw
+from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.kinds.common import register_facts, time_axis, value_label
+from wearcast.report.parts import Charts, Column, Document, Section, Table, column_of, figures
+from wearcast.report.text import counted, exact, number, numbers, percent, words
+from wearcast.studies.smoothed import Smoothing
+
+_LISTED = 2000  # Readings on the page; the exports hold them all.
+
+
+def describe(result: Smoothing) -> Document:
+    estimates = {name: partial(_estimate_chart, result, name) for name in result.series}
+    effects = {f"{name}: Q": partial(_effect_chart, result, name) for name in result.series}
+    key = "Q is the process variance, per unit of time, and R the noise variance of one reading."
+    effect = "A small Q holds the estimate to the law; a large one lets it follow the readings."
+    sections = [
+        Section("Laws and variances", [_laws(result), key], brief=True),
+        Section("Parameters", [_parameters(result)], brief=True),
+        Section("Readings, law and estimate", [Charts(estimates)]),
+        Section("The effect of Q", [effect, Charts(dict(effects), most=2)]),
+        Section("Corrected readings", [_readings(result)], brief=len(result.series) == 1),
+    ]
+    facts = register_facts(result.register)
+    facts["Estimates"] = (
+        "Each uses only the readings up to its time."
+        if any(one.forward for one in result.series.values())
+        else "Each uses earlier and later readings."
+    )
+    facts["Intervals"] = f"{percent(result.level)}, of the true level."
+    single = result.summary.iloc[0] if len(result.series) == 1 else {}
+    keys = [key for key in ("law", "process_variance", "noise_variance") if key in single]
+    return Document(
+        "Corrected readings",
+        _headline(result),
+        sections,
+        result.table,
+        result.notes,
+        facts,
+        result.register.sources,
+        {"laws": result.summary, "parameters": result.parameters},
+        {"level": result.level, **{key: single[key] for key in keys}},
+    )
+
+
+def _headline(result: Smoothing) -> list[str]:
+    rows, laws = result.table, result.summary["law"].value_counts()
+    flagged = f"{counted(len(rows), 'reading')}, with {rows['flagged'].sum():,} flagged as far out."
+    if len(result.series) == 1:
+        law = str(next(iter(result.series.values())).law)
+        return [law[0].upper() + law[1:], flagged]
+    tally = ", ".join(f"{count:,} {words(law)}" for law, count in laws.items())
+    return [f"The laws of {counted(len(result.series), 'asset')}: {tally}.", flagged]
+
+
+def _laws(result: Smoothing) -> Table:
+    rows = result.summary
+    columns = [
+        Column("Asset", rows["asset"], exact),
+        Column("Law", rows["law"], words),
+        Column("Pace", rows["pace"]),
+        Column("Equation", rows["equation"], spare=True),
+        figures("Q", rows["process_variance"], number),
+        figures("R", rows["noise_variance"], number),
+        figures("Readings", rows["readings"], "{:,}".format, spare=True),
+        figures("Flagged", rows["flagged"], "{:,}".format),
+    ]
+    return Table(columns, "asset")
+
+
+def _parameters(result: Smoothing) -> Table:
+    rows, written = result.parameters, partial(number, digits=4)
+    columns = [
+        Column("Asset", rows["asset"], exact),
+        Column("Parameter", rows["parameter"]),
+        *(figures(end.capitalize(), rows[end], written) for end in ("value", "low", "high")),
+    ]
+    return Table(columns, "parameter")
+
+
+def _readings(result: Smoothing) -> Table:
+    rows = result.table
+    level = numbers(rows["estimate"])
+    columns = [
+        *([Column("Asset", rows["asset"], exact)] if "asset" in rows else []),
+        figures("Time", rows["time"], exact),
+        *(figures(key.capitalize(), rows[key], level) for key in ("reading", "estimate")),
+        *(figures(key.capitalize(), rows[key], level, spare=True) for key in ("low", "high")),
+        column_of("Std", rows["std"]),
+        column_of(f"Rate{' per day' if result.register.clock.calendar else ''}", rows["rate"]),
+        Column("Flagged", rows["flagged"], lambda flagged: "yes" if flagged else ""),
+    ]
+    return Table(columns, "reading", rows["flagged"], most=_LISTED)
+
+
+def _estimate_chart(result: Smoothing, name: Hashable) -> Chart:
+    one = result[name]
+    y = _scale(result, name)
+    low, high = y.ends or (0, 1)
+    far = one.reading[one.flagged].clip(low + (high - low) / 50, high - (high - low) / 50)
+    scale = "" if (far == one.reading[one.flagged]).all() else " (off the scale)"
+    marks = [
+        draw.dots(one.time[~one.flagged], one.reading[~one.flagged], draw.EARLIER, "readings"),
+        draw.dots(one.time[one.flagged], far, draw.SET_ASIDE, f"flagged{scale}"),
+        draw.line(one.time, one.estimate, label="estimate"),
+        draw.band(one.time, *one.band(result.level), label=f"{percent(result.level)} band"),
+        draw.line(one.time, one.law.curve(one.time), Pen(draw.INK, 1.3, (6, 4)), "the law alone"),
+    ]
+    return Chart(exact(name), time_axis(result.register), y, marks, str(one.law))
+
+
+def _effect_chart(result: Smoothing, name: Hashable) -> Chart:
+    one, pens = result[name], (draw.SERIES[1], draw.ESTIMATE, draw.SERIES[3])
+    estimates = one.effect_of_process_variance().items()
+    lines = [
+        draw.line(one.time, estimate, pen, f"Q = {number(variance, 2)}")
+        for (variance, estimate), pen in zip(estimates, pens, strict=False)
+    ]
+    marks = [draw.dots(one.time, one.reading, draw.EARLIER, "readings"), *lines[::-1]]
+    return Chart(exact(name), time_axis(result.register), _scale(result, name), marks)
+
+
+def _scale(result: Smoothing, name: Hashable) -> Axis:
+    one = result[name]
+    ends = draw.extent(one.reading[one.used], one.estimate)
+    return Axis(value_label(result.register), ends=ends)

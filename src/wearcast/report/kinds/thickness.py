@@ -1,0 +1,187 @@
+"""A thickness register: when each location is due, by the rule and by the forecast."""
+
+import math
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.jobs.thickness import ThicknessResult
+from wearcast.report import chart as draw
+from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.kinds import assessment, overview
+from wearcast.report.kinds.asset_chart import asset_chart
+from wearcast.report.kinds.outlook import Outlook
+from wearcast.report.parts import Charts, Column, Document, Section, Table, figures
+from wearcast.report.text import BLANK, counted, day, exact, numbers, percent, titled
+
+_ANSWERS = ("Overdue", "Turnaround", "To measure again")  # The facts that go in the headline.
+_LONGEST = 50  # Years of life past which the two answers are not worth comparing.
+_DUE = Pen(draw.INK, 1.4)
+
+
+def describe(result: ThicknessResult) -> Document:
+    outlook, rows = Outlook(result.assessment), result.table
+    draws: dict[Hashable, Any] = {
+        "overview": partial(_timeline, result, outlook),
+        "rule": partial(_comparison, rows),
+    }
+    sections = [
+        _actions(result),
+        Section("Every location, by risk", [Charts(draws), _table(result), _key(result)], True),
+        *_remeasure(result.remeasure),
+        Section("Each location", [assessment.row_charts(rows, partial(_chart, outlook))]),
+        assessment.track_record(result.assessment),
+    ]
+    rules = {name: fact for name, fact in result.facts.items() if name not in _ANSWERS}
+    return Document(
+        "Wall thickness and inspection dates",
+        [_first(result), *(f"{k}: {result.facts[k]}." for k in _ANSWERS if k in result.facts)],
+        sections,
+        rows,
+        result.notes,
+        rules | assessment.facts(outlook),
+        result.assessment.register.sources,
+        result.tables,
+        assessment.values(result.assessment),
+        printed_facts=list(rules),
+    )
+
+
+def _first(result: ThicknessResult) -> str:
+    rows = result.table
+    if spent := int(rows["status"].eq("past_limit").sum()):
+        are = "is" if spent == 1 else "are"
+        return f"{counted(spent, 'location')} {are} at or below the required thickness."
+    first = rows.sort_values("due_date", kind="stable").iloc[0]
+    was, due = "was" if first["overdue"] else "is", _date(first["due_date"])
+    return f"The first inspection, of {exact(first['asset'])}, {was} due by {due}."
+
+
+def _date(time: Any) -> str:
+    return exact(round(time, 2)) if isinstance(time, float) else day(time)
+
+
+def _years(years: float) -> str:
+    return "beyond" if math.isinf(years) else BLANK if math.isnan(years) else f"{years:,.1f}"
+
+
+def _actions(result: ThicknessResult) -> Section:
+    rows = result.table.sort_values("due_date", kind="stable").head(2 * assessment.URGENT)
+    columns = [
+        *_place(rows),
+        Column("What to do", list(map(_advice, rows.itertuples()))),
+        figures("Due", rows["due_date"], _date),
+        Column("Set by", rows["due_by"]),
+        *_walls(rows, result.unit),
+        *_chance(rows),
+    ]
+    parts: list[Any] = [Table(columns, "location", rows["overdue"])]
+    if len(rows) < len(result.table):
+        parts.append(f"These are the {len(rows)} due first. The next table lists them all.")
+    return Section("What to do and by when", parts)
+
+
+def _advice(row: Any) -> str:
+    advice = "Inspect now: it is overdue." if row.overdue else "Inspect by its due date."
+    if row.status == "past_limit":
+        advice = "Act now: it is at its limit."
+    return f"{advice} Re-measure: {row.remeasure}." if row.remeasure else advice
+
+
+def _place(rows: pd.DataFrame) -> list[Column]:
+    circuit = [Column("Circuit", rows["group"], exact, spare=True)] if "group" in rows else []
+    return [Column("Location", rows["asset"], exact), *circuit]
+
+
+def _walls(rows: pd.DataFrame, unit: str) -> list[Column]:
+    written = numbers(rows["last_reading"])
+    return [
+        figures(titled("Last", unit), rows["last_reading"], written, spare=True),
+        figures(titled("Required", unit), rows["limit"], written, spare=True),
+    ]
+
+
+def _chance(rows: pd.DataFrame) -> list[Column]:
+    chances = rows.get("chance_before_turnaround")
+    return [] if chances is None else [figures("Chance", chances, percent)]
+
+
+def _table(result: ThicknessResult) -> Table:
+    rows, per_year = result.table, f"{result.unit}/y" if result.unit else "per y"
+    rate = numbers(rows["long_term_rate"], digits=2)
+    columns = [
+        *_place(rows),
+        *_walls(rows, result.unit),
+        figures(f"Long rate ({per_year})", rows["long_term_rate"], rate),
+        figures(f"Short rate ({per_year})", rows["short_term_rate"], rate),
+        figures("Rule life (y)", rows["rule_life_years"], _years),
+        figures("Low life (y)", rows["life_low_years"], _years),
+        figures("Median life (y)", rows["life_median_years"], _years, spare=True),
+        figures("Due", rows["due_date"], _date),
+        Column("Set by", rows["due_by"]),
+        *_chance(rows),
+    ]
+    return Table(columns, "location", rows["overdue"], searched=True)
+
+
+def _key(result: ThicknessResult) -> str:
+    low = percent(result.assessment.settings.band[0])
+    key = (
+        "The long- and short-term rates give the rule's life. The forecast gives a "
+        f'{low} chance of a life shorter than the low one. "Beyond" is no loss, or beyond the '
+        "horizon."
+    )
+    if result.turnaround is not None:
+        key += " The chance is that of reaching the limit before the turnaround."
+    return key
+
+
+def _remeasure(found: pd.DataFrame) -> list[Section]:
+    columns = [
+        Column("Location", found["asset"], exact),
+        Column("Row", found["row"], numeric=True),
+        Column("Reason", found["reason"]),
+    ]
+    parts: list[Any] = [Table(columns, "reason"), "The notes below explain each one."]
+    return [Section("To measure again", parts)] if len(found) else []
+
+
+def _timeline(result: ThicknessResult, outlook: Outlook) -> Chart:
+    rows, clock = result.table.head(overview.ROWS), outlook.pace.clock
+    if not clock.calendar:
+        return overview.life_chart(outlook, rows)
+    dates = [
+        draw.dots(
+            clock.numbers(rows["due_date"]),
+            range(len(rows)),
+            Pen(draw.RED, 13, marker="bar"),
+            "due",
+        ),
+        draw.upright(result.today, label="today"),
+        draw.upright(
+            [] if result.turnaround is None else result.turnaround, draw.EVENT, "turnaround"
+        ),
+    ]
+    return overview.life_chart(outlook, rows, dates)
+
+
+def _comparison(rows: pd.DataFrame) -> Chart:
+    rule, forecast = np.minimum(rows[["rule_life_years", "life_median_years"]], _LONGEST).T.values
+    doubted = rows["remeasure"].ne("").to_numpy()
+    marks = [
+        draw.dots(rule[~doubted], forecast[~doubted], Pen(width=6, opacity=0.7), "locations"),
+        draw.dots(rule[doubted], forecast[doubted], draw.SET_ASIDE, "to measure again"),
+        draw.line([0, _LONGEST], [0, _LONGEST], draw.GUIDE, "the two agree"),
+    ]
+    x, y = Axis("Life by the rule (years)"), Axis("Median forecast life (years)")
+    caption = f"Lives of over {_LONGEST} years are drawn at {_LONGEST}."
+    return Chart("The rule against the forecast", x, y, marks, caption)
+
+
+def _chart(outlook: Outlook, row: Any) -> Chart:
+    due = draw.upright(outlook.pace.clock.numbers(row.due_date), _DUE, "inspection due")
+    caption = f"Due {_date(row.due_date)} ({row.due_by}). {outlook.caption(row)}"
+    return asset_chart(outlook.result, row.asset, caption, [due])
