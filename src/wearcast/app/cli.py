@@ -3,6 +3,7 @@
 Nothing heavy is imported until a command runs, so that help and usage errors come at once.
 """
 
+import io
 import os
 import sys
 import warnings
@@ -10,7 +11,7 @@ import warnings
 from cyclopts import App, CycloptsError
 
 from wearcast import __version__
-from wearcast.app import assessing, starting
+from wearcast.app import assessing, starting, studying
 from wearcast.app.console import remark, show_warning
 from wearcast.core.errors import InputError
 
@@ -23,12 +24,27 @@ app = App(
     help_format="plaintext",
     version=__version__,
 )
-for place, command in enumerate((assessing.assess, starting.example)):
+_COMMANDS = (
+    assessing.assess,
+    assessing.thickness,
+    assessing.fouling,
+    assessing.backtest,
+    studying.smooth,
+    studying.fuse,
+    studying.fit,
+    studying.predict,
+    starting.inspect,
+    starting.example,
+    starting.serve,
+)
+for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 
 
 def main() -> int:
     """Run the command in `sys.argv`, and return the exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning

@@ -1,7 +1,7 @@
 """What the command says on standard error, so that standard output holds the result alone."""
 
 import sys
-import time
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,11 +13,9 @@ _PATIENCE = 1.0  # Seconds of work before a bar is worth drawing.
 
 def remark(message: str) -> None:
     """Messages quote users' text, so whatever could steer a terminal is spelt out."""
-    shown = (
-        c if c.isprintable() or c.isspace() and c >= " " or c == "\n" else ascii(c)[1:-1]
-        for c in message
-    )
-    print("".join(shown), file=sys.stderr, flush=True)
+    from wearcast.report.escaping import plain
+
+    print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def show_warning(message: Warning | str, *origin: Any, **more: Any) -> None:
@@ -35,23 +33,26 @@ def progress_bar() -> Iterator[Progress]:
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
         console=console.Console(stderr=True),
         transient=True,
         redirect_stdout=False,
     )
-    task, due = bar.add_task(""), time.monotonic() + _PATIENCE
+    task = bar.add_task("Working", total=None)
 
     def tell(stage: str, done: int, total: int) -> None:
-        bar.update(task, description=stage, completed=done, total=total)
-        if done < total and time.monotonic() > due:
-            bar.start()
-        elif bar.live.is_started:
-            bar.stop()
+        """Between stages the bar pulses, as it does for a stage of unknown length."""
+        bar.tasks[task].total = total if done < total else None
+        bar.update(task, description=stage, completed=done)
 
+    wait = threading.Timer(_PATIENCE, bar.start)
+    wait.start()
     try:
         yield tell
     finally:
+        wait.cancel()
+        wait.join()
         if bar.live.is_started:
             bar.stop()
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter, Token
 
-_COLUMNS, _FORECAST, _READING, _WORKERS, _OUTPUT = (
+DATA, METHOD, _READING, _WORKERS, OUTPUT = (
     Group.create_ordered(title)
-    for title in ("Columns", "Forecast", "Reading the file", "Workers", "Output")
+    for title in ("Data", "Method", "Reading the file", "Workers", "Output")
 )
 
 
@@ -21,56 +21,62 @@ def _names(hint: Any, tokens: Sequence[Token]) -> list[str]:
     return [name for word in words if (name := word.strip().rstrip(","))]
 
 
-Names = Annotated[list[str] | None, Parameter(consume_multiple=True, converter=_names, negative=())]
+def _about(text: str, metavar: str) -> Parameter:
+    return Parameter(help=text, metavar=metavar)
+
+
+Column = Annotated[str | None, Parameter(metavar="COLUMN")]
+NumberOrColumn = Annotated[float | str | None, Parameter(metavar="NUMBER|COLUMN")]
+Names = Annotated[
+    list[str] | None,
+    Parameter(consume_multiple=1, converter=_names, negative=(), metavar="NAME..."),
+]
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 
+File = Annotated[str, _about("A CSV, workbook or Parquet file, or - for standard input.", "FILE")]
+Time = Annotated[Column, Parameter(help="The column of times: numbers or dates.")]
+Events = Annotated[str | None, _about("Replacements, cleanings and shutdowns.", "FILE|COLUMN")]
+Level = Annotated[float, _about("The probability that each interval holds.", "SHARE")]
+Seed = Annotated[int, _about("Picks the random numbers.", "N")]
 
-@Parameter(name="*", group=_COLUMNS)
+
+@Parameter(name="*", group=DATA)
 @dataclass(frozen=True)
 class Columns:
-    asset: str | None = None
+    asset: Column = None
     "The column of asset names. Columns that are not given are found by name and content."
-    time: str | None = None
-    "The column of times: numbers or dates."
-    value: str | None = None
+    time: Time = None
+    value: Column = None
     "The column of readings."
 
 
-@Parameter(name="*", group=_COLUMNS)
+@Parameter(name="*", group=DATA)
 @dataclass(frozen=True)
 class Fleet(Columns):
-    above: float | str | None = None
-    "The limit that a rising signal must not reach: a number or a column."
-    below: float | str | None = None
-    "The limit that a falling signal must not reach: a number or a column."
-    group: str | None = None
-    "A column of groups. Assets learn only from those in their own group."
+    above: NumberOrColumn = None
+    "The limit that a rising signal must not reach."
+    below: NumberOrColumn = None
+    "The limit that a falling signal must not reach."
+    group: Column = None
+    "The column of groups. Assets learn only from those in their own group."
     covariates: Names = None
     "Columns that are constant for each asset, such as its temperature. By default, all such."
-    events: str | None = None
-    "A file or a column of replacements, cleanings and shutdowns."
-    drivers: str | None = None
-    "A file of conditions that change the rate, on their own clock."
+    events: Events = None
+    drivers: Annotated[str | None, Parameter(metavar="FILE")] = None
+    "Conditions that change the rate, on their own clock."
 
 
-@Parameter(name="*", group=_FORECAST)
+@Parameter(name="*", group=METHOD)
 @dataclass(frozen=True)
-class Sampling:
-    level: float = 0.9
-    "The probability that each interval holds."
-    seed: int = 0
-    "Picks the random numbers."
-
-
-@Parameter(name="*", group=_FORECAST)
-@dataclass(frozen=True)
-class Outlook(Sampling):
+class Outlook:
     method: str = "auto"
     "The forecaster, such as auto, kalman, rvr or drift."
     as_of: str | None = None
     "Leave out later readings, and count life from this time or date (as 2029-04-01)."
     horizon: float | None = None
     "How far ahead to look, in the time column's unit (days for dates)."
+    level: Level = 0.9
+    seed: Seed = 0
 
 
 @Parameter(name="*", group=_READING)
@@ -89,19 +95,20 @@ class Reading:
 class Workers:
     n_jobs: int = 1
     "How many processes to use; -1 for one on each core."
-    scheduler: str | None = None
-    "The address of a Dask cluster to spread the assets over."
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
+    "A Dask cluster to spread the assets over."
 
 
-@Parameter(name="*", group=_OUTPUT)
+@Parameter(name="*", group=OUTPUT)
 @dataclass(frozen=True)
 class Output:
     json: Flag = False
     "Print one JSON object in place of the table."
-    out: Path | None = None
-    "A folder for report.html, results.xlsx, results.csv and results.json."
+    out: Annotated[Path | None, Parameter(metavar="FOLDER")] = None
+    "Write report.html, results.xlsx, results.csv and results.json here."
 
 
 def keywords(*groups: object) -> dict[str, Any]:
-    """The groups' fields as keyword arguments. A group of which nothing was given is None."""
-    return {name: value for group in groups if group for name, value in vars(group).items()}
+    """The groups' fields as keyword arguments. What was not given keeps the call's own default."""
+    fields = (item for group in groups if group for item in vars(group).items())
+    return {name: value for name, value in fields if value is not None}

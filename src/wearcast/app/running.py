@@ -11,24 +11,31 @@ from wearcast.core.progress import Progress
 
 
 def run(work: Callable[[Progress], Any], output: Output | None) -> None:
-    """Results work some parts out on first use, so the bar stays until all is handed over."""
+    """Nothing is printed until all has gone well, files included."""
+    output = output or Output()
     with compiling_notice(), progress_bar() as progress:
-        hand_over(work(progress), output or Output())
+        result = work(progress)
+        text = printed(result, output.json)
+        if output.out is not None:
+            from wearcast.report.writing import write_outputs
 
-
-def hand_over(result: Any, output: Output) -> None:
-    """Files come first: if they cannot be written, nothing is printed as though all were well."""
+            progress("Writing the report", 0, 0)
+            write_outputs(result, output.out, command=shlex.join(["wearcast", *sys.argv[1:]]))
+    print(text, flush=True)
     if output.out is not None:
-        from wearcast.report.writing import write_outputs
+        remark(f"\nThe report is {output.out / 'report.html'}, with the results beside it.")
 
-        write_outputs(result, output.out, command=shlex.join(["wearcast", *sys.argv[1:]]))
-    if output.json:
-        from wearcast.report.exports import as_json
 
-        print(as_json(result))
-    else:
-        from wearcast.report.terminal import show
+def printed(result: Any, json: bool) -> str:
+    """A result as standard output gets it."""
+    from rich.console import Console
 
-        show(result)
-    if output.out is not None:
-        remark(f"The report is {output.out / 'report.html'}, with the results beside it.")
+    from wearcast.report.exports import as_json
+    from wearcast.report.terminal import show
+
+    if json:
+        return as_json(result)
+    console = Console()
+    with console.capture() as captured:
+        show(result, console)
+    return captured.get().rstrip("\n")

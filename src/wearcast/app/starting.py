@@ -1,11 +1,61 @@
 """The commands that help a user start."""
 
+import os
+import sys
+import threading
+import webbrowser
 from pathlib import Path
 
-from wearcast.app.options import Flag
+from wearcast.app.console import remark
+from wearcast.app.options import File, Flag, Fleet, Reading, keywords
+from wearcast.app.running import printed
 from wearcast.app.spelling import command_line
 from wearcast.core.errors import InputError
 from wearcast.core.files import write_whole
+
+
+def inspect(
+    file: File, /, *, fleet: Fleet | None = None, reading: Reading | None = None, json: Flag = False
+) -> None:
+    """Show how a file is understood, and its problems by spreadsheet row.
+
+    Parameters
+    ----------
+    json
+        Print it as one JSON object.
+    """
+    from wearcast.tables import inspection
+
+    print(printed(inspection.inspect(file, **keywords(fleet, reading)), json))
+
+
+def serve(*, host: str = "127.0.0.1", port: int = 8765, browser: bool = True) -> None:
+    """Start the web page, for those who do not type commands.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. By default only this machine can reach the page.
+    port
+        The port to listen on; 0 takes any free one.
+    browser
+        Open the page in a browser, when run from a terminal on a desktop.
+    """
+    from wearcast.app.web import guard, server
+
+    def ready(address: str) -> None:
+        print(f"The page is at {address} until you press Ctrl-C here.", flush=True)
+        if not guard.is_loopback(host):
+            remark("Warning: there is no login. Anyone who can reach this address can use it.")
+        if browser and sys.stdout.isatty() and _has_desktop():
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+    server.serve(host, port, ready)
+
+
+def _has_desktop() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
 def example(name: str | None = None, /, *, out: Path = Path(), force: Flag = False) -> None:

@@ -7,8 +7,13 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
+from wearcast.simulate import exchanger, thickness
+from wearcast.simulate.coupons import coupons
+from wearcast.simulate.dual_rate import seawater
+from wearcast.simulate.fouling_rig import fouling_rig
+from wearcast.simulate.weathered import weathered_fleet
 
-Contents = pd.DataFrame | str
+Contents = pd.DataFrame | bytes
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,8 @@ class Example:
 
 def _saved(contents: Contents) -> bytes:
     if isinstance(contents, pd.DataFrame):
-        contents = contents.to_csv(index=False, lineterminator="\n")
-    return contents.encode()
+        return contents.to_csv(index=False, lineterminator="\n", float_format="%.6g").encode()
+    return contents
 
 
 def _lasers() -> dict[str, Contents]:
@@ -80,6 +85,24 @@ def _filters() -> dict[str, Contents]:
     }
 
 
+def _weathering() -> dict[str, Contents]:
+    site = weathered_fleet(10, shared=True)
+    return {"panels.csv": site.readings, "weather.csv": site.drivers}
+
+
+def _coupons() -> dict[str, Contents]:
+    return {"coupons.csv": coupons()[["coupon", "hours", "mass_gain"]]}
+
+
+def _seawater() -> dict[str, Contents]:
+    logs = seawater()
+    return {"seawater.csv": logs.drivers, "potentials.csv": logs.targets}
+
+
+def _rig() -> dict[str, Contents]:
+    return {"rig.csv": fouling_rig().drop(columns="minute")}
+
+
 EXAMPLES = {
     "lasers": Example(
         "15 lasers whose current creeps up to a limit of 10 %",
@@ -98,6 +121,34 @@ EXAMPLES = {
         "assess",
         _filters,
         {"above": "90", "events": "filter_changes.csv"},
+    ),
+    "weathering": Example(
+        "10 panels whose loss follows temperature and humidity",
+        "assess",
+        _weathering,
+        {"above": "250", "drivers": "weather.csv"},
+    ),
+    "thickness": Example(
+        "a register of 200 wall-thickness locations in circuits",
+        "thickness",
+        thickness.example_files,
+        {"turnaround": "2030-04-01"},
+    ),
+    "fouling": Example(
+        "two years of a heat exchanger's hourly tags, and its datasheet",
+        "fouling",
+        exchanger.example_files,
+        {"exchanger": "e101.toml"},
+    ),
+    "coupons": Example("3 steel coupons, weighed with noise every 12 hours", "smooth", _coupons),
+    "seawater": Example(
+        "14 steels logged daily, and seawater sampled now and then", "fuse", _seawater
+    ),
+    "rig": Example(
+        "a fouling rig's temperatures and flow, to train a soft sensor on",
+        "fit",
+        _rig,
+        {"target": "Rf", "model": "rig_model.json"},
     ),
 }
 
