@@ -87,7 +87,7 @@ def test_a_doubtful_last_reading_is_resolved_to_the_safe_side():
     assert remarks(better) == [("set_aside", 13), ("remeasure", 13)]
 
 
-@pytest.mark.parametrize(("last", "kept"), [(0.0, True), (0.5, True), (1.3, True), (0.8, False)])
+@pytest.mark.parametrize(("last", "kept"), [(0.0, True), (0.65, True), (1.0, True), (0.8, False)])
 def test_a_collapse_is_kept_unless_it_is_just_a_tenth(last, kept):
     time, value = record(12)
     history = traced(time, np.append(value[:-1], last), limit=5.0)

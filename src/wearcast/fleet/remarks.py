@@ -24,7 +24,7 @@ def remarks(
         message = (
             f"Nothing has been read since the {renewal.kind} at {clock.text(renewal.time)}. The "
             f"level then is assumed to be {current.signal.value[0]:.4g}, from how earlier lives "
-            "began. Take a reading."
+            "began. Take a reading; or, if the work is only planned, take it out of the events."
         )
         yield Note("unmeasured", message, asset.name)
 

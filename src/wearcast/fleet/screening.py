@@ -104,9 +104,12 @@ def _slipped_on_a_curve(time: FloatArray, value: FloatArray) -> list[Finding]:
     logs, fits = np.log10(np.abs(value)), np.empty((len(value), 5))
     fit_neighbours(time, logs, 0.0, 0.0, fits)
     index = int(fits[:, 0].argmax())
-    miss = fits.item(index, 1) - logs[index]
+    fit = Fit(*fits[index].tolist())
+    miss, allowed = fit.expected - logs[index], 0.15
+    if index == len(value) - 1:  # It may be real, so it must fit as closely as the others do.
+        allowed = min(allowed, 4 * fit.scatter * fit.leverage + 0.015)
     from_nothing = index == 0 and miss > 0
-    if fits[index, 0] < ODD or abs(abs(miss) - 1) > 0.15 or from_nothing:
+    if fit.score < ODD or abs(abs(miss) - 1) > allowed or from_nothing:
         return []
     return [Finding(index, _SLIPPED.format(restored=value[index] * 10.0 ** round(miss)))]
 
@@ -119,12 +122,13 @@ def _judge(
     # A start from nothing, or a real collapse, can be a tenth of the rest by chance.
     from_nothing = index == 0 and abs(reading) < abs(fit.expected) < 3 * np.ptp(value[1:])
     restored = _restored(reading, fit.expected, spread if last and sign * miss >= 0 else None)
-    if restored and abs(fit.expected) > 2 * spread and not from_nothing:
+    if restored and abs(fit.expected) > spread and not from_nothing:
         return Finding(index, _SLIPPED.format(restored=restored))
     bar = noise.bar(int(fit.freedom), _LAST_CHANCE if last else _CHANCE / len(value)) * spread
     if len(value) <= NEIGHBOURS:  # So few readings prove little, but their range says something.
         bar = min(bar, _DWARFS * np.ptp(np.delete(value, index)))
-    bar = max(bar, WILD * spread)
+    usual_change = abs(value[-1] - value[0]) / len(value)
+    bar = max(bar, WILD * spread, usual_change)
     if abs(miss) <= bar or not (fit.freedom or noise.freedom):
         return None
     reason = _FAR.format(expected=fit.expected)

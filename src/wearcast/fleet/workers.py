@@ -4,6 +4,7 @@ import math
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -86,7 +87,11 @@ class Workers:
         from joblib import parallel_config
 
         with _connect(self.scheduler) as client, parallel_config(backend="dask", client=client):
-            yield
+            try:
+                yield
+            except CancelledError as error:
+                message = f'The Dask scheduler at "{self.scheduler}" went away. Start it again.'
+                raise InputError(message, "scheduler") from error
 
 
 def _connect(address: str) -> Any:
