@@ -16,8 +16,8 @@ from wearcast.kalman.als import autocovariance_least_squares
 from wearcast.kalman.evidence import LEAST_NOISE, Grid, Model, Record, explore, extend, likeliest
 from wearcast.kalman.families import Family, families_for
 from wearcast.kalman.filter import track
-from wearcast.kalman.fitted import Estimates, FittedLaw, summarise
-from wearcast.kalman.recipe import Recipe
+from wearcast.kalman.fitted import Estimates, Fit, FittedLaw, summarise
+from wearcast.kalman.recipe import Recipe, StateModel
 
 # Past this many readings, models are chosen on a thinned series and then fitted to it all.
 _LONG = 8_000
@@ -92,8 +92,16 @@ class LawFit:
         return states.level[1:], variance[1:], (states.size * slope)[1:]
 
     def law(self, level: float = 0.9) -> FittedLaw:
-        """The likeliest law, with intervals of that level given that it is the right one."""
-        grid, draws = self.best, Draws()
+        """The likeliest law, with intervals of that level given that it is the right one.
+
+        A law whose size may well be zero gives way to the constant one, if that was tried.
+        """
+        law = self._law_of(self.best, level)
+        flat = [grid for grid in self.grids if grid.model.family.size is None]
+        return self._law_of(flat[0], level) if flat and law.pace == "no trend" else law
+
+    def _law_of(self, grid: Grid, level: float) -> FittedLaw:
+        draws = Draws()
         family, ranges = grid.model.family, grid.model.family.ranges
         column, row = np.divmod(_drawn((grid,), draws.count), len(grid.ratio))
         uniform = draws.uniform("law", 2 + len(ranges))
@@ -121,8 +129,17 @@ class LawFit:
         return max(grids, key=lambda grid: grid.log_evidence)
 
 
+def fitted(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Fit:
+    """Fit the recipe's law, or the user's own model, to sorted readings at three or more times."""
+    if not isinstance(recipe.law, StateModel):
+        return fit_law(time, value, start, recipe)
+    from wearcast.kalman.extended import fit_states  # Its solvers are slow to import.
+
+    return fit_states(time, value, start, recipe.law, recipe)
+
+
 def fit_law(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> LawFit:
-    """Fit sorted readings at three or more times. Age counts from `start`, or the first reading."""
+    """Age counts from `start`, or from the first reading."""
     origin = float(time[0] if start is None else min(start, time[0]))
     length, centre = float(time[-1]) - origin, float(value[-1])
     scale = float(np.ptp(value)) or abs(centre) or 1.0
@@ -145,7 +162,7 @@ def fit_law(time: FloatArray, value: FloatArray, start: float | None, recipe: Re
     else:
         step = (1 - record.age[0]) / (len(time) - 1)
         guess = found.process_variance * length * step / found.noise_variance
-        departure = (value - found.law().curve(time)) / scale
+        departure = (value - found._law_of(best, 0.9).curve(time)) / scale
         process, noise = autocovariance_least_squares(departure, guess)
         process, noise = process / step, max(noise, LEAST_NOISE)
     record = replace(record, process_variance=process, noise_variance=noise)

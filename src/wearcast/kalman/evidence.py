@@ -132,7 +132,7 @@ def likeliest(grid: Grid, record: Record, points: int) -> tuple[float, float]:
     """The process and noise variances at the likelihood's peak."""
     while len(grid.ratio) > 1 and np.ptp(grid.box[-1]) > 1e-3:
         peak = grid.log_likelihood.argmax() // grid.log_likelihood.shape[1]
-        ratios = np.linspace(*grid.box[-1], points + 1)[[max(peak - 1, 0), min(peak + 2, points)]]
+        ratios = _edges(grid.box, points)[[max(peak - 1, 0), min(peak + 2, points)]]
         grid = _weigh(grid.model, record, np.vstack([grid.box[:-1], ratios]), points)
     row, column = np.unravel_index(grid.log_likelihood.argmax(), grid.log_likelihood.shape)
     noise = float(grid.noise_variance[row, column])
@@ -158,6 +158,11 @@ def _limits(model: Model, record: Record) -> FloatArray:
     return np.array([*laws, _ratio_prior(model, record)[0][[0, -1]]])
 
 
+def _edges(box: FloatArray, points: int) -> FloatArray:
+    """The cells' edges along the log ratio."""
+    return box[-1, 0] + (box[-1, 1] - box[-1, 0]) * np.arange(points + 1) / points
+
+
 def _closer(grid: Grid, likely: BoolArray, points: int) -> FloatArray:
     """The box around the likely cells, with one cell to spare."""
     places = np.array(likely.T.reshape(*[points] * (len(grid.box) - 1), -1).nonzero())
@@ -171,7 +176,7 @@ def _closer(grid: Grid, likely: BoolArray, points: int) -> FloatArray:
 def _weigh(model: Model, record: Record, box: FloatArray, points: int) -> Grid:
     *axes, ratio = np.exp(box[:, :1] + np.diff(box) * (np.arange(points) + 0.5) / points)
     parameters = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
-    prior = np.diff(np.interp(np.linspace(*box[-1], points + 1), *_ratio_prior(model, record)))
+    prior = np.diff(np.interp(_edges(box, points), *_ratio_prior(model, record)))
     process, noise = record.process_variance, record.noise_variance
     if process is not None and (noise is not None or process == 0):
         ratio, prior = np.array([process / (noise or 1)]), np.ones(1)

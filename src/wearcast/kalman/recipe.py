@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from wearcast.core.arrays import FloatArray
@@ -48,7 +49,7 @@ class StateModel:
 
     @classmethod
     def of_law(cls, law: Callable[..., float]) -> "StateModel":
-        """A level that wanders about `law(t, *parameters)`. Their defaults, or 1, are the guesses."""
+        """A level that wanders about `law(t, *parameters)`. The guesses are defaults, or 1."""
         _, *parameters = inspect.signature(law).parameters.values()
         guesses = {one.name: 1.0 if one.default is one.empty else one.default for one in parameters}
         return cls(
@@ -86,6 +87,10 @@ class Recipe:
                 'Autocovariance least squares finds both variances, for a named law. Use "ml".',
                 "variances",
             )
+
+
+def count_times(time: FloatArray) -> int:
+    return int(np.count_nonzero(np.diff(time))) + bool(len(time))
 
 
 def _is_number(value: Any) -> bool:

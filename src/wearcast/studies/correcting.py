@@ -7,11 +7,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.errors import InputError
 from wearcast.fleet.noise import Noise, directions, own_noise, usable_noise
 from wearcast.fleet.screening import Finding, screen
-from wearcast.kalman.denoising import fit_law
+from wearcast.kalman.denoising import fitted
 from wearcast.kalman.fitted import Estimates, Fit
-from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel
+from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
 
 _ALWAYS_REFIT = 40  # The forward filter refits at each of so many readings, and then ever less.
 _FALSE_FLAGS = 0.02  # The chance that noise alone gets any reading of a series flagged.
@@ -26,18 +27,6 @@ class Screened:
     used: BoolArray
     findings: list[Finding]
     stepped: bool  # The record has steps or sharp bends, so the noise was taken from between them.
-
-
-def fitted(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Fit:
-    if not isinstance(recipe.law, StateModel):
-        return fit_law(time, value, start, recipe)
-    from wearcast.kalman.extended import fit_states  # Its solvers are slow to import.
-
-    return fit_states(time, value, start, recipe)
-
-
-def count_times(time: FloatArray) -> int:
-    return int(np.count_nonzero(np.diff(time))) + bool(len(time))
 
 
 def screened(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Screened:
@@ -78,7 +67,10 @@ def forward_estimates(
     rows = np.array([value, *np.full((2, len(time)), np.nan)])
     used = np.ones(len(time), bool)
     for seen, stop in _refits(time, 0 if isinstance(recipe.law, StateModel) else _ALWAYS_REFIT):
-        past = screened(time[:seen], value[:seen], start, recipe)
+        try:
+            past = screened(time[:seen], value[:seen], start, recipe)
+        except InputError:  # Too few readings yet for a user's model to settle.
+            continue
         trusted = np.r_[past.used, ~_leaps(value[:stop], past.used)]
         found = past.fit.estimates(time[:stop], value[:stop], trusted, forward=True)
         new = slice(seen - 1, stop)

@@ -14,9 +14,9 @@ from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
+from wearcast.kalman.denoising import fitted
 from wearcast.kalman.fitted import FittedLaw
 from wearcast.kalman.recipe import Recipe
-from wearcast.studies.correcting import fitted
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,9 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
-from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel
+from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
 from wearcast.studies.correcting import (
     Screened,
-    count_times,
     far_off,
     forward_estimates,
     screened,

@@ -1,0 +1,71 @@
+"""ARIMA, fitted by statsmodels."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset
+from wearcast.core.draws import Draws
+from wearcast.core.errors import InputError
+from wearcast.core.forecast import Forecast
+from wearcast.forecasters.stepping import Steps, student
+
+_ORDERS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0))
+
+
+@dataclass(frozen=True)
+class Arima:
+    """ARIMA(p, 1, q) with drift. Unless `order` gives (p, q), the least AICc chooses them."""
+
+    order: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        if find_spec("statsmodels") is None:
+            message = 'ARIMA needs statsmodels. Install it with: pip install "wearcast[arima]"'
+            raise InputError(message, "method")
+
+    def learn(self, sisters: Sequence[Asset]) -> "Arima":
+        return self
+
+    def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
+        from scipy.signal import lfilter  # slow to import
+
+        if (steps := Steps.of(asset.signal)) is None:
+            return None
+        seen, count = np.diff(steps.value), steps.count(ahead)
+        expected, ar, ma = np.full(count, seen.mean()), np.ones(1), np.ones(1)
+        variance = seen.var()
+        if fitted := self._fitted(seen):
+            expected, variance = fitted.forecast(count), fitted.params[-1]
+            ar, ma = fitted.polynomial_ar, fitted.polynomial_ma
+        freedom = len(seen) - len(ar) - len(ma) + 1
+        # The doubt in the drift acts as a lasting shift in the shocks.
+        shocks = draws.normal("arima", count) + draws.normal("arima drift", 1) / np.sqrt(len(seen))
+        shocks *= np.sqrt(variance * len(seen) / freedom) * student(draws, freedom)
+        changes = expected[:, None] + lfilter(ma, ar, shocks, axis=0) + steps.turns(count, draws)
+        return steps.forecast(changes, ahead, {"order": (len(ar) - 1, 1, len(ma) - 1)})
+
+    def _fitted(self, changes: FloatArray) -> Any:
+        """The best model of the changes, or None if they are too few or too even for any."""
+        from statsmodels.tsa.arima.model import ARIMA
+
+        if changes.std() < 1e-9:
+            return None
+        fits = []
+        for p, q in [self.order] if self.order else _ORDERS:
+            if len(changes) < p + q + 5:
+                continue
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # A poor start or fit shows in its AICc.
+                try:
+                    fits.append(ARIMA(changes, order=(p, 0, q), trend="c").fit(cov_type="none"))
+                except np.linalg.LinAlgError:
+                    continue
+        return min(
+            (one for one in fits if np.isfinite(one.aicc)), key=lambda one: one.aicc, default=None
+        )

@@ -1,0 +1,50 @@
+"""Any forecaster, trained on corrected readings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset
+from wearcast.core.draws import Draws
+from wearcast.core.forecast import Forecast
+from wearcast.forecasters.protocol import Forecaster
+from wearcast.kalman.denoising import fitted
+from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, count_times
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """The smoother sees only the asset that it is handed, so a backtest cannot look ahead.
+
+    Corrected readings look far surer than they are. So they place the forecast's middle, and its
+    spread is the one that the raw readings give. `taught` has learnt from corrected sisters.
+    """
+
+    forecaster: Forecaster
+    recipe: Recipe = field(default_factory=Recipe)
+    taught: Forecaster | None = None
+
+    def learn(self, sisters: Sequence[Asset]) -> "Corrected":
+        raw = self.forecaster.learn(sisters)
+        if raw is self.forecaster:
+            return self
+        return Corrected(raw, self.recipe, self.forecaster.learn([*map(self._corrected, sisters)]))
+
+    def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
+        raw = self.forecaster.forecast(asset, ahead, draws)
+        clean = (self.taught or self.forecaster).forecast(self._corrected(asset), ahead, draws)
+        if raw is None or clean is None:
+            return raw
+        shift = np.median(clean.paths, axis=1) - np.median(raw.paths, axis=1)
+        rate = raw.rate + np.median(clean.rate) - np.median(raw.rate)
+        return replace(clean, paths=raw.paths + shift[:, None], noise=raw.noise, rate=rate)
+
+    def _corrected(self, asset: Asset) -> Asset:
+        time, value = asset.signal.time, asset.signal.value
+        if count_times(time) < FEWEST_TIMES:
+            return asset
+        fit = fitted(time, value, asset.start, self.recipe)
+        level = fit.estimates(time, value, np.ones(len(time), bool)).level
+        return replace(asset, signal=replace(asset.signal, value=level))

@@ -1,0 +1,203 @@
+"""Relevance vector regression on a sliding window.
+
+After Lu et al., "Equipment degradation state prediction with an improved RVM".
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset
+from wearcast.core.compiled import compiled
+from wearcast.core.draws import Draws
+from wearcast.core.errors import InputError
+from wearcast.core.forecast import Forecast
+from wearcast.forecasters.stepping import Steps, student, windows
+from wearcast.rvm.kernels import Radial, variance_gaussian
+from wearcast.rvm.model import Model, fit
+from wearcast.rvm.widths import LU_WIDTHS, line_search, rolling_origins
+
+_FEWEST = 10  # Fewer entries than this cannot both train a model and score it.
+
+
+@dataclass(frozen=True)
+class Search:
+    """The numbers of lags and the widths to choose from, and the rolling origins to score them on.
+
+    With `crossed`, each number of lags is scored at its own best width, and otherwise by a plane.
+    """
+
+    lags: Sequence[int]
+    widths: Sequence[float] = LU_WIDTHS
+    folds: int = 5
+    crossed: bool = True
+
+    @classmethod
+    def thorough(cls, entries: int) -> "Search":
+        return cls(range(1, min(entries // 4, 8) + 1))
+
+    @classmethod
+    def quick(cls, entries: int) -> "Search":
+        """As fine a search as so many entries can tell apart."""
+        widths = (1.0, 4.0, 16.0) if entries < 60 else (0.25, 0.5, 1.0, 2.0, 4.0, 16.0)
+        return cls(range(1, min(max(entries // 7, 2), 8) + 1), widths, 2, crossed=False)
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A model of each entry given the `lags` before it, the latest first."""
+
+    model: Model
+    lags: int
+    width: float
+
+
+def embed(series: FloatArray, search: Search) -> Embedding:
+    """Choose the lags m by Hannan and Quinn's criterion, and the width by line search.
+
+    HQ(m) = ln(s2) + 2 (m + 1) ln(ln(S)) / S, with s2 the mean square of S held-out one-step errors.
+    """
+    rows, target = windows(series, max(search.lags))
+    folds = rolling_origins(len(target), search.folds)
+    scored = sum(len(later) for _, later in folds)
+
+    def criterion(lags: int) -> float:
+        if search.crossed:
+            error = line_search(rows[:, :lags], target, folds, search.widths).errors.min()
+        else:
+            error = _linear_error(rows[:, :lags], target, len(target) - scored)
+        return 2 * math.log(error + 1e-9) + 2 * (lags + 1) * math.log(math.log(scored)) / scored
+
+    lags = min(search.lags, key=criterion) if len(search.lags) > 1 else search.lags[0]
+    width = line_search(rows[:, :lags], target, folds, search.widths).width
+    rows, target = windows(series, lags)
+    return Embedding(fit(variance_gaussian(rows, width), rows, target), lags, width)
+
+
+def _linear_error(rows: FloatArray, target: FloatArray, train: int) -> float:
+    """The held-out error of a plane, which is what the widest kernels come to."""
+    rows, target = rows - rows[:train].mean(axis=0), target - target[:train].mean()
+    gram = rows[:train].T @ rows[:train] + 1e-9 * np.eye(rows.shape[1])
+    misses = target[train:] - rows[train:] @ np.linalg.solve(gram, target[:train] @ rows[:train])
+    return math.sqrt(misses @ misses / len(misses))
+
+
+@dataclass(frozen=True)
+class Lagged:
+    """Each path draws its own weights, and feeds its own noisy steps back into its window.
+
+    By default the window holds changes, so that a forecast can leave the range seen so far; with
+    `levels` it holds the readings, as in the paper. `lags` and `width` fix those choices by hand,
+    and `thorough` searches all of the paper's widths for every number of lags.
+    """
+
+    levels: bool = False
+    thorough: bool = False
+    lags: int | None = None
+    width: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.lags is not None and not (isinstance(self.lags, Integral) and self.lags > 0):
+            raise InputError(f"The lags must be a whole number from 1; got {self.lags}.", "lags")
+        if self.width is not None and not 0 < self.width < math.inf:
+            raise InputError(f"The width must be above 0; got {self.width}.", "width")
+
+    def learn(self, sisters: Sequence[Asset]) -> "Lagged":
+        return self
+
+    def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
+        if (steps := Steps.of(asset.signal)) is None:
+            return None
+        count, series = steps.count(ahead), steps.value if self.levels else np.diff(steps.value)
+        if len(series) < max(_FEWEST, (self.lags or 0) + 6):
+            changes = _about_mean(np.diff(steps.value), count, draws)
+            details: dict[str, object] = {"lags": 0, "width": np.nan, "vectors": 0}
+        else:
+            found = embed(series, self._search(len(series)))
+            changes = _recursive(found, series, count, draws, np.inf if self.levels else 0.5)
+            details = {
+                "lags": found.lags,
+                "width": found.width,
+                "vectors": len(found.model.vectors),
+            }
+            if self.levels:
+                return steps.forecast(np.diff(changes, axis=0, prepend=0), ahead, details)
+        changes += steps.quickening + steps.turns(count, draws)
+        return steps.forecast(changes, ahead, details)
+
+    def _search(self, entries: int) -> Search:
+        search = (Search.thorough if self.thorough else Search.quick)(entries)
+        lags = [self.lags] if self.lags else search.lags
+        return Search(
+            lags, [self.width] if self.width else search.widths, search.folds, search.crossed
+        )
+
+
+as_published = partial(Lagged, levels=True, thorough=True)
+
+
+def _about_mean(changes: FloatArray, count: int, draws: Draws) -> FloatArray:
+    """The model with no lags."""
+    scatter = changes.std(ddof=1) * student(draws, len(changes) - 1)
+    misses = draws.normal("rvr", count) + draws.normal("rvr weights", 1) / np.sqrt(len(changes))
+    return changes.mean() + scatter * misses
+
+
+def _recursive(
+    found: Embedding, series: FloatArray, count: int, draws: Draws, margin: float
+) -> FloatArray:
+    """The next entries. No mean strays past those seen by more than `margin` times their range."""
+    model, posterior = found.model, found.model.posterior
+    assert isinstance(model.kernel, Radial)
+    tails = student(draws, int(posterior.dof))
+    intercept, weights = posterior.sample(
+        tails * draws.normal("rvr weights", len(model.vectors) + 1)
+    )
+    paths = np.empty((found.lags + count, draws.count))
+    paths[: found.lags] = series[-found.lags :, None]
+    paths[found.lags :] = np.sqrt(posterior.noise_variance) * tails * draws.normal("rvr", count)
+    room = margin * (np.ptp(series) + 1e-9)
+    low, high = series.min() - room, series.max() + room
+    _feed_back(
+        paths,
+        np.ascontiguousarray(model.vectors),
+        model.kernel.gamma,
+        intercept,
+        weights,
+        low,
+        high,
+    )
+    return paths[found.lags :]
+
+
+@compiled
+def _feed_back(
+    paths: FloatArray,
+    vectors: FloatArray,
+    gamma: FloatArray,
+    intercept: FloatArray,
+    weights: FloatArray,
+    low: float,
+    high: float,
+) -> None:
+    """Add to each row of noise the Gaussian kernel model's mean, given the rows before it."""
+    lags, count = len(gamma), len(intercept)
+    mean, distance = np.empty(count), np.empty(count)
+    for i in range(lags, len(paths)):
+        for j in range(count):
+            mean[j] = intercept[j]
+        for v in range(len(vectors)):
+            for j in range(count):
+                distance[j] = 0.0
+            for lag in range(lags):
+                for j in range(count):
+                    distance[j] += gamma[lag] * (paths[i - 1 - lag, j] - vectors[v, lag]) ** 2
+            for j in range(count):
+                mean[j] += weights[v, j] * math.exp(-distance[j])
+        for j in range(count):
+            paths[i, j] += low if mean[j] < low else high if mean[j] > high else mean[j]
