@@ -77,6 +77,13 @@ def dots(x: Any, y: Any, pen: Pen = READING, label: str = "") -> Mark:
     return Mark("dots", x[known], y[known], replace(pen, width=round(width, 1)), label)
 
 
+def wild(x: FloatArray, y: FloatArray, ends: tuple[float, float], label: str) -> Mark:
+    """Crosses for wild readings. Those beyond the ends of the scale stand at its edge."""
+    room = (ends[1] - ends[0]) * 0.02
+    shown = np.clip(y, ends[0] + room, ends[1] - room)
+    return dots(x, shown, SET_ASIDE, label if (shown == y).all() else f"{label} (off the scale)")
+
+
 def band(x: Any, low: Any, high: Any, pen: Pen = WIDE_BAND, label: str = "") -> Mark:
     return Mark("band", _floats(x), _floats(low), pen, label, _floats(high))
 

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import re
 from dataclasses import dataclass
 from functools import cache
 from html import escape
@@ -18,7 +19,7 @@ from wearcast.report.parts import Charts, Column, Document, Table, describe
 from wearcast.report.remarks import assumed, notes_frame, problems, provenance
 from wearcast.report.text import counted, exact, words
 
-_PAGE_ROWS = 200  # Rows in view at first.
+_PAGE_ROWS = 1000  # Rows in view at first.
 _PLAIN_BYTES = 3_000_000  # A table's rows past this size are packed, for the script to unpack.
 _NOTEBOOK_ROWS, _NOTEBOOK_CHARTS, _NOTEBOOK_NOTES = 15, 2, 8
 
@@ -45,7 +46,7 @@ def page(document: Document, command: str | None = None) -> str:
     return _render(
         "report.html",
         document=document,
-        problems=Table(columns, "note"),
+        problems=Table([one for one in columns if notes.empty or one.values.notna().any()], "note"),
         assumed=assumed(document.notes),
         provenance=provenance(document, command),
         most_rows=None,
@@ -81,8 +82,14 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(
-        draw=svg.draw, side=svg.SIDE, listing=_listing, drawn=_drawn, counted=counted
+        page_rows=_PAGE_ROWS,
+        draw=svg.draw,
+        side=svg.SIDE,
+        listing=_listing,
+        drawn=_drawn,
+        counted=counted,
     )
+    templates.filters["prose"] = lambda text: Markup(_prose(plain(text)))
     templates.tests.update(
         table=lambda part: isinstance(part, Table), charts=lambda part: isinstance(part, Charts)
     )
@@ -112,5 +119,11 @@ def _listing(table: Table, most: int | None) -> _Listing:
 
 def _cell(text: str, numeric: bool) -> str:
     """Figures stand right and short text left, unbroken; long text wraps."""
-    kind = "" if numeric else " class=t" if len(text) <= 16 else " class=w"
-    return f"<td{kind}>{escape(text)}"
+    if numeric or len(text) <= 16:
+        return f"<td{'' if numeric else ' class=t'}>{escape(text)}"
+    return f"<td class=w>{_prose(text)}"
+
+
+def _prose(text: str) -> str:
+    """Escaped text whose dates do not break at their hyphens."""
+    return re.sub(r"\b\d{4}-\d\d-\d\d\b", r"<time>\g<0></time>", escape(text))

@@ -89,7 +89,7 @@ class Section:
 @dataclass(frozen=True, eq=False)
 class Document:
     """`headline` is the answer, its main sentence first. `facts` are the assumptions and units,
-    of which the terminal shows the `printed_facts`.
+    of which the terminal shows the `printed_facts`, after so many `printed_notes`.
 
     Every export holds `table`. JSON and the workbook add the `sheets`; JSON alone has the single
     `values`, and the workbook alone the long `workings`.
@@ -106,6 +106,7 @@ class Document:
     values: Mapping[str, Any] = field(default_factory=dict)
     workings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     printed_facts: Sequence[str] = ()
+    printed_notes: int = 8
 
 
 def describe(result: Any) -> Document:

@@ -1,6 +1,8 @@
 """A result's notes and provenance, sorted for reading."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 import pandas as pd
 
@@ -21,6 +23,13 @@ def problems(notes: Sequence[Note]) -> list[Note]:
     rank = {kind: place for place, kind in enumerate(_FIRST)}
     others = [note for note in notes if not _is_assumption(note)]
     return sorted(others, key=lambda note: rank.get(note.kind, len(rank)))
+
+
+def varied(notes: Sequence[Note], most: int) -> list[Note]:
+    """So many of the notes, taken from each kind in turn so that no kind hides another."""
+    turns = defaultdict[str, Iterator[int]](count)
+    order = sorted((next(turns[note.kind]), place) for place, note in enumerate(notes))
+    return [notes[place] for place in sorted(place for _, place in order[:most])]
 
 
 def _is_assumption(note: Note) -> bool:

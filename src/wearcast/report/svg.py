@@ -34,9 +34,9 @@ class Drawing:
 
 def draw(chart: Chart) -> Drawing:
     x_ends, y_ends, marks = chart.x_ends, chart.y_ends, chart.drawn
-    x_ticks = ticks(chart.x, x_ends, 6)
-    if len(chart.y.names) or any(len(label) > 6 and "\n" not in label for _, label in x_ticks):
-        x_ticks = ticks(chart.x, x_ends, 4 if chart.x.clock.calendar else 5)
+    x_ticks = ticks(chart.x, x_ends, 10)
+    if any(len(row) > 6 for _, label in x_ticks for row in label.split("\n")):
+        x_ticks = ticks(chart.x, x_ends, 6)
     y_ticks = ticks(chart.y, y_ends, 7)
     paths, markers = [], []
     for mark in sorted(marks, key=lambda mark: not mark.filled):
@@ -106,10 +106,11 @@ def _runs(x: FloatArray, *curves: FloatArray) -> list[np.ndarray]:
 
 
 def _spaced(x: FloatArray, y: FloatArray, most: int) -> FloatArray:
-    """The points in view, one to a cell of a mesh just coarse enough to leave `most`."""
+    """The points in view. Of too many, a sample shows where they crowd, and one from each cell of
+    a coarse mesh keeps those that stray."""
     points = np.column_stack([x, y])[(x >= 0) & (x <= SIDE) & (y >= 0) & (y <= SIDE)]
-    cell = 4.0
-    while len(points) > most:
-        _, first = np.unique((points // cell) @ [SIDE, 1], return_index=True)
-        points, cell = points[first], cell * 1.3
-    return points
+    if len(points) <= most:
+        return points
+    points = points[np.random.default_rng(0).permutation(len(points))]
+    _, strays = np.unique(points * np.sqrt(most / 2) // SIDE @ [SIDE, 1], return_index=True)
+    return points[np.union1d(np.arange(most * 3 // 4), strays)]

@@ -11,10 +11,11 @@ from rich.text import Text
 
 from wearcast.report.escaping import plain
 from wearcast.report.parts import Column, Document, Table, describe
-from wearcast.report.remarks import assumed, problems
+from wearcast.report.remarks import assumed, problems, varied
 from wearcast.report.text import counted
 
-_ROWS, _NOTES, _GAP, _WIDEST = 25, 8, 2, 28
+_ROWS = 25  # The most that a table prints.
+_GAP, _NARROWEST, _WIDEST = 2, 6, 28  # Between columns, and of a column of text, in letters.
 
 
 def show(result: Any, console: Console | None = None) -> None:
@@ -36,8 +37,8 @@ def _blocks(document: Document, width: int) -> Iterator[RenderableType]:
                 elif isinstance(part, str):
                     yield Text(plain(part))
     notes = problems(document.notes)
-    yield from _list("Notes", notes[:_NOTES])
-    yield from _rest(len(notes) - _NOTES, "note")
+    yield from _list("Notes", varied(notes, document.printed_notes))
+    yield from _rest(len(notes) - document.printed_notes, "note")
     facts = [f"{name}: {document.facts[name]}" for name in document.printed_facts]
     yield from _list("Assumed", [*assumed(document.notes), *facts])
 
@@ -62,7 +63,7 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
 
 def _fitted(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
     """The columns that fit, and their widths. Spare columns go first; then the widest text
-    wraps. Figures are never cut."""
+    wraps. Figures are never cut. Any room left over unwraps the headers."""
     wanted = {
         column: max(map(cell_len, ["-", *texts, *column.label.split()]))
         for column, texts in cells.items()
@@ -76,12 +77,14 @@ def _fitted(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
         if column.spare and needed(_WIDEST) > room:
             del wanted[column]
     wrapping = [column for column in wanted if not column.numeric]
-    while (
-        wrapping
-        and needed(width) > room
-        and wanted[widest := max(wrapping, key=wanted.__getitem__)] > 6
-    ):
+    while wrapping and needed(width) > room:
+        widest = max(wrapping, key=wanted.__getitem__)
+        if wanted[widest] <= _NARROWEST:
+            break
         wanted[widest] = min(wanted[widest], width) - 1
+    for column in sorted(wanted, key=lambda column: len(column.label) - wanted[column]):
+        if 0 < (more := cell_len(column.label) - wanted[column]) <= room - needed(width):
+            wanted[column] += more
     return wanted
 
 

@@ -32,9 +32,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def titled(name: object, unit: str = "") -> str:
-    """A column's name with its unit, unless the name already holds it."""
-    said = not unit or re.search(rf"(?<![^\W_]){re.escape(unit)}(?![^\W_])", str(name))
-    return str(name) if said else f"{name} ({unit})"
+    """A column's name with its unit, unless the name already holds one."""
+    said = re.search(rf"[)\]）]$|(?<![^\W_]){re.escape(unit)}(?![^\W_])", str(name))
+    return f"{name} ({unit})" if unit and not said else str(name)
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -96,6 +96,12 @@ def cell(value: Any) -> str:
 def exact(value: Any) -> str:
     """A name or a time that the user gave, unrounded."""
     return f"{value:.12g}" if isinstance(value, float) and not math.isnan(value) else cell(value)
+
+
+def named(asset: Any) -> str:
+    """An asset as the subject of a sentence, where a bare number would mislead."""
+    name = exact(asset)
+    return name if re.search(r"[^\d.]", name) else f"No. {name}"
 
 
 def day(date: Any) -> str:

@@ -189,7 +189,7 @@ def _drivers(effects: pd.DataFrame) -> list[Section]:
         figures("Importance", effects["importance"], percent),
         figures("Low", effects["low"], number),
         figures("High", effects["high"], number),
-        figures("Rate at high ÷ rate at low", effects["rate_ratio"]),
+        figures("Rate ratio", effects["rate_ratio"]),
     ]
-    key = "Low and high are each driver's 10th and 90th centiles."
+    key = "The ratio is of the rates at a driver's high and low values: its 90th and 10th centiles."
     return [Section("What drives the rate", [Table(columns, "driver"), key], brief=True)]

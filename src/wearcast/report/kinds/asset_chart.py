@@ -10,7 +10,7 @@ from wearcast.fleet.history import History
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import time_axis, value_label
-from wearcast.report.text import exact, percent
+from wearcast.report.text import exact, number, percent
 
 _LIFE = Pen(draw.ORANGE, opacity=0.65)
 _LIFE_HEIGHT = 0.17  # As a share of the chart's.
@@ -25,18 +25,23 @@ def asset_chart(
     `dates` are a job's own marks, which the chart reaches far enough to show."""
     history, register = result.case(name).history, result.register
     limit = np.nan if history.current.limit is None else history.current.limit
-    end = np.nanmax([_end(result, name), *(x for mark in dates for x in mark.x), -np.inf])
+    if not len(history.asset.signal):
+        return Chart(exact(name), Axis(), Axis(), [], "It has no readings.")
+    end = max([_end(result, name), *(x for mark in dates for x in mark.x)])
     record, forecast = _readings(history), _forecast(result, name, end)
     x_ends = draw.extent(history.asset.signal.time, end, margin=0.03)
-    low, high = _scale(record, forecast, limit, register.rising, history.set_aside.value)
+    stop = np.nan if result.verdicts[name].status == "past_limit" else limit
+    low, high = _scale(
+        [*record, draw.across(limit)], forecast, stop, register.rising, history.set_aside.value
+    )
     rise = (high - low) * _LIFE_HEIGHT * (1 if register.rising else -1)
     life = _life(result, name, x_ends, limit, rise)
     y_ends = draw.extent(low, high, *(mark.top + rise / 5 for mark in life), margin=0)
     marks = [
         *record,
-        _set_aside(history, y_ends),
+        draw.wild(history.set_aside.time, history.set_aside.value, y_ends, "set aside"),
         *forecast,
-        draw.across(limit, label="limit"),
+        draw.across(limit, label=f"limit, {number(limit, 6)}"),
         *life,
         *_events(history, x_ends[1]),
         *dates,
@@ -57,14 +62,14 @@ def _end(result: Assessment, name: Hashable) -> float:
 
 
 def _scale(
-    record: list[Mark], forecast: list[Mark], limit: float, rising: bool | None, aside: FloatArray
+    record: list[Mark], forecast: list[Mark], stop: float, rising: bool | None, aside: FloatArray
 ) -> tuple[float, float]:
-    """A range for the readings, the limit and the forecast up to the limit. It widens toward the
+    """A range for the record, and the forecast up to the level `stop`. It widens toward the
     bands and the wild readings, but never so far that it flattens the rest."""
     bound = np.fmin if rising else np.fmax
-    middles = [bound(mark.y, limit) for mark in forecast if mark.shape == "line"]
-    low, high = draw.extent(*(mark.y for mark in record), limit, *middles, margin=0.01)
-    others = np.concatenate([aside, *(bound(ys, limit) for m in forecast for ys in (m.y, m.top))])
+    middles = [bound(mark.y, stop) for mark in forecast if mark.shape == "line"]
+    low, high = draw.extent(*(mark.y for mark in record), *middles, margin=0.01)
+    others = np.concatenate([aside, *(bound(ys, stop) for m in forecast for ys in (m.y, m.top))])
     near = np.abs(others - (low + high) / 2) < high - low
     first = [ys[:1] for mark in forecast for ys in (mark.y, mark.top)]
     return draw.extent(low, high, others[near], *first)
@@ -80,17 +85,8 @@ def _readings(history: History) -> list[Mark]:
     ]
 
 
-def _set_aside(history: History, ends: tuple[float, float]) -> Mark:
-    wild, room = history.set_aside, (ends[1] - ends[0]) * 0.02
-    shown = np.clip(wild.value, ends[0] + room, ends[1] - room)
-    label = "set aside" if (shown == wild.value).all() else "set aside (off the scale)"
-    return draw.dots(wild.time, shown, draw.SET_ASIDE, label)
-
-
 def _forecast(result: Assessment, name: Hashable, end: float) -> list[Mark]:
     clock, (low, _, high) = result.register.clock, result.settings.band
-    if not np.isfinite(end):
-        return []
     bands = result.bands(name, clock.times(end)[0], [low, 0.25, 0.5, 0.75, high])
     if bands.empty:
         return []

@@ -140,7 +140,8 @@ def _life_chart(result: Backtest, method: str) -> Chart:
         draw.line([0, true.max()], [0, true.max()], draw.GUIDE, "exact"),
     ]
     x, y = (Axis(titled(label, pace.unit)) for label in ("True life", "Forecast life"))
-    caption = f'By "{method}". Forecasts of over {number(top)} are drawn at the top.'
+    cut = f" Forecasts of over {number(top)} are drawn at the top." if high.max() > top else ""
+    caption = f'By "{method}".{cut}'
     return Chart("Forecast life against true life", x, y, marks, caption)
 
 

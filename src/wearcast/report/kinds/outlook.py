@@ -11,10 +11,12 @@ import pandas as pd
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.kinds.common import pace_of
 from wearcast.report.parts import Column, figures
-from wearcast.report.text import Pace, exact, number, numbers, percent, titled, words
+from wearcast.report.text import Pace, named, number, numbers, percent, titled, words
 
 _ENDS = {"low": "Earliest", "median": "Median", "high": "Latest"}
 _CAUTIONS = {
+    "too_few_readings": "It has few readings.",
+    "no_trend": "It has no clear trend.",
     "remeasure": "Re-measure: the last reading is suspect.",
     "speed_up": "It has sped up.",
     "unmeasured": "It has not been read since its renewal.",
@@ -48,7 +50,7 @@ class Outlook:
         rows, said = self.result.table, []
         spent = rows["status"] == "past_limit"
         if spent.sum() == 1:
-            said.append(f"{exact(rows['asset'][spent].iloc[0])} is past its limit.")
+            said.append(f"{named(rows['asset'][spent].iloc[0])} is past its limit.")
         elif spent.any():
             said.append(f"{spent.sum():,} assets are past their limit.")
         row: Any
@@ -57,7 +59,7 @@ class Outlook:
                 none = "No other asset" if said else "Nothing"
                 said.append(f"{none} is likely to reach its limit within {self.horizon}.")
             else:
-                said.append(f"{'Next, ' if said else ''}{exact(row.asset)} {self._reach(row)}.")
+                said.append(f"{'Next, ' if said else ''}{named(row.asset)} {self._reach(row)}.")
         return said or ["There is not enough data to give a life."]
 
     def advice(self, row: Any) -> str:
@@ -69,11 +71,13 @@ class Outlook:
             advice = "Not enough data: measure again."
         elif math.isinf(row.life_low):
             advice = "Nothing is due: its life is beyond the horizon."
+        elif self.pace.clock.calendar and row.date_low < self._latest:
+            advice = "Inspect now: it may have reached its limit since it was last read."
         else:
             by = "by" if self.pace.clock.calendar else "within"
             advice = f"Inspect {by} {self._when(row, 'low')}."
-            advice += " It has few readings." if row.status == "too_few_readings" else ""
-        return " ".join([advice, *filter(None, map(_CAUTIONS.get, row.flags.split(", ")))])
+        flags = [row.status] * math.isfinite(row.life_low) + row.flags.split(", ")
+        return " ".join([advice, *filter(None, map(_CAUTIONS.get, flags))])
 
     def caption(self, row: Any) -> str:
         said = [f"{words(row.status).capitalize()}."]
@@ -89,12 +93,15 @@ class Outlook:
         """The three ends of life, as dates where the data has dates."""
         calendar, columns = self.pace.clock.calendar, []
         written = self.pace.date if calendar else numbers(rows["life_median"])
+        spent = rows["status"] == "past_limit"
         for end, label in _ENDS.items():
             life = rows[f"life_{end}"]
             values = (rows[f"date_{end}"] if calendar else life).astype(object)
             label = label if calendar else titled(f"{label} life", self.pace.unit)
-            values = values.mask(np.isinf(life), "beyond")
-            columns.append(figures(label, values, lambda v: v if v == "beyond" else written(v)))
+            values = values.mask(np.isinf(life), "beyond").mask(spent & (life == 0), "reached")
+            columns.append(
+                figures(label, values, lambda v: v if isinstance(v, str) else written(v))
+            )
         return columns
 
     def key(self) -> str:
@@ -106,6 +113,10 @@ class Outlook:
         if np.isinf(self.result.table["life_high"]).any():
             key += f' "Beyond" is beyond the horizon, {self.horizon} after {start}.'
         return key
+
+    @cached_property
+    def _latest(self) -> Any:
+        return self.result.table["last_time"].max()
 
     def _reach(self, row: Any) -> str:
         soon = "as early as" if self.pace.clock.calendar else "in as little as"

@@ -20,16 +20,17 @@ def life_chart(outlook: Outlook, rows: pd.DataFrame, dates: Sequence[Mark] = ())
     rows, clock = rows.head(ROWS), outlook.pace.clock
     low, middle, high = _reached(outlook, rows)
     needed = [low, low - rows["life_low"].to_numpy(), *(mark.x for mark in dates)]
-    start, least = draw.extent(*needed, margin=0)
-    _, wanted = draw.extent(*needed, middle, high, margin=0)
-    end = start + np.clip(wanted - start, 1.08 * (least - start), 2.5 * (least - start))
+    start, last = draw.extent(*needed, margin=0)
+    # One distant life must not squeeze the urgent ones into a corner.
+    usual = pd.Series(low[np.isfinite(low)] - start).median()
+    reach = min(last - start, 4 * usual) if usual > 0 else last - start
+    wanted = draw.extent(*needed, middle, high, margin=0)[1] - start
+    end = start + 1.05 * np.clip(wanted, reach, 2 * reach)
     place, spent = np.arange(len(rows)), (rows["status"] == "past_limit").to_numpy()
     marks = [
-        draw.bars(low, np.minimum(high, end), label=_interval(outlook)),
-        draw.dots(
-            np.where(high > end + 1e-9 * (end - start), end, np.nan), place, _LATER, "or later"
-        ),
-        draw.dots(middle[~spent], place[~spent], draw.MIDDLE, "median"),
+        draw.bars(np.minimum(low, end), np.minimum(high, end), label=_interval(outlook)),
+        draw.dots(np.where(high > end, end, np.nan), place, _LATER, "or later"),
+        draw.dots(np.where(spent | (middle > end), np.nan, middle), place, draw.MIDDLE, "median"),
         draw.dots(low[spent], place[spent], draw.SET_ASIDE, "past its limit"),
         *dates,
     ]

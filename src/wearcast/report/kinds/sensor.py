@@ -25,6 +25,8 @@ def describe_fit(result: SensorFit) -> Document:
         f"Its {percent(result.level)} intervals held {percent(kept['coverage'])} of them. It was "
         f"trained on the first {counted(result.training_rows, 'row')}.",
     ]
+    if any(note.kind == "caution" for note in result.notes):
+        headline.append("Read the cautions in the notes before relying on it.")
     draws: dict[Hashable, Any] = {
         "held_out": partial(_held_out_chart, result, label),
         "parity": partial(_parity_chart, held_out, label),
@@ -52,7 +54,7 @@ def _scores(rows: pd.DataFrame) -> Table:
         Column("Kernel", rows["kernel"]),
         figures("RMSE", rows["rmse"]),
         figures("Mean relative error (%)", 100 * rows["mean_relative_error"]),
-        figures("R²", rows["r2"], partial(number, digits=4)),
+        figures("R²", rows["r2"], "{:.3f}".format),
         figures("Coverage", rows["coverage"], percent),
         figures("Vectors", rows["vectors"], "{:,}".format),
     ]

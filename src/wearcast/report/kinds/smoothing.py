@@ -7,9 +7,10 @@ from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
 from wearcast.report.parts import Charts, Column, Document, Section, Table, column_of, figures
-from wearcast.report.text import counted, exact, number, numbers, percent, words
+from wearcast.report.text import counted, exact, number, numbers, percent, titled, words
 from wearcast.studies.smoothed import Smoothing
 
+_READING = Pen(draw.GREY, 6)
 _LISTED = 2000  # Readings on the page; the exports hold them all.
 
 
@@ -22,7 +23,7 @@ def describe(result: Smoothing) -> Document:
         Section("Laws and variances", [_laws(result), key], brief=True),
         Section("Parameters", [_parameters(result)], brief=True),
         Section("Readings, law and estimate", [Charts(estimates)]),
-        Section("The effect of Q", [effect, Charts(dict(effects), most=2)]),
+        Section("The effect of Q", [effect, Charts(effects, most=2)]),
         Section("Corrected readings", [_readings(result)], brief=len(result.series) == 1),
     ]
     facts = register_facts(result.register)
@@ -84,7 +85,7 @@ def _parameters(result: Smoothing) -> Table:
 
 def _readings(result: Smoothing) -> Table:
     rows = result.table
-    level = numbers(rows["estimate"])
+    level = numbers(rows["estimate"], digits=4)
     columns = [
         *([Column("Asset", rows["asset"], exact)] if "asset" in rows else []),
         figures("Time", rows["time"], exact),
@@ -99,32 +100,26 @@ def _readings(result: Smoothing) -> Table:
 
 def _estimate_chart(result: Smoothing, name: Hashable) -> Chart:
     one = result[name]
-    y = _scale(result, name)
-    low, high = y.ends or (0, 1)
-    far = one.reading[one.flagged].clip(low + (high - low) / 50, high - (high - low) / 50)
-    scale = "" if (far == one.reading[one.flagged]).all() else " (off the scale)"
+    ends = draw.extent(one.reading[one.used], one.estimate)
     marks = [
-        draw.dots(one.time[~one.flagged], one.reading[~one.flagged], draw.EARLIER, "readings"),
-        draw.dots(one.time[one.flagged], far, draw.SET_ASIDE, f"flagged{scale}"),
+        draw.dots(one.time[~one.flagged], one.reading[~one.flagged], _READING, "readings"),
+        draw.wild(one.time[one.flagged], one.reading[one.flagged], ends, "flagged"),
         draw.line(one.time, one.estimate, label="estimate"),
         draw.band(one.time, *one.band(result.level), label=f"{percent(result.level)} band"),
         draw.line(one.time, one.law.curve(one.time), Pen(draw.INK, 1.3, (6, 4)), "the law alone"),
     ]
+    y = Axis(value_label(result.register), ends=ends)
     return Chart(exact(name), time_axis(result.register), y, marks, str(one.law))
 
 
 def _effect_chart(result: Smoothing, name: Hashable) -> Chart:
+    """Drawn as departures from the law, since the trend would hide the differences."""
     one, pens = result[name], (draw.SERIES[1], draw.ESTIMATE, draw.SERIES[3])
-    estimates = one.effect_of_process_variance().items()
+    law, estimates = one.law.curve(one.time), one.effect_of_process_variance().items()
     lines = [
-        draw.line(one.time, estimate, pen, f"Q = {number(variance, 2)}")
+        draw.line(one.time, estimate - law, pen, f"Q = {number(variance, 2)}")
         for (variance, estimate), pen in zip(estimates, pens, strict=False)
     ]
-    marks = [draw.dots(one.time, one.reading, draw.EARLIER, "readings"), *lines[::-1]]
-    return Chart(exact(name), time_axis(result.register), _scale(result, name), marks)
-
-
-def _scale(result: Smoothing, name: Hashable) -> Axis:
-    one = result[name]
-    ends = draw.extent(one.reading[one.used], one.estimate)
-    return Axis(value_label(result.register), ends=ends)
+    readings = draw.dots(one.time[one.used], (one.reading - law)[one.used], _READING, "readings")
+    y = Axis(titled("Departure from the law", result.register.unit))
+    return Chart(exact(name), time_axis(result.register), y, [readings, *lines[::-1]])

@@ -19,6 +19,7 @@ from wearcast.report.text import BLANK, counted, day, exact, numbers, percent, t
 
 _ANSWERS = ("Overdue", "Turnaround", "To measure again")  # The facts that go in the headline.
 _LONGEST = 50  # Years of life past which the two answers are not worth comparing.
+_OFFSETS = "Readings are drawn with each survey's offset taken out, as the notes explain."
 _DUE = Pen(draw.INK, 1.4)
 
 
@@ -28,11 +29,12 @@ def describe(result: ThicknessResult) -> Document:
         "overview": partial(_timeline, result, outlook),
         "rule": partial(_comparison, rows),
     }
+    offsets = [_OFFSETS] if len(result.offsets) else []
     sections = [
         _actions(result),
         Section("Every location, by risk", [Charts(draws), _table(result), _key(result)], True),
         *_remeasure(result.remeasure),
-        Section("Each location", [assessment.row_charts(rows, partial(_chart, outlook))]),
+        Section("Each location", [*offsets, assessment.row_charts(rows, partial(_chart, outlook))]),
         assessment.track_record(result.assessment),
     ]
     rules = {name: fact for name, fact in result.facts.items() if name not in _ANSWERS}
@@ -78,10 +80,10 @@ def _actions(result: ThicknessResult) -> Section:
         *_walls(rows, result.unit),
         *_chance(rows),
     ]
-    parts: list[Any] = [Table(columns, "location", rows["overdue"])]
+    key = f"Each date is the earlier of the rule's and the forecast's.{_chance_key(result)}"
     if len(rows) < len(result.table):
-        parts.append(f"These are the {len(rows)} due first. The next table lists them all.")
-    return Section("What to do and by when", parts)
+        key += f" These are the {len(rows)} due first; the next table lists them all."
+    return Section("What to do and by when", [Table(columns, "location", rows["overdue"]), key])
 
 
 def _advice(row: Any) -> str:
@@ -106,7 +108,7 @@ def _walls(rows: pd.DataFrame, unit: str) -> list[Column]:
 
 def _chance(rows: pd.DataFrame) -> list[Column]:
     chances = rows.get("chance_before_turnaround")
-    return [] if chances is None else [figures("Chance", chances, percent)]
+    return [] if chances is None else [figures("Chance", chances.clip(1e-3), percent)]
 
 
 def _table(result: ThicknessResult) -> Table:
@@ -118,7 +120,7 @@ def _table(result: ThicknessResult) -> Table:
         figures(f"Long rate ({per_year})", rows["long_term_rate"], rate),
         figures(f"Short rate ({per_year})", rows["short_term_rate"], rate),
         figures("Rule life (y)", rows["rule_life_years"], _years),
-        figures("Low life (y)", rows["life_low_years"], _years),
+        figures("Earliest life (y)", rows["life_low_years"], _years),
         figures("Median life (y)", rows["life_median_years"], _years, spare=True),
         figures("Due", rows["due_date"], _date),
         Column("Set by", rows["due_by"]),
@@ -129,14 +131,16 @@ def _table(result: ThicknessResult) -> Table:
 
 def _key(result: ThicknessResult) -> str:
     low = percent(result.assessment.settings.band[0])
-    key = (
+    return (
         "The long- and short-term rates give the rule's life. The forecast gives a "
-        f'{low} chance of a life shorter than the low one. "Beyond" is no loss, or beyond the '
-        "horizon."
+        f'{low} chance of a life shorter than the earliest. "Beyond" is no loss, or beyond the '
+        f"horizon.{_chance_key(result)}"
     )
-    if result.turnaround is not None:
-        key += " The chance is that of reaching the limit before the turnaround."
-    return key
+
+
+def _chance_key(result: ThicknessResult) -> str:
+    key = " The chance is that of reaching the limit before the turnaround."
+    return "" if result.turnaround is None else key
 
 
 def _remeasure(found: pd.DataFrame) -> list[Section]:

@@ -4,6 +4,7 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 function sortKey(text, numeric) {
   if (text === "" || text === "–") return null;
   if (!numeric) return text;
+  if (text === "reached") return -Number.MAX_VALUE;
   if (/^(beyond|inf)/.test(text)) return Number.MAX_VALUE;
   if (/^\d{4}-\d\d-\d\d/.test(text)) return Date.parse(text.replace(" ", "T"));
   const number = parseFloat(text.replace(/[,<>]/g, ""));

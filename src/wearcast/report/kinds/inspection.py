@@ -1,0 +1,79 @@
+"""How a file was understood, and its problems by spreadsheet row."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from wearcast.report.parts import Column, Document, Section, Table, figures
+from wearcast.report.text import counted, words
+from wearcast.tables.inspection import Inspection
+
+_DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}
+_VALUES = ("rows", "layout", "roles", "readings", "problem_count", "question", "option", "choices")
+
+
+def describe(result: Inspection) -> Document:
+    columns = pd.DataFrame(map(asdict, result.columns))
+    sections = [
+        Section("Columns", [_columns(columns)], brief=True),
+        Section("First rows", [_preview(result)], brief=True),
+    ]
+    return Document(
+        "How the file was read",
+        _headline(result),
+        sections,
+        columns,
+        [*result.problems, *result.notes],
+        sources=[result.source],
+        values={
+            "form": result.form,
+            "preview": result.preview,
+            "asset_count": result.assets,
+            **{name: getattr(result, name) for name in _VALUES},
+        },
+        printed_notes=len(result.problems),
+    )
+
+
+def _headline(result: Inspection) -> list[str]:
+    size = f"{counted(result.rows, 'row')} and {counted(len(result.columns), 'column')}"
+    said = [f"{result.source.name} has {size}.", _form(result)]
+    if result.layout:
+        layout = "a row per reading" if result.layout == "long" else f"a {result.layout}"
+        found = f"{counted(result.readings, 'reading')} of {counted(result.assets, 'asset')}"
+        said.append(f"It holds {found}, with {layout}.")
+    if result.question:
+        said.append(f"Before it can be assessed: {result.question}")
+    cut = result.problem_count > len(result.problems)
+    listed = f"; the first {len(result.problems)} are listed" if cut else ""
+    return [*said, f"Problems found: {result.problem_count or 'none'}{listed}."]
+
+
+def _form(result: Inspection) -> str:
+    form = asdict(result.form)
+    form["delimiter"] = _DELIMITERS.get(form["delimiter"], form["delimiter"])
+    form["decimal"] = {".": "point", ",": "comma"}.get(form["decimal"])
+    form["sheets"] = ", ".join(form["sheets"]) if len(form["sheets"]) > 1 else None
+    said = "; ".join(f"{words(name)}: {value}" for name, value in form.items() if value)
+    return f"{said[0].upper()}{said[1:]}."
+
+
+def _columns(rows: pd.DataFrame) -> Table:
+    columns = [
+        Column("Column", rows["name"]),
+        Column("Used as", rows["role"]),
+        Column("Holds", rows["kind"]),
+        Column("Unit", rows["unit"]),
+        Column("Written as", rows["style"]),
+        figures("Blanks", rows["blanks"], "{:,}".format),
+    ]
+    return Table(columns, "column")
+
+
+def _preview(result: Inspection) -> Table:
+    rows = result.preview.values()
+    cells = [
+        Column(one.name, [row[place] for row in rows], numeric=one.kind == "numbers", spare=True)
+        for place, one in enumerate(result.columns)
+    ]
+    return Table([figures("Row", list(result.preview), str), *cells])
