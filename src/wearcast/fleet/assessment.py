@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.notes import Note
@@ -25,7 +26,7 @@ _BAND = (0.05, 0.5, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment:
+class Assessment(Displayed):
     """Rates, forecasts and lives. `cases` and `verdicts` are keyed by asset name."""
 
     register: Register

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from wearcast.core.display import Displayed
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(Displayed):
     """How each method did on readings that it was not shown.
 
     `table` has a row per method. `forecasts` has a row per method, origin and later reading; those

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.asset import Asset
+from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
@@ -65,7 +66,7 @@ class Smoothed:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Smoothing:
+class Smoothing(Displayed):
     """Corrected readings for every asset. `series` lacks those with too few readings."""
 
     register: Register

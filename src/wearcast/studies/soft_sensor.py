@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.progress import Progress, silent
@@ -27,7 +28,7 @@ _FEWEST_TRAINING, _FEWEST_HELD_OUT = 8, 2
 
 
 @dataclass(frozen=True)
-class SensorFit:
+class SensorFit(Displayed):
     """`sensor` is the mixed kernel's model, exactly as it was scored.
 
     `scores` has a row for each kernel, and `held_out` the sensor's answer for each scored row.
@@ -43,7 +44,7 @@ class SensorFit:
 
 
 @dataclass(frozen=True)
-class SensorPrediction:
+class SensorPrediction(Displayed):
     """`table` is the input with the prediction and the ends of its interval added."""
 
     table: pd.DataFrame

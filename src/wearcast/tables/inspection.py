@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
@@ -33,7 +34,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(Displayed):
     """What `gather` makes of a file.
 
     `question` is what stops it, if anything: `option` would settle that, perhaps with one of
