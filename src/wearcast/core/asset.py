@@ -43,6 +43,11 @@ class Signal:
         return self.select(slice(int(self.time.searchsorted(time, "right"))))
 
 
+def counts_from_zero(first: float, span: float) -> bool:
+    """Numeric times that begin near zero are ages; years and time stamps are not."""
+    return 0 <= first <= 3 * span
+
+
 @dataclass(frozen=True)
 class Event:
     """Something done to an asset. A shutdown lasts until `end`; the others take no time."""

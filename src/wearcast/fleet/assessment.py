@@ -16,10 +16,11 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.fleet import scenarios
 from wearcast.fleet.cases import Case
+from wearcast.fleet.predicting import asked_times, check_future, quantile_levels, reading_quantiles
 from wearcast.fleet.settings import Settings
 from wearcast.fleet.summary import summary_table
 from wearcast.fleet.track_record import TrackRecord, track_record
-from wearcast.fleet.verdict import Verdict
+from wearcast.fleet.verdict import Verdict, judge
 from wearcast.fleet.workers import Workers
 
 _BAND = (0.05, 0.5, 0.95)
@@ -56,43 +57,44 @@ class Assessment(Displayed):
 
     def predict(self, at: Any, quantiles: Sequence[float] = _BAND) -> FloatArray:
         """Quantiles of future readings, noise included: a row for each row of `at`."""
-        columns = self.register.columns
-        names = at[columns["asset"]] if "asset" in columns else [next(iter(self.cases))] * len(at)
-        times = self.register.clock.numbers(at[columns["time"]])
-        rows = pd.Series(times).groupby(np.asarray(names, object), sort=False).indices
+        levels, (times, rows) = quantile_levels(quantiles), asked_times(at, self.register)
         asked = [(self.case(name), times[where]) for name, where in rows.items()]
-        work = partial(_reading_quantiles, levels=_levels(quantiles))
-        out = np.full((len(times), len(quantiles)), np.nan)
-        for where, answer in zip(
-            rows.values(), self.workers.map("Predicting", work, asked), strict=True
-        ):
+        for case, own in asked:
+            check_future(case, own, self.register.clock)
+        answers = self.workers.map("Predicting", partial(reading_quantiles, levels=levels), asked)
+        out = np.empty((len(times), len(levels)))
+        for where, answer in zip(rows.values(), answers, strict=True):
             out[where] = answer
         return out
 
     def life_quantiles(self, quantiles: Sequence[float] = _BAND) -> pd.DataFrame:
         """Quantiles of remaining life by asset: inf beyond the horizon, NaN where unknown."""
-        levels = _levels(quantiles)
+        levels = quantile_levels(quantiles)
         lives = [self.verdicts[name].life for name in self._index]
         rows = [life.quantiles(levels) if life else np.full(len(levels), np.nan) for life in lives]
         return pd.DataFrame(np.array(rows), self._index, levels)
 
     def probability_before(self, time: Any) -> pd.Series:
-        """Each asset's chance of having reached its limit by this date or time."""
+        """Each asset's chance of having reached its limit by this date or time, however far."""
         when = self.register.clock.numbers(time)[0]
-        chances = [
-            life.probability_within(max(when - self.cases[name].now, 0))
-            if (life := self.verdicts[name].life)
-            else np.nan
-            for name in self._index
-        ]
+        if not np.isfinite(when):
+            raise InputError(f"Give a date or a time to count up to; got {time}.", "time")
+        chances = [self._chance_within(name, when - self.cases[name].now) for name in self._index]
         return pd.Series(chances, self._index, name="probability")
+
+    def _chance_within(self, name: Hashable, time: float) -> float:
+        life = self.verdicts[name].life
+        if life and time > self.horizon:
+            rising, band = self.register.rising, self.settings.band
+            life = judge(self.cases[name], rising=rising, horizon=time, band=band).life
+        return life.probability_within(max(time, 0)) if life else np.nan
 
     def bands(
         self, name: Hashable, until: Any, quantiles: Sequence[float] = _BAND, *, noise: bool = False
     ) -> pd.DataFrame:
         """Quantiles of one asset's true level, or with `noise` of its readings, indexed by times
         from its last reading to `until`. It is empty where there is no forecast."""
-        case, clock, levels = self.case(name), self.register.clock, _levels(quantiles)
+        case, clock, levels = self.case(name), self.register.clock, quantile_levels(quantiles)
         end = clock.numbers(until)[0]
         forecast = case.forecast(end)
         if forecast is None:
@@ -113,9 +115,15 @@ class Assessment(Displayed):
         return scenarios.scenario(self, change)
 
     def case(self, name: Hashable) -> Case:
-        if name not in self.cases:
-            raise InputError(f'No asset is called "{name}".', "asset")
-        return self.cases[name]
+        """The asset of that name, be it given as a number or as text."""
+        case = self.cases.get(name) or self._by_text.get(str(name).strip())
+        if case is None:
+            raise InputError(f'No asset is called "{name}". See the table\'s names.', "asset")
+        return case
+
+    @cached_property
+    def _by_text(self) -> dict[str, Case]:
+        return {str(name): case for name, case in self.cases.items()}
 
     def __repr__(self) -> str:
         return f"{self.table}\n{self.track_record}"
@@ -123,19 +131,3 @@ class Assessment(Displayed):
     @property
     def _index(self) -> pd.Index:
         return pd.Index(self.table["asset"])
-
-
-def _levels(quantiles: Sequence[float]) -> FloatArray:
-    levels = np.atleast_1d(np.asarray(quantiles, float))
-    if not ((levels > 0) & (levels < 1)).all():
-        raise InputError(f"Quantiles must lie between 0 and 1; got {quantiles}.", "quantiles")
-    return levels
-
-
-def _reading_quantiles(asked: tuple[Case, FloatArray], levels: FloatArray) -> FloatArray:
-    case, times = asked
-    forecast = case.forecast(times.max())
-    if forecast is None:
-        return np.full((len(times), len(levels)), np.nan)
-    ahead = case.history.operating(times - case.history.origin)
-    return sample_quantiles(forecast.readings(ahead, case.draws), levels)

@@ -1,13 +1,17 @@
 """Each asset joined to a forecaster that has learnt from its sisters."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
-from wearcast.core.asset import Asset
+import numpy as np
+
+from wearcast.core.asset import Asset, counts_from_zero
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
 from wearcast.core.register import Register
+from wearcast.fleet.condensing import condense
 from wearcast.fleet.history import History, trace
 from wearcast.fleet.methods import forecaster_for
 from wearcast.fleet.settings import Settings
@@ -31,13 +35,20 @@ class Case:
     now: float
     stride: float
 
+    @cached_property
+    def condensed(self) -> tuple[Asset, float]:
+        return condense(self.history.current)
+
     def forecast(self, until: float) -> Forecast | None:
         """Paths in running time, from the history's origin to at least the time `until`."""
-        asset = self.history.current
+        asset, removed = self.condensed
         if not len(asset.signal):
             return None
         ahead = time_grid(asset.signal, until - self.history.origin, self.stride)
-        return self.forecaster.forecast(asset, ahead, self.draws)
+        forecast = self.forecaster.forecast(asset, ahead, self.draws)
+        if forecast is None or not removed:
+            return forecast
+        return replace(forecast, noise=np.hypot(forecast.noise, removed))
 
 
 def open_cases(register: Register, settings: Settings, workers: Workers) -> list[Case]:
@@ -46,13 +57,13 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
     if settings.as_of is not None:
         assets = tuple(asset.until(settings.as_of, known_drivers=True) for asset in assets)
     if not register.clock.calendar:
-        assets = tuple(map(_dated_from_zero, assets))
+        assets = tuple(map(partial(_aged, span=longest_record(assets)), assets))
     histories = trace(assets, register.rising, register.clock)
     groups: dict[Hashable, list[Asset]] = defaultdict(list)
     for history in histories:
-        lives = (history.current, *history.past)
+        lives = (history.current, *history.past) if history.measured else history.past
         groups[history.asset.group] += [life for life in lives if len(life.signal)]
-    learn = forecaster_for(settings.method).learn
+    learn = partial(_learn, forecaster_for(settings.method))
     learnt = dict(zip(groups, workers.map("Learning", learn, list(groups.values())), strict=True))
     strides = {group: longest_record(lives) for group, lives in groups.items()}
     draws = Draws(settings.seed)
@@ -68,13 +79,21 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
     ]
 
 
-def longest_record(assets: Sequence[Asset]) -> float:
+def longest_record(assets: Iterable[Asset]) -> float:
     return max((asset.signal.span for asset in assets), default=0.0) or 1.0
 
 
-def _dated_from_zero(asset: Asset) -> Asset:
-    """Numeric times that begin near zero are ages; years and time stamps are not."""
+def _learn(forecaster: Forecaster, lives: Sequence[Asset]) -> Forecaster:
+    return forecaster.learn([condense(life)[0] for life in lives])
+
+
+def _aged(asset: Asset, span: float) -> Asset:
+    """The asset started at zero, if its times are ages. A lone reading is judged by `span`."""
     signal = asset.signal
-    if asset.start is None and len(signal) and 0 < signal.time[0] <= 3 * signal.span:
+    if (
+        asset.start is None
+        and len(signal)
+        and counts_from_zero(signal.time[0], signal.span or span)
+    ):
         return replace(asset, start=0.0)
     return asset

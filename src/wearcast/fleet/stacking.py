@@ -13,23 +13,15 @@ from scipy.special import gammaincinv
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.draws import Draws
+from wearcast.fleet.members import LEVELS, NAMES, Outcome
 
-LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # The Dirichlet concentration of the candidates: small, so that one member can win outright.
 _CONCENTRATION = 1.0
 # How much one tested asset says, and the most assets that a fleet counts as: they share shocks.
 _EVIDENCE = 2.5
 _MOST_ASSETS = 30.0
 _LOG_WIDTHS = np.linspace(-0.8, 1.0, 13)
-_WIDTH_DOUBT = 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """Later readings of one asset, and each member's quantiles of them (member, reading, level)."""
-
-    truth: FloatArray
-    quantiles: FloatArray
+_WIDTH_DOUBT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +29,14 @@ class Mix:
     """A weight per member, and a factor on the band about its median."""
 
     weights: FloatArray
-    width: float = 1.0
+    width: float
+
+    @classmethod
+    def of(cls, width: float = 1.0, **weights: float) -> "Mix":
+        return cls(np.array([weights.get(name, 0.0) for name in NAMES]), width)
 
 
-def stack(trials: Sequence[Trial], assets: int, default: Mix) -> Mix:
+def stack(trials: Sequence[Outcome], assets: int, default: Mix) -> Mix:
     """`assets` is how many different assets the trials are of."""
     if not trials:
         return default
@@ -65,7 +61,7 @@ def _pinball(misses: FloatArray) -> FloatArray:
     return misses @ LEVELS - np.minimum(misses, 0) @ np.ones(len(LEVELS))
 
 
-def _shares(trial: Trial) -> FloatArray:
+def _shares(trial: Outcome) -> FloatArray:
     """Hard assets count for more than easy ones, but not in proportion, so that none rules."""
     hardness = _pinball(trial.truth[:, None] - trial.quantiles).mean()
     return np.full(len(trial.truth), (hardness or 1) ** -0.5 / len(trial.truth))

@@ -22,7 +22,10 @@ def summary_table(
     """A row per asset: those past their limit first, then by the lower bound of life."""
     clock, band = register.clock, settings.band
     assets, found = [case.history.current for case in cases.values()], list(verdicts.values())
-    last = np.array([a.signal.value[-1] if len(a.signal) else np.nan for a in assets])
+    counts = [len(c.history.current.signal) if c.history.measured else 0 for c in cases.values()]
+    last = [
+        a.signal.value[-1] if count else np.nan for a, count in zip(assets, counts, strict=True)
+    ]
     rates = np.array([verdict.rates for verdict in found])
     lives = np.array([v.life.quantiles(band) if v.life else [np.nan] * 3 for v in found])
     now = np.array([case.now for case in cases.values()])
@@ -30,7 +33,7 @@ def summary_table(
         "asset": list(cases),
         **({"group": [a.group for a in assets]} if "group" in register.columns else {}),
         "status": [verdict.status for verdict in found],
-        "readings": [len(asset.signal) for asset in assets],
+        "readings": counts,
         "last_time": clock.times([case.history.origin for case in cases.values()]),
         "last_reading": last,
         "estimate": [verdict.estimate for verdict in found],
@@ -47,8 +50,7 @@ def summary_table(
     for key in dict.fromkeys(key for verdict in found for key in verdict.details):
         columns[key] = [verdict.details.get(key) for verdict in found]
     within = np.array([verdict.status != "past_limit" for verdict in found])
-    due = lives + (now[:, None] if clock.calendar else 0)
-    order = np.lexsort((-np.abs(rates[:, 1]), due[:, 1], due[:, 0], within))
+    order = np.lexsort((-np.abs(rates[:, 1]), lives[:, 1], lives[:, 0], within))
     return pd.DataFrame(columns).take(order).reset_index(drop=True)
 
 

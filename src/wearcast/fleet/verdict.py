@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.forecast import Life, sample_quantiles
+from wearcast.core.asset import Asset
+from wearcast.core.forecast import Forecast, Life, sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.fleet.cases import Case
 
 _SURE = 0.95  # The share of paths that must agree before a trend is named.
+# A speed-up is named when three paths in four are this many times the mean rate so far, or when
+# the forecaster itself finds one more likely than not.
+_FASTER = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,28 +31,64 @@ class Verdict:
 
 
 def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) -> Verdict:
-    history = case.history
-    asset, gap = history.current, case.now - history.origin
-    if not len(asset.signal):
+    asset, gap = case.condensed[0], case.now - case.history.origin
+    signal, limit = asset.signal, asset.limit
+    if not len(signal):
         return Verdict("too_few_readings")
-    limit, sign = asset.limit, -1 if rising is False else 1
-    latest = float(np.median(asset.signal.value[asset.signal.time == asset.signal.time[-1]]))
+    replicates = signal.value[signal.time.searchsorted(signal.time[-1]) :]
+    latest = float(replicates[(len(replicates) - 1) // 2] + replicates[len(replicates) // 2]) / 2
+    sign = -1 if rising is False else 1
     spent = Life(np.zeros(1)) if limit is not None and sign * (latest - limit) >= 0 else None
-    forecast = case.forecast(case.now + horizon)
+    forecast, notes = _sound_forecast(case, horizon)
     if forecast is None:
-        return Verdict("past_limit" if spent else "too_few_readings", latest, life=spent)
-    now = forecast.levels(history.operating(np.array([gap])))[0] if gap else forecast.paths[0]
+        return Verdict(
+            "past_limit" if spent else "too_few_readings", latest, life=spent, notes=notes
+        )
+
+    now = forecast.levels(case.history.operating(np.array([gap])))[0] if gap else forecast.paths[0]
     levels, rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
-    life = spent
+    if rising is None:
+        sign = 1 if rates[1] >= 0 else -1
+    life, worsening = spent, sign * forecast.rate
     if limit is not None and not spent:
-        times = history.elapsed(forecast.life(limit, sign > 0).times) - gap
+        times = case.history.elapsed(forecast.life(limit, sign > 0).times) - gap
         life = Life(np.where(times <= horizon, np.maximum(times, 0), np.inf))
     if spent or (limit is not None and sign * (levels[1] - limit) >= 0):
-        status, life = "past_limit", spent or life
-    elif asset.signal.span == 0:
+        status = "past_limit"
+    elif signal.span == 0:
         status = "too_few_readings"
+        message = "It has one reading, so its rate and life are those of its sisters."
+        notes += (Note("borrowed", message, asset.name),) if case.history.measured else ()
     else:
-        up, down = np.count_nonzero(forecast.rate > 0), np.count_nonzero(forecast.rate < 0)
-        agreeing = max(up, down) if rising is None else up if rising else down
-        status = "degrading" if agreeing >= _SURE * len(forecast.rate) else "no_trend"
-    return Verdict(status, levels[1], tuple(rates), life, forecast.details)
+        sure = np.count_nonzero(worsening > 0) >= _SURE * len(worsening)
+        status = "degrading" if sure else "no_trend"
+    if len(signal) > 2 and signal.span and sign * rates[1] > 0:
+        notes += _speed_up(asset, forecast, sign, rates[1])
+    return Verdict(status, levels[1], tuple(rates), life, forecast.details, notes)
+
+
+def _sound_forecast(case: Case, horizon: float) -> tuple[Forecast | None, tuple[Note, ...]]:
+    """One asset whose numbers overflow gets a note, and does not stop the others."""
+    try:
+        with np.errstate(all="ignore"):
+            forecast = case.forecast(case.now + horizon)
+        if forecast is None or np.isfinite(forecast.paths[-1]).all():
+            return forecast, ()
+    except (ArithmeticError, np.linalg.LinAlgError):
+        pass
+    message = "No forecast could be made: its numbers overflow. Check its readings and times."
+    return None, (Note("fallback", message, case.history.asset.name),)
+
+
+def _speed_up(asset: Asset, forecast: Forecast, sign: int, rate: float) -> tuple[Note, ...]:
+    signal, chance = asset.signal, forecast.details.get("speed_up_chance")
+    time = signal.time - signal.time.mean()
+    mean = float(time @ signal.value / (time @ time))
+    faster = np.count_nonzero(sign * forecast.rate > _FASTER * abs(mean))
+    if faster < 0.75 * len(forecast.rate) and not (isinstance(chance, float) and chance > 0.5):
+        return ()
+    pace = (
+        f"{rate / mean:.2g} times its mean so far" if 1 < rate / (mean or np.inf) < 50 else "rising"
+    )
+    message = f"It has sped up: its rate is now {pace}. The forecast follows the newer rate."
+    return (Note("speed_up", message, asset.name, int(signal.rows[-1])),)

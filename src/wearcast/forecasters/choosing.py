@@ -19,7 +19,9 @@ def teachers(sisters: Sequence[Asset], most: int) -> list[Asset]:
     in the wrong unit, are left out, so that they cannot spoil the others.
     """
     usable = [one for one in sisters if one.signal.span > 0]
-    usable.sort(key=lambda one: (-float(f"{one.age:.9g}"), one.signal.value[-1], one.signal.value[0]))
+    usable.sort(
+        key=lambda one: (-float(f"{one.age:.9g}"), one.signal.value[-1], one.signal.value[0])
+    )
     if len(usable) > most:
         usable = [usable[i] for i in np.linspace(0, len(usable) - 1, most).round().astype(int)]
     ranges = np.array([one.signal.value.max() - one.signal.value.min() for one in usable])

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from scipy.special import chdtri
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.forecasters.stepping import student
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Drift:
         misses = np.diff(value) - change * steps / signal.span
         # Two readings cannot show their scatter, so all of their change may be scatter.
         variance = np.sum(misses**2 / steps) / freedom if freedom else change**2 / signal.span
-        wander = np.sqrt(variance) * _student(draws, min(max(freedom, 2), 200))
+        wander = np.sqrt(variance) * student(draws, freedom)
         z = draws.normal("drift", len(ahead))
         rate = change / signal.span + wander * z[0] / np.sqrt(signal.span)
         paths = value[-1] + ahead[:, None] * rate
@@ -38,9 +37,3 @@ class Drift:
         replicates = len(signal) - len(time)
         noise = np.sqrt(np.sum((signal.value - value[place]) ** 2) / max(replicates, 1))
         return Forecast(ahead, paths, np.full(draws.count, noise), rate)
-
-
-@lru_cache(maxsize=512)
-def _student(draws: Draws, freedom: int) -> FloatArray:
-    """Factors that turn normal draws into Student-t ones."""
-    return np.sqrt(freedom / chdtri(freedom, draws.uniform("drift scale", 1)[0]))

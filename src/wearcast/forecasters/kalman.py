@@ -31,17 +31,7 @@ class Kalman:
         return Kalman(pool([_filtered(one, record_units(one)) for one in chosen]))
 
     def weigh(self, asset: Asset) -> tuple[Posterior, Units] | None:
-        readings, fleet = len(asset.signal), self.fleet
-        if asset.signal.span == 0:
-            if fleet is None:
-                return None
-            filtered, units = _filtered(asset, fleet.typical)
-            return weigh(filtered, [fleet.prior(units)]), units
-        filtered, units = _filtered(asset, record_units(asset))
-        if fleet is None:
-            return weigh(filtered, catalogue.default_priors(readings)), units
-        priors = [fleet.prior(units), *catalogue.default_priors(readings, DEPARTING)]
-        return weigh(filtered, priors), units
+        return _weighed(self.fleet, asset)
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         weighed = self.weigh(asset)
@@ -86,6 +76,19 @@ def record_units(asset: Asset) -> Units:
         sizes = [one for one in (size, margin) if one]
         scale = math.hypot(scale, 0.05 * min(sizes, default=1e-12) / min(len(value) - 1, 5) ** 2)
     return Units(asset.signal.span, scale)
+
+
+@lru_cache(maxsize=8)
+def _weighed(fleet: FleetPrior | None, asset: Asset) -> tuple[Posterior, Units] | None:
+    """Kept for a moment, because the blend's members each ask for it."""
+    if asset.signal.span == 0:
+        if fleet is None:
+            return None
+        filtered, units = _filtered(asset, fleet.typical)
+        return weigh(filtered, [fleet.prior(units)]), units
+    filtered, units = _filtered(asset, record_units(asset))
+    priors = catalogue.default_priors(len(asset.signal), DEPARTING)
+    return weigh(filtered, priors if fleet is None else [fleet.prior(units), *priors]), units
 
 
 @lru_cache(maxsize=256)

@@ -84,9 +84,13 @@ class _Basis:
 
     def design(self, rows: _Rows) -> FloatArray:
         z = np.clip(np.nan_to_num((rows.inputs - self.middle) / self.spread), *self.bounds)
-        distance = (z**2).sum(axis=1)[:, None] + (self.centres**2).sum(axis=1) - 2 * z @ self.centres.T
+        distance = (
+            (z**2).sum(axis=1)[:, None] + (self.centres**2).sum(axis=1) - 2 * z @ self.centres.T
+        )
         local = np.exp(-_GAMMA * 4 / z.shape[1] * distance)
-        features = np.hstack([np.ones((len(z), 1)), z, z[:, :1] * z[:, 1:], z[:, 1:2] * z[:, 2:], local])
+        features = np.hstack(
+            [np.ones((len(z), 1)), z, z[:, :1] * z[:, 1:], z[:, 1:2] * z[:, 2:], local]
+        )
         design = (rows.levers[:, :, None] * features[:, None]).reshape(len(z), -1)
         design = np.column_stack([design, rows.recovery])
         return np.where(np.abs(design) < 1e-9, 0, design)
@@ -125,7 +129,9 @@ class Pooled:
         rows = _Rows.of(states, horizon, typical)
         basis = _Basis.of(rows.inputs)
         design, count = basis.design(rows), min(len(rate), _ROWS_PER_RECORD * len(chosen))
-        posterior, error = _resistant_fit(design, (rate - rows.usual) / rows.pace, rows.doubt, count)
+        posterior, error = _resistant_fit(
+            design, (rate - rows.usual) / rows.pace, rows.doubt, count
+        )
         bounds = _widened_range(design[:, posterior.active], 0.5)
         return Pooled(_Model(covariates, typical, basis, bounds, posterior, error))
 

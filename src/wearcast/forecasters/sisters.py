@@ -24,8 +24,8 @@ _STRETCH_GRID = np.linspace(-2, 2, 11)
 _SIZE_SPREAD = 0.08
 _SIZE_FLOOR = 0.03
 _WANDER = np.array([0.05, 0.08])
-_TURN = 0.1
-_BLIND_TURN = 0.35
+_TURN = 0.06
+_BLIND_TURN = 0.25
 _RATIOS = ratio_grid((-1, 1, 3), (0, 2, 4))
 # No sister is the asset's true law, so the readings count as at most this many in choosing one.
 _MOST_EVIDENCE = 15.0
@@ -72,7 +72,9 @@ class Sisters:
         shapes /= units.scale
         change = np.maximum(np.ptp(shapes[:count], axis=0), 1e-3)
         moves = np.diff(shapes, axis=0) / change
-        odds /= 1 + (_LEVEL * (shapes[:count].mean(axis=0) - signal.value.mean() / units.scale)) ** 2
+        odds /= (
+            1 + (_LEVEL * (shapes[:count].mean(axis=0) - signal.value.mean() / units.scale)) ** 2
+        )
 
         filtered = Filtered.of(own.filtered.time, own.filtered.value, moves[: count - 1], _RATIOS)
         scatter = np.array([np.vdot(own.weight, own.log_noise) + np.log(_NOISE), *np.log(_WANDER)])

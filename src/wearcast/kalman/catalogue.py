@@ -4,6 +4,7 @@ Times are in records: 0 at the first reading and 1 at the last.
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,19 +29,21 @@ WEIGHTS /= WEIGHTS.sum()
 SPEED_UPS = np.equal(NAMES, "speed_up")
 _FIRST = np.sort(np.unique(NAMES, return_index=True)[1])
 RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
+# The cells, by law and ratio, of a straight line whose level wanders far more than the noise.
+RANDOM_WALKS = np.outer(NAMES == "linear", RATIOS[:, 1] >= 1)
 
 # The typical noise and wanders as shares of the readings' range, and the log spread about each.
-SCATTER = np.log([0.045, 0.08, 0.17])
+SCATTER = np.log([0.03, 0.08, 0.14])
 SCATTER_SPREAD = np.array([1.5, 1.2, 1.3])
 SIZE_SPREAD = 2.0
-TURN = 0.3
+TURN = 0.17
 # Many things wear at a rate that holds, in small random steps. This hypothesis has that weight.
-STEADY = 0.3
-STEADY_SCATTER = np.log([0.04, 0.12, 0.02])
-STEADY_SPREAD = np.array([1.5, 0.8, 1.0])
-STEADY_TURN = 0.1
+STEADY = 0.8
+STEADY_SCATTER = np.log([0.025, 0.14, 0.015])
+STEADY_SPREAD = np.array([1.5, 0.6, 1.0])
+STEADY_TURN = 0.14
 # A law may raise the rate to at most this many times the present one.
-_MOST_GROWTH = 2.5
+_MOST_GROWTH = 2.0
 
 
 def past_moves(time: FloatArray, lead: float) -> FloatArray:
@@ -66,15 +69,16 @@ def _shapes(time: FloatArray, lead: float) -> FloatArray:
     return shapes[2:] / np.where((change > 0) & ~SPEED_UPS, change, 1)
 
 
-def default_priors(readings: int, weight: float = 1.0) -> list[Prior]:
+@lru_cache(maxsize=1024)
+def default_priors(readings: int, weight: float = 1.0) -> tuple[Prior, Prior]:
     """The fewer the readings, the more of their range may be noise."""
     noisier = np.array([math.log1p(4 / max(readings - 1, 1) ** 2), 0, 0])
     size, spread = np.zeros(len(NAMES)), np.full(len(NAMES), SIZE_SPREAD)
     straight = np.where(NAMES == "linear", math.log(weight * STEADY), -np.inf)
-    return [
+    return (
         Prior(np.log(weight * WEIGHTS), size, spread, SCATTER + noisier, SCATTER_SPREAD, TURN),
         Prior(straight, size, spread, STEADY_SCATTER + noisier, STEADY_SPREAD, STEADY_TURN),
-    ]
+    )
 
 
 def likeliest(weights: FloatArray) -> str:

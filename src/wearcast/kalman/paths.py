@@ -10,13 +10,14 @@ from wearcast.core.draws import Draws
 from wearcast.kalman.mixture import Posterior, level_time
 
 # Some futures are calmer than the past and some far rougher: the log spread of that factor.
-_ROUGHNESS = 0.6
+_ROUGHNESS = 1.1
 # Wear runs away more often than it stops. Paths whose draw is above the onset keep speeding up,
 # the more so the more their rate may turn, or has been seen to wander.
-_ONSET = 0.6
-_RUN_AWAY_BY_TURN = 2.0
-_RUN_AWAY_BY_WANDER = 1.0
-_TURN_SHARE = 1.0
+_ONSET = 1.0
+_RUN_AWAY_BY_TURN = 10.0
+_RUN_AWAY_BY_WANDER = 2.0
+# Only a record longer than this can show a gentle curve, and so begin to rule one out.
+_SHORT = 8
 
 
 def draw(
@@ -40,7 +41,8 @@ def draw(
     clock, wander = clock[1:] - clock[:-1], np.exp(filtered.ratios.T)
     turn, rate_wander = posterior.turns[hypothesis, law], noise * wander[2].take(ratio)
     unsteady = rate_wander / (rate_wander + np.abs(size))
-    growth = np.maximum(z[5] - _ONSET, 0) * (_RUN_AWAY_BY_TURN * turn + _RUN_AWAY_BY_WANDER * unsteady)
+    by_turn = _RUN_AWAY_BY_TURN / math.sqrt(max(len(filtered.time) / _SHORT, 1))
+    growth = np.maximum(z[5] - _ONSET, 0) * (by_turn * turn + _RUN_AWAY_BY_WANDER * unsteady)
     _walk(
         paths,
         size,
@@ -50,7 +52,7 @@ def draw(
         np.sqrt(clock),
         noise * wander[1].take(ratio),
         rate_wander * rough,
-        turn * rough * _TURN_SHARE,
+        turn * rough,
         growth,
         draws.normal("kalman walk", 3 * steps),
     )
