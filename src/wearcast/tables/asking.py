@@ -13,6 +13,10 @@ class Question(InputError):
         self.choices = tuple(choices)
 
 
+class NoRows(InputError):
+    """A table has nothing under its header."""
+
+
 def quoted(cell: object, most: int = 60) -> str:
     text = " ".join(str(cell).split())
     return f'"{text}"' if len(text) <= most else f'"{text[: most - 1]}…"'

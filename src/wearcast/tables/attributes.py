@@ -18,6 +18,8 @@ from wearcast.tables.roles import extremes, named, quantities, share_varying, th
 from wearcast.tables.table import Table
 from wearcast.tables.units import factor
 
+_NOT_LIMITS = words.CONDITION + words.DERIVED + words.DATE + words.AGE + words.MEASURED
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -57,7 +59,7 @@ def found_limit(table: Table, layout: Layout, besides: Collection[str]) -> Limit
         column
         for column in quantities(table, besides)
         if words.holds(column, words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT)
-        and not words.holds(column, words.CONDITION + words.DERIVED + words.DATE + words.AGE)
+        and not words.holds(column, _NOT_LIMITS)
         and (layout.kind != "long" or share_varying(table, column, layout.naming.codes) <= 0.5)
     ]
     if not steady:
@@ -133,7 +135,7 @@ def covariates_of(
     found, notes = {}, []
     if wanted is None:
         for column in quantities(table, besides):
-            if not (is_text(table.frame[column]) or words.holds(column, words.DERIVED)):
+            if not (is_text(table.frame[column]) or _tells_the_outcome(column)):
                 least, greatest = _per_asset(layout, table.numbers(column)[layout.index])
                 if not (least < greatest).any() and np.fmin.reduce(least) < np.fmax.reduce(least):
                     found[column] = least
@@ -148,6 +150,14 @@ def covariates_of(
             notes.append(Note("blank", message, layout.naming.names[at]))
         found[column] = np.where(least < greatest, np.nan, least)
     return found, notes
+
+
+def _tells_the_outcome(column: str) -> bool:
+    """A register's "Remaining life" or "Last reading" would let a backtest see the future."""
+    worn = words.holds(column, (*words.MEASURED, "last", "latest", "final", "loss", "survey"))
+    return worn or words.holds(
+        column, ("corrosion rate", "st rate", "lt rate", "term", "life", "rul")
+    )
 
 
 def _in_unit(table: Table, column: str, unit: str, option: str | None = None) -> FloatArray:

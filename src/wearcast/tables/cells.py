@@ -60,7 +60,10 @@ def distinct(cells: pd.Series) -> tuple[IntArray, list[Any]]:
     """
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return cells.array.codes, [*cells.array.categories.tolist(), ""]
-    codes, found = cells.array.factorize()
+    try:
+        codes, found = cells.factorize()
+    except TypeError:  # A frame's cells may be lists, which cannot be hashed.
+        codes, found = cells.map(str).factorize()
     return codes, [*found.tolist(), ""]
 
 

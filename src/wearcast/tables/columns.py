@@ -13,6 +13,7 @@ from wearcast.tables.asking import quoted
 from wearcast.tables.cells import Parsed, as_text, distinct, is_text
 from wearcast.tables.dates import from_numbers, from_parts, parse_dates, parse_durations
 from wearcast.tables.kinds import DATA, Kind, column_kind
+from wearcast.tables.labels import is_plain_integer
 from wearcast.tables.numerals import parse_numbers
 from wearcast.tables.units import split_unit
 
@@ -63,7 +64,7 @@ def give_types(
             else:
                 order = _stated_order(name, units.get(name, "")) if dayfirst is None else dayfirst
                 parsed[name] = parse(cells, typed.kinds[name], mark, order, units.get(name, ""))
-    orders = {found.dayfirst for found in parsed.values()} - {None}
+    orders = {found.dayfirst for found in parsed.values() if not found.doubt} - {None}
     for name, found in parsed.items():
         if found.doubt and typed.kinds[name] == "dates" and len(orders) == 1:
             found = parse_dates(columns[name], *orders)
@@ -92,7 +93,7 @@ def _holds_names(name: str, cells: pd.Series, kind: Kind, from_file: bool) -> bo
         return identifier
     texts = [as_text(cell) for cell in distinct(cells)[1]]
     if identifier:
-        return not all(re.fullmatch(r"0|[1-9]\d{0,14}|", text) for text in texts)
+        return not all(is_plain_integer(text) for text in texts if text)
     counting = words.holds(name, words.TIME + words.AGE + words.READING + words.WEAR)
     return (
         not counting
@@ -118,7 +119,11 @@ def _accept(typed: Typed, name: str, found: Parsed) -> None:
 def _number_dates(typed: Typed, name: str) -> None:
     """Numbers under a header such as "Date" are Excel serials, years or the like."""
     cells, label = typed.columns[name], split_unit(name)[0]
-    if cells.dtype.kind not in "iuf" or not words.holds(label, words.DATE):
+    if cells.dtype.kind not in "iuf":
+        return
+    if not words.holds(label, words.DATE):
+        if words.is_only(name, words.TIME) and cells.min() > 30_000 and cells.max() < 60_000:
+            typed.assume(name, 'read as plain numbers. If they are Excel dates, head it "Date".')
         return
     if words.holds(label, (*words.WEAR, *words.NOMINAL, "since", "to date", "hours", "days")):
         return

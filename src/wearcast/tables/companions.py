@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,22 +33,20 @@ def load_companion(
     source: Any, register: Register, option: str, encoding: str | None, dayfirst: bool | None
 ) -> Table:
     """The table of "events" or "drivers". In the readings' own workbook, it has its own sheet."""
+    name = f"the {option} table" if hasattr(source, "columns") else None
     try:
-        table = load(source, encoding=encoding, dayfirst=dayfirst)
+        table = load(source, encoding=encoding, dayfirst=dayfirst, name=name)
     except InputError as error:
-        raise InputError(str(error), option) from error
+        error.option = option if error.option in (None, "sheet") else error.option
+        raise
     vocabulary = words.EVENTS if option == "events" else words.DRIVERS
     sheets = named(table.form.sheets, vocabulary)
     if sheets and table.source.path and table.form.sheet not in sheets:
         return load(table.source.path, sheet=sheets[0], dayfirst=dayfirst, name=table.source.name)
-    if option == "events" and table.source.digest and table.source == register.sources[0]:
+    if option == "events" and table.source.digest == (register.sources[0].digest or None):
         message = "holds the readings. Give --events another file, or the name of a column."
         raise InputError(f"{table.source.name} {message}", option)
-    return (
-        table
-        if table.source.digest
-        else replace(table, source=replace(table.source, name=f"the {option} table"))
-    )
+    return table
 
 
 def time_column(table: Table, register: Register, option: str, besides: Collection[str]) -> str:
@@ -64,6 +62,7 @@ def time_column(table: Table, register: Register, option: str, besides: Collecti
         or fitting
         or named(free, words.START)
         or time_columns(table, besides)
+        or [column for column in free if table.kinds[column] == "numbers" and len(free) == 1]
     )
     if len(found) != 1:
         seen = f"{listed(found, 'or')} could each be" if found else "no column looks like"
@@ -82,6 +81,7 @@ def owners(table: Table, register: Register, option: str) -> Owners:
         return _matched(table, own, by_name, option)
     grouped = table.matching(register.columns.get("group", ""))
     labels = [c for c, kind in table.kinds.items() if kind == "text" and c not in grouped]
+    labels = [column for column in labels if not words.holds(column, words.REMARK)]
     headed = [c for c in table.kinds if words.is_only(c, words.ASSET) and c not in table.units]
     for places, columns in ((by_name, headed + labels), (by_group, grouped + headed + labels)):
         for column in columns:

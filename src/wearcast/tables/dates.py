@@ -34,7 +34,13 @@ _CLOCK = (
     r"(?P<noon>[上下]午)? ?(?P<hour>0{1,6})[:时](?P<minute>00)分?(?::?(?P<second>00)秒?"
     r"(?:[.,](?P<fraction>0{1,9}))?)? ?(?P<half>[ap])?(?(half)\.?m\.?)"
 )
-_ZONE = r" ?(?P<zone>z|utc|gmt|(?:utc|gmt)?(?P<sign>[+-])(?P<ahead>00?)(?::?(?P<extra>00))?)?"
+# Hours ahead of UTC. Abbreviations with several meanings, such as CST and IST, are left out.
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
+_ZONES |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONE = (
+    f" ?(?P<zone>{'|'.join(_ZONES)}|"
+    r"(?:utc|gmt)?(?P<sign>[+-])(?P<ahead>00?)(?::?(?P<extra>00))?)?"
+)
 _DATES = {
     "year-month-day": r"(?P<year>0000) ?[-/.年] ?(?P<month>00?) ?[-/.月] ?(?P<day>00?) ?[日号]?",
     "year-month": r"(?P<year>0000)[-/年](?P<month>00?)月?",
@@ -48,6 +54,7 @@ _DATES = {
 }
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "fraction", "ahead", "extra")
+_TRAITS = ("short", "dashed", "zoned", "sign")
 _TO_SHAPE = str.maketrans("123456789", "0" * 9)
 _EXCEL_EPOCH = 25_569  # The serial number of 1970-01-01.
 
@@ -59,7 +66,7 @@ def shape(text: str) -> str:
 @lru_cache(maxsize=4096)
 def match_shape(shaped: str) -> tuple[str, re.Match[str]] | None:
     """The style of a shape ("clock" for a time with no date) and where its fields stand."""
-    if "00" not in shaped or len(shaped) > 60 or re.fullmatch(r"-?0*[.,]?0*", shaped):
+    if "00" not in shaped or len(shaped) > 60:
         return None
     if match := re.fullmatch(_CLOCK, shaped):
         return "clock", match
@@ -72,44 +79,36 @@ def match_shape(shaped: str) -> tuple[str, re.Match[str]] | None:
 
 
 def parse_dates(cells: pd.Series, dayfirst: bool | None = None) -> Parsed:
-    """A column as dates. Times with UTC offsets keep their zone if they share one, or become UTC."""
+    """A column as dates. Times keep a UTC offset that they all share, and otherwise become UTC."""
     codes, texts, fields, styles = _split(cells)
-    either = styles == "either"
-    dated = (styles != "") & (styles != "clock")
-    year, month, day = fields["year"], fields["month"], fields["day"]
-    year = np.where(fields["short"], year + np.where(year < 50, 2000, 1900), year)
+    either, month, day = styles == "either", fields["month"], fields["day"]
+    year = fields["year"] + fields["short"] * np.where(fields["year"] < 50, 2000, 1900)
     straight, swapped = _days(year, month, day), _days(year, day, month)
     for_day = int((either & ~np.isnan(straight) & np.isnan(swapped)).sum())
     for_month = int((either & np.isnan(straight) & ~np.isnan(swapped)).sum())
     shown = for_day >= for_month if for_day or for_month else None
     order = shown if dayfirst is None else dayfirst
     days = np.where(either & (order is False), swapped, straight)
-
-    good = dated & ~np.isnan(days) & (fields["hour"] <= 24) & _on_the_clock(fields)
+    good = (styles != "") & (styles != "clock") & ~np.isnan(days)
+    good &= (fields["hour"] <= 24) & _on_the_clock(fields)
     zoned = fields["zoned"] > 0
-    if (zoned & good).any():
-        good &= zoned if 2 * (zoned & good).sum() >= good.sum() else ~zoned
-    offsets = fields["sign"] * (60 * fields["ahead"] + fields["extra"])
-    ticks = np.where(good, days, 0).astype(np.int64) * 86_400_000_000 + _microseconds(fields)
-    ticks = np.where(good, (ticks - offsets * 60_000_000).astype("M8[us]"), np.datetime64("NaT"))
-    values = pd.DatetimeIndex(ticks[codes]).as_unit("us")
-    if len(zones := np.unique(offsets[good & zoned])):
-        ahead = timedelta(minutes=int(zones[0]) if len(zones) == 1 else 0)
-        values = values.tz_localize("UTC").tz_convert(timezone(ahead))
+    good &= zoned if 2 * (zoned & good).sum() >= good.sum() else ~zoned
 
     doubt = assumed = ""
-    first = codes[good[codes]][:1]
-    differ = good & (day != month) & (day <= 12)
-    if order is None and (open_ := (either & differ)[codes]).any():
+    if order is None and (open_ := (good & either & (day != month))[codes]).any():
         others = int((either & good)[codes].sum()) - 1
         fits = f"and the other {counted(others, 'date')} fit" if others else "fits"
         doubt = f"{texts[codes[open_.argmax()]]} {fits} both day-first and month-first."
     if len(short := np.flatnonzero(good & either & (fields["short"] > 0))):
         assumed = f"the year in {texts[short[0]]} was read as {year[short[0]]}."
+        reversible = ~np.isnan(_days(2000 + day, month, fields["year"])) & (fields["dashed"] > 0)
+        if dayfirst is None and not doubt and reversible[short].all():
+            doubt = f"{texts[short[0]]} may start with its year. If so, write years in full."
     bad = _unread(texts, good) | _half_converted(styles, good, day, month)
-    named = {"either": "month/day/year" if order is False else "day/month/year"}
-    style = named.get(styles[first[0]], styles[first[0]]) if len(first) else ""
-    return Parsed(values, bad[codes], style, "", doubt, assumed, shown)
+    style = styles[good.argmax()] if good.any() else ""
+    if style == "either":
+        style = "month/day/year" if order is False else "day/month/year"
+    return Parsed(_moments(days, fields, good)[codes], bad[codes], style, "", doubt, assumed, shown)
 
 
 def parse_durations(cells: pd.Series) -> Parsed:
@@ -165,7 +164,7 @@ def _split(cells: pd.Series) -> tuple[IntArray, list[str], dict[str, IntArray], 
     which, shapes = pd.factorize(np.array(shape(joined).split("\0"), object))
     sizes = np.array([len(shaped) + 1 for shaped in shapes])[which]
     starts = np.cumsum(sizes) - sizes
-    fields = {name: np.zeros(len(texts), np.int64) for name in (*_FIELDS, "short", "zoned", "sign")}
+    fields = {name: np.zeros(len(texts), np.int64) for name in (*_FIELDS, *_TRAITS)}
     fields["month"] += 1
     fields["day"] += 1
     matches = [match_shape(shaped) for shaped in shapes]
@@ -192,9 +191,14 @@ def _fields(match: re.Match[str], digits: np.ndarray, starts: IntArray) -> dict[
         fields["hour"] = fields["hour"] % 12 + 12 * (half in ("p", "下午"))
     constant = {
         "short": parts.get("year") == "00",
+        "dashed": "0-" in match.string[:3],
         "zoned": bool(parts.get("zone")),
         "sign": -1 if parts.get("sign") == "-" else 1,
-    } | ({"month": _MONTHS[parts["name"]]} if parts.get("name") else {})
+    }
+    if parts.get("name"):
+        constant["month"] = _MONTHS[parts["name"]]
+    if parts.get("zone") in _ZONES:
+        constant["ahead"] = _ZONES[parts["zone"]]
     return fields | {name: np.array(value, np.int64) for name, value in constant.items()}
 
 
@@ -204,6 +208,16 @@ def _days(year: IntArray, month: IntArray, day: IntArray) -> FloatArray:
     start, end = (m.astype("M8[D]").astype(np.int64) for m in (months, months + 1))
     real = (year >= FIRST_YEAR) & (year <= LAST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1)
     return np.where(real & (day <= end - start), start + day - 1, np.nan)
+
+
+def _moments(days: FloatArray, fields: dict[str, IntArray], good: BoolArray) -> pd.DatetimeIndex:
+    offsets = fields["sign"] * (60 * fields["ahead"] + fields["extra"])
+    ticks = np.where(good, days, 0).astype(np.int64) * 86_400_000_000 + _microseconds(fields)
+    moments = pd.DatetimeIndex((ticks - offsets * 60_000_000).astype("M8[us]")).where(good)
+    if len(zones := np.unique(offsets[good & (fields["zoned"] > 0)])):
+        ahead = timedelta(minutes=int(zones[0]) if len(zones) == 1 else 0)
+        return moments.tz_localize("UTC").tz_convert(timezone(ahead))
+    return moments
 
 
 def _on_the_clock(fields: dict[str, IntArray]) -> BoolArray:

@@ -4,12 +4,9 @@ The first rows settle the delimiter, the header and each column's type. pandas t
 rest in one pass; a column that surprises it is read again as text.
 """
 
-import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -18,38 +15,35 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.tables import limits, words
-from wearcast.tables.asking import quoted
 from wearcast.tables.cells import NO_READING, blank, distinct, is_text
 from wearcast.tables.dates import FIRST_YEAR, LAST_YEAR
+from wearcast.tables.dialect import as_utf8, find_delimiter, split_lines
 from wearcast.tables.header import HEAD_ROWS, Header
-from wearcast.tables.kinds import DATA, cell_kind
+from wearcast.tables.kinds import DATA, Kind, cell_kind
 from wearcast.tables.numerals import decimal_mark, is_number
 from wearcast.tables.sheet import Form, Sheet, cells_of, head_of
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
 _HEAD_BYTES = 1 << 20
 _HEAD_CELLS = 20_000
 _BLANKS = sorted({form for word in NO_READING for form in (word, word.title(), word.upper())})
+_LEADING_ZERO = re.compile(r"\s*0\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?")
 
 
 def read_delimited(data: bytes, name: str, encoding: str | None) -> Sheet:
-    data, encoding = _as_utf8(data, name, encoding)
-    lines = data[:_HEAD_BYTES].splitlines(keepends=True)
-    if len(data) > _HEAD_BYTES and len(lines) > 1:
-        lines.pop()
-    leading = next((at for at, line in enumerate(lines) if line.strip()), 0)
-    head = [line.decode(errors="replace") for line in lines[: leading + HEAD_ROWS]]
-    delimiter = _delimiter(head[leading:])
-    grid, ends = _split(head, delimiter, name)
-    width = max(map(len, grid), default=1)
-    if len(data) > limits.MOST["rows"] or len(data) * width > limits.MOST["cells"]:
-        limits.check_shape(name, data.count(b"\n") or data.count(b"\r"), width)
-    limits.check(name, "columns", width)
+    data, encoding = as_utf8(data, name, encoding)
+    lines = _first_lines(data)
+    head = [line.decode(errors="replace") for line in lines]
+    delimiter = find_delimiter(head, name)
+    grid, ends = split_lines(head, delimiter, name)
+    width = max([1, *map(len, grid)])
+    # Counting lines slows a clean read by a tenth, so small files are only checked once parsed.
+    large = delimiter == " " or len(data) * width > 2 * limits.MOST["cells"]
+    limits.check_shape(name, (data.count(b"\n") or data.count(b"\r")) - 1 if large else 1, width)
     if delimiter == " ":
         return _read_spaced(data.decode(), name, encoding)
 
-    grid = grid[: leading + max(_HEAD_CELLS // width, 12)]
+    grid = grid[: max(_HEAD_CELLS // width, 30)]
     header = head_of(grid, name)
     sample = [[row[at] for row in grid[header.start :] if at < len(row)] for at in range(width)]
     numeric = [
@@ -59,45 +53,53 @@ def read_delimited(data: bytes, name: str, encoding: str | None) -> Sheet:
     ]
     mark = decimal_mark((sample[at] for at in numeric), delimiter)
     offset = sum(map(len, lines[: ends[header.start - 1]])) if header.start else 0
-    body = _Body(data, offset, header.start + 1, delimiter, mark, name)
-    plain = [at for at in numeric if not any(re.match(r"\s*0\d", cell) for cell in sample[at])]
-    cells = body.read(header, plain, _iso_columns(header, sample) if len(lines) > len(head) else [])
+    padded = len(data) <= _HEAD_BYTES or any(f"{delimiter} " in line for line in head)
+    body = _Body(data, offset, header.start + 1, delimiter, padded, mark, header.kinds, name)
+    plain = [at for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))]
+    cells = body.read(plain, _iso_columns(header, sample) if len(data) > _HEAD_BYTES else [])
     _check_rows(cells, len(grid[header.start - 1]) if header.start else width, body)
-    form = Form("text", encoding, delimiter, mark)
-    return Sheet(
-        header, cells, form, _encoding_note(encoding), partial(body.retype, cells.shape[1])
-    )
+    form, retype = Form("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
+    return Sheet(header, cells, form, _encoding_note(encoding), retype)
 
 
 @dataclass(frozen=True)
 class _Body:
     """The text below the header, which begins at byte `offset` and spreadsheet row `row`."""
 
-    data: bytes
+    data: bytes = field(repr=False)
     offset: int
     row: int
     delimiter: str
+    padded: bool
     mark: str | None
+    kinds: list[Kind]
     name: str
 
-    def read(self, header: Header, numeric: list[int], iso: list[int]) -> pd.DataFrame:
+    def read(self, numeric: list[int], iso: list[int]) -> pd.DataFrame:
         """The cells, with these columns as numbers and dates if all their cells are."""
-        cells = self._parse(len(header.names), numeric, iso, header.kinds)
+        try:
+            cells = self._parse(len(self.kinds), dict.fromkeys(numeric, float), iso)
+        except InputError:
+            raise
+        except ValueError:
+            cells = self._parse(len(self.kinds), dict.fromkeys(numeric), iso)
         numbers = [at for at in numeric if cells[at].dtype.kind in "if"]
         dates = [at for at in iso if _are_dates(cells[at])]
         if (numbers, dates) != (numeric, iso):
-            return self._parse(cells.shape[1], numbers, dates, header.kinds)
+            return self._parse(cells.shape[1], dict.fromkeys(numbers, float), dates)
         return cells
 
     def retype(self, width: int, position: int) -> pd.Series:
-        return self._parse(width, [at for at in range(width) if at != position], [], [])[position]
+        skipped = dict.fromkeys(range(width), "S1")
+        return self._parse(width, skipped | {position: object}, [])[position].fillna("")
 
-    def _parse(self, width: int, numeric: list[int], iso: list[int], kinds: list) -> pd.DataFrame:
+    def _parse(self, width: int, numeric: dict[int, Any], iso: list[int]) -> pd.DataFrame:
+        """`numeric` gives those columns' types, or None where one is to be inferred."""
         limits.check(self.name, "columns", width)
-        types: Mapping[int, Any] = {
-            at: object if at < len(kinds) and kinds[at] in DATA else "category"
-            for at in set(range(width)) - {*numeric, *iso}
-        }
+        # Categories are quick, but pandas makes numbers of them unless some cell is text.
+        texts = [at for at, kind in enumerate(self.kinds) if kind == "text"]
+        types: dict[int, Any] = dict.fromkeys(range(width), object)
+        types |= dict.fromkeys(texts, "category") | numeric
         stream = io.BytesIO(self.data)
         stream.seek(self.offset)
         try:
@@ -106,21 +108,23 @@ class _Body:
                 sep=self.delimiter,
                 header=None,
                 names=range(width),
-                dtype=types,
+                dtype={at: to for at, to in types.items() if to and at not in iso},
                 decimal=self.mark or ".",
                 parse_dates=iso,
                 date_format="ISO8601",
                 keep_default_na=False,
                 na_values=dict.fromkeys([*numeric, *iso], _BLANKS),
                 skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
+                skipinitialspace=self.padded,
+                low_memory=all(numeric.values()),
+                nrows=min(limits.MOST["rows"], limits.MOST["cells"] // width) + 1,
             )
         except pd.errors.ParserError as error:
             if longer := re.search(r"saw (\d+)", str(error)):
-                return self._parse(max(int(longer[1]), width + 8), numeric, iso, kinds)
+                return self._parse(max(int(longer[1]), width + 8), numeric, iso)
             inside = re.search(r"starting at row (\d+)", str(error))
             raise self.open_quote(self.row + int(inside[1]) if inside else self.row) from error
+        limits.check_shape(self.name, *cells.shape)
         return cells.set_axis(pd.RangeIndex(self.row, self.row + len(cells)))
 
     def open_quote(self, row: int) -> InputError:
@@ -130,23 +134,11 @@ class _Body:
         )
 
 
-def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
-    remedy = "Save it as UTF-8 CSV or as xlsx, or name its encoding with --encoding."
-    if encoding:
-        try:
-            data = data.decode(encoding).encode()
-        except (LookupError, ValueError) as error:
-            message = f"{name} cannot be read as {quoted(encoding)}. {remedy}"
-            raise InputError(message, "encoding") from error
-    else:
-        from charset_normalizer import from_bytes
-
-        best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        if best is None:
-            raise InputError(f"{name} is neither text nor a workbook. {remedy}", "encoding")
-        encoding = best.encoding.replace("_", "-")
-        data = data if encoding == "utf-8" else best.output()
-    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\0", b""), encoding
+def _first_lines(data: bytes) -> list[bytes]:
+    """Any empty lines at the top, and enough whole lines after them to show the file's form."""
+    lines = data[:_HEAD_BYTES].splitlines(keepends=True)
+    whole = lines[:-1] if len(data) > _HEAD_BYTES and len(lines) > 1 else lines
+    return whole[: next((at for at, line in enumerate(whole) if line.strip()), 0) + HEAD_ROWS]
 
 
 def _encoding_note(encoding: str) -> tuple[Note, ...]:
@@ -154,48 +146,14 @@ def _encoding_note(encoding: str) -> tuple[Note, ...]:
     return () if encoding.lower().startswith("utf") else (Note("assumed", message),)
 
 
-def _split(lines: list[str], delimiter: str, name: str = "") -> tuple[list[list[str]], list[int]]:
-    """Rows of cells, and the line on which each ends."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(row, reader.line_num) for row in reader]
-    except csv.Error as error:
-        message = f"{name or 'The file'} is not a table: {error}. Save it as CSV or as xlsx."
-        raise InputError(message) from error
-    return [row for row, _ in rows], [end for _, end in rows]
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The delimiter that frees the most digits into cells that are numbers or dates.
-
-    A comma that only ever stands between digits is a decimal mark, since a header has none such.
-    """
-    lines = [line for line in lines if line.strip()]
-    text = "".join(lines)
-    present = [mark for mark in "\t;|," if mark in text]
-    if "," in present and not re.search(r"\D,|,\D", text) and (present[1:] or " " in text):
-        present.remove(",")
-
-    def merit(delimiter: str) -> tuple[int, int]:
-        rows = [row for row in _split(lines[-40:], delimiter)[0] if len(row) > 1]
-        if 2 * len(rows) < len(lines[-40:]) and delimiter not in "".join(lines[-1:]):
-            return -1, 0
-        data = sum(len(cell) for row in rows for cell in row[:50] if cell_kind(cell) in DATA)
-        return data, max(Counter(map(len, rows)).values(), default=0)
-
-    merits = {delimiter: merit(delimiter) for delimiter in present}
-    best = max(merits, key=merits.__getitem__, default=",")
-    return " " if merits.get(best, (-1,))[0] < 0 and merit(" ")[0] > 0 else best
-
-
 def _read_spaced(text: str, name: str, encoding: str) -> Sheet:
-    """Columns set apart by spaces. A cell may hold single spaces if two or more divide the cells."""
+    """Columns set apart by spaces. Where runs of them do that, a cell may hold single ones."""
     lines = [line.strip() for line in text.splitlines()]
     used = list(filter(None, lines))
     aligned = all("  " in line for line in used[len(used) // 2 :][:20])
-    grid = _split([re.sub(" {2,}", "\t", line) for line in lines], "\t", name)[0]
+    grid = split_lines([re.sub(" {2,}", "\t", line) for line in lines], "\t", name)[0]
     if not aligned or len({len(row) for row in grid if len(row) > 1}) > 1:
-        grid = _split(lines, " ", name)[0]
+        grid = split_lines(lines, " ", name)[0]
     header = head_of(grid, name)
     width = len(grid[max(header.start - 1, 0)])
     for row, cells in enumerate(grid[header.start :], header.start + 1):
@@ -225,26 +183,19 @@ def _are_dates(cells: pd.Series) -> bool:
 def _check_rows(cells: pd.DataFrame, width: int, body: _Body) -> None:
     """Refuse rows that a stray delimiter has shifted, or a stray quotation mark swallowed."""
     for at, column in cells.items():
-        if at >= width:
-            for row, cell in column[~blank(column)].items():
-                if is_number(cell):
-                    raise InputError(
-                        f"{body.name}, row {row}: it has more cells than the header's {width}. "
-                        "Put quotation marks around any cell that holds "
-                        f"{'a comma' if body.delimiter == ',' else 'the delimiter'}, "
-                        "such as 12,4, or name the extra column."
-                    )
+        extra = column[~blank(column)].items() if at >= width else ()
+        if row := next((row for row, cell in extra if is_number(cell)), None):
+            raise InputError(
+                f"{body.name}, row {row}: it has more cells than the header's {width}. If 12,4 "
+                "or the like was split in two, write it as 12.4; otherwise name the extra column."
+            )
         if is_text(column) and b'"' in body.data:
             codes, found = distinct(column)
             for code, cell in enumerate(found):
-                if (
-                    "\n" in cell
-                    and cell.count(body.delimiter) >= width - 1
-                    and _holds_data(cell, body)
-                ):
+                if "\n" in str(cell) and _holds_rows(cell, width, body.delimiter):
                     raise body.open_quote(column.index[(codes == code).argmax()])
 
 
-def _holds_data(cell: str, body: _Body) -> bool:
-    parts = [part for line in cell.splitlines() for part in line.split(body.delimiter)]
-    return sum(cell_kind(part) in DATA for part in parts) > 1
+def _holds_rows(cell: str, width: int, delimiter: str) -> bool:
+    parts = [part for line in cell.splitlines() for part in line.split(delimiter)]
+    return len(parts) > width and sum(cell_kind(part) in DATA for part in parts) > 1

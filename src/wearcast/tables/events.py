@@ -11,7 +11,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables import words
-from wearcast.tables.asking import listed, quoted
+from wearcast.tables.asking import NoRows, listed, quoted
 from wearcast.tables.companions import load_companion, owners, time_column
 from wearcast.tables.layouts import Layout
 from wearcast.tables.roles import named
@@ -20,18 +20,22 @@ from wearcast.tables.table import Table
 # What a cell's words mean, tried in this order. "restart" ends a shutdown, and "" is no event.
 _MEANINGS = {
     "": r"^(no?|false|0|none|ok|good|normal|running|否|无|正常)$|\b(not|no|never|to be|next)\b"
-    r"|recommend|\bneed|should|consider|\bdue\b(?! to)|^(replace|clean) (in|by|at|soon)\b|建议|未|待",
-    "replacement": r"replac|renew|^new\b|swap|retub|rebuil|overhaul|chang|更换|换新|tausch|remplac|reempla",
-    "cleaning": r"clean|wash|flush|\bcip\b|descal|\bpig|blast|\bjet|regenerat|清洗|清理|reinig|nettoy|limpi",
+    r"|recommend|\bneed|should|consider|\bdue\b(?! to)|^(replace|clean) (in|by|at|soon)\b"
+    r"|建议|未|待",
+    "replacement": r"replac|renew|^new\b(?! gauge)|swap|retub|rebuil|overhaul|chang(e|ed) ?out"
+    r"|^changed?$|更换|换新|tausch|remplac|reempla",
+    "cleaning": r"clean|wash|flush|\bcip\b|descal|\bpig|blast|\bjet|regenerat"
+    r"|清洗|清理|reinig|nettoy|limpi",
     "restart": r"start ?up|restart|back in|^start|^online|开车|开机",
-    "shutdown": r"shut|outage|\bstop|off ?line|^off$|idle|^down|standby|turnaround|\btrip|停|stillstand|arret",
+    "shutdown": r"shut|outage|\bstop|off ?line|^off$|idle|^down|standby|turnaround|\btrip"
+    r"|停|stillstand|arret",
     "nothing": r"inspect|survey|measur|calibrat|reading|检测|检查",
 }
 _YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
 
 
 def meaning(text: object) -> Any:
-    """The kind of event that words describe, "restart", "" for none, or None if they are unknown."""
+    """The kind of event that words describe: also "restart", "" for none and None for unknown."""
     said = words.plain(str(text))
     found = next((kind for kind, pattern in _MEANINGS.items() if re.search(pattern, said)), None)
     return "" if found == "nothing" else found
@@ -41,7 +45,10 @@ def with_events(
     register: Register, events: Any, *, encoding: str | None = None, dayfirst: bool | None = None
 ) -> Register:
     """The register with the events of a table: asset (or all), time, kind and a shutdown's end."""
-    table = load_companion(events, register, "events", encoding, dayfirst)
+    try:
+        table = load_companion(events, register, "events", encoding, dayfirst)
+    except NoRows:
+        return replace(register, notes=(*register.notes, Note("blank", "No events are listed.")))
     owned = owners(table, register, "events")
     free = [column for column in table.kinds if column not in owned.columns]
     ending = named([c for c in free if table.kinds[c] != "text"], words.END)[:1]
@@ -108,17 +115,15 @@ def with_marked_events(register: Register, table: Table, layout: Layout, column:
 
 def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[Any], list[Note]]:
     """Each row's kind, from the column that says so, or else from the headers or the file's name."""
-    hint = meaning(time) or meaning(table.form.sheet) or meaning(table.source.name)
+    hint = meaning(time) or meaning(table.form.sheet or "") or meaning(table.source.name)
     hint = None if hint == "restart" else hint
     texts = [column for column in free if table.kinds[column] == "text"]
     telling = [c for c in texts if any(meaning(label) for label in table.labels(c)[1][:200])]
     column = next(iter(named(telling, words.KIND) or telling or named(texts, words.KIND)), None)
     if column is None:
         kind = hint or ("shutdown" if ended else "replacement")
-        message = (
-            f'does not say what its events are, so each was taken as a {kind}. Add a "kind" column'
-        )
-        note = Note("assumed", f"{table.source.name} {message} to change that.")
+        message = f"{table.source.name} does not name its events, so each was taken as a {kind}."
+        note = Note("assumed", f'{message} Add a "kind" column to change that.')
         return [kind] * len(table.rows), [note]
     codes, labels = table.labels(column)
     labels = [*labels, "(blank)"] if (codes < 0).any() else labels

@@ -21,6 +21,7 @@ from wearcast.tables.attributes import (
     groups,
     limits,
 )
+from wearcast.tables.cells import as_text
 from wearcast.tables.drivers import with_drivers
 from wearcast.tables.events import with_events, with_marked_events
 from wearcast.tables.layouts import Layout, arrange
@@ -42,6 +43,11 @@ class Choices:
     covariates: Sequence[str] | None = None
     events: Any = None
     drivers: Any = None
+
+    def __post_init__(self) -> None:
+        for role in ("asset", "time", "value", "group"):  # A frame's columns may be numbered.
+            if (name := getattr(self, role)) is not None:
+                object.__setattr__(self, role, as_text(name) or None)
 
 
 def gather(

@@ -43,30 +43,25 @@ def find_header(grid: Grid) -> Header:
     filled = np.array(texts, object) != ""
     body = _body(kinds, filled)
     columns = [commonest(column) for column in kinds[body].T.tolist()]
-    data = np.isin(columns, DATA)
+    data, used = np.isin(columns, DATA), filled[body].any(axis=0)
     if not data.any():
-        row = int(filled.sum(axis=1).argmax())
-        return _named(texts, [row], columns)
+        return _named(texts, [int(filled.sum(axis=1).argmax())], columns)
 
     matches = ((kinds == columns) & data).sum(axis=1)
     clashes = ((kinds != columns) & (kinds != "empty") & data).sum(axis=1)
-    least, heading = matches[body].min(), np.zeros(len(cells), bool)
-    for row in range(len(cells)):
-        first = next(filter(None, texts[row]), "")
-        numbered = matches[row] > 0 and _numbers_are_labels(
-            texts[row], kinds[row], texts[row + 1 :]
-        )
-        if matches[row] >= max(least, 1) and not (clashes[row] or numbered or first[-1] in ":："):
+    coverage = (filled & used).sum(axis=1) / used.sum()
+    titles = (filled.sum(axis=1) == 1) & filled[:, used.argmax()] & (used.sum() > 1)
+    heading = (clashes > 0) & (matches == 0) & ~titles
+    typical = (clashes == 0) & (matches >= max(matches[body].min(), 1))
+    for end, row in enumerate(texts):
+        if matches[end] and not (heading & (coverage == 1))[:end].any():
+            heading[end] = _numbers_are_labels(row, kinds[end], texts[end + 1 : end + 2])
+        if typical[end] and not heading[end] and next(filter(None, row))[-1] not in ":：":
             break
-        title = filled[row].sum() == 1 and filled[row, filled[body].any(axis=0).argmax()]
-        labels = numbered or (clashes[row] > 0 and matches[row] == 0)
-        heading[row] = labels and not (title and filled[body].any(axis=0).sum() > 1)
-    coverage = (filled & filled[body].any(axis=0)).sum(axis=1) / filled[body].any(axis=0).sum()
-    wide = np.flatnonzero(heading & (coverage > 0.5)) if row else np.array([], int)
-    if len(wide):
-        return _named(texts, _block(int(wide[-1]), heading, filled), columns)
-    likely = np.flatnonzero((clashes[: max(row, 1)] > 0) & (coverage[: max(row, 1)] >= 0.5))
-    if len(likely):
+    heading[end:] = False
+    if len(wide := np.flatnonzero(heading & (coverage > 0.5))):
+        return _named(texts, _block(int(wide[-1]), heading), columns)
+    if len(likely := np.flatnonzero(((clashes > 0) & (coverage >= 0.5))[: max(end, 1)])):
         return _named(texts, [int(likely[coverage[likely].argmax()])], columns)
     start = int((matches > 0).argmax())
     return Header([""] * width, [""] * width, [[]] * width, columns, start, start)
@@ -86,12 +81,12 @@ def _body(kinds: np.ndarray, filled: BoolArray) -> np.ndarray:
 
 
 def _numbers_are_labels(texts: list[str], kinds: np.ndarray, below: list[list[str]]) -> bool:
-    """Whether a row with numbers is a header, as "Location, 2015, 2018" and "Date, 101, 102" are."""
+    """Whether a row with numbers is a header, like "Location, 2015, 2018" or "Date, 101, 102"."""
     numbers = [text for text, kind in zip(texts, kinds, strict=True) if kind == "numbers"]
     labels = [
         text
         for at, text in enumerate(texts)
-        if kinds[at] == "text" and all(row[at] != text for row in below[:1])
+        if kinds[at] == "text" and all(row[at] != text for row in below)
     ]
     years = len(numbers) > 1 and all(n.isdecimal() and 1900 < int(n) < 2100 for n in numbers)
     named = any(words.is_only(split_unit(text)[0], _ROLES) for text in labels)
@@ -101,7 +96,7 @@ def _numbers_are_labels(texts: list[str], kinds: np.ndarray, below: list[list[st
     )
 
 
-def _block(row: int, heading: BoolArray, filled: BoolArray) -> list[int]:
+def _block(row: int, heading: BoolArray) -> list[int]:
     """The rows of labels that touch this one."""
     first = last = row
     while first > 0 and heading[first - 1]:
@@ -115,8 +110,10 @@ def _named(texts: list[list[str]], block: list[int], kinds: list[Kind]) -> Heade
     """Each column takes its lowest label. Those above tell equal names apart."""
     labels, unit_row = [texts[block[0]]], [""] * len(kinds)
     for row in block[1:]:
-        if _are_units(texts[row], labels[-1]):
+        if _are_units(texts[row], ["".join(stack) for stack in zip(*labels, strict=True)]):
             unit_row = ["" if text.lower() in _NO_UNIT else _bare(text) for text in texts[row]]
+        elif words.is_only(texts[row][0], words.DESCRIPTION):  # A historian's tags come first.
+            labels.insert(0, texts[row])
         else:
             labels.append(texts[row])
     stacks = [list(filter(None, column)) for column in zip(*labels, strict=True)]

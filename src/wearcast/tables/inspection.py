@@ -82,6 +82,8 @@ def inspect(
     try:
         table = load(source, sheet=sheet, encoding=encoding, dayfirst=dayfirst, name=name)
     except Question as question:
+        if source == "-":
+            raise
         if hasattr(source, "seek"):
             source.seek(0)
         table, stop = (

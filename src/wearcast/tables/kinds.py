@@ -1,5 +1,6 @@
 """What a cell holds, and what a column does."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date, time, timedelta
@@ -8,13 +9,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from wearcast.tables.cells import NO_READING, folded
+from wearcast.tables.cells import NO_READING, distinct, folded, is_text
 from wearcast.tables.dates import match_shape, shape
 from wearcast.tables.numerals import is_number
 
 Kind = Literal["numbers", "dates", "durations", "text", "empty"]
 DATA: tuple[Kind, ...] = ("numbers", "dates", "durations")
 _OF_DTYPE: dict[str, Kind] = {"M": "dates", "m": "durations", "b": "text"}
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+[.,]?[0-9]*")
 _SAMPLE = 64
 
 
@@ -23,6 +25,8 @@ def cell_kind(cell: Any) -> Kind:
         text = folded(cell)
         if text in NO_READING:
             return "empty"
+        if _PLAIN_NUMBER.fullmatch(text):
+            return "numbers"
         if matched := match_shape(shape(text)):
             return "durations" if matched[0] == "clock" else "dates"
         return "numbers" if not text[0].isalpha() and is_number(cell) else "text"
@@ -43,10 +47,9 @@ def commonest(kinds: Iterable[Kind]) -> Kind:
 
 def column_kind(cells: pd.Series) -> Kind:
     """A column's kind by its type or else by a sample of its cells."""
-    if cells.dtype.kind not in "OUS":
+    if not is_text(cells):
         return _OF_DTYPE.get(cells.dtype.kind, "numbers")
-    sample = Counter(cells.array[:: 1 + len(cells) // _SAMPLE].tolist())
-    kinds = [kind for cell, count in sample.items() for kind in [cell_kind(cell)] * count]
-    if (kind := commonest(kinds)) != "empty":
+    sample = cells.array[:: 1 + len(cells) // _SAMPLE].tolist()
+    if (kind := commonest(map(cell_kind, sample))) != "empty":
         return kind
-    return commonest(map(cell_kind, cells.unique()[: 4 * _SAMPLE]))
+    return commonest(map(cell_kind, distinct(cells)[1][: 4 * _SAMPLE]))

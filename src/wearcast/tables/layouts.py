@@ -1,7 +1,7 @@
 """The three layouts of readings: a row each, a column per asset, or a column per survey."""
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -13,21 +13,25 @@ from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.tables import words
-from wearcast.tables.asking import Question, counted, listed, quoted
+from wearcast.tables.asking import Question, counted, listed
 from wearcast.tables.kinds import cell_kind
+from wearcast.tables.labels import labels_of
 from wearcast.tables.naming import Naming, name_rows, unit_column
 from wearcast.tables.reader import load
-from wearcast.tables.roles import named, share_varying, the_one, time_columns, value_columns
+from wearcast.tables.roles import (
+    named,
+    quantities,
+    share_varying,
+    the_one,
+    time_columns,
+    value_columns,
+)
 from wearcast.tables.table import Table
 from wearcast.tables.units import factor, split_unit, time_unit
 
-_SURVEY_WORDS = re.compile(
-    "|".join(
-        sorted((*words.WALL, *words.READING, "survey", "inspection", "t"), key=len)[::-1]
-    ).join(
-        ("^(?:(?:", ")[ _:=]*)+(?=\\d|[a-z]{3}\\W)|(?<=\\d)[ _]*(?:thickness|reading|survey|壁厚)$")
-    ),
-    re.IGNORECASE,
+_SURVEY = "|".join((*words.WALL, *words.READING, "survey", "inspection", "t"))
+_AROUND_A_TIME = re.compile(
+    rf"^(?:(?:{_SURVEY})[ _:=]*)+(?=\d|[a-z]{{3}}\W)|(?<=\d)[ _]*(?:{_SURVEY})$", re.IGNORECASE
 )
 
 
@@ -61,10 +65,10 @@ def arrange(
     """The readings of a table in any layout. `besides` are columns that have other roles."""
     single = _says(table, asset, "none")
     taken = [*besides, *(c for name in (asset, time, value) if name for c in table.matching(name))]
-    if not (value and table.matching(value)) and not (time and table.matching(time)):
-        if surveys := _surveys(table, [*taken, group]):
-            asset = None if asset is None else table.column(asset, "asset")
-            return _by_survey(table, surveys, asset, group, besides)
+    long = any(name and table.matching(name) for name in (time, value))
+    if not long and (surveys := _surveys(table, [*taken, group])):
+        asset = None if asset is None else table.column(asset, "asset")
+        return _by_survey(table, surveys, asset, group, besides)
 
     time = table.column(time, "time") if time else _time_column(table, [*taken, group])
     times, clock = table.times(time, "time")
@@ -111,9 +115,11 @@ def _time_column(table: Table, besides: Collection[str | None]) -> str:
 
 
 def _value_column(table: Table, likely: list[str], naming: Naming | None) -> str:
-    found = named(likely, words.READING + words.WEAR) or likely
+    codes = naming.codes if naming else np.zeros(len(table.rows), np.int64)
+    least = [c for c in quantities(table, likely) if words.holds(c, ("min", "minimum"))]
+    likely = likely + [c for c in least if share_varying(table, c, codes) > 0.5]
+    found = named(likely, words.READING + words.WEAR, ("mm", "mils", "inches")) or likely
     if len(found) > 1:
-        codes = naming.codes if naming else np.zeros(len(table.rows), np.int64)
         found = [column for column in found if share_varying(table, column, codes) > 0] or found
     remedy = "" if naming or not found else ", or pass --value all if each column is an asset"
     return the_one(table, found, "value", remedy)
@@ -165,9 +171,7 @@ def _by_asset(
     columns = columns + [c for c in unread if not words.holds(c, words.REMARK)]
     labels = [split_unit(column)[0] for column in columns]
     labels = labels if len(set(labels)) == len(labels) else columns
-    codes, names = load(pd.DataFrame({"asset": labels})).labels("asset")
-    if all(str(name).isdecimal() and str(int(str(name))) == name for name in names):
-        codes, names = load(pd.DataFrame({"asset": list(map(int, labels))})).labels("asset")
+    codes, names = labels_of(pd.Series(labels), typed=True)
     values, index, unit = _stacked(table, columns)
     note = Note("assumed", f"Took each of {listed(columns, most=4)} as an asset.")
     naming = Naming(np.repeat(codes, len(times)), names)
@@ -183,7 +187,7 @@ def _surveys(table: Table, besides: Collection[str | None]) -> dict[str, str]:
     for column, kind in table.kinds.items():
         if column not in besides and any(map(str.isdigit, column)):
             label = split_unit(re.sub(r" \(column [A-Z]+\)$", "", column))[0]
-            label = _SURVEY_WORDS.sub("", label).strip()
+            label = _AROUND_A_TIME.sub("", label).strip()
             bare = kind != "dates" and re.fullmatch(r"(19|20)\d\d", label)
             if cell_kind(label) == "dates" or bare or (cell_kind(column) == "numbers"):
                 headed[column] = label
@@ -222,7 +226,12 @@ def _by_survey(
     assert naming is not None
     values, index, unit = _stacked(table, list(surveys))
     first, last = clock.text(times.min()), clock.text(times.max())
-    note = Note("assumed", f"Took {counted(len(surveys), 'column')} as surveys, {first} to {last}.")
+    message = f"Took {counted(len(surveys), 'column')} as surveys, {first} to {last}."
+    order = list(table.kinds)
+    among = order[order.index(next(iter(surveys))) : order.index(next(reversed(surveys)))]
+    if strays := [c for c in quantities(table, [*surveys, *besides]) if c in among]:
+        message += f" Left out {listed(strays)}: a survey's header must be its date."
+    note = Note("assumed", message)
     return Layout(
         "column per survey",
         replace(naming, codes=naming.codes[index]),

@@ -13,7 +13,7 @@ from wearcast.tables import words
 from wearcast.tables.asking import listed, quoted
 from wearcast.tables.roles import share_varying, the_one
 from wearcast.tables.table import Table
-from wearcast.tables.units import is_unit
+from wearcast.tables.units import is_measure
 
 JOINT = " / "
 
@@ -37,6 +37,8 @@ def name_rows(
 ) -> Naming | None:
     """The assets by the given column or else the likeliest, or None if no column names them."""
     others = [] if asset else _identifiers(table, times, [*besides, group])
+    if not asset and not others:
+        others = _identifiers(table, times, besides)
     if others:
         asset = max(
             others, key=lambda c: (len(table.labels(c)[1]), words.holds(c, words.IDENTIFIER))
@@ -56,8 +58,7 @@ def unit_column(table: Table) -> str | None:
     """A column that gives each reading's unit, where "Unit" does not mean a piece of plant."""
     for column, kind in table.kinds.items():
         if kind == "text" and words.holds(column, ("unit", "units", "uom", "单位")):
-            names = [str(name) for name in table.labels(column)[1]]
-            if all(is_unit(n) and n.isascii() <= (len(n) > 1 and n[-1] not in "23") for n in names):
+            if all(is_measure(str(name)) for name in table.labels(column)[1]):
                 return column
     return None
 
@@ -110,7 +111,7 @@ def _whole(table: Table, column: str) -> bool:
 
 
 def _repeats(codes: IntArray) -> bool:
-    return bool((codes >= 0).sum() > codes.max() + 1 or (codes < 0).any() and codes.max() > 0)
+    return bool((codes >= 0).sum() > codes.max() + 1 or ((codes < 0).any() and codes.max() > 0))
 
 
 def _repeats_in_time(times: FloatArray, codes: IntArray | None = None) -> bool:

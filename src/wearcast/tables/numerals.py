@@ -15,9 +15,11 @@ from wearcast.tables.cells import NO_READING, Parsed, clean, distinct, folded
 from wearcast.tables.units import factor, is_unit
 
 _WITH_POINT = re.compile(
-    r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[+-]?inf(?:inity)?",
+    r"[+-]?(?:(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
+    r"|inf(?:inity)?)",
     re.ASCII,
 )
+_ALIKE = str.maketrans("23456789", "1" * 8)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _SEPARATORS = str.maketrans("", "", ", '’")
 _BEFORE_UNIT = re.compile(r"([+-]?[\d.,]*\d) ?(\D.*)")
@@ -58,7 +60,7 @@ def parse_numbers(cells: pd.Series, mark: str | None = None, unit: str = "") -> 
     points, commas, units = zip(*map(readings, found), strict=True)
     point, comma = np.array(points), np.array(commas)
     shown = _marks_shown(point, comma)
-    doubtful = [found[at] for at in np.flatnonzero(np.abs(point - comma) > 0)]
+    doubtful = [found[at] for at in np.flatnonzero((point < comma) | (point > comma))]
     if len(shown) == 1:
         mark = shown[0]
     elif mark is None and _are_thousands(found, ","):
@@ -87,7 +89,8 @@ def parse_numbers(cells: pd.Series, mark: str | None = None, unit: str = "") -> 
 def decimal_mark(columns: Iterable[list[str]], delimiter: str) -> str | None:
     """The decimal mark that a file's first rows show, if they show one."""
     columns = [list(set(column)) for column in columns]
-    values = np.array([readings(cell)[:2] for column in columns for cell in column]).reshape(-1, 2)
+    forms = set("\0".join(map("\0".join, columns)).translate(_ALIKE).split("\0"))
+    values = np.array([readings(form)[:2] for form in forms])
     shown = _marks_shown(values[:, 0], values[:, 1])
     if shown or delimiter != ";":
         return shown[0] if len(shown) == 1 else None

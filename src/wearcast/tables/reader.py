@@ -17,6 +17,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.tables import limits
+from wearcast.tables.asking import NoRows
 from wearcast.tables.cells import as_text, blank, distinct, is_text
 from wearcast.tables.columns import Typed, give_types
 from wearcast.tables.delimited import read_delimited
@@ -120,7 +121,7 @@ def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
 
 def _from_frame(frame: pd.DataFrame, source: Source, form: Form, dayfirst: bool | None) -> Table:
     if frame.empty:
-        raise InputError(f"{source.name} is empty. It needs at least one row of readings.")
+        raise NoRows(f"{source.name} is empty. It needs at least one row of readings.")
     columns = dict(frame.items())
     stated = frame.attrs.get("units")
     stated = stated if isinstance(stated, dict) else {}
@@ -140,7 +141,7 @@ def _from_sheet(sheet: Sheet, source: Source, dayfirst: bool | None) -> Table:
     header = sheet.header
     cells, skipped = trim(sheet.cells, header)
     if cells.empty:
-        raise InputError(f"{source.name} is empty below its header. Add the rows of readings.")
+        raise NoRows(f"{source.name} is empty below its header. Add the rows of readings.")
     named = [at for at, name in enumerate(header.names) if name]
     places = {header.names[at]: at for at in named} | {
         f"column {letter(at)}": at for at in set(cells) - set(named) if not blank(cells[at]).all()

@@ -49,12 +49,12 @@ def the_one(table: Table, found: Sequence[str], option: str | None, remedy: str 
     """The only candidate for a role, or the question that would settle it."""
     if len(found) == 1:
         return found[0]
-    role = f"the {option.replace('_', ' ')}" if option else "the one wanted"
+    role = f"the {option.replace('_', ' ')} column" if option else "the column wanted"
     ask = f"Name it with {flag(option)}{remedy}." if option else "Rename or remove the others."
     if found:
-        message = f"{table.source.name}: {listed(found, 'or')} could each be {role} column. {ask}"
+        message = f"{table.source.name}: {listed(found, 'or')} could each be {role}. {ask}"
     else:
-        message = f"{table.source.name}: none of {listed(table.kinds)} looks like {role}. {ask}"
+        message = f"{table.source.name}: {role} is not clear among {listed(table.kinds)}. {ask}"
     raise Question(message, option, found or list(table.kinds))
 
 
@@ -87,7 +87,7 @@ def quantities(table: Table, besides: Collection[str | None] = ()) -> list[str]:
 def value_columns(table: Table, besides: Collection[str | None] = ()) -> list[str]:
     """The columns that could hold readings: quantities, but not limits or design figures."""
     found = quantities(table, besides)
-    found = [c for c in found if not words.holds(_label(c), _NOT_READINGS)] or found
+    found = [c for c in found if not _is_reference(_label(c))] or found
     spoilt = [c for c in table.kinds if c not in besides and table.kinds[c] in ("text", "empty")]
     return found + [c for c in spoilt if words.is_only(_label(c), words.READING + words.WALL)]
 
@@ -109,6 +109,12 @@ def share_varying(table: Table, column: str, codes: IntArray) -> float:
         values = table.numbers(column)
     least, greatest = extremes(values, codes, int(codes.max()) + 1)
     return float((least < greatest).sum() / max(np.isfinite(least).sum(), 1))
+
+
+def _is_reference(label: str) -> bool:
+    """The header "Minimum thickness" is a limit, but "Minimum measured thickness" is a reading."""
+    least_found = words.holds(label, words.MEASURED) and words.holds(label, words.LOWER_LIMIT)
+    return words.holds(label, _NOT_READINGS) and not least_found
 
 
 def _label(column: str) -> str:

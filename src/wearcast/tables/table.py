@@ -15,10 +15,11 @@ from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.tables import words
 from wearcast.tables.asking import Question, counted, flag, listed, quoted
-from wearcast.tables.cells import NO_NAME, Parsed, as_text, clean, distinct, is_text
+from wearcast.tables.cells import Parsed, as_text, is_text
 from wearcast.tables.columns import parse
 from wearcast.tables.dates import from_numbers
 from wearcast.tables.kinds import DATA, Kind, cell_kind
+from wearcast.tables.labels import labels_of
 from wearcast.tables.numerals import is_bound, is_number
 from wearcast.tables.sheet import Form
 from wearcast.tables.units import factor, split_unit, time_unit
@@ -133,15 +134,7 @@ class Table:
         cells = self.frame[column]
         if column in self.typed:
             cells = self.typed[column]().loc[self.rows]
-        codes, found = distinct(cells)
-        used = np.zeros(len(found), bool)
-        used[codes] = True
-        names = [_label(cell) if use else None for cell, use in zip(found, used, strict=True)]
-        if self.form.format not in ("frame", "parquet"):
-            names = _as_typed(names)
-        ordered = sorted(set(names) - {None}, key=_name_order)
-        places = {name: place for place, name in enumerate(ordered)}
-        return np.array([places.get(name, -1) for name in names])[codes], ordered
+        return labels_of(cells, typed=self.form.format not in ("frame", "parquet"))
 
     def problems(self, column: str, kind: Kind | None = None) -> list[Note]:
         """Each cell that does not fit its column, by spreadsheet row."""
@@ -203,27 +196,6 @@ def _key(name: str) -> str:
     return words.plain(name).replace(" ", "")
 
 
-def _label(cell: Any) -> Hashable:
-    if isinstance(cell, str):
-        name = clean(cell)
-        return None if name.lower() in NO_NAME else name
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
-
-
-def _as_typed(names: list[Hashable]) -> list[Hashable]:
-    """A file's names are integers if all are written as such, and otherwise all are text."""
-    texts = [None if name is None else as_text(name) for name in names]
-    whole = all(
-        t.isascii() and t.isdigit() and len(t) < 16 and t == str(int(t)) for t in texts if t
-    )
-    return [int(text) if text and whole else text for text in texts]
-
-
-def _name_order(name: Any) -> tuple[bool, Any]:
-    number = isinstance(name, int | float)
-    return not number, name if number else str(name)
-
-
 def _fault(cell: Any, kind: Kind, parsed: Parsed) -> str:
     """What is wrong with a cell, and the remedy."""
     shown, mend = quoted(as_text(cell)), "Correct the cell or leave it blank."
@@ -234,7 +206,7 @@ def _fault(cell: Any, kind: Kind, parsed: Parsed) -> str:
             return f"{shown} is not a date. Write it as 2024-01-31 or leave it blank."
         return (
             f"{shown} is not a date in this column's format, {parsed.style}. "
-            "Write all its dates in one way, such as 2024-01-31, and check --dayfirst."
+            "Write them all in one way, such as 2024-01-31, or check --dayfirst."
         )
     if is_bound(cell):
         return f"{shown} is a bound, not a reading. Put the number to use, or leave it blank."

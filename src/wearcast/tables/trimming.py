@@ -52,13 +52,13 @@ def _interruptions(cells: pd.DataFrame, header: Header, lead: int) -> BoolArray:
     if not is_text(cells[lead]):
         return aside
     codes, found = distinct(cells[lead])
-    names = {folded(name) for name in header.aliases[lead] if name}
-    texts = {
-        code: folded(cell)
-        for code, cell in enumerate(found)
-        if isinstance(cell, str) and not cell[:1].isdigit()
-    }
-    suspects = [c for c, t in texts.items() if t in names or t[:1] == "#" or _SUMMARY.fullmatch(t)]
+    names = {name.lower() for name in header.aliases[lead] if name}
+    texts = [cell.strip().lower() if isinstance(cell, str) else "" for cell in found]
+    suspects = [
+        code
+        for code, text in enumerate(texts)
+        if text in names or text[:1] == "#" or _SUMMARY.fullmatch(text)
+    ]
     if not suspects:
         return aside
     rows = np.flatnonzero(np.isin(codes, suspects))
@@ -70,7 +70,8 @@ def _interruptions(cells: pd.DataFrame, header: Header, lead: int) -> BoolArray:
             aside[at] = text[1:2] in ("", " ", "#") and not any(kind in DATA for kind in kinds)
         else:
             unmet = [k in DATA and k != own for k, own in zip(header.kinds, kinds, strict=False)]
-            aside[at] = "dates" not in kinds and (any(unmet) or at >= len(cells) - 5)
+            closes = at >= len(cells) - 5 and (codes == codes[at]).sum() == 1
+            aside[at] = "dates" not in kinds and (any(unmet) or closes)
     return aside
 
 
@@ -95,6 +96,7 @@ def _is_remark(row: tuple[Any, ...], header: Header, apart: bool) -> bool:
     matches = sum(kind == own for kind, own in pairs)
     if not said or _SUMMARY.fullmatch(said[0]) or _CLOSING.fullmatch(said[0]):
         return not said or matches < len(pairs) or said[0].endswith(":") or len(pairs) == 1
-    clash = any(own not in (kind, "empty") for kind, own in pairs)
+    partial = len(said) < sum(kind != "empty" for kind in header.kinds)
+    clash = partial and any(own not in (kind, "empty") for kind, own in pairs)
     sentence = len(said) == 1 and (len(said[0].split()) > 3 or ": " in said[0])
     return bool(pairs) and not matches and (clash or sentence or apart)

@@ -11,11 +11,12 @@ _MILLIMETRES = {"mm": 1.0, "毫米": 1.0, "cm": 10.0, "m": 1e3, "μm": 1e-3, "um
 _MILLIMETRES |= {"in": 25.4, "inch": 25.4, "inches": 25.4, "mil": 0.0254, "mils": 0.0254}
 _DAYS = {"seconds": 1 / 86_400, "minutes": 1 / 1_440, "hours": 1 / 24, "days": 1.0, "weeks": 7.0}
 _DAYS |= {"months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
-_TIME_UNITS = {spelling: unit for unit in _DAYS for spelling in (unit, unit[:-1])} | {
-    **{"s": "seconds", "sec": "seconds", "min": "minutes", "h": "hours", "hr": "hours"},
-    **{"hrs": "hours", "小时": "hours", "d": "days", "天": "days", "天数": "days", "y": "years"},
-    **{"yr": "years", "yrs": "years", "年": "years", "年份": "years", "cycle": "cycles"},
-    **{"cycles": "cycles"},
+_SHORT = {"seconds": "s sec", "minutes": "min", "hours": "h hr hrs 小时", "days": "d 天 天数"}
+_SHORT |= {"years": "y yr yrs 年 年份"}
+_TIME_UNITS = {
+    spelling: unit
+    for unit in (*_DAYS, "cycles")
+    for spelling in (unit, unit[:-1], *_SHORT.get(unit, "").split())
 }
 _SYMBOL = re.compile(
     r"[kmμunc]?(m|g|l|s|v|w|j|a|n|pa|hz|ah|wh|mol|ohm|ω|bar[ag]?)|m?2?k|°[cfk]?|deg[cf]?|[cft%‰]"
@@ -40,6 +41,12 @@ def is_unit(text: str) -> bool:
         symbol in _MILLIMETRES or symbol in _TIME_UNITS or _SYMBOL.fullmatch(symbol)
         for symbol in symbols
     )
+
+
+def is_measure(text: str) -> bool:
+    """Whether a cell is surely a unit, as "mm" and "kg/s" are, and not a tag such as "KA"."""
+    compound = is_unit(text) and any(sign in text for sign in "/%°")
+    return compound or (len(text) > 1 and _folded(text) in _MILLIMETRES)
 
 
 @lru_cache(maxsize=4096)

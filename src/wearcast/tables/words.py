@@ -16,12 +16,11 @@ IDENTIFIER = _words(
     "asset, cml, tml, location, loc, point, tag, id, serial, circuit, 测点, 測點, 位号, 编号, 位置,"
     "messstelle, messpunkt, emplacement, ubicacion, punto"
 )
-GROUP = _words(
-    "circuit, group, loop, system, 回路, 分组, 组, 系统, gruppe, groupe, grupo, circuito"
-)
+GROUP = _words("circuit, group, loop, system, 回路, 分组, 系统, gruppe, groupe, grupo, circuito")
 ASSET = tuple(word for word in IDENTIFIER if word not in GROUP) + _words(
     "unit, equipment, component, specimen, name, device, item, line, pipe, vessel, tank, exchanger,"
-    "filter, battery, cell, tool, coupon, machine, engine, site, 设备, 設備, 管线, 名称, 部位, anlage"
+    "filter, battery, cell, tool, coupon, machine, engine, site, 设备, 設備, 管线, 名称,"
+    "部位, anlage"
 )
 NUMBERING = _words("no, nr, num, number, code, ref, index, row, unnamed, 序号")
 REMARK = _words(
@@ -42,15 +41,16 @@ AGE = _words(
 )
 OTHER_DATE = _words(
     "install, installed, installation, commissioned, commissioning, in service, built, due, next,"
-    "previous, retirement, replaced, replacement, cleaned, created, modified, exported, 安装, 投用, 下次"
+    "previous, retirement, replaced, replacement, cleaned, created, modified, exported, 安装,"
+    "投用, 下次"
 )
 START = _words("start, started, from, begin, 开始")
 END = _words("end, ended, until, to, finish, finished, restart, restarted, 结束")
 
 WALL = _words("thickness, thk, wall, wt, 壁厚, 厚度, wanddicke, dicke, epaisseur, espesor")
 READING = _words(
-    "value, reading, readings, measured, measurement, actual, 测量值, 实测, 数值, 读数, messwert, wert,"
-    "valeur, mesure, valor"
+    "value, reading, readings, measured, measurement, actual, 测量值, 实测, 数值, 读数,"
+    "messwert, wert, valeur, mesure, valor"
 )
 WEAR = WALL + _words("wear, loss, depth, fouling, rf, capacity, crack, drift, degradation, 热阻")
 CONDITION = _words(
@@ -60,6 +60,7 @@ CONDITION = _words(
 NOMINAL = _words("nominal, nom, tnom, original, initial, design, allowance, 公称, 原始, 设计")
 DERIVED = _words("rate, life, remaining life, rul, 速率, 寿命")
 
+MEASURED = _words("measured, reading, actual, found, 实测")
 LOWER_LIMIT = _words(
     "t min, tmin, t req, treq, required, retirement, retire, renewal, minimum, min thickness,"
     "min thk, min wall, min allowable, min allowed, mawt, lower limit, low limit, min limit, 最小,"

@@ -125,7 +125,7 @@ def _choose(pages: dict[str, Any], name: str) -> str:
         if any(str(cell).strip() for row in grid for cell in row):
             heads[title] = head_of(grid, name)
     claims = {title: _claim(title, header) for title, header in heads.items()}
-    best = max(claims, key=lambda title: (claims[title], pages[title].height), default=[*pages][0])
+    best = max(claims, key=lambda title: (claims[title], pages[title].height), default=min(pages))
     rivals = [
         title
         for title, claim in claims.items()
