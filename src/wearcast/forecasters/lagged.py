@@ -65,26 +65,27 @@ def embed(series: FloatArray, search: Search) -> Embedding:
     rows, target = windows(series, max(search.lags))
     folds = rolling_origins(len(target), search.folds)
     scored = sum(len(later) for _, later in folds)
-
-    def criterion(lags: int) -> float:
-        if search.crossed:
-            error = line_search(rows[:, :lags], target, folds, search.widths).errors.min()
-        else:
-            error = _linear_error(rows[:, :lags], target, len(target) - scored)
-        return 2 * math.log(error + 1e-9) + 2 * (lags + 1) * math.log(math.log(scored)) / scored
-
-    lags = min(search.lags, key=criterion) if len(search.lags) > 1 else search.lags[0]
+    orders = np.array(search.lags)
+    if search.crossed:
+        searches = (line_search(rows[:, :m], target, folds, search.widths) for m in orders)
+        squares = np.array([one.errors.min() ** 2 for one in searches])
+    else:
+        squares = _linear_squares(rows, target, len(target) - scored)[orders - 1]
+    criterion = np.log(squares + 1e-12) + 2 * (orders + 1) * math.log(math.log(scored)) / scored
+    lags = int(orders[criterion.argmin()])
     width = line_search(rows[:, :lags], target, folds, search.widths).width
     rows, target = windows(series, lags)
     return Embedding(fit(variance_gaussian(rows, width), rows, target), lags, width)
 
 
-def _linear_error(rows: FloatArray, target: FloatArray, train: int) -> float:
-    """The held-out error of a plane, which is what the widest kernels come to."""
+def _linear_squares(rows: FloatArray, target: FloatArray, train: int) -> FloatArray:
+    """Held-out mean squares of planes, which the widest kernels come to, on 1, 2, ... lags."""
     rows, target = rows - rows[:train].mean(axis=0), target - target[:train].mean()
-    gram = rows[:train].T @ rows[:train] + 1e-9 * np.eye(rows.shape[1])
-    misses = target[train:] - rows[train:] @ np.linalg.solve(gram, target[:train] @ rows[:train])
-    return math.sqrt(misses @ misses / len(misses))
+    gram = rows[:train].T @ rows[:train]
+    gram += 1e-9 * (1 + gram[0, 0]) * np.eye(len(gram))
+    apart = np.linalg.solve(np.linalg.cholesky(gram), rows.T)  # each lag, less the earlier ones
+    fitted = (apart[:, train:].T * (apart[:, :train] @ target[:train])).cumsum(axis=1)
+    return np.mean((target[train:, None] - fitted) ** 2, axis=0)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.asset import Asset
+from wearcast.core.asset import Asset, counts_from_zero
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
@@ -135,7 +135,7 @@ def _started(asset: Asset, clock: Clock, start: Any, from_zero: bool) -> Asset:
         return replace(asset, start=began)
     if clock.calendar or asset.start is not None:
         return asset
-    near = 0 <= asset.signal.time[0] <= 3 * asset.signal.span
+    near = counts_from_zero(asset.signal.time[0], asset.signal.span)
     return replace(asset, start=0.0) if from_zero or near else asset
 
 
