@@ -80,6 +80,27 @@ def test_a_meter_that_goes_wrong_late_is_caught():
     assert estimate(result) == pytest.approx(history.resistance[-1], rel=0.05)
 
 
+def test_a_thermometer_is_told_from_a_flow_meter():
+    history = simulate_historian(cold_meter=1)
+    history.readings["TI-104"] += 2.5
+    assert assess_fouling(history.readings, history.exchanger).biased_meter == "TI-103 or TI-104"
+
+
+def test_a_cleaning_only_a_day_ago_is_found(history):
+    day_after = history.cleanings[-1] + pd.Timedelta(days=1)
+    assert len(assess_fouling(history.readings, history.exchanger, as_of=day_after).cycles) == 4
+
+
+def test_a_record_of_hours_does_not_claim_that_cleaning_never_pays(history):
+    assert "too early" in assess_fouling(history.readings[:40], history.exchanger).facts["Cleaning"]
+
+
+def test_several_exchangers_in_one_table_are_refused():
+    table = pd.concat([sawtooth().assign(Exchanger=name) for name in "AB"])
+    with pytest.raises(InputError, match="one exchanger"):
+        assess_fouling(table)
+
+
 def test_a_record_that_starts_dirty_takes_the_larger_resistance_unless_told():
     history = simulate_historian(cold_meter=0.96)
     later = history.readings.iloc[13_000:]

@@ -94,11 +94,11 @@ def _fault(streams: Streams, trusted: str, gain: float) -> tuple[str, str, bool]
     """
     name = _OTHER[trusted]
     side, duty = getattr(streams, name), getattr(streams, trusted).duty
-    window = max(5, len(duty) // 100)
+    window = max(25, len(duty) // 50)
     share = _running_median(side.duty / duty - 1, window)
     kelvin = _running_median((side.duty - duty) / side.capacity_rate, window)
     way = "high" if gain > 1 else "low"
-    if 2 * np.std(kelvin) * abs(np.mean(share)) < np.std(share) * abs(np.mean(kelvin)):
+    if 1.25 * np.std(kelvin) * abs(np.mean(share)) < np.std(share) * abs(np.mean(kelvin)):
         meter = f"{side.stream.inlet} or {side.stream.outlet}"
         error = f"{abs(np.median(kelvin)):.1f} K {way}"
         return meter, f"{meter} is off: the {name} side's temperature change reads {error}", False

@@ -45,9 +45,9 @@ class Sensor:
 
     def _one(self, table: Table, tag: Tag) -> FloatArray:
         if isinstance(tag, str):
-            column = table.column(tag, "exchanger")
+            column = table.column(tag)
             unit = units.unit_called(table.units.get(column, ""), self.scales) or self.unit
-            values = table.numbers(column, "exchanger")
+            values = table.numbers(column)
         else:
             unit, values = self.unit, np.full(len(table.frame), float(tag))
         factor, zero = self.scales[unit]

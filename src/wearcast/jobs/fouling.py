@@ -173,6 +173,8 @@ def _advice(plan: CleaningPlan, window: FloatArray, limit_time: float, clock: Cl
     if not plan.pays:
         longest = plan.curve["run_days"].iloc[-1]
         advice = f"Cleaning does not pay in any run of up to {longest:,.0f} days."
+        if longest < DAYS_PER_YEAR:
+            advice = f"It is too early to tell: the forecast covers only {longest:.3g} days."
     elif plan.best <= plan.age:
         advice = f"Clean now: the best run was {plan.best:.0f} days and this is day {plan.age:.0f}."
     else:

@@ -121,10 +121,11 @@ def _limit(above: float | None, sheet: Datasheet, unit: str) -> float | None:
 def _as_register(table: Table, time: str, name: str, events: Any, limit: float | None) -> Register:
     """A register of one asset with the table's clock, events and notes, and stand-in readings."""
     marks = table.matching(events) if isinstance(events, str) else []
-    kinds = {column: table.kinds[column] for column in (time, *marks)} | {_RF: "numbers"}
+    kinds = {column: table.kinds[column] for column in (time, *marks)}
+    kinds[_RF] = "numbers"
     narrow = replace(table, frame=table.frame.assign(**{_RF: 0.0})[list(kinds)], kinds=kinds)
-    options = {"asset": "none", "time": time, "value": _RF, "above": limit}
-    register = gather(narrow, **options, events=events if marks else None)
+    column = events if marks else None
+    register = gather(narrow, asset="none", time=time, value=_RF, above=limit, events=column)
     register = replace(register, assets=(replace(register.assets[0], name=name),), rising=True)
     if events is None or marks:
         return register

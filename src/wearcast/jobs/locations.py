@@ -8,7 +8,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset, Event, Signal
-from wearcast.core.clock import DAYS_PER_YEAR, Clock
+from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
@@ -63,7 +63,7 @@ def read_locations(
     assets = list(register.assets)
     if nominal is not None and installed is not None:
         walls = _walls(table, nominal, register.unit, by_row)
-        dates = _dates(table, installed, register.clock)
+        dates = _dates(table, installed, register)
         assets = [_from_new(a, _last(table, a, walls), _last(table, a, dates)) for a in assets]
         notes.append(Note("assumed", "The nominal wall at installation counts as a first reading."))
     elif given["nominal"] is not None or given["installed"] is not None:
@@ -115,7 +115,12 @@ def _in_one_unit(
         raise InputError(f'The unit must be mm, in or mil; got "{unit}".', "unit")
     if factor(register.unit, unit or "") != 1:
         raise InputError(f"The table's header says {register.unit}, not {unit}.", "unit")
-    if register.unit or (unit is None and column is None):
+    limit_column = register.columns.get("limit")
+    if unit is None and column is None:
+        return replace(
+            register, unit=register.unit or table.units.get(limit_column or "", "")
+        ), by_row
+    if register.unit:
         return register, by_row
     notes = register.notes
     if column is not None:
@@ -123,7 +128,7 @@ def _in_one_unit(
         unit = unit or str(names[np.bincount(codes[codes >= 0]).argmax()])
         by_row = np.array([factor(str(name), unit) for name in (*names, unit)])[codes]
         notes += (Note("assumed", f'Took "{column}" as each row\'s unit; results are in {unit}.'),)
-    limits = _factors(table, register.columns.get("limit"), str(unit), by_row)
+    limits = _factors(table, limit_column, str(unit), by_row)
     assets = tuple(_converted(table, asset, by_row, limits) for asset in register.assets)
     return replace(register, assets=assets, unit=str(unit), notes=notes), by_row
 
@@ -196,10 +201,20 @@ def _walls(table: Table, option: float | str, unit: str, by_row: FloatArray) -> 
         return table.numbers(column, "nominal") * _factors(table, column, unit, by_row)
 
 
-def _dates(table: Table, option: Any, clock: Clock) -> FloatArray:
+def _dates(table: Table, option: Any, register: Register) -> FloatArray:
+    clock = register.clock
     if _column(table, option) or (isinstance(option, str) and not option[:1].isdigit()):
+        times, own = table.times(option, "installed")
+        if own.calendar and not clock.calendar and _by_year(register):
+            return own.times(times).year.to_numpy(float)
         return table.times_on(clock, option, "installed")
     return np.full(len(table.rows), clock.numbers(option)[0])
+
+
+def _by_year(register: Register) -> bool:
+    """Whether the times are calendar years, such as 1998, and not ages."""
+    in_years = register.clock.unit in ("", "years")
+    return in_years and all((asset.signal.time > _OLDEST).all() for asset in register.assets)
 
 
 def _last(table: Table, asset: Asset, column: FloatArray) -> float:

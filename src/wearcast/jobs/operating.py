@@ -8,9 +8,10 @@ from wearcast.core.asset import Event, Signal
 from wearcast.core.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.jobs.resistance import STATES
+from wearcast.tables.asking import counted
 
 _PERIODS = 730  # Ample for a trend, and each period's median is all but free of sensor noise.
-_LONG_GAP = 0.02  # As a share of the record.
+_LONG_GAP = 0.005  # As a share of the record.
 
 
 def shutdowns(time: FloatArray, state: np.ndarray, rows: IntArray) -> list[Event]:
@@ -31,15 +32,17 @@ def period_medians(signal: Signal, events: tuple[Event, ...], longest: float) ->
         return signal
     time, width = signal.time, min(signal.span / _PERIODS, longest)
     stretch = np.searchsorted(sorted(event.time for event in events), time, "right")
-    start = time[stretch.searchsorted(stretch)]
-    length = time[stretch.searchsorted(stretch, "right") - 1] - start
-    count = np.maximum(np.round(length / width), 1)
+    first, stop = stretch.searchsorted(stretch), stretch.searchsorted(stretch, "right")
+    start, length = time[first], time[stop - 1] - time[first]
+    # Even a short run gets a few periods, so that a cleaning just before it can be seen.
+    count = np.maximum(np.round(length / width), np.clip((stop - first) // 4, 1, 3))
     place = np.minimum((time - start) * count // np.where(length > 0, length, 1), count - 1)
     readings = pd.DataFrame({"time": time, "value": signal.value, "row": signal.rows})
     periods = readings.groupby([stretch, place]).agg(
         {"time": "median", "value": "median", "row": "first"}
     )
-    return Signal(*(periods[name].to_numpy(copy=True) for name in periods), signal.unit)
+    time, value, rows = (periods[name].to_numpy(copy=True) for name in periods)
+    return Signal(time, value, rows, signal.unit)
 
 
 def row_notes(time: FloatArray, state: np.ndarray, rows: IntArray, clock: Clock) -> list[Note]:
@@ -47,7 +50,7 @@ def row_notes(time: FloatArray, state: np.ndarray, rows: IntArray, clock: Clock)
     notes = []
     for name, cause in STATES.items():
         if len(found := rows[state == name]):
-            message = f"{len(found):,} row(s), starting with this one, {cause} and were left out."
+            message = f"Left out {counted(len(found), 'row')} {cause}. This is the first."
             notes.append(Note(name, message, row=int(found[0])))
     known = (state == "running") | (state == "shutdown")
     time, running = time[known], state[known] == "running"

@@ -18,6 +18,7 @@ REASONS = {
     "speed_up": "speed-up",
     "far_apart": "answers far apart",
     "close_readings": "readings too close",
+    "no_life": "no life yet",
     "unmeasured": "no reading since renewal",
 }
 _PLAIN_GROWTH = 0.03  # A share of the wall that is too much growth however noisy the gauge.
@@ -50,6 +51,9 @@ def doubts(
         message = "The last two readings are under six months apart, so noise may swamp the "
         yield Note("close_readings", message + "short-term rate.", name, row)
     rule_life = working.life(np.nan if asset.limit is None else asset.limit)
+    if np.isnan(rule_life) and np.isnan(median_life):
+        lacking = "a required thickness" if asset.limit is None else "a second reading"
+        yield Note("no_life", f"Without {lacking}, only the cap sets the date.", name, row)
     shorter, longer = np.minimum(rule_life, median_life), np.maximum(rule_life, median_life)
     if 0 < shorter < 2 * cap and longer > _FAR_APART * shorter:
         lives = (

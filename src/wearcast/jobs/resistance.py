@@ -12,6 +12,7 @@ from wearcast.jobs import units
 from wearcast.jobs.balance import ROW_TOLERANCE, reconcile
 from wearcast.jobs.datasheet import Exchanger, Rig
 from wearcast.jobs.streams import Streams
+from wearcast.tables.asking import counted
 from wearcast.tables.table import Table
 
 _IDLE = 0.2  # Below this share of its usual flow or heating, the equipment is shut down.
@@ -19,10 +20,10 @@ _OVERLOAD = 5.0  # No real flow is so many times the design flow.
 
 # Why a row gives no resistance. The first that holds is its state; any other row is "running".
 STATES = {
-    "shutdown": f"are shutdowns, with flow or heating under {_IDLE:.0%} of the usual",
-    "blank": "lack a reading",
-    "impossible": "have temperatures or flows that cannot be",
-    "unbalanced": f"are over {ROW_TOLERANCE:.0%} out of heat balance",
+    "shutdown": f"in shutdowns (flow or heating under {_IDLE:.0%} of the usual)",
+    "blank": "with a reading missing",
+    "impossible": "with temperatures or flows that cannot be",
+    "unbalanced": f"over {ROW_TOLERANCE:.0%} out of heat balance",
 }
 
 
@@ -69,8 +70,8 @@ def from_tags(table: Table, exchanger: Exchanger) -> Resistance:
     for name, values in columns.items():
         working[name][rows] = values
     method = (
-        f"{exchanger.arrangement.replace('_', ' ')}, {exchanger.area:g} m², clean coefficient "
-        f"{exchanger.clean_coefficient:g} W/m²K at the design flows, corrected for flow"
+        f"the tags: {exchanger.arrangement.replace('_', ' ')}, {exchanger.area:g} m², clean "
+        f"coefficient {exchanger.clean_coefficient:g} W/m²K at the design flows, corrected for flow"
     )
     running, rf = balance.streams.select(balance.steady), working.pop("rf")
     return Resistance(
@@ -98,7 +99,7 @@ def from_wall(table: Table, rig: Rig) -> Resistance:
     first = np.flatnonzero(running)[: np.clip(running.sum() // 100, 1, 30)]
     clean = film * np.median(total[first] / film[first])
     message = (
-        f"The rig was taken as clean in its first {len(first)} running row(s), where its "
+        f"The rig was taken as clean in its first {counted(len(first), 'row')}, where its "
         f"coefficient was {1 / np.median(clean[first]):.4g} W/m²K."
     )
     method = f"wall temperatures {rig.wall}, less the same when clean"
@@ -120,8 +121,8 @@ def _idle(values: FloatArray) -> BoolArray:
 def _states(table: Table, **masks: BoolArray) -> np.ndarray:
     state = np.select(list(masks.values()), list(masks), "running").astype("U10")
     if not np.any(state == "running"):
-        counts = {name: np.count_nonzero(state == name) for name in masks}
-        causes = "; ".join(f"{n:,} {STATES[name]}" for name, n in counts.items() if n)
+        counts = {name: int(np.sum(state == name)) for name in masks}
+        causes = "; ".join(f"{counted(n, 'row')} {STATES[name]}" for name, n in counts.items() if n)
         raise InputError(
             f"No row of {table.source.name} gives a fouling resistance: {causes}. Check the "
             "tags, the units, the design flows and the arrangement.",

@@ -12,6 +12,8 @@ from wearcast.jobs.remeasure import REASONS
 from wearcast.jobs.rule import Working, interval
 from wearcast.jobs.units import whole_days
 
+OUTLOOK = 5.0  # Years from the latest reading.
+
 
 def schedule(
     assessment: Assessment,
@@ -53,10 +55,16 @@ def schedule(
     )
 
 
-def ranked(table: pd.DataFrame) -> pd.DataFrame:
-    """Walls that read at their limit come first, then the rest as the forecast ranks them."""
-    table = table.take(np.argsort(table["rule_life_years"].ne(0), kind="stable"))
-    return table.reset_index(drop=True).assign(rank=np.arange(len(table)) + 1)
+def ranked(table: pd.DataFrame, assessment: Assessment, year: float) -> pd.DataFrame:
+    """Walls that read at their limit first, then by the chance of reaching it within `OUTLOOK`.
+
+    The low end of life would put the least known first, and not the likeliest to fail.
+    """
+    now = np.array([assessment.cases[name].now for name in table["asset"]])
+    by = assessment.register.clock.times(np.nanmax(now) + OUTLOOK * year)[0]
+    chance = table["asset"].map(assessment.probability_before(by))
+    order = np.lexsort((now + table["life_median"], -chance, table["rule_life_years"] != 0))
+    return table.take(order).reset_index(drop=True).assign(rank=np.arange(len(table)) + 1)
 
 
 def remeasure_list(notes: Sequence[Note], names: Sequence[Hashable]) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def find_offsets(assets: Sequence[Asset], year: float) -> list[Offset]:
             break
         if len({*sizes, survey}) > most:
             return []
-        if not _like_a_gauge(shifts, survey, size, readings["circuit"].nunique()):
+        if not _like_a_gauge(readings, shifts[shifts["survey"] == survey], size):
             break
         sizes[survey] = sizes.get(survey, 0.0) + size
         readings.loc[readings["survey"] == survey, "value"] -= size
@@ -136,14 +136,15 @@ def _largest(shifts: pd.DataFrame, floor: float) -> tuple[int, float]:
     return found
 
 
-def _like_a_gauge(shifts: pd.DataFrame, survey: int, size: float, circuits: int) -> bool:
+def _like_a_gauge(readings: pd.DataFrame, own: pd.DataFrame, size: float) -> bool:
     """A loss stays if it adds scatter, or is the latest in just one of several circuits."""
-    own, before = shifts[shifts["survey"] == survey], shifts[shifts["survey"] < survey - 1]
-    scatter, alone = _centre(own)[1], own["circuit"].nunique() == 1 < circuits
-    if size < 0 and alone and (own["t"] > 0).all():
-        return False
-    if size < 0 and len(before) and scatter > max(2 * _centre(before)[1], -size / 5):
-        return False
+    scatter = _centre(own)[1]
+    if size < 0:
+        alone = own["circuit"].nunique() == 1 < readings["circuit"].nunique()
+        others = _shifts(readings[readings["survey"] != own["survey"].iloc[0]])
+        usual = _centre(others)[1] if len(others) else np.inf
+        if (alone and (own["t"] > 0).all()) or scatter > max(2 * usual, -size / 8):
+            return False
     # The very slowest are parts that were replaced without a word.
     pace = own["slope"].rank(pct=True, ascending=False)
 

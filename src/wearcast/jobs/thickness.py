@@ -19,7 +19,7 @@ from wearcast.jobs import rule
 from wearcast.jobs.locations import Locations, read_locations
 from wearcast.jobs.remeasure import doubts, gauge_scatter
 from wearcast.jobs.result import JobResult
-from wearcast.jobs.schedule import ranked, remeasure_list, schedule
+from wearcast.jobs.schedule import OUTLOOK, ranked, remeasure_list, schedule
 from wearcast.jobs.surveys import Offset, find_offsets, without_offsets
 from wearcast.tables.reader import load
 
@@ -149,7 +149,7 @@ def _decided(
         typed = asset.signal.select(slice(len(history.asset.signal)))
         workings[asset.name] = rule.working_for(history, typed, year)
     today = _today(assessment)
-    table = ranked(schedule(assessment, workings, locations.classes, caps, today))
+    table = ranked(schedule(assessment, workings, locations.classes, caps, today), assessment, year)
     if turnaround is not None:
         chances = assessment.probability_before(clock.times(turnaround)[0])
         table["chance_before_turnaround"] = table["asset"].map(chances)
@@ -174,7 +174,8 @@ def _decided(
 
 def _doubts(assessment: Assessment, table: pd.DataFrame, year: float) -> list[Note]:
     """Judged on the corrected readings, so that one survey's offset does not list everything."""
-    scatter, notes = gauge_scatter([case.history.asset for case in assessment.cases.values()]), []
+    scatter = gauge_scatter([case.history.asset for case in assessment.cases.values()])
+    notes: list[Note] = []
     for name, life, cap in table[["asset", "life_median_years", "cap_years"]].itertuples(False):
         case = assessment.cases[name]
         working = rule.working_for(case.history, case.history.asset.signal, year)
@@ -229,5 +230,6 @@ def _facts(
             f"The earlier of the rule's and the date by which the forecast gives a {low * 100:g} % "
             "chance of having reached the limit."
         ),
+        "Rank": f"By the chance of reaching the limit within {OUTLOOK:g} years of the last survey",
         "Rates": f"{assessment.register.unit or 'Thickness'} lost per year of {DAYS_PER_YEAR} days",
     }

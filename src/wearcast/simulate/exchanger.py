@@ -72,6 +72,7 @@ def simulate_historian(
     *,
     plateau: float = 8e-4,
     time_constant: float = 300.0,
+    left_behind: float = 0.15,
     turndown: float = 0.35,
     hot_meter: float = 1.0,
     cold_meter: float = 1.04,
@@ -80,8 +81,9 @@ def simulate_historian(
     """Hourly tags under Kern-Seaton fouling, with three imperfect cleanings and four shutdowns.
 
     The history starts clean and ends in a `turndown` of both flows. `plateau` (m²K/W) and
-    `time_constant` (days) set the fouling, and the two meters' values are their gains. `noise`
-    scales the sensors' usual scatter of 0.3 K and 1 %.
+    `time_constant` (days) set the fouling, and a cleaning leaves about the share `left_behind`.
+    The two meters' values are their gains, and `noise` scales the sensors' usual
+    scatter of 0.3 K and 1 %.
     """
     rng, sheet = np.random.default_rng(seed), tomllib.loads(EXCHANGER_FILE)
     day = np.arange(days * 24) / 24
@@ -91,7 +93,7 @@ def simulate_historian(
         start, ceiling = left, plateau * rng.lognormal(0, 0.08)
         age = running[cycle].cumsum() / 24
         resistance[cycle] = start - (ceiling - start) * np.expm1(-age / time_constant)
-        left = resistance[cycle[-1]] * rng.uniform(0.08, 0.22)
+        left = resistance[cycle[-1]] * left_behind * rng.uniform(0.7, 1.3)
     conditions = _conditions(day, sheet, turndown, rng)
     tags = _tags(sheet, conditions, resistance) * [1, 1, hot_meter, 1, 1, cold_meter]
     tags[~running] = [35, 30, 0, 25, 28, 0]
