@@ -17,11 +17,11 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.compiled import compiled
 
-_SCOUT_RIDGE = 0.03  # share of the ridge that the evidence would give a strong new column
+_SCOUT_RIDGE = 0.01  # share of the ridge that the evidence would give a strong new column
 _PATIENCE = 16  # columns scouted without gain, in case they open the way to one
 _BREAKTHROUGH = 5.0  # the q^2 / s, over the bar, that justifies them
 _MANY_ROWS = 1500
-_STRENGTH = 1.75  # the q^2 / s that a column needs to stay, where the evidence asks for 1
+_STRENGTH = 2.0  # the q^2 / s that a column needs to stay, where the evidence asks for 1
 _TOLERANCE = 0.02  # log evidence that a step must gain
 _MOST_REFRESHES = 200
 
@@ -56,11 +56,12 @@ def ascend(
     ridge, active, root = np.full(len(gram), np.inf), np.arange(most), np.zeros((most, most))
     ridge[: len(start)] = start
     by_column, by_place = np.empty((4 + most, len(gram))), np.empty((2 + most, most))
-    size, *result = _ascend(
+    size, noise, evidence, settled = _ascend(
         gram, overlap, ridge, by_column, active, by_place, root, len(start), total, dof
     )
     active = active[:size]
-    return Summit(active, ridge[active], by_place[0, :size].copy(), root[:size, :size], *result)
+    mean = by_place[0, :size].copy()
+    return Summit(active, ridge[active], mean, root[:size, :size], noise, evidence, settled)
 
 
 @compiled

@@ -3,14 +3,9 @@
 For each query we put back a basis function centred there (Rasmussen and Quiñonero-Candela,
 "Healing the Relevance Vector Machine through Augmentation"), and a slope for every input. The
 first restores the target's own spread away from the data; the slopes keep it growing where the
-data had a trend that a local kernel cannot carry on. The prediction itself is left alone, so
-where the augmented model would move it, the doubt is at least that move.
-
-Vectors are picked, out of many, for fitting the noise as well as the signal. So each degree of
-freedom is charged for a second time, as Friedman charges for the knots of an adaptive spline.
+data had a trend that a local kernel cannot carry on. The prediction itself is left alone, so the
+doubt is at least its distance from the augmented model and, where no data is near, from a plane.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,90 +14,86 @@ from wearcast.rvm.kernels import Dot, Kernel, Precomputed, standardiser
 from wearcast.rvm.training import Posterior, Target
 
 
-@dataclass(frozen=True)
 class Augmentation:
-    """The least-squares form of the model on [1, vectors, inputs], as a QR factorisation."""
+    """The model on [vectors, 1, inputs] as a least-squares problem, factorised once by QR."""
 
-    kernel: Kernel
-    posterior: Posterior
-    witnesses: FloatArray
-    scale: FloatArray  # the root of each witness's weight
-    origin: FloatArray
-    stretch: FloatArray  # what turns an input into a z-score; empty if the rows are not inputs
-    q: FloatArray  # (witnesses + priors) x functions
-    inverse: FloatArray  # of R
-    target: FloatArray  # weighted, and zero beside the priors
-    ridge: float  # of the query's own function
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         kernel: Kernel,
         posterior: Posterior,
         basis: FloatArray,
         rows: FloatArray,
         values: FloatArray,
         weight: FloatArray,
-    ) -> "Augmentation":
-        intercept = posterior.level_variance > 0
-        target = Target.of(values, weight, intercept)
-        noise_share = posterior.noise_variance * target.mass / target.total
-        origin, precision = standardiser(rows, weight)
-        stretch = np.sqrt(precision[: 0 if isinstance(kernel, Precomputed) else None])
-        origin = origin[: len(stretch)] * intercept
+    ) -> None:
+        self._kernel, self._posterior, self._witnesses = kernel, posterior, rows
+        self._intercept, self._scale = posterior.level_variance > 0, np.sqrt(weight)
+        target = Target.of(values, weight, self._intercept)
+        self._level, self._spread = target.level, target.total / target.mass
+        mean, precision = standardiser(rows, weight)
+        self._inputs = np.flatnonzero(precision * (not isinstance(kernel, Precomputed)))
+        self._origin = mean[self._inputs] * self._intercept
+        self._stretch = np.sqrt(precision[self._inputs])
+
+        noise_share, inputs = posterior.noise_variance / self._spread, len(self._inputs)
         # Slopes are nearly free while the rows can pin them down, and held in when they cannot.
-        slope_ridge = noise_share * max(np.count_nonzero(stretch), 1) ** 2 / len(rows)
-        ridges = [[0.0 if intercept else 1.0], posterior.ridge, np.full(len(stretch), slope_ridge)]
-        scale = np.sqrt(weight)
-        design = _functions(posterior, basis, rows, origin, stretch) * scale[:, None]
-        q, r = np.linalg.qr(np.vstack([design, np.diag(np.sqrt(np.concatenate(ridges)))]))
-        peak = np.abs(kernel(rows[:64], rows[:64])).max() or 1.0
-        padded = np.pad(scale * target.centred, (0, len(r)))
-        ridge = noise_share * peak**2
-        return cls(
-            kernel, posterior, rows, scale, origin, stretch, q, np.linalg.inv(r), padded, ridge
-        )
+        slope_ridges = np.full(inputs, noise_share * inputs**2 / len(rows))
+        ridges = np.r_[posterior.ridge, float(not self._intercept), slope_ridges]
+        design = self._functions(rows, basis) * self._scale[:, None]
+        self._q, r = np.linalg.qr(np.vstack([design, np.diag(np.sqrt(ridges))]))
+        self._inverse, self._first_slope = np.linalg.inv(r), len(r) - inputs
+        self._target = np.pad(self._scale * target.centred, (0, len(r)))
+        self._own_ridge = noise_share * (np.abs(kernel(rows[:64], rows[:64])).max() or 1.0) ** 2
+
+        scores, weighted = design[:, self._first_slope :], self._target[: len(rows)]
+        self._plane = np.linalg.lstsq(scores, weighted)[0]
+        misfit, left = np.sum((weighted - scores @ self._plane) ** 2), target.dof - inputs
+        most_noise = misfit / left / weight.mean() if left > 0 else self._spread
+        self._charge = min(_search_charge(kernel, posterior), most_noise)
 
     def doubt(self, rows: FloatArray, basis: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Loadings on the slopes (rows x inputs, for unit normals), and the rest as a variance."""
-        noise, first_slope = self.posterior.noise_variance, 1 + basis.shape[1]
-        v = _functions(self.posterior, basis, rows, self.origin, self.stretch) @ self.inverse
-        f = self.kernel(self.witnesses, rows).T * self.scale
-        u = f @ self.q[: len(self.scale)]
-        unspanned = -u @ self.q.T
-        unspanned[:, : len(self.scale)] += f
-        precision = self.ridge + np.einsum("ij,ij->i", unspanned, unspanned)
-        e = np.nan_to_num(self.kernel.diagonal(rows) - np.einsum("ij,ij->i", u, v))
-        slopes, own = np.sqrt(noise) * v[:, first_slope:], noise * e**2 / precision
-        move = v[:, first_slope:] @ (self.target @ self.q[:, first_slope:])
-        move += e * (unspanned @ self.target) / precision
-        return slopes, np.maximum(own, move**2 - np.sum(slopes**2, axis=1)) + self._search_charge
+        noise, first, seen = self._posterior.noise_variance, self._first_slope, len(self._scale)
+        functions = self._functions(rows, basis)
+        v = functions @ self._inverse
+        f = self._kernel(self._witnesses, rows).T * self._scale
+        u = f @ self._q[:seen]
+        unspanned = -u @ self._q.T
+        unspanned[:, :seen] += f
+        precision = self._own_ridge + np.einsum("ij,ij->i", unspanned, unspanned)
+        e = np.nan_to_num(self._kernel.diagonal(rows) - np.einsum("ij,ij->i", u, v))
+        slopes, own = np.sqrt(noise) * v[:, first:], noise * e**2 / precision
 
-    @property
-    def _search_charge(self) -> float:
-        kernel, posterior = self.kernel, self.posterior
-        if isinstance(kernel, Dot) and kernel.shape == "poly" and kernel.degree == 1:
-            return 0.0  # the slopes already cover every function that it could have picked
-        # The trace of Sigma alpha is what the priors, not the data, decide.
-        decided = np.vdot(posterior.root * posterior.ridge, posterior.root)
-        return float(len(posterior.active) * posterior.noise_variance - decided) / posterior.dof
+        move = v[:, first:] @ (self._target @ self._q[:, first:])
+        move += e * (unspanned @ self._target) / precision
+        plane = self._level + functions[:, first:] @ self._plane
+        novelty = np.minimum(own / self._spread, 1.0)
+        apart = np.maximum(move**2, novelty * (plane - self._posterior.predict(basis)) ** 2)
+        return slopes, np.maximum(own, apart - np.sum(slopes**2, axis=1)) + self._charge
 
     def likeness(self, rows: FloatArray) -> FloatArray:
         """A correlation matrix for the rest: rows are alike as their own functions are."""
-        centres = self.witnesses if isinstance(self.kernel, Precomputed) else rows
-        functions = self.kernel(centres, rows)
+        centres = self._witnesses if isinstance(self._kernel, Precomputed) else rows
+        functions = self._kernel(centres, rows)
         functions = functions / np.linalg.norm(functions, axis=0).clip(1e-300)
         correlation = functions.T @ functions
         np.fill_diagonal(correlation, 1.0)
         return correlation
 
+    def _functions(self, rows: FloatArray, basis: FloatArray) -> FloatArray:
+        ones = np.full((len(rows), 1), float(self._intercept))
+        scores = (rows[:, self._inputs] - self._origin) * self._stretch
+        return np.hstack([basis - self._posterior.centre, ones, scores])
 
-def _functions(
-    posterior: Posterior,
-    basis: FloatArray,
-    rows: FloatArray,
-    origin: FloatArray,
-    stretch: FloatArray,
-) -> FloatArray:
-    ones = np.full((len(rows), 1), float(posterior.level_variance > 0))
-    return np.hstack([ones, basis - posterior.centre, (rows[:, : len(origin)] - origin) * stretch])
+
+def _search_charge(kernel: Kernel, posterior: Posterior) -> float:
+    """The noise that went unseen because vectors were picked, out of many, for fitting it.
+
+    With r = degrees of freedom before / after the fit, generalised cross-validation would scale
+    the noise by r^2. For picked vectors r^3 gives the stated coverage on simulated problems.
+    """
+    if isinstance(kernel, Dot) and kernel.shape == "poly" and kernel.degree == 1:
+        return 0.0  # the slopes already cover every function that could have been picked
+    noise, root = posterior.noise_variance, posterior.root
+    spent = len(root) - float(np.vdot(root * posterior.ridge, root)) / noise
+    return noise * ((1 + spent / posterior.dof) ** 3 - 1)

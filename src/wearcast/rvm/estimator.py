@@ -183,7 +183,7 @@ def _is_plain(array: Any, dimensions: int) -> bool:
 def _weights(given: Any, rows: int) -> FloatArray:
     if given is None:
         return np.ones(rows)
-    weight = np.full(rows, float(given)) if np.isscalar(given) else np.asarray(given, dtype=float)
+    weight = np.full(rows, given, float) if np.isscalar(given) else np.asarray(given, dtype=float)
     if weight.shape != (rows,) or not np.all(np.isfinite(weight) & (weight >= 0)):
         raise InputError(f"sample_weight must be {rows} finite numbers, none negative.")
     if not weight.any():

@@ -63,7 +63,7 @@ class Model:
     @cached_property
     def _augmentation(self) -> Augmentation:
         rows = self.witnesses[0]
-        return Augmentation.of(self.kernel, self.posterior, self.basis(rows), *self.witnesses)
+        return Augmentation(self.kernel, self.posterior, self.basis(rows), *self.witnesses)
 
 
 def fit(

@@ -30,7 +30,12 @@ class Recipe:
         if not isinstance(name, str) or name not in KERNELS:
             choices = ", ".join(KERNELS)
             raise InputError(f"kernel is {name!r}. Give a function or one of {choices}.", "kernel")
-        return KERNELS[name](self)
+        kernel = KERNELS[name](self)
+        if isinstance(kernel, Dot | Mixed):
+            with np.errstate(over="ignore", invalid="ignore"):
+                if not np.abs(kernel.diagonal(self.rows)).max() < 1e140:
+                    raise InputError("The kernel overflows. Lower gamma or degree.", "gamma")
+        return kernel
 
     def radial(self, shape: str) -> Radial:
         if self._standardises:
@@ -46,7 +51,7 @@ class Recipe:
     def dot(self, shape: str) -> Dot:
         if not (_number("degree", self.degree, 0, 100).is_integer()):
             raise InputError(f"degree is {self.degree!r}. Give a whole number.", "degree")
-        coef0 = _number("coef0", self.coef0, -np.inf, np.inf)
+        coef0 = _number("coef0", self.coef0, -1e30, 1e30)
         if self._standardises:
             origin, precision = standardiser(self.rows, self.weight)
             return Dot(_shared(precision), origin, coef0, int(self.degree), shape)
@@ -63,7 +68,7 @@ class Recipe:
     def mixed(self) -> Mixed:
         """gamma belongs to the Gaussian part; the polynomial is always on z-scores."""
         poly = replace(self, gamma="scale").dot("poly")
-        poly = replace(poly, gamma=poly.gamma * _number("poly_scale", self.poly_scale, 0, np.inf))
+        poly = replace(poly, gamma=poly.gamma * _number("poly_scale", self.poly_scale, 0, 1e30))
         return Mixed(self.radial("rbf"), poly, _number("mixture", self.mixture, 0, 1))
 
     def precomputed(self) -> Precomputed:
@@ -98,7 +103,7 @@ def _number(name: str, value: Any, least: float, most: float) -> float:
 
 def _shared(precision: FloatArray) -> FloatArray:
     """Divide among the inputs that vary, so that the kernel is as wide for many as for one."""
-    return precision / max(np.count_nonzero(precision), 1)
+    return precision / max(int(np.count_nonzero(precision)), 1)
 
 
 KERNELS: dict[str, Callable[[Recipe], Kernel]] = {

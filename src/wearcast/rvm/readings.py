@@ -33,7 +33,7 @@ class Readings:
             place.sort()
             table = np.column_stack([target, rows])[place]
             _, first, copy_of = np.unique(table, axis=0, return_index=True, return_inverse=True)
-            weight_of, place = np.bincount(copy_of, weight[place]), place[first]
+            weight_of, place = np.bincount(copy_of, weight[place]).astype(float), place[first]
             counted = not np.any(weight_of % 1) and len(np.unique(rows[place], axis=0)) < len(place)
         if not counted:
             weight_of = weight_of * (len(place) / weight_of.sum())

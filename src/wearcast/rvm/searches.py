@@ -55,7 +55,7 @@ class Search:
     def beetle(self, kernel: str, steps: int, seed: int) -> None:
         """Chen and Fu: the width and, if mixed, the mixture and the polynomial's scale."""
         variables = 3 if kernel == "mixed" else 1
-        reach = np.sqrt(max(np.count_nonzero(self._precision), 1))
+        reach = np.sqrt(max(int(np.count_nonzero(self._precision)), 1))
         lower = np.array([np.log(reach / 16), 0.0, np.log(0.05)][:variables])
         upper = np.array([np.log(reach * 8), 1.0, np.log(5.0)][:variables])
         leaders: list[tuple[float, FloatArray]] = []

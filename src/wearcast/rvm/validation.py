@@ -63,7 +63,7 @@ class _Trial:
         square = 0.0
         for run in runs(len(test.target), len(posterior.active)):
             basis = columns(posterior.active, slice(first + run.start, first + run.stop)).T
-            square += test.weight[run] @ (posterior.predict(basis) - test.target[run]) ** 2
+            square += float(test.weight[run] @ (posterior.predict(basis) - test.target[run]) ** 2)
         return float(square / test.weight.sum()), len(posterior.active)
 
     def _columns(self, kernel: Kernel) -> Columns:

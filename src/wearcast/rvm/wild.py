@@ -60,7 +60,9 @@ def _suspects(model: Model, readings: Readings) -> IntArray:
         return worst
     precision, quartiles = standardiser(readings.rows)[1], target[[count // 4, -count // 4]]
     beyond = np.array([_beyond_neighbours(readings, row, precision) for row in worst])
-    return worst[beyond > np.maximum(np.abs(misses[worst]), np.ptp(quartiles)) / 3]
+    missed = np.abs(misses[worst])
+    matters = np.minimum(beyond, missed) > np.ptp(quartiles) / 3
+    return worst[matters & (beyond > missed / 3)]
 
 
 def _left_out_misses(model: Model, readings: Readings, run: slice) -> FloatArray:

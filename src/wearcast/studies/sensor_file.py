@@ -34,8 +34,6 @@ class Sensor:
 
     def predict(self, rows: FloatArray, level: float = 0.9) -> FloatArray:
         """Three rows: the prediction, and the ends of an interval for a new reading."""
-        if not 0 < level < 1:
-            raise InputError(f"level is {level}. Give a share between 0 and 1, like 0.9.", "level")
         reach = stdtrit(self.model.posterior.dof, (1 + level) / 2) * self.model.reading_std(rows)
         return self.model.predict(rows) + np.outer([0, -1, 1], reach)
 

@@ -21,6 +21,7 @@ from wearcast.core.source import Source
 from wearcast.studies import sensor_file
 from wearcast.studies.sensor_file import Sensor
 from wearcast.tables.reader import load
+from wearcast.tables.roles import quantities
 from wearcast.tables.table import Table
 
 _TRAINING_SHARE = 0.7
@@ -69,6 +70,7 @@ def fit_sensor(
     `train` is a number of rows, or a share below one (0.7 by default). `features` defaults to the
     other columns of numbers. `reading` takes `sheet`, `encoding` and `dayfirst`, as `read` does.
     """
+    _check_level(level)
     table = load(source, **reading)
     target, notes = table.column(target, "target"), list(table.notes)
     names = _features(table, target, features, notes)
@@ -105,6 +107,7 @@ def predict_table(
     sensor: Sensor | str | Path, source: Any, *, level: float = 0.9, **reading: Any
 ) -> SensorPrediction:
     """Add a sensor's predictions to a table. A row that lacks a feature gets none."""
+    _check_level(level)
     sources = []
     if not isinstance(sensor, Sensor):
         sources.append(Source(Path(sensor).name, Path(sensor)))
@@ -126,6 +129,11 @@ def predict_table(
     notes += _beyond_training(sensor, X, table.rows)
     frame = table.frame.assign(**dict(zip(added, bands, strict=True)))
     return SensorPrediction(frame, level, tuple(notes), (table.source, *sources))
+
+
+def _check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, as 0.9 does; got {level}.", "level")
 
 
 def _estimators(seed: int) -> dict[str, Any]:
@@ -150,26 +158,18 @@ def _features(
         if target in names:
             raise InputError(f'"{target}" is the target, so it cannot be a feature.', "features")
         return names
-    columns = {name: _known(table, name) for name in table.frame.columns if name != target}
-    numeric = [name for name, known in columns.items() if 2 * len(known) > len(table.frame)]
-    names = [name for name in numeric if not _is_clock(columns[name])] or numeric
+    numeric = [name for name, kind in table.kinds.items() if kind == "numbers" and name != target]
+    names = [name for name in quantities(table, [target]) if not _is_clock(table.numbers(name))]
+    names = names or numeric
     if not names:
         raise InputError(f"{table.source.name} has no other column of numbers.", "features")
     notes.append(Note("assumed", f"The features were taken to be {', '.join(map(str, names))}."))
     return names
 
 
-def _known(table: Table, name: str) -> FloatArray:
-    try:
-        values = table.numbers(name)
-    except InputError:
-        return np.empty(0)
-    return values[np.isfinite(values)]
-
-
 def _is_clock(values: FloatArray) -> bool:
     """Always rising, mostly by the same step: a time or a row counter."""
-    steps = np.diff(values)
+    steps = np.diff(values[np.isfinite(values)])
     return len(steps) > 0 and steps.min() > 0 and np.isclose(steps, np.median(steps)).mean() > 0.5
 
 
@@ -181,7 +181,7 @@ def _numbers(
     missing = ~np.isfinite(values)
     for name, column in zip(names, missing.T, strict=True):
         notes += _about_rows("blank", f'No number in "{name}": {fate}', table.rows[column])
-    return values, ~missing.any(axis=1)
+    return values, missing.sum(axis=1) == 0
 
 
 def _about_rows(kind: str, message: str, rows: IntArray) -> list[Note]:

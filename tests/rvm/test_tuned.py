@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
+
+from wearcast import RVR, RVRCV, InputError
+from wearcast.rvm import relevance
+from wearcast.rvm.validation import Score, best
+from wearcast.rvm.widths import LU_WIDTHS, line_search, rolling_origins
+from wearcast.simulate.regression import friedman1, friedman2, sinc
+
+
+@pytest.mark.parametrize("folds", [KFold(4, shuffle=True, random_state=0), TimeSeriesSplit(3)])
+def test_line_search_equals_a_grid_search_over_rvr(folds):
+    X, y = friedman1(90, inputs=5)
+    gammas = [0.1, 0.5, 2.0, 8.0]
+    tuned = RVRCV(gammas=gammas, cv=folds, robust=False).fit(X, y)
+    scoring = "neg_mean_squared_error"
+    grid = GridSearchCV(RVR(robust=False), {"gamma": gammas}, cv=folds, scoring=scoring).fit(X, y)
+    errors = np.sqrt(-grid.cv_results_["mean_test_score"])
+    np.testing.assert_allclose(tuned.cv_results_["error"], errors, rtol=1e-6)
+    np.testing.assert_allclose(tuned.predict(X), grid.predict(X))
+
+
+def test_ties_go_to_fewer_vectors_then_the_wider_kernel():
+    scores = [Score(1.0, 5), Score(1.0, 3), Score(1.0, 3), Score(1.1, 1)]
+    assert best(scores, [8, 4, 2, 16]) == 1
+    X = np.arange(20.0)[:, None]
+    assert line_search(X, np.ones(20), rolling_origins(20)).width == max(LU_WIDTHS)
+
+
+def test_both_doors_to_the_line_search_agree():
+    X, y = friedman2(40)
+    found = line_search(X, y, rolling_origins(40))
+    tuned = RVRCV(search="line", folds="rolling").fit(X, y)
+    np.testing.assert_allclose(tuned.cv_results_["error"], found.errors, rtol=1e-5)
+    np.testing.assert_allclose(tuned.best_params_["gamma"], found.kernel.gamma)
+
+
+@pytest.mark.parametrize(("rows", "gap"), [(3, 0), (5, 1), (32, 0), (100, 7)])
+def test_rolling_origins_never_look_ahead(rows, gap):
+    folds = rolling_origins(rows, gap=gap)
+    assert all(len(train) >= 2 and train.max() + gap < test.min() for train, test in folds)
+    assert folds[-1][1][-1] == rows - 1
+
+
+def test_folds_in_time_order_expose_what_shuffling_hides():
+    walk = np.random.default_rng(0).normal(size=150).cumsum()
+    shuffled, blocked, rolling = (
+        RVRCV(search="line", folds=folds).fit(np.arange(150.0)[:, None], walk).cv_error_
+        for folds in ("shuffled", "blocked", "rolling")
+    )
+    assert min(blocked, rolling) > 1.5 * shuffled
+
+
+def test_a_width_for_each_input_masters_friedman_1():
+    new, truth = friedman1(1000, noise=0, seed=99)
+    tuned = RVRCV("rbf").fit(*friedman1(240))
+    assert np.mean((tuned.predict(new) - truth) ** 2) < 0.5
+    gamma = tuned.best_params_["gamma"]
+    assert gamma[5:].max() < gamma[:5].min()
+
+
+def test_the_default_picks_a_rough_kernel_for_a_step():
+    X, _ = sinc(200)
+    y = np.sign(X[:, 0]) + np.random.default_rng(0).normal(0, 0.05, 200)
+    assert RVRCV().fit(X, y).best_params_["kernel"] == "laplacian"
+
+
+def test_the_widths_gradient_is_right():
+    rng = np.random.default_rng(0)
+    data, logs = (
+        (rng.normal(size=(30, 3)), rng.normal(size=30), rng.uniform(1, 2, 30)),
+        -rng.random(4),
+    )
+    slope = approx_fprime(logs, lambda point: relevance._cost(point, *data)[0])
+    np.testing.assert_allclose(relevance._cost(logs, *data)[1], slope, atol=1e-4)
+
+
+def test_the_beetle_mixes_kernels_to_carry_a_trend_on():
+    x = np.linspace(0, 14, 210)[:, None]
+    truth = x[:, 0] + np.exp(-4 * (x[:, 0] - 5) ** 2)
+    y = truth + np.random.default_rng(0).normal(0, 0.05, 210)
+    mixed, local = (
+        RVRCV(kernel, search="beetle", degree=1, steps=10).fit(x[:150], y[:150])
+        for kernel in ("mixed", "rbf")
+    )
+    error = [np.abs(model.predict(x) - truth).mean() for model in (mixed, local)]
+    assert error[0] < min(0.1, error[1] / 3)
+
+
+@pytest.mark.parametrize("search", ["auto", "line", "beetle"])
+def test_best_params_rebuild_the_model(search):
+    X, y = friedman2(60)
+    tuned = RVRCV(search=search, steps=5).fit(X, y)
+    again = RVR(degree=2, **tuned.best_params_).fit(X, y)
+    np.testing.assert_allclose(again.predict(X, True), tuned.predict(X, True))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"kernel": "linear"}, {"search": "ant"}, {"folds": "odd"}, {"cv": 1}, {"widths": [0]}],
+)
+def test_bad_settings_are_named(settings):
+    with pytest.raises(InputError, match=next(iter(settings))):
+        RVRCV(**settings).fit(*sinc(20))
