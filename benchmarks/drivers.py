@@ -50,7 +50,7 @@ def coating(folder: Path) -> Iterator[Question]:
     weather = weather.rename(columns={"value": "uv_dose"})
     share = rows.time / rows.groupby("group").time.transform("max")
     for group in rows.group.unique():
-        for cut in (0.3, 0.5, 0.7):
+        for cut in (0.4, 0.65):
             yield rows.assign(seen=(rows.group != group) | (share <= cut)), weather
 
 

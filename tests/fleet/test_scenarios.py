@@ -76,10 +76,27 @@ def test_useless_drivers_change_nothing_and_say_so():
     assert any("cannot show" in note.message for note in result.scenario({"temp_c": 5}).notes)
 
 
+def test_a_loggers_error_codes_are_left_out():
+    coded = FLEET.drivers.assign(
+        temp_c=FLEET.drivers.temp_c.mask(FLEET.drivers.index % 200 == 7, -9999)
+    )
+    result = assess(PAST, **COLUMNS, drivers=coded, method="drivers")
+    assert result.driver_effects.driver[0] == "temp_c"
+    assert any("6 error codes" in note.message for note in result.notes)
+
+
+def test_drivers_of_other_years_are_named_as_such():
+    later = FLEET.drivers.assign(date=FLEET.drivers.date + pd.Timedelta(days=3000))
+    result = assess(PAST, **COLUMNS, drivers=later, method="drivers")
+    assert any("do not overlap" in note.message for note in result.notes)
+
+
 def test_bad_scenarios_are_named(result):
     with pytest.raises(InputError, match=r'No driver is called "heat".*temp_c'):
         result.scenario({"heat": 1})
     with pytest.raises(InputError, match="a number"):
         result.scenario({"temp_c": np.nan})
+    with pytest.raises(InputError, match="rows after"):
+        result.scenario(FLEET.drivers[:100])
     with pytest.raises(InputError, match="given drivers"):
         assess(PAST, **COLUMNS).scenario({"temp_c": 1})

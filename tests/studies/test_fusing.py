@@ -83,10 +83,13 @@ def test_gaps_and_blanks_are_survived_and_noted():
     data = seawater("drivers", slow_times=40)
     drivers, targets = data.drivers.drop(range(100, 160)), data.targets.copy()
     drivers.loc[::7, "ph"] = np.nan
+    drivers.loc[5, "temperature_c"] = -9999
     targets.iloc[::3, 1] = np.nan
     result = fuse(drivers.assign(site="pier", depth=3.0), targets)
     assert result.weights @ data.weights > 0.99 and len(result.table) == len(drivers)
-    assert all(words in told(result) for words in ("are not fitted", '"site"', '"depth"'))
+    assert all(
+        words in told(result) for words in ("are not fitted", "1 error code", '"site"', '"depth"')
+    )
 
 
 def test_a_long_table_gives_the_wide_ones_answer():
@@ -95,6 +98,12 @@ def test_a_long_table_gives_the_wide_ones_answer():
     assert fuse(data.drivers, long).held_out_r2 == pytest.approx(
         fuse(data.drivers, data.targets).held_out_r2
     )
+
+
+def test_columns_with_awkward_names_are_kept():
+    data = seawater(steels=2)
+    result = fuse(data.drivers, data.targets.set_axis(["date", "index", "coupon"], axis=1))
+    assert list(result.table) == ["date", "index", "reconstructed_index", "index_", "coupon"]
 
 
 def test_files_and_named_columns(tmp_path):

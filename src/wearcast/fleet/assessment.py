@@ -16,6 +16,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.fleet import scenarios
 from wearcast.fleet.cases import Case
+from wearcast.fleet.driver_effects import driver_notes, effects_table
 from wearcast.fleet.predicting import asked_times, check_future, quantile_levels, reading_quantiles
 from wearcast.fleet.settings import Settings
 from wearcast.fleet.summary import summary_table
@@ -45,7 +46,7 @@ class Assessment(Displayed):
     @cached_property
     def notes(self) -> list[Note]:
         """Every guess, set-aside reading and fallback."""
-        notes = [*self.register.notes, *scenarios.driver_notes(self.cases)]
+        notes = [*self.register.notes, *driver_notes(self.cases)]
         for name, case in self.cases.items():
             notes += [*case.history.notes, *self.verdicts[name].notes]
         return notes
@@ -107,7 +108,7 @@ class Assessment(Displayed):
     @cached_property
     def driver_effects(self) -> pd.DataFrame:
         """Which drivers matter: each one's `importance`, and its `rate_ratio`, high over low."""
-        return scenarios.driver_effects(self)
+        return effects_table(self.cases, "group" in self.register.columns)
 
     def scenario(self, change: Any) -> "Assessment":
         """This assessment under another future: amounts to add to the drivers, such as

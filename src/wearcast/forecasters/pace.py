@@ -10,6 +10,7 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Signal
+from wearcast.fusion.error_codes import error_codes
 from wearcast.fusion.windows import Cells, Integral, averaged
 
 _THRESHOLDS = (-1.2, -0.6, 0.0, 0.6, 1.2)  # In standard deviations from a driver's mean.
@@ -35,7 +36,8 @@ def logged(drivers: Mapping[str, Signal], names: Sequence[str]) -> tuple[Signal,
 def _integral(driver: Signal) -> Integral:
     """A row reaches twice as far as its nearer neighbour, so the sparse rows of a plan join up
     while an outage of a logger stays a gap. A driver with one row holds for all time."""
-    time, value = averaged(driver.time, driver.value)
+    sound = ~error_codes(driver.value)
+    time, value = averaged(driver.time[sound], driver.value[sound])
     if len(time) == 1:
         time, value = time + np.array([-1e12, 1e12]), value.repeat(2)
     gaps = np.concatenate([[np.inf], np.diff(time), [np.inf]])

@@ -62,7 +62,7 @@ def learn_pace(sisters: Sequence[Asset]) -> Pace | None:
     lines, law = basis[:, : len(mean)], np.zeros(len(_LAW_SPREAD))
     for _ in range(_LAW_ROUNDS):
         problem = _linearised(windows, lines, np.zeros(len(mean)), law)
-        law = law + _limited(problem.law_for(problem.target) - law, 1.0)
+        law = _toward(law, problem.law_for(problem.target))
     if _chance(windows, problem) > _SIGNIFICANCE:
         return None
     weights, root = _climb(windows, basis, law, _ridges(basis[:, : len(mean)])[terms.driver])
@@ -103,7 +103,7 @@ def _climb(
         step[posterior.active] += posterior.mean
         size = np.std(basis @ step)
         weights = weights + step / max(size / _LONGEST_STEP, 1)
-        law = law + _limited(problem.law_for(problem.target - problem.design @ weights) - law, 1.0)
+        law = _toward(law, problem.law_for(problem.target - problem.design @ weights))
         if size < _SETTLED:
             break
     root = np.zeros((len(posterior.active), len(names)))
@@ -111,32 +111,39 @@ def _climb(
     return weights, root
 
 
-def _limited(step: FloatArray, longest: float) -> FloatArray:
-    return step / max(np.abs(step[1:]).max() / longest, 1)
+def _toward(law: FloatArray, goal: FloatArray) -> FloatArray:
+    """A step on which no coefficient of the law's shape moves by more than 1."""
+    return law + (goal - law) / max(np.abs(goal - law)[1:].max(), 1)
 
 
 def _linearised(
     windows: Windows, basis: FloatArray, weights: FloatArray, law: FloatArray
 ) -> _Problem:
+    """About these weights and this law, with each asset's size at its best for them."""
+    columns = np.column_stack([_slopes(windows, basis, weights, law), windows.change])
+    size, columns = _in_own_noise(windows, _whitened_changes(windows, columns))
+    fitted, by_exponent = columns[:, 0], columns[:, 1]
+    log_size = np.log(np.maximum(np.abs(size), 1e-3 * np.abs(size).max()))
+    offset = windows.by_window(log_size - np.median(log_size))
+    # The working target: the residual, plus all that the present estimates contribute.
+    columns[:, -1] += columns[:, 1:-1] @ np.r_[law[1:], weights] + fitted * (offset - 1)
+    bend = by_exponent - fitted * windows.by_window(_share(windows, by_exponent, fitted))
+    columns, _ = _split(windows, columns, bend, _OWN_CURVATURE, keep=True)
+    differ = max(log_size.std(), 0.1) if len(size) >= _FEWEST_TO_COMPARE else 1e6
+    rows = np.vstack(_split(windows, columns, columns[:, 0], differ, keep=False))
+    return _Problem(rows[:, : len(law)], rows[:, len(law) : -1], rows[:, -1])
+
+
+def _slopes(
+    windows: Windows, basis: FloatArray, weights: FloatArray, law: FloatArray
+) -> FloatArray:
+    """Each window's change at a size of 1, then its derivatives by the law and by the weights."""
     logs = basis @ weights
     pace = np.exp(np.clip(logs - logs.mean(), -20, 20))
     age = windows.ages(pace)
     shapes = np.column_stack([np.ones(len(age)), np.log(age + 0.01), age**0.5, age, age**3])
     rate = pace * np.exp(shapes[:, 1:] @ law[1:])
-    slopes = windows.cells.totals(rate[:, None] * np.hstack([shapes, basis]))
-    columns = _whitened_changes(windows, np.column_stack([slopes, windows.change]))
-    size, columns = _in_own_noise(windows, columns)
-    # Now column 0 is each asset's fitted change, and the last its measured one.
-    log_size = np.log(np.maximum(np.abs(size), 1e-3 * np.abs(size).max()))
-    offset = windows.by_window(log_size - np.median(log_size))
-    columns[:, -1] += columns[:, 1:-1] @ np.r_[law[1:], weights] + columns[:, 0] * (offset - 1)
-    bend = columns[:, 1] - columns[:, 0] * windows.by_window(
-        _share(windows, columns[:, 1], columns[:, 0])
-    )
-    within, _ = _split(windows, columns, bend, _OWN_CURVATURE, keep=True)
-    differ = max(log_size.std(), 0.1) if len(size) >= _FEWEST_TO_COMPARE else 1e6
-    rows = np.vstack(_split(windows, within, within[:, 0], differ, keep=False))
-    return _Problem(rows[:, : len(law)], rows[:, len(law) : -1], rows[:, -1])
+    return windows.cells.totals(rate[:, None] * np.hstack([shapes, basis]))
 
 
 def _whitened_changes(windows: Windows, columns: FloatArray) -> FloatArray:
@@ -159,7 +166,7 @@ def _in_own_noise(windows: Windows, columns: FloatArray) -> tuple[FloatArray, Fl
     size = _share(windows, columns[:, -1], columns[:, 0])
     columns[:, :-1] *= windows.by_window(size)[:, None]
     squares = windows.by_asset((columns[:, -1] - columns[:, 0]) ** 2)
-    freedom = np.maximum(windows.by_asset(windows.covered * 1.0) - 1, 0)
+    freedom = np.maximum(windows.by_asset(windows.covered.astype(float)) - 1, 0)
     pooled = max(squares.sum() / max(freedom.sum(), 1), 1e-8 * np.mean(columns[:, -1] ** 2), 1e-300)
     scatter = np.sqrt((squares + 4 * pooled) / (freedom + 4))
     return size, columns / windows.by_window(scatter)[:, None]

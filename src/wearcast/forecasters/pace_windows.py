@@ -67,7 +67,7 @@ def windows_of(sisters: Sequence[Asset]) -> Windows | None:
     means = np.vstack([conditions(d, part) for (_, d), part in zip(found, parts, strict=True)])
     shares = cells.totals(np.isfinite(means)) / cells.totals(np.ones((len(means), 1)))
     useful = _useful(means, shares)
-    covered = (shares[:, useful] >= _COVERED).all(axis=1)
+    covered = shares[:, useful].min(axis=1, initial=1) >= _COVERED
     if not useful.any() or not covered.any():
         return None
     means, sizes = means[:, useful], np.array([len(time) - 1 for time in times])

@@ -9,6 +9,9 @@ from wearcast.core.clock import DAYS_PER_YEAR
 
 _FEWEST_CYCLES, _FEWEST_YEARS = 1.3, 0.75
 _WANDER_BINS = 24
+# No record shows changes slower than itself, yet real conditions have them. So its end weighs
+# e^3 times its start, and the mean walks on, gaining variance as the logarithm of time.
+_RECENCY, _WALK = 3.0, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +71,8 @@ def _best_cycle(centred: FloatArray, trials: FloatArray) -> tuple[float, float]:
 class Wander:
     """A factor whose logarithm is an Ornstein-Uhlenbeck process.
 
-    `level` is the log of its mean. `last` is the estimate of its latest logarithm less that, which
-    explains the share `told` of the variance. `record` is the time from which all was estimated.
+    `level` is the log of its recent mean. `last` is the estimate of its latest logarithm less that,
+    which explains the share `told` of the variance. All was estimated from a time `record` long.
     """
 
     level: float
@@ -88,7 +91,8 @@ class Wander:
         count = min(len(factors), _WANDER_BINS)
         first = np.arange(count) * len(factors) // count
         logs = np.log(np.add.reduceat(factors, first) / np.diff(first, append=len(factors)))
-        level, centred = float(np.log(factors.mean())), logs - logs.mean()
+        recent = np.exp(np.linspace(0, _RECENCY, len(factors)))
+        level, centred = float(np.log(np.average(factors, weights=recent))), logs - logs.mean()
         record, lag = step * len(factors), _lag_one(centred)
         # A short record understates both the persistence (Kendall) and the variance.
         lag = np.clip(lag + (fitted + 4 * lag) / count, 0.1, np.exp(-1 / count))
@@ -116,8 +120,9 @@ class Wander:
         settled = np.diff(t) / length - fading
         both = -np.diff(np.diff(_integral_variance(np.abs(t[:, None] - t)), axis=0), axis=1) / 2
         covariance = both / np.outer(length, length) - self.told * np.outer(fading, fading)
-        # The mean is itself an estimate, and conditions may move on to another.
-        covariance += np.outer(settled, settled) * min(2 * self.memory / self.record, 1)
+        walked = _WALK * np.log1p((t[1:] + t[:-1]) / 2 * self.memory / self.record)
+        mean_doubt = min(2 * self.memory / self.record, 1) + np.minimum.outer(walked, walked)
+        covariance += np.outer(settled, settled) * mean_doubt
         covariance += 1e-6 * np.eye(len(length))
         root = np.sqrt(self.variance * share)[:, None] * np.linalg.cholesky(covariance)
         middle = share * (self.level * (fading + settled) + self.last * fading)

@@ -23,7 +23,8 @@ class Pairs:
 
     @property
     def usable(self) -> BoolArray:
-        return np.isfinite(self.drivers).all(axis=1) & np.isfinite(self.targets).any(axis=1)
+        driven = np.isfinite(self.drivers).all(axis=1)
+        return np.asarray(driven & np.isfinite(self.targets).any(axis=1))
 
     def select(self, rows: BoolArray) -> "Pairs":
         return Pairs(self.drivers[rows], self.targets[rows], self.length[rows])

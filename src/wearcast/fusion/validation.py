@@ -99,7 +99,7 @@ def whitened(columns: FloatArray) -> FloatArray:
 
 def _components(pairs: Pairs) -> FloatArray:
     """The trend's and each cosine's part of the correlations. Far-apart cosines share a row."""
-    ramp = Scaled.of(np.arange(len(pairs.length))[:, None] * 1.0, pairs.length).columns
+    ramp = Scaled.of(np.arange(len(pairs.length), dtype=float)[:, None], pairs.length).columns
 
     def transformed(values: FloatArray) -> FloatArray:
         columns = Scaled.of(values, pairs.length).columns

@@ -9,7 +9,7 @@ from wearcast.core.display import Displayed
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 
-_SIGNIFICANCE = 0.05
+_SIGNIFICANCE, _CLOSE = 0.05, 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +69,8 @@ class Fusion(Displayed):
     def verdict(self) -> str:
         figures = f"held-out R² {self.held_out_r2:.2f}, p = {self.p_value:.2g}"
         if self.beats_chance:
-            return f"The index follows the targets ({figures})."
+            how = "" if self.held_out_r2 >= _CLOSE else " only loosely"
+            return f"The index follows the targets{how} ({figures})."
         return f"The index is no better than chance ({figures}). Do not rely on its weights."
 
     @property

@@ -95,7 +95,7 @@ def fuse(
     index = fit(pairs.select(pairs.usable))
     truth, predicted = held_out(candidates, blocks)
     weights = index.weights * np.nanstd(causes.log.values, axis=0)
-    scale = np.linalg.norm(weights) or 1.0
+    scale = float(np.linalg.norm(weights)) or 1.0
     fast, slow = (causes, effects) if pairing.fast_drivers else (effects, causes)
     scores = {"correlation": index.correlations, "held_out_r2": r_squared(truth, predicted)}
     result = Fusion(

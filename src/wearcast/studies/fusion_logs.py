@@ -11,6 +11,7 @@ from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.fusion.clocks import Log
+from wearcast.fusion.error_codes import error_codes
 from wearcast.fusion.validation import FEWEST_ROWS
 from wearcast.tables import words
 from wearcast.tables.asking import counted, listed
@@ -125,12 +126,24 @@ def _numbers(
             table.column(c, option) for c in ([columns] if isinstance(columns, str) else columns)
         ]
     else:
-        used = quantities(table, stamps)
+        used = [column for column in _measured(table) if column not in stamps]
         if others := [column for column in table.kinds if column not in (*used, *stamps)]:
-            notes.append(Note("set_aside", f"Left out {listed(others)}: no quantity is there."))
+            notes.append(Note("set_aside", f"Left out {listed(others)}: not a measured quantity."))
     numbers = {column: table.numbers(column, option) for column in used}
+    for column, values in numbers.items():
+        if (coded := error_codes(values)).any():
+            numbers[column] = np.where(coded, np.nan, values)
+            message = f'Left out {counted(coded.sum(), "error code")} of "{column}".'
+            notes.append(Note("set_aside", message, row=int(table.rows[coded.argmax()])))
     frame = pd.DataFrame(numbers, pd.RangeIndex(len(table.rows)))
     return frame.where(np.isfinite(frame)), notes
+
+
+def _measured(table: Table) -> list[str]:
+    """The columns of numbers, but not those of whole numbers under a header such as "Sample"."""
+    found = quantities(table)
+    fractional = [c for c, cells in table.frame.select_dtypes("float").items() if (cells % 1).any()]
+    return [column for column in table.kinds if column in found or column in fractional]
 
 
 def _by_time(
@@ -141,7 +154,7 @@ def _by_time(
     groups, count = frame.groupby(keys), int(np.isfinite(keys).all(axis=0).sum())
     if groups.ngroups == count or frame.columns.empty:
         return groups.mean()
-    besides = (*stamps, *quantities(table))
+    besides = (*stamps, *_measured(table))
     for column in [c for c, kind in table.kinds.items() if kind != "dates" and c not in besides]:
         codes, labels = table.labels(column)
         apart = frame.groupby([*keys, np.where(codes < 0, np.nan, codes)])

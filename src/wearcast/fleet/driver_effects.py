@@ -1,0 +1,96 @@
+"""What an assessment learnt of its drivers, as a table and as notes."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, fields
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.asset import Asset, Signal
+from wearcast.core.notes import Note
+from wearcast.fleet.cases import Case
+from wearcast.forecasters.driven import Driven, DrivenOrPlain
+from wearcast.forecasters.pace import Effect, logged
+from wearcast.fusion.error_codes import error_codes
+from wearcast.tables.asking import counted, listed
+
+DRIVEN = (Driven, DrivenOrPlain)
+
+
+def effects_of(case: Case) -> tuple[Effect, ...]:
+    """The effects of the drivers that the case's forecaster uses."""
+    pace = case.forecaster.pace if isinstance(case.forecaster, DRIVEN) else None
+    return pace.effects if pace else ()
+
+
+def effects_table(cases: Mapping[Hashable, Case], grouped: bool) -> pd.DataFrame:
+    """A row for each driver in each group, the most important first."""
+    rows = []
+    for group, members in _groups(cases).items():
+        effects = sorted(effects_of(members[0]), key=lambda effect: -effect.importance)
+        logs = _logs(members)
+        for name in sorted(set(logs.values()) - {effect.driver for effect in effects}):
+            values = np.concatenate([log.value for log in logs if logs[log] == name])
+            low, high = np.quantile(values[~error_codes(values)], [0.1, 0.9])
+            effects.append(Effect(name, 0.0, low, high, 1.0))
+        rows += [{"group": group, **asdict(effect)} for effect in effects]
+    return pd.DataFrame(rows, columns=["group"] * grouped + [f.name for f in fields(Effect)])
+
+
+def driver_notes(cases: Mapping[Hashable, Case]) -> Iterator[Note]:
+    """Which drivers the forecasts use, and where they are not known."""
+    for log, name in _logs(cases.values()).items():
+        if (coded := error_codes(log.value)).any():
+            codes, row = counted(coded.sum(), "error code"), log.rows[coded.argmax()]
+            yield Note("set_aside", f'Left out {codes} of the driver "{name}", from its row {row}.')
+    for group, members in _groups(cases).items():
+        where = "" if group is None else f' in group "{group}"'
+        if names := [effect.driver for effect in effects_of(members[0])]:
+            yield from _how_used(names, members, where)
+        else:
+            yield Note("drivers", f"{_why_unused(members)}{where}, so no forecast uses them.")
+
+
+def _how_used(names: list[str], cases: Sequence[Case], where: str) -> Iterator[Note]:
+    planned = 0
+    for case in cases:
+        asset = case.history.asset
+        if logs := logged(asset.drivers, names):
+            planned += any(log.time[-1] > case.history.origin for log in logs)
+        else:
+            message = f"It lacks {listed(names, 'or')}, so its forecast uses no drivers."
+            yield Note("fallback", message, asset.name)
+    yield Note(
+        "drivers",
+        f"The rate{where} follows {listed(names)}. Later rows are taken as a plan for {planned} of "
+        f"{counted(len(cases), 'asset')}; past the last row, conditions vary as they have so far.",
+    )
+
+
+def _why_unused(cases: Sequence[Case]) -> str:
+    if not isinstance(cases[0].forecaster, DRIVEN):
+        return "This method takes no drivers"
+    if not any(_overlaps(case.history.asset) for case in cases):
+        return "The drivers' times do not overlap the readings'"
+    return "The drivers were not seen to change the rate"
+
+
+def _overlaps(asset: Asset) -> bool:
+    time = asset.signal.time
+    return len(time) > 0 and any(
+        not log.span or (log.time[0] < time[-1] and log.time[-1] > time[0])
+        for log in asset.drivers.values()
+    )
+
+
+def _logs(cases: Iterable[Case]) -> dict[Signal, str]:
+    """Each distinct record of a driver, with the driver's name."""
+    return {log: name for c in cases for name, log in c.history.asset.drivers.items() if len(log)}
+
+
+def _groups(cases: Mapping[Hashable, Case]) -> dict[Hashable, list[Case]]:
+    """The groups in which some asset has drivers."""
+    groups: dict[Hashable, list[Case]] = {}
+    for case in cases.values():
+        groups.setdefault(case.history.asset.group, []).append(case)
+    return {name: group for name, group in groups.items() if _logs(group)}
