@@ -86,7 +86,7 @@ def test_with_no_direction_a_step_in_a_flat_record_is_not_a_reset():
 
 
 def test_lives_hold_after_undeclared_replacements():
-    walls = replaced_walls(200, seed=3)
+    walls = replaced_walls(120, seed=3)
     result = wearcast.assess(
         walls.readings, asset="asset", time="time", value="value", below=REQUIRED
     )

@@ -110,6 +110,7 @@ def test_ordinary_records_are_left_alone(kind):
         [10, 10, 10, 9.9, 10, 10, 9.9, 9.9],
         [10, 10, 10, 10, 10, 9.9],
         [5, 5, 5, 5],
+        [0.01, 0.02, 0.01, -5, -5, -5],
         [0, 0, 0, 0],
         [4900, 2100, 1500, 1300, 1200, 1150],
         [1000, 250, 60, 15, 4],
@@ -127,6 +128,14 @@ def test_an_error_code_needs_no_neighbours(value, left):
 
 def test_noise_about_zero_holds_no_slipped_decimals():
     assert traced(np.arange(300_000), np.random.default_rng(0).normal(size=300_000)).notes == ()
+
+
+def test_last_readings_in_another_unit_are_not_a_new_wall():
+    time, value = record(12)
+    value[-3:] *= 39.37
+    history = traced(time, value)
+    assert (history.set_aside.rows.tolist(), history.past) == ([11, 12, 13], ())
+    assert history.notes[-1].kind == "remeasure"
 
 
 def test_a_short_record_borrows_its_own_groups_noise():

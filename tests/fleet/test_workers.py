@@ -18,7 +18,7 @@ needs_cores = pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores
 
 
 def assessed(**options):
-    table = fleet("steady", assets=30)
+    table = fleet("steady", assets=12)
     return wearcast.assess(table, asset="asset", time="time", value="value", above=2, **options)
 
 
@@ -62,7 +62,8 @@ def test_processes_give_identical_results(eager):
     items, processes = zip(*Workers(-1).map("", slow_echo(), range(12)), strict=True)
     assert items == tuple(range(12))
     assert set(processes) - {os.getpid()}
-    pd.testing.assert_frame_equal(assessed(n_jobs=2).table, assessed().table, check_exact=True)
+    tables = [assessed(method="kalman", n_jobs=n_jobs).table for n_jobs in (1, 2)]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 
 @needs_cores

@@ -17,12 +17,14 @@ from wearcast.fleet.noise import Noise
 # reading, which decides more and is only ever resolved to the safe side.
 _CHANCE, _LAST_CHANCE = 2e-3, 2e-2
 _DWARFS = 10  # A miss of this many times the range of the others dwarfs them.
+_RENEWED = 4  # No renewal makes a signal this many times what it ever was.
 _ABSURD = 50  # No real reading is this many times the size of all the others, and of the limit.
 _ERROR_CODES = (-999.0, -999.25, -999.9, -999.99, -9999.0, -99999.0, 999.0, 9999.0, 99999.0)
 
 _NO_MEASUREMENT = "cannot be a measurement beside the other readings"
 _SLIPPED = "looks like a slipped decimal point, as {restored:.6g} would fit the other readings"
 _LEAPS = "is one of a few readings that leap far away from the others and back"
+_TOO_GOOD = "is several times better than new, as it would be in another unit"
 _FAR = "is far from the {expected:.4g} that the readings around it suggest"
 
 
@@ -47,7 +49,7 @@ def screen(
         return []
     if (absurd := _absurd(time, value, limit)) or len(value) < 3:
         return absurd
-    found = _wild(time, value, noise, sign) or _excursion(value)
+    found = _wild(time, value, noise, sign) or _excursion(value) or _better_than_new(value, sign)
     if len(value) <= 2 * NEIGHBOURS and all(finding.kept for finding in found):
         return _slipped_on_a_curve(time, value) or found
     return found
@@ -62,9 +64,9 @@ def _absurd(time: FloatArray, value: FloatArray, limit: float | None) -> list[Fi
         if not code and not (size and gap > _ABSURD * max(size, abs(limit or 0))):
             continue
         odd = value == extreme
-        rest = time[~odd]
+        rest, step = time[~odd], odd[:2].all() or odd[-2:].all()
         # A reading long after the others, or long before, has had time to move that far.
-        if code or gap * (rest[-1] - rest[0]) > _ABSURD * size * (time[-1] - time[0]) / 2:
+        if code or (not step and gap * np.ptp(rest) > _ABSURD * size * (time[-1] - time[0]) / 2):
             return [Finding(int(index), _NO_MEASUREMENT) for index in np.flatnonzero(odd)]
     return []
 
@@ -82,6 +84,17 @@ def _excursion(value: FloatArray) -> list[Finding]:
     if margin < _DWARFS / 2 or not 2 < back - leave <= min(NEIGHBOURS, len(value) / 3):
         return []
     return [Finding(index, _LEAPS, possible=True) for index in range(leave, back)]
+
+
+def _better_than_new(value: FloatArray, sign: int) -> list[Finding]:
+    """The last few readings, if they would pass for a renewal but are far too good for one."""
+    if not 0 < _RENEWED * -sign * value[0] < -sign * value[-1]:
+        return []
+    health = -sign * value
+    first = int((health > _RENEWED * health[0]).argmax())
+    if first < len(value) / 2 or health[first:].min() < _RENEWED * health[:first].max():
+        return []
+    return [Finding(index, _TOO_GOOD) for index in range(first, len(value))]
 
 
 def _wild(time: FloatArray, value: FloatArray, noise: Noise, sign: int) -> list[Finding]:
@@ -127,25 +140,31 @@ def _judge(
     bar = noise.bar(int(fit.freedom), _LAST_CHANCE if last else _CHANCE / len(value)) * spread
     if len(value) <= NEIGHBOURS:  # So few readings prove little, but their range says something.
         bar = min(bar, _DWARFS * np.ptp(np.delete(value, index)))
-    usual_change = abs(value[-1] - value[0]) / len(value)
-    bar = max(bar, WILD * spread, usual_change)
+    harmless = 0.0 if last else 2 * abs(value[-1] - value[0]) / len(value)  # Two usual changes.
+    bar = max(bar, WILD * spread, harmless)
     if abs(miss) <= bar or not (fit.freedom or noise.freedom):
         return None
     reason = _FAR.format(expected=fit.expected)
     replicates = time.searchsorted(time[index], "right") - time.searchsorted(time[index])
-    if replicates > 2:
-        wild = True
-    elif time[index] == time[-1]:
-        if sign * miss >= 0:
-            return Finding(index, reason, possible=True, kept=True)
-        wild = replicates > 1 or sign * (value[index - 1] - reading) > bar / fit.leverage
-    elif index == 0:
-        # Running-in makes a steep start, but not one that dwarfs all the wear that follows.
-        steep = (value[1] - reading) * (value[-1] - value[1]) > 0
-        wild = abs(value[1] - reading) > (_DWARFS if steep else 0.25) * np.ptp(value[1:])
-    else:
-        wild = (value[index - 1] - reading) * (value[index + 1] - reading) > 0
-    return Finding(index, reason, possible=True) if wild else None
+    latest = time[index] == time[-1]
+    if latest and replicates <= 2 and sign * miss >= 0:
+        return Finding(index, reason, possible=True, kept=True)
+    outvoted = replicates > (1 if latest else 2)
+    if outvoted or _against_the_trend(value, index, sign, bar / fit.leverage):
+        return Finding(index, reason, possible=True)
+    return None
+
+
+def _against_the_trend(value: FloatArray, index: int, sign: int, tolerance: float) -> bool:
+    """A reading far from the line may still be part of a bend, unless it turns back."""
+    reading = value[index]
+    if index == len(value) - 1:
+        return bool(sign * (value[index - 1] - reading) > tolerance)
+    if index > 0:
+        return bool((value[index - 1] - reading) * (value[index + 1] - reading) > 0)
+    # Running-in makes a steep start, but not one that dwarfs all the wear that follows.
+    steep = (value[1] - reading) * (value[-1] - value[1]) > 0
+    return bool(abs(value[1] - reading) > (_DWARFS if steep else 0.25) * np.ptp(value[1:]))
 
 
 def _restored(reading: float, expected: float, spread: float | None) -> float | None:
