@@ -59,7 +59,7 @@ def main() -> int:
         remark(f"Error: {error}")
         return BAD_INPUT
     except KeyboardInterrupt:
-        remark("Stopped.")
+        print("Stopped.", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
         # Python flushes again as it exits, so give that somewhere to go.

@@ -11,7 +11,7 @@ from typing import IO
 from wearcast.app.web.runs import Run
 from wearcast.report.text import plain
 
-IDLE_SECONDS = 2 * 3600
+IDLE_HOURS = 2
 MOST_DESKS = 20
 
 
@@ -85,5 +85,5 @@ class Desks:
     def close_idle(self) -> None:
         with self._lock:
             for desk in list(self._open.values()):
-                if time.monotonic() - desk.used > IDLE_SECONDS:
+                if time.monotonic() - desk.used > IDLE_HOURS * 3600:
                     self.close(desk)

@@ -21,10 +21,10 @@ from werkzeug.exceptions import HTTPException
 from wearcast.app.spelling import flag
 from wearcast.app.web import forms
 from wearcast.app.web.calls import Call
-from wearcast.app.web.desks import Desk, Desks
+from wearcast.app.web.desks import IDLE_HOURS, Desk, Desks
 from wearcast.app.web.guard import REPORT_POLICY, guard
 from wearcast.app.web.preview import Preview
-from wearcast.app.web.runs import Run
+from wearcast.app.web.runs import OUR_FAULT, Run
 from wearcast.core.errors import InputError
 from wearcast.simulate.examples import EXAMPLES
 from wearcast.simulate.exchanger import EXCHANGER_FILE
@@ -49,7 +49,9 @@ def create_app(desks: Desks, host: str = "127.0.0.1") -> Flask:
 
 @pages.get("/")
 def home(error: str | None = None) -> str:
-    return render_template("home.html", examples=_EXAMPLES, most=_limit(), error=error)
+    return render_template(
+        "home.html", examples=_EXAMPLES, most=_limit(), idle_hours=IDLE_HOURS, error=error
+    )
 
 
 @pages.app_errorhandler(404)
@@ -61,6 +63,11 @@ def missing(error: HTTPException) -> Answer:
 def too_large(error: HTTPException) -> Answer:
     message = f"The page takes files of up to {_limit()}. Use the wearcast command for larger ones."
     return (settings(InputError(message)) if "desk" in g else home(message)), 413
+
+
+@pages.app_errorhandler(500)
+def failed(error: HTTPException) -> Answer:
+    return home(OUR_FAULT), 500
 
 
 @pages.post("/uploads")

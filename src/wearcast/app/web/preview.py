@@ -100,5 +100,5 @@ def _register(call: Call, table: Table) -> Register | None:
         return gather(table, **columns, **call.given("above"))
     if call.command == "thickness":
         columns |= call.given("nominal", "installed", "service_class")
-        return read_locations(table, columns, None, **call.given("unit", "dayfirst")).register
+        return read_locations(table, columns, None, call.options.get("unit")).register
     return None

@@ -9,7 +9,12 @@ from typing import Literal
 from wearcast.core.errors import InputError
 from wearcast.core.progress import Progress
 
-# One run at a time: charts are drawn under settings that the whole process shares.
+OUR_FAULT = (
+    "wearcast failed on this file, through a fault of its own. "
+    "The window that runs wearcast serve has the details."
+)
+
+# Runs take turns: side by side they would be no faster, and would need more memory.
 _TURN = threading.Lock()
 
 
@@ -50,8 +55,4 @@ class Run:
                 self.error, self.state = error, "failed"
             except Exception:
                 logging.getLogger(__name__).exception("A run failed")
-                self.error = InputError(
-                    "wearcast failed on this file, through a fault of its own. "
-                    "The window that runs wearcast serve has the details."
-                )
-                self.state = "failed"
+                self.error, self.state = InputError(OUR_FAULT), "failed"
