@@ -50,6 +50,10 @@ def test_events_for_every_asset(write, name, log, expected):
     assert events(gather(READINGS, events=write(log, name))) == {n: [expected] for n in "ABC"}
 
 
+def test_an_empty_log_means_no_events(write):
+    assert events(gather(READINGS, events=write("unit,hours,kind\n"))) == {n: [] for n in "ABC"}
+
+
 def test_events_meet_names_and_dates_however_they_are_typed(survey):
     log = pd.DataFrame({"Location": [7], "Replaced": [2017]})
     assert events(gather(survey, events=log))["007"] == [("replacement", 17167, None)]

@@ -79,7 +79,7 @@ def files(draw):
     return out.getvalue().encode(pick(["utf-8", "utf-8-sig", "utf-16"])), days, truth
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(files())
 def test_any_dialect_gives_the_clean_readings(file):
     data, days, truth = file

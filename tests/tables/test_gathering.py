@@ -9,7 +9,8 @@ from wearcast.tables.inspection import inspect
 from wearcast.tables.reader import load
 from wearcast.tables.roles import find
 
-REGISTER = """No.,Unit,Circuit,CML,Install date,Inspection date,Nominal,Reading (mm),Min thickness,Inspector
+REGISTER = """\
+No.,Unit,Circuit,CML,Install date,Inspection date,Nominal,Reading (mm),Min thickness,Inspector
 1,CDU,C-1,1,1998-06-01,2015-03-14,12.7,12.4,6.5,Ann
 2,CDU,C-1,1,1998-06-01,2018-06-21,12.7,12.1,6.5,Bo
 3,CDU,C-2,2,2001-06-01,2015-03-14,9.5,9.1,4,Ann
@@ -70,6 +71,8 @@ def test_names_match_in_any_case_and_without_their_unit(survey, contents):
         ("date,Temperature,Pressure\n2020-01-01,1,2\n2021-01-01,2,3\n", "value"),
         ("date,value,value\n2020-01-01,1,2\n2021-01-01,2,3\n", "value"),
         ("in,out,mm\n2020-01-01,2020-02-01,2\n2021-01-01,2021-02-01,3\n", "time"),
+        ("tag,time,Minimum thickness,Avg thickness\nA,0,8,9\nA,1,7,8\n", "value"),
+        ("date,mm\n15-03-04,9\n18-06-21,8\n", "dayfirst"),
         ("a,b\n1,2\n2,3\n", "time"),
         ("rig,time,value\n1,0,5\n1,1,4\n2,0,5\n2,1,3\n", "asset"),
         ("time,value,t_min,upper limit\n0,5,1,9\n1,4,1,9\n", "below"),
@@ -98,7 +101,7 @@ def test_the_answers_none_and_all(write):
         "Location,2015,2018,2021\n101,9.5,9,8.5\n102,8,,7\n",
         "Location,42005,43101,44197\n101,9.5,9,8.5\n102,8,,7\n",
         "CML,Thickness 2015 (mm),Thickness 2018 (mm),t_2021\n101,9.5,9,8.5\n102,8,,7\n",
-        "Survey\nCML,Thickness (mm),,\n,1 Jan 2015,1 Jan 2018,1 Jan 2021\n101,9.5,9,8.5\n102,8,,7\n",
+        "UT\nCML,Thickness (mm),,\n,1 Jan 2015,1 Jan 2018,1 Jan 2021\n101,9.5,9,8.5\n102,8,,7\n",
     ],
 )
 def test_wide_layouts_give_the_long_result(write, contents, wide):
@@ -115,6 +118,13 @@ def test_a_column_per_survey_keeps_limits_and_counts_hours(write):
         (10, [0, 250, 500]),
         (12, [0, 250, 500]),
     ]
+
+
+@pytest.mark.parametrize("names", [["Pipe", "Tank"], ["Max", "Min"], ["KA", "KW"], ["#1", "#2"]])
+def test_assets_named_like_headers_totals_or_units_are_assets(write, names):
+    rows = "".join(f"{name},{time},5\n" for time in (0, 1) for name in names)
+    assets = gather(write("unit,time (min),flux\n" + rows)).assets
+    assert [(asset.name, len(asset.signal)) for asset in assets] == [(name, 2) for name in names]
 
 
 def test_one_asset_needs_no_asset_column(write):

@@ -81,8 +81,10 @@ def limits(
 ) -> tuple[list[float | None], list[Note]]:
     """Each asset's limit. Where its rows disagree, the one that it will reach first."""
     names = layout.naming.names
-    if limit is None or limit.column is None:
-        return [limit and limit.number * factor(limit.unit, layout.unit)] * len(names), []
+    if limit is None:
+        return [None] * len(names), []
+    if limit.column is None:
+        return [limit.number * factor(limit.unit, layout.unit)] * len(names), []
     values = _in_unit(table, limit.column, layout.unit, limit.option)[layout.index]
     least, greatest = _per_asset(layout, values)
     chosen, shown, notes = least if limit.rising else greatest, quoted(limit.column), []
@@ -132,7 +134,8 @@ def covariates_of(
     table: Table, layout: Layout, wanted: Sequence[str] | None, besides: Collection[str]
 ) -> tuple[dict[str, FloatArray], list[Note]]:
     """Each covariate's value for each asset, NaN where it has none."""
-    found, notes = {}, []
+    found: dict[str, FloatArray] = {}
+    notes: list[Note] = []
     if wanted is None:
         for column in quantities(table, besides):
             if not (is_text(table.frame[column]) or _tells_the_outcome(column)):

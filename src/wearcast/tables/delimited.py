@@ -19,7 +19,7 @@ from wearcast.tables.cells import NO_READING, blank, distinct, is_text
 from wearcast.tables.dates import FIRST_YEAR, LAST_YEAR
 from wearcast.tables.dialect import as_utf8, find_delimiter, split_lines
 from wearcast.tables.header import HEAD_ROWS, Header
-from wearcast.tables.kinds import DATA, Kind, cell_kind
+from wearcast.tables.kinds import DATA, cell_kind
 from wearcast.tables.numerals import decimal_mark, is_number
 from wearcast.tables.sheet import Form, Sheet, cells_of, head_of
 
@@ -54,9 +54,9 @@ def read_delimited(data: bytes, name: str, encoding: str | None) -> Sheet:
     mark = decimal_mark((sample[at] for at in numeric), delimiter)
     offset = sum(map(len, lines[: ends[header.start - 1]])) if header.start else 0
     padded = len(data) <= _HEAD_BYTES or any(f"{delimiter} " in line for line in head)
-    body = _Body(data, offset, header.start + 1, delimiter, padded, mark, header.kinds, name)
+    body = _Body(data, offset, header.start + 1, delimiter, padded, mark, name)
     plain = [at for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))]
-    cells = body.read(plain, _iso_columns(header, sample) if len(data) > _HEAD_BYTES else [])
+    cells = body.read(width, plain, _iso_columns(header, sample) if len(data) > _HEAD_BYTES else [])
     _check_rows(cells, len(grid[header.start - 1]) if header.start else width, body)
     form, retype = Form("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
     return Sheet(header, cells, form, _encoding_note(encoding), retype)
@@ -72,21 +72,23 @@ class _Body:
     delimiter: str
     padded: bool
     mark: str | None
-    kinds: list[Kind]
     name: str
 
-    def read(self, numeric: list[int], iso: list[int]) -> pd.DataFrame:
+    def read(self, width: int, numeric: list[int], iso: list[int]) -> pd.DataFrame:
         """The cells, with these columns as numbers and dates if all their cells are."""
         try:
-            cells = self._parse(len(self.kinds), dict.fromkeys(numeric, float), iso)
+            cells = self._parse(width, dict.fromkeys(numeric, float), iso)
         except InputError:
             raise
         except ValueError:
-            cells = self._parse(len(self.kinds), dict.fromkeys(numeric), iso)
+            cells = self._parse(width, dict.fromkeys(numeric), iso)
         numbers = [at for at in numeric if cells[at].dtype.kind in "if"]
         dates = [at for at in iso if _are_dates(cells[at])]
         if (numbers, dates) != (numeric, iso):
-            return self._parse(cells.shape[1], dict.fromkeys(numbers, float), dates)
+            cells = self._parse(cells.shape[1], dict.fromkeys(numbers, float), dates)
+        for at in cells:  # Later steps work on the distinct texts, so find them once.
+            if is_text(cells[at]):
+                cells[at] = pd.Categorical.from_codes(*cells[at].factorize(), validate=False)
         return cells
 
     def retype(self, width: int, position: int) -> pd.Series:
@@ -96,10 +98,7 @@ class _Body:
     def _parse(self, width: int, numeric: dict[int, Any], iso: list[int]) -> pd.DataFrame:
         """`numeric` gives those columns' types, or None where one is to be inferred."""
         limits.check(self.name, "columns", width)
-        # Categories are quick, but pandas makes numbers of them unless some cell is text.
-        texts = [at for at, kind in enumerate(self.kinds) if kind == "text"]
-        types: dict[int, Any] = dict.fromkeys(range(width), object)
-        types |= dict.fromkeys(texts, "category") | numeric
+        types: dict[int, Any] = dict.fromkeys(range(width), "str") | numeric
         stream = io.BytesIO(self.data)
         stream.seek(self.offset)
         try:
@@ -192,7 +191,7 @@ def _check_rows(cells: pd.DataFrame, width: int, body: _Body) -> None:
         if is_text(column) and b'"' in body.data:
             codes, found = distinct(column)
             for code, cell in enumerate(found):
-                if "\n" in str(cell) and _holds_rows(cell, width, body.delimiter):
+                if "\n" in cell and _holds_rows(cell, width, body.delimiter):
                     raise body.open_quote(column.index[(codes == code).argmax()])
 
 

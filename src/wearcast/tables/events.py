@@ -1,6 +1,7 @@
 """Replacements, cleanings and shutdowns, from a table of their own or a column of the readings."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -54,7 +55,7 @@ def with_events(
     ending = named([c for c in free if table.kinds[c] != "text"], words.END)[:1]
     time = time_column(table, register, "events", [*owned.columns, *ending])
     times = table.times_on(register.clock, time, "events")
-    ends = table.times_on(register.clock, *ending, "events") if ending else times * np.nan
+    ends = table.times_on(register.clock, ending[0], "events") if ending else times * np.nan
     if (early := ends < times).any():
         place = table.place(ending[0], table.rows[early.argmax()])
         raise InputError(f"{place}: the event ends before it starts. Correct the times.", "events")
@@ -80,41 +81,45 @@ def with_events(
 
 def with_marked_events(register: Register, table: Table, layout: Layout, column: str) -> Register:
     """The register with the events marked in a column: words, ticks, or the dates themselves."""
-    headed, notes = meaning(column), []
-    unnamed = f'{table.place(column)}: its marks do not say what happened. Head it "replaced", '
-    unnamed += '"cleaned" or "shutdown", or write those words in its cells.'
     dated = table.kinds[column] == "dates"
     codes, labels = table.labels(column, "events")
-    ticks = [dated or bool(_YES.fullmatch(str(label).casefold())) for label in labels]
-    if any(ticks) and not headed:
-        raise InputError(unnamed, "events")
-    kinds = [headed if tick else meaning(label) for label, tick in zip(labels, ticks, strict=True)]
-    if unknown := [label for label, kind in zip(labels, kinds, strict=True) if kind is None]:
-        graded = headed if headed and table.kinds[column] == "text" else ""
-        outcome = f"each as a {graded}" if graded else "none as an event"
-        notes.append(Note("assumed", f"In {quoted(column)}, of {listed(unknown)}, took {outcome}."))
-        kinds = [graded if kind is None else kind for kind in kinds]
-
+    kinds, notes = _marks(table, column, labels)
     times = table.times_on(layout.clock, column)[layout.index] if dated else layout.times
-    held = np.array([*kinds, ""], object)[codes[layout.index]]
     order = np.lexsort((times, layout.naming.codes))
     order = order[np.isfinite(times[order]) & (layout.naming.codes[order] >= 0)]
-    held, times, assets = held[order], times[order], layout.naming.codes[order]
-    down = held == "shutdown"
-    if not dated and "restart" not in kinds:
-        after = np.append(False, down[:-1] & (np.diff(assets) == 0)) & ~down
-    else:
-        after = np.zeros(len(held), bool)
+    index, times, assets = layout.index[order], times[order], layout.naming.codes[order]
+    held = np.array([*kinds, ""], object)[codes[index]]
+    # Unless restarts are marked too, a shutdown lasts until the next unmarked reading.
+    down = (held == "shutdown") & (not dated and "restart" not in kinds)
+    restarts = np.append(False, down[:-1] & (np.diff(assets) == 0))[: len(down)] & ~down
     logs: list[list[Event]] = [[] for _ in register.assets]
-    for at in np.flatnonzero((held != "") | after):
-        row = int(table.rows[layout.index[order[at]]])
-        marked = [held[at], "restart" if after[at] else ""]
+    for at in np.flatnonzero((held != "") | restarts):
+        marked: list[Any] = [held[at], "restart" if restarts[at] else ""]
+        row = int(table.rows[index[at]])
         logs[assets[at]] += [Event(kind, float(times[at]), row=row) for kind in marked if kind]
     return _attached(register, logs, notes)
 
 
+def _marks(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any], list[Note]]:
+    """The kind of event that each label in a column of the readings stands for."""
+    headed, dated = meaning(column), table.kinds[column] == "dates"
+    ticks = [dated or bool(_YES.fullmatch(str(label).casefold())) for label in labels]
+    if any(ticks) and not headed:
+        raise InputError(
+            f"{table.place(column)}: its marks do not say what happened. "
+            'Head it "replaced", "cleaned" or "shutdown", or write those words in its cells.',
+            "events",
+        )
+    kinds = [headed if tick else meaning(label) for label, tick in zip(labels, ticks, strict=True)]
+    unknown = [label for label, kind in zip(labels, kinds, strict=True) if kind is None]
+    graded = headed if headed and table.kinds[column] == "text" else ""
+    outcome = f"a {graded}" if graded else "no event"
+    note = Note("assumed", f"Column {quoted(column)}: took {listed(unknown)} as {outcome}.")
+    return [graded if kind is None else kind for kind in kinds], [note] if unknown else []
+
+
 def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[Any], list[Note]]:
-    """Each row's kind, from the column that says so, or else from the headers or the file's name."""
+    """Each row's kind, from the column that says so, or else from a header or the file's name."""
     hint = meaning(time) or meaning(table.form.sheet or "") or meaning(table.source.name)
     hint = None if hint == "restart" else hint
     texts = [column for column in free if table.kinds[column] == "text"]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
@@ -126,10 +127,11 @@ def _readings(table: Table, choices: Choices, marks: str | None) -> tuple[Regist
     bounds, limit_notes = limits(table, layout, limit)
     families, group_notes = groups(table, layout, group)
     found, covariate_notes = covariates_of(table, layout, wanted, [*taken, *roles.values()])
-    constants = np.array(list(found.values())).T.reshape(count, len(found)).tolist()
     assets = tuple(
-        Asset(*own, covariates={c: v for c, v in zip(found, row, strict=True) if not isnan(v)})
-        for *own, row in zip(naming.names, signals, bounds, families, constants, strict=True)
+        Asset(name, signal, bound, family, covariates=own)
+        for name, signal, bound, family, own in zip(
+            naming.names, signals, bounds, families, _by_asset(found, count), strict=True
+        )
     )
     rising = limit.rising if limit else None
     notes = (
@@ -145,6 +147,15 @@ def _readings(table: Table, choices: Choices, marks: str | None) -> tuple[Regist
     return Register(
         assets, layout.clock, rising, roles, layout.unit, notes, (table.source,)
     ), layout
+
+
+def _by_asset(covariates: dict[str, FloatArray], count: int) -> list[dict[str, float]]:
+    known: list[dict[str, float]] = [{} for _ in range(count)]
+    for name, values in covariates.items():
+        for own, value in zip(known, values.tolist(), strict=True):
+            if not isnan(value):
+                own[name] = value
+    return known
 
 
 def _group_column(table: Table, choices: Choices, taken: list[str]) -> str | None:
@@ -172,7 +183,7 @@ def _assumed(
     return [Note("assumed", f"Took {', '.join(found)}.")] if found else []
 
 
-def _skipped(layout: Layout, rows: np.ndarray) -> list[Note]:
+def _skipped(layout: Layout, rows: IntArray) -> list[Note]:
     """A count, for each asset and cause, of the readings that are left out."""
     codes, timed = layout.naming.codes, np.isfinite(layout.times)
     blank, named = np.isnan(layout.values), layout.naming.codes >= 0

@@ -63,41 +63,47 @@ def arrange(
     besides: Collection[str],
 ) -> Layout:
     """The readings of a table in any layout. `besides` are columns that have other roles."""
-    single = _says(table, asset, "none")
     taken = [*besides, *(c for name in (asset, time, value) if name for c in table.matching(name))]
     long = any(name and table.matching(name) for name in (time, value))
     if not long and (surveys := _surveys(table, [*taken, group])):
-        asset = None if asset is None else table.column(asset, "asset")
-        return _by_survey(table, surveys, asset, group, besides)
+        return _by_survey(table, surveys, asset and table.column(asset, "asset"), group, besides)
 
     time = table.column(time, "time") if time else _time_column(table, [*taken, group])
-    times, clock = table.times(time, "time")
-    taken.append(time)
-    everything = _says(table, value, "all")
-    unnamed = bool(asset and value) and not table.matching(asset) and not table.matching(value)
-    if everything or (unnamed and not single and _are_assets(table, value_columns(table, taken))):
-        return _by_asset(table, value_columns(table, [*taken, group]), time, times, clock)
-    asset = None if asset is None or single else table.column(asset, "asset")
-    value = None if value is None else table.column(value, "value")
-    if len({asset or 0, time, value or 1}) < 3:
-        raise InputError("--asset, --time and --value must name different columns.", "value")
+    likely = value_columns(table, [*taken, time, group]) if not table.matching(value or "") else []
+    # Names that no column has can be what the user calls a wide table's assets and values.
+    unmet = asset and value and not table.matching(asset) and not _says(table, asset, "none")
+    if _says(table, value, "all") or (unmet and _are_assets(table, likely)):
+        return _by_asset(table, likely, time)
+    value = value and table.column(value, "value")
+    return _by_row(table, asset, time, [value] if value else likely, group, [*taken, time])
 
-    likely = [value] if value else value_columns(table, [*taken, group])
-    spoken_for = likely if len(likely) == 1 else named(likely, words.READING + words.WEAR)
-    if asset is None and not single and value is None and _are_assets(table, likely):
-        spoken_for = likely
-    naming = None if single else name_rows(table, asset, group, times, [*taken, *spoken_for])
-    if value is None:
-        likely = [c for c in likely if naming is None or c not in naming.columns]
-        if naming is None and not single and _are_assets(table, likely):
-            return _by_asset(table, likely, time, times, clock)
-        value = _value_column(table, likely, naming)
-    naming = naming or Naming(np.zeros(len(times), np.int64), [split_unit(value)[0]])
-    values, unit, notes = _values(table, value)
-    columns = _naming_columns(naming) | {"time": time, "value": value}
-    return Layout(
-        "long", naming, times, values, np.arange(len(times)), clock, unit, columns, (), notes
+
+def _by_row(
+    table: Table,
+    asset: str | None,
+    time: str,
+    likely: list[str],
+    group: str | None,
+    taken: list[str],
+) -> Layout:
+    """The long layout, with one of the `likely` values, unless they turn out to be assets."""
+    single = _says(table, asset, "none")
+    asset = table.column(asset, "asset") if asset and not single else None
+    if asset == time or likely in ([asset], [time]):
+        raise InputError("--asset, --time and --value must name different columns.", "value")
+    times, clock = table.times(time, "time")
+    wide = not single and asset is None and _are_assets(table, likely)
+    values = likely if wide or len(likely) == 1 else named(likely, words.READING + words.WEAR)
+    naming = None if single else name_rows(table, asset, group, times, [*taken, *values])
+    if naming is None and wide:
+        return _by_asset(table, likely, time)
+    value = (
+        likely[0] if likely and likely[0] in taken else _value_column(table, likely, naming, taken)
     )
+    naming = naming or Naming(np.zeros(len(times), np.int64), [split_unit(value)[0]])
+    readings, unit = _values(table, value)
+    columns = _naming_columns(naming) | {"time": time, "value": value}
+    return Layout("long", naming, times, readings, np.arange(len(times)), clock, unit, columns)
 
 
 def _says(table: Table, given: str | None, word: str) -> bool:
@@ -114,9 +120,10 @@ def _time_column(table: Table, besides: Collection[str | None]) -> str:
     return the_one(table, time_columns(table, besides), "time")
 
 
-def _value_column(table: Table, likely: list[str], naming: Naming | None) -> str:
+def _value_column(table: Table, likely: list[str], naming: Naming | None, taken: list[str]) -> str:
+    likely = [column for column in likely if naming is None or column not in naming.columns]
     codes = naming.codes if naming else np.zeros(len(table.rows), np.int64)
-    least = [c for c in quantities(table, likely) if words.holds(c, ("min", "minimum"))]
+    least = [c for c in quantities(table, [*likely, *taken]) if words.holds(c, words.LOWER_LIMIT)]
     likely = likely + [c for c in least if share_varying(table, c, codes) > 0.5]
     found = named(likely, words.READING + words.WEAR, ("mm", "mils", "inches")) or likely
     if len(found) > 1:
@@ -125,16 +132,16 @@ def _value_column(table: Table, likely: list[str], naming: Naming | None) -> str
     return the_one(table, found, "value", remedy)
 
 
-def _values(table: Table, column: str) -> tuple[FloatArray, str, tuple[Note, ...]]:
+def _values(table: Table, column: str) -> tuple[FloatArray, str]:
     """The readings and their unit. A column of units beside them must not disagree with itself."""
     values, unit = table.numbers(column, "value"), table.units.get(column, "")
     if (stated := unit_column(table)) is None:
-        return values, unit, ()
+        return values, unit
     units = [str(name) for name in table.labels(stated)[1]]
     if len({name.casefold() for name in units}) > 1:
         message = f"the readings are in {listed(units)}. Convert them to one, or split the table."
         raise InputError(f"{table.place(stated)}: {message}")
-    return values, unit or units[0], ()
+    return values, unit or units[0]
 
 
 def _are_assets(table: Table, columns: list[str]) -> bool:
@@ -162,9 +169,8 @@ def _stacked(table: Table, columns: list[str]) -> tuple[FloatArray, IntArray, st
     return np.concatenate(parts), np.tile(np.arange(len(table.rows)), len(columns)), unit
 
 
-def _by_asset(
-    table: Table, columns: list[str], time: str, times: FloatArray, clock: Clock
-) -> Layout:
+def _by_asset(table: Table, columns: list[str], time: str) -> Layout:
+    times, clock = table.times(time, "time")
     if not columns:
         the_one(table, columns, "value")
     unread = [c for c, kind in table.kinds.items() if kind == "empty" and c != time]

@@ -57,9 +57,9 @@ def name_rows(
 def unit_column(table: Table) -> str | None:
     """A column that gives each reading's unit, where "Unit" does not mean a piece of plant."""
     for column, kind in table.kinds.items():
-        if kind == "text" and words.holds(column, ("unit", "units", "uom", "单位")):
-            if all(is_measure(str(name)) for name in table.labels(column)[1]):
-                return column
+        headed = kind == "text" and words.holds(column, ("unit", "units", "uom", "单位"))
+        if headed and all(is_measure(str(name)) for name in table.labels(column)[1]):
+            return column
     return None
 
 

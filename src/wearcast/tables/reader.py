@@ -29,8 +29,8 @@ from wearcast.tables.trimming import trim
 from wearcast.tables.units import split_unit
 from wearcast.tables.workbooks import SIGNATURES, read_workbook
 
-# The table behind each living frame that `read` gave out, by the frame's id.
-_ORIGINS: dict[int, Table] = {}
+# The table and the file behind each living frame that `read` gave out, by the frame's id.
+_ORIGINS: dict[int, tuple[Table, bytes]] = {}
 
 
 def read(
@@ -60,13 +60,13 @@ def read(
         Its `attrs["units"]` holds the unit labels by column. A column with a cell such as "<0.01"
         stays text. Until the frame is changed, results made from it cite the file and its rows.
     """
-    table = load(source, sheet=sheet, encoding=encoding, dayfirst=dayfirst)
+    table, data = _load(source, sheet, encoding, dayfirst, None)
     for column in table.kinds:
         if question := table.doubt(column):
             raise question
     frame = table.frame.copy(deep=False)
     frame.attrs = {"units": dict(table.units)}
-    _ORIGINS[id(frame)] = table
+    _ORIGINS[id(frame)] = table, data
     weakref.finalize(frame, _ORIGINS.pop, id(frame))
     return frame
 
@@ -80,20 +80,34 @@ def load(
     name: str | None = None,
 ) -> Table:
     """As `read`, but with all that is known about the table. Messages call it `name`."""
+    table, data = _load(source, sheet, encoding, dayfirst, name)
+    if not data:
+        return table
+    return replace(table, source=replace(table.source, digest=hashlib.sha256(data).hexdigest()))
+
+
+def _load(
+    source: Any,
+    sheet: str | int | None,
+    encoding: str | None,
+    dayfirst: bool | None,
+    name: str | None,
+) -> tuple[Table, bytes]:
+    """The table and its file's bytes, which `read` has no need to hash."""
     if isinstance(source, Table):
-        return source if dayfirst in (None, source.dayfirst) else replace(source, dayfirst=dayfirst)
-    if (origin := _ORIGINS.get(id(source))) and origin.frame.equals(source):
+        return (source if dayfirst is None else replace(source, dayfirst=dayfirst)), b""
+    if (origin := _ORIGINS.get(id(source))) and origin[0].frame.equals(source):
         return origin
-    if not isinstance(source, str | os.PathLike) and (
-        isinstance(source, pd.DataFrame) or not hasattr(source, "read")
+    if isinstance(source, pd.DataFrame | pd.Series) or not (
+        isinstance(source, str | os.PathLike) or hasattr(source, "read")
     ):
-        return _from_frame(as_pandas(source), Source(name or Source.name), Form(), dayfirst)
+        return _from_frame(as_pandas(source), Source(name or Source.name), Form(), dayfirst), b""
     data, about = _open(source, name)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return _from_frame(read_parquet(data, about.name), about, Form("parquet"), dayfirst)
+        return _from_frame(read_parquet(data, about.name), about, Form("parquet"), dayfirst), data
     if data.startswith(SIGNATURES):
-        return _from_sheet(read_workbook(data, about.name, sheet), about, dayfirst)
-    return _from_sheet(read_delimited(data, about.name, encoding), about, dayfirst)
+        return _from_sheet(read_workbook(data, about.name, sheet), about, dayfirst), data
+    return _from_sheet(read_delimited(data, about.name, encoding), about, dayfirst), data
 
 
 def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
@@ -116,7 +130,7 @@ def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
         message = f"Cannot read {path or name}: {error.strerror}. Check the file's name and folder."
         raise InputError(message) from error
     limits.check(name, "bytes", len(data))
-    return data, Source(name, path, hashlib.sha256(data).hexdigest())
+    return data, Source(name, path)
 
 
 def _from_frame(frame: pd.DataFrame, source: Source, form: Form, dayfirst: bool | None) -> Table:
