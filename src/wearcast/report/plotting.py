@@ -8,6 +8,7 @@ import matplotlib
 from matplotlib import dates, font_manager
 from matplotlib.axes import Axes
 
+from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.report.chart import Chart, Mark
 from wearcast.report.escaping import plain
@@ -16,6 +17,12 @@ from wearcast.report.text import shortened
 
 _POINTS = 0.75  # In a pixel.
 _MARKERS = {"dot": "o", "cross": "x", "diamond": "D", "triangle": ">", "bar": "|"}
+_LEGEND_BELOW = {
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, -0.15),
+    "ncols": 4,
+    "frameon": False,
+}
 _CJK_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -41,15 +48,18 @@ def plot(result: Any, name: Hashable | None = None, ax: Axes | None = None) -> A
         The axes to draw on. By default, those of a new pyplot figure.
     """
     chart = _named(describe(result), name)
+    legend = _LEGEND_BELOW if ax is None else {"loc": "best"}
     if ax is None:
         from matplotlib import pyplot
 
-        height = max(1.8 + 0.22 * len(chart.y.names), 4.2)
+        height = max(2.2 + 0.22 * len(chart.y.names), 4.8)
         ax = pyplot.figure(figsize=(7.5, height), layout="constrained").add_subplot()
+    times = Clock(chart.x.clock.calendar).times  # Matplotlib takes dates in UTC.
     for mark in chart.drawn:
-        _draw(ax, mark, chart.x.clock.times if chart.x.clock.calendar else lambda x: x)
+        _draw(ax, mark, times)
+    ax.set_xlim(*times(chart.x_ends))
     _frame(ax, chart)
-    _letter(ax, chart)
+    _letter(ax, chart, legend)
     return ax
 
 
@@ -76,7 +86,7 @@ def _draw(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
             ax.plot(times(mark.x), mark.y, solid_capstyle="butt", **stroke)
         case "dots":
             marker = _MARKERS[pen.marker]
-            ax.plot(times(mark.x), mark.y, marker, markersize=size, clip_on=True, **style)
+            ax.plot(times(mark.x), mark.y, marker, markersize=size, **style)
         case "band":
             ax.fill_between(times(mark.x), mark.y, mark.top, linewidth=0, **style)
         case "spans":
@@ -92,7 +102,6 @@ def _draw(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
 
 def _frame(ax: Axes, chart: Chart) -> None:
     clock = chart.x.clock
-    ax.set_xlim(*clock.times(chart.x_ends))
     ax.set_ylim(*chart.y_ends)
     if clock.calendar:
         locator = dates.AutoDateLocator(clock.zone or UTC, minticks=3, maxticks=8)
@@ -103,7 +112,7 @@ def _frame(ax: Axes, chart: Chart) -> None:
     ax.set_axisbelow(True)
 
 
-def _letter(ax: Axes, chart: Chart) -> None:
+def _letter(ax: Axes, chart: Chart, placing: dict[str, Any]) -> None:
     """All the text, never read as mathematics, with a fallback font for Chinese."""
     installed = set(font_manager.get_font_names())
     fonts = [*matplotlib.rcParams["font.family"], *(f for f in _CJK_FONTS if f in installed)]
@@ -115,6 +124,6 @@ def _letter(ax: Axes, chart: Chart) -> None:
         ax.set_yticks(range(len(names)), names, **literal)
     handles = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
     if handles:
-        legend = ax.legend(handles.values(), map(plain, handles), fontsize="small", loc="best")
+        legend = ax.legend(handles.values(), map(plain, handles), fontsize="small", **placing)
         for text in legend.get_texts():
             text.set(**literal)

@@ -20,12 +20,13 @@ _HEIGHT, _ROW, _LETTER = 210, 21, 7  # In pixels.
 
 @dataclass(frozen=True)
 class Drawing:
-    """Ticks are (per cent from the left or top, label). Each mark has its path on the grid or, for
-    markers other than dots, their places in per cent."""
+    """A tick has its place, in per cent from the left or top, and its label; along x, also whether
+    a narrow chart may hide it. Each mark has its path on the grid or, for markers other than dots,
+    their places in per cent."""
 
     height: int
     margin: int
-    x_ticks: list[tuple[float, str]]
+    x_ticks: list[tuple[float, str, bool]]
     y_ticks: list[tuple[float, str]]
     paths: list[tuple[Mark, str]]
     markers: list[tuple[Mark, list[list[float]]]]
@@ -34,9 +35,6 @@ class Drawing:
 
 def draw(chart: Chart) -> Drawing:
     x_ends, y_ends, marks = chart.x_ends, chart.y_ends, chart.drawn
-    x_ticks = ticks(chart.x, x_ends, 10)
-    if any(len(row) > 6 for _, label in x_ticks for row in label.split("\n")):
-        x_ticks = ticks(chart.x, x_ends, 6)
     y_ticks = ticks(chart.y, y_ends, 7)
     paths, markers = [], []
     for mark in sorted(marks, key=lambda mark: not mark.filled):
@@ -48,12 +46,23 @@ def draw(chart: Chart) -> Drawing:
     return Drawing(
         _ROW * len(chart.y.names) + 8 if len(chart.y.names) else _HEIGHT,
         10 + _LETTER * max((cell_len(label) for _, label in y_ticks), default=0),
-        [(_per_cent(place, x_ends), label) for place, label in x_ticks],
+        _x_ticks(chart, x_ends),
         [(_per_cent(place, y_ends[::-1]), label) for place, label in y_ticks],
         paths,
         markers,
         list({mark.label: mark for mark in marks if mark.label}.values()),
     )
+
+
+def _x_ticks(chart: Chart, ends: tuple[float, float]) -> list[tuple[float, str, bool]]:
+    found = ticks(chart.x, ends, 10)
+    if any(len(row) > 6 for _, label in found for row in label.split("\n")):
+        found = ticks(chart.x, ends, 6)
+    zero = next((count for count, (place, _) in enumerate(found) if place == 0), 0)
+    return [
+        (_per_cent(place, ends), label, len(found) > 3 and (count - zero) % 2 == 1)
+        for count, (place, label) in enumerate(found)
+    ]
 
 
 def _per_cent(place: float, ends: tuple[float, float]) -> float:

@@ -118,11 +118,11 @@ class Pace:
 
     @classmethod
     def of(cls, clock: Clock, record: float) -> "Pace":
-        """Hours, days or years for dates, to suit a record of this length."""
+        """Minutes, hours, days or years for dates, to suit a record of this length."""
         if not clock.calendar:
             return cls(clock, clock.unit)
         if record < 3:
-            return cls(clock, "hours", 1 / 24)
+            return cls(clock, "hours", 1 / 24) if record > 0.1 else cls(clock, "minutes", 1 / 1440)
         return cls(clock, "days") if record < 365 else cls(clock, "years", DAYS_PER_YEAR)
 
     def length(self, time: float) -> str:
@@ -134,4 +134,5 @@ class Pace:
         return f"{unit}/{each}" if unit and each else f"{unit} per {each or 'unit time'}".strip()
 
     def date(self, date: Any) -> str:
-        return cell(date)[:16] if self.size < 1 else day(date)
+        """A date, no finer than the unit calls for."""
+        return day(date) if self.size >= 1 else cell(date)[: 16 if self.unit == "hours" else 19]

@@ -30,7 +30,7 @@ def ticks(axis: Axis, ends: tuple[float, float], most: int) -> list[tuple[float,
     places, step = _round_numbers(*ends, most)
     largest = np.abs(places).max(initial=step)
     decimals = -math.floor(math.log10(step) + 1e-9)
-    if 1e-3 <= largest < 1e6 and decimals < 7:
+    if 1e-4 <= largest < 1e6 and decimals < 7:
         return [(place, f"{place:.{max(decimals, 0)}f}") for place in places]
     digits = decimals + math.floor(math.log10(largest)) + 1
     return [(place, number(place, max(digits, 1))) for place in places]

@@ -4,6 +4,7 @@ import io
 import math
 from datetime import datetime
 from numbers import Real
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,10 @@ def workbook_bytes(document: Document, command: str | None = None) -> bytes:
         "about": pd.DataFrame(about, columns=["item", "value"]),
     }
     file = io.BytesIO()
-    with Workbook(file, {"in_memory": True}) as book:
+    with (
+        TemporaryDirectory() as scratch,
+        Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book,
+    ):
         for name, frame in sheets.items():
             title = name.replace("_", " ").capitalize()
             for page, start in enumerate(range(0, max(len(frame), 1), _SHEET_ROWS), 1):
@@ -51,20 +55,23 @@ def workbook_bytes(document: Document, command: str | None = None) -> bytes:
 
 
 def _fill(book: Any, sheet: Any, frame: pd.DataFrame) -> None:
+    """Rows go out in order, so that memory does not grow with their number."""
     header = book.add_format({"bold": True, "bg_color": "#e8eef3", "bottom": 1})
+    dates = [book.add_format({"num_format": _date_format(cells)}) for _, cells in frame.items()]
     for place, (name, cells) in enumerate(frame.items()):
         _write_text(sheet, 0, place, str(name), header)
-        if isinstance(cells.dtype, pd.DatetimeTZDtype):
-            cells = cells.dt.tz_localize(None)
-        timed = cells.dtype.kind == "M" and (cells.dropna() != cells.dropna().dt.normalize()).any()
-        dates = book.add_format({"num_format": "yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd"})
-        values = cells.tolist()
-        for row, value in enumerate(values, 1):
-            _write(sheet, row, place, value, dates)
-        widest = max(map(cell_len, [f"{name}  ", "-" * 9, *map(cell, values[:200])]))
+        widest = max(map(cell_len, [f"{name}  ", "-" * 9, *map(cell, cells.head(200))]))
         sheet.set_column(place, place, min(widest + 2, 100))
+    for row, values in enumerate(frame.itertuples(index=False, name=None), 1):
+        for place, value in enumerate(values):
+            _write(sheet, row, place, value, dates[place])
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+
+
+def _date_format(cells: pd.Series) -> str:
+    timed = cells.dtype.kind == "M" and (cells.dt.hour + cells.dt.minute > 0).any()
+    return "yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd"
 
 
 def _write(sheet: Any, row: int, place: int, value: Any, dates: Any) -> None:

@@ -32,7 +32,7 @@ _STATUSES = {
 def describe(result: Assessment) -> Document:
     outlook, effects = Outlook(result), getattr(result, "driver_effects", pd.DataFrame())
     charts = row_charts(
-        result.table, lambda row: asset_chart(result, row.asset, outlook.caption(row))
+        outlook.soonest, lambda row: asset_chart(result, row.asset, outlook.caption(row))
     )
     sections = [
         *_actions(outlook),
@@ -107,16 +107,17 @@ def _headline(outlook: Outlook) -> list[str]:
     rows = outlook.result.table
     counts = rows["status"].value_counts()
     tally = ", ".join(f"{counts[key]:,} {text}" for key, text in _STATUSES.items() if key in counts)
-    tally = f"{counted(len(rows), 'asset')}: {tally}."
+    several = [f"{counted(len(rows), 'asset')}: {tally}."] if len(rows) > 1 else []
     if outlook.limited:
-        return [*outlook.headline(), tally]
-    return [tally, "No limit was given, so there are rates and forecasts but no lives."]
+        return [*outlook.headline(), *several]
+    first = several or [outlook.caption(next(rows.itertuples()))]
+    return [*first, "No limit was given, so there are rates and forecasts but no lives."]
 
 
 def _actions(outlook: Outlook) -> list[Section]:
     if not outlook.limited:
         return []
-    table = outlook.result.table
+    table = outlook.soonest
     spent = table["status"] == "past_limit"
     rows = pd.concat([table[spent].head(URGENT), table[~spent].head(URGENT)])
     columns = [
@@ -126,8 +127,10 @@ def _actions(outlook: Outlook) -> list[Section]:
     ]
     key = outlook.key()
     if rest := len(table) - len(rows):
-        unseen = f", {spent.sum() - URGENT:,} of them past their limit" * (spent.sum() > URGENT)
-        key += f" The fleet's table lists {counted(rest, 'more asset')}{unseen}."
+        key += f" The fleet's table lists {counted(rest, 'more asset')}"
+        key += (
+            f", {spent.sum() - URGENT:,} of them past the limit." if spent.sum() > URGENT else "."
+        )
     listed = Table(columns, "asset", rows["status"] == "past_limit")
     return [Section("What to do and by when", [listed, key])]
 
@@ -141,7 +144,7 @@ def _fleet(outlook: Outlook) -> Section:
 
 
 def _overview(outlook: Outlook) -> Charts:
-    rows = outlook.result.table
+    rows = outlook.soonest
     timed = rows[np.isfinite(rows["life_low"])]
     waiting = timed[timed["status"] != "past_limit"]
     if waiting.empty:

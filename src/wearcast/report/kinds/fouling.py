@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable
 from functools import partial
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wearcast.core.asset import Asset
 from wearcast.jobs.cleaning import CleaningPlan
 from wearcast.jobs.fouling import FoulingResult
 from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds import assessment
 from wearcast.report.kinds.asset_chart import asset_chart
 from wearcast.report.kinds.common import time_axis, value_label
@@ -20,6 +20,7 @@ from wearcast.report.parts import Charts, Column, Document, Section, Table, figu
 from wearcast.report.text import exact, number, titled
 
 _WINDOW = Pen(draw.GREEN, opacity=0.2)
+_BEGAN = {"record": "the record", "declared": "a cleaning", "detected": "a detected cleaning"}
 _PAST_CYCLES = 5  # The most that are drawn beside the present one.
 
 
@@ -73,11 +74,7 @@ def _cycles(result: FoulingResult, outlook: Outlook) -> Table:
     when = pace.date if pace.clock.calendar else exact
     columns = [
         Column("Cycle", cycles["cycle"]),
-        Column(
-            "Began with",
-            cycles["began"],
-            lambda how: f"{how} cleaning".replace("record cleaning", "the record"),
-        ),
+        Column("Began with", cycles["began"], _BEGAN.__getitem__),
         figures("From", cycles["start"], when),
         figures("To", cycles["end"], when),
         figures("Days run", cycles["running_days"]),
@@ -100,7 +97,9 @@ def _history(result: FoulingResult, outlook: Outlook, row: Any) -> Chart:
 
 
 def _cycle_charts(result: FoulingResult, outlook: Outlook) -> Charts:
-    draws: dict[Hashable, Any] = {"cycles": partial(_overlaid, outlook)}
+    draws: dict[Hashable, Any] = {}
+    if len(result.cycles) > 1:
+        draws["cycles"] = partial(_overlaid, outlook)
     if result.cleaning is not None:
         draws["cost"] = partial(_cost, result.cleaning)
     return Charts(draws)
@@ -110,21 +109,16 @@ def _overlaid(outlook: Outlook) -> Chart:
     register = outlook.result.register
     [history] = (case.history for case in outlook.result.cases.values())
     past = list(enumerate(history.past, 1))[-_PAST_CYCLES:]
-    lives = [
-        (life, f"cycle {count}", pen) for (count, life), pen in zip(past, cycle(draw.SERIES[1:]))
-    ]
-    marks = [
-        draw.line(
-            life.signal.time - np.fmin(life.start or np.nan, life.signal.time[0]),
-            life.signal.value,
-            pen,
-            label,
-        )
-        for life, label, pen in [*lives, (history.current, "this cycle", Pen(width=3))]
-        if len(life.signal)
-    ]
+    pens = zip(past, draw.SERIES[1:], strict=False)
+    marks = [_cycle(life, pen, f"cycle {count}") for (count, life), pen in pens]
+    marks.append(_cycle(history.current, Pen(width=3), "this cycle"))
     x = Axis(titled("Running time", register.clock.unit))
     return Chart("Cycle by cycle", x, Axis(value_label(register)), marks)
+
+
+def _cycle(life: Asset, pen: Pen, label: str) -> Mark:
+    start = life.signal.time[0] if life.start is None else life.start
+    return draw.line(life.signal.time - start, life.signal.value, pen, label)
 
 
 def _cost(plan: CleaningPlan) -> Chart:

@@ -37,7 +37,7 @@ def describe(result: Inspection) -> Document:
 
 def _headline(result: Inspection) -> list[str]:
     size = f"{counted(result.rows, 'row')} and {counted(len(result.columns), 'column')}"
-    said = [f"{result.source.name} has {size}.", _form(result)]
+    said = [f"There are {size} in {result.source.name}.", _form(result)]
     if result.layout:
         layout = "a row per reading" if result.layout == "long" else f"a {result.layout}"
         found = f"{counted(result.readings, 'reading')} of {counted(result.assets, 'asset')}"

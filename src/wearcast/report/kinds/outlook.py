@@ -33,6 +33,16 @@ class Outlook:
     def pace(self) -> Pace:
         return pace_of(self.result.register)
 
+    @cached_property
+    def soonest(self) -> pd.DataFrame:
+        """The table in order of action. Lives count from each asset's own last reading, so on a
+        calendar a long one may end before a short one."""
+        rows = self.result.table
+        if not self.pace.clock.calendar:
+            return rows
+        due = rows["date_low"].mask(rows["status"] == "past_limit")
+        return rows.take(np.lexsort((self.pace.clock.numbers(due), rows["status"] != "past_limit")))
+
     @property
     def limited(self) -> bool:
         return bool(self.result.table["limit"].notna().any())
@@ -47,7 +57,7 @@ class Outlook:
 
     def headline(self) -> list[str]:
         """Which assets are past their limit, and which comes next."""
-        rows, said = self.result.table, []
+        rows, said = self.soonest, []
         spent = rows["status"] == "past_limit"
         if spent.sum() == 1:
             said.append(f"{named(rows['asset'][spent].iloc[0])} is past its limit.")
@@ -57,7 +67,8 @@ class Outlook:
         for row in rows[~spent & rows["life_low"].notna()].head(1).itertuples():
             if math.isinf(row.life_low):
                 none = "No other asset" if said else "Nothing"
-                said.append(f"{none} is likely to reach its limit within {self.horizon}.")
+                within = f"within the horizon of {self.horizon}"
+                said.append(f"{none} is likely to reach its limit {within}.")
             else:
                 said.append(f"{'Next, ' if said else ''}{named(row.asset)} {self._reach(row)}.")
         return said or ["There is not enough data to give a life."]

@@ -19,13 +19,7 @@ def life_chart(outlook: Outlook, rows: pd.DataFrame, dates: Sequence[Mark] = ())
     """The life intervals of the first rows, an asset to a line, with a job's own `dates`."""
     rows, clock = rows.head(ROWS), outlook.pace.clock
     low, middle, high = _reached(outlook, rows)
-    needed = [low, low - rows["life_low"].to_numpy(), *(mark.x for mark in dates)]
-    start, last = draw.extent(*needed, margin=0)
-    # One distant life must not squeeze the urgent ones into a corner.
-    usual = pd.Series(low[np.isfinite(low)] - start).median()
-    reach = min(last - start, 4 * usual) if usual > 0 else last - start
-    wanted = draw.extent(*needed, middle, high, margin=0)[1] - start
-    end = start + 1.05 * np.clip(wanted, reach, 2 * reach)
+    start, end = _in_view(_now(outlook, rows), low, middle, high, [mark.x for mark in dates])
     place, spent = np.arange(len(rows)), (rows["status"] == "past_limit").to_numpy()
     marks = [
         draw.bars(np.minimum(low, end), np.minimum(high, end), label=_interval(outlook)),
@@ -64,12 +58,26 @@ def rate_chart(outlook: Outlook, rows: pd.DataFrame) -> Chart:
     return Chart("Present rates", Axis(f"Rate ({outlook.rate_unit})"), _names(rows), marks)
 
 
+def _in_view(
+    now: FloatArray, low: FloatArray, middle: FloatArray, high: FloatArray, dates: list[FloatArray]
+) -> tuple[float, float]:
+    """Room for the usual life, where no distant one squeezes the urgent ones into a corner."""
+    start, last = draw.extent(now, low, *dates, margin=0)
+    usual_low, usual = (pd.Series(t[np.isfinite(t)] - start).median() for t in (low, middle))
+    least = min(last - start, 4 * usual_low) if usual_low > 0 else last - start
+    whole = draw.extent(last, middle, high, margin=0)[1] - start
+    return start, start + 1.05 * np.clip(whole, least, np.fmax(2 * least, 1.5 * usual))
+
+
 def _reached(outlook: Outlook, rows: pd.DataFrame) -> FloatArray:
     """The low, middle and high ends of life: as dates on a calendar, else as the time left."""
-    lives = rows[["life_low", "life_median", "life_high"]].to_numpy(float).T
+    return rows[["life_low", "life_median", "life_high"]].to_numpy(float).T + _now(outlook, rows)
+
+
+def _now(outlook: Outlook, rows: pd.DataFrame) -> FloatArray:
     if not outlook.pace.clock.calendar:
-        return lives
-    return lives + np.array([outlook.result.cases[name].now for name in rows["asset"]])
+        return np.zeros(len(rows))
+    return np.array([outlook.result.cases[name].now for name in rows["asset"]])
 
 
 def _life_label(outlook: Outlook) -> str:

@@ -55,8 +55,8 @@ def describe(result: ThicknessResult) -> Document:
 def _first(result: ThicknessResult) -> str:
     rows = result.table
     if spent := int(rows["status"].eq("past_limit").sum()):
-        are = "is" if spent == 1 else "are"
-        return f"{counted(spent, 'location')} {are} at or below the required thickness."
+        have = "has" if spent == 1 else "have"
+        return f"{counted(spent, 'location')} {have} reached the required thickness."
     first = rows.sort_values("due_date", kind="stable").iloc[0]
     was, due = "was" if first["overdue"] else "is", _date(first["due_date"])
     return f"The first inspection, of {exact(first['asset'])}, {was} due by {due}."
@@ -73,9 +73,9 @@ def _years(years: float) -> str:
 def _actions(result: ThicknessResult) -> Section:
     rows = result.table.sort_values("due_date", kind="stable").head(2 * assessment.URGENT)
     columns = [
-        *_place(rows),
-        Column("What to do", list(map(_advice, rows.itertuples()))),
+        Column("Location", rows["asset"], exact),
         figures("Due", rows["due_date"], _date),
+        Column("What to do", list(map(_advice, rows.itertuples()))),
         Column("Set by", rows["due_by"]),
         *_walls(rows, result.unit),
         *_chance(rows),
@@ -87,15 +87,10 @@ def _actions(result: ThicknessResult) -> Section:
 
 
 def _advice(row: Any) -> str:
-    advice = "Inspect now: it is overdue." if row.overdue else "Inspect by its due date."
+    advice = "Inspect now: it is overdue." if row.overdue else "Inspect by then."
     if row.status == "past_limit":
         advice = "Act now: it is at its limit."
     return f"{advice} Re-measure: {row.remeasure}." if row.remeasure else advice
-
-
-def _place(rows: pd.DataFrame) -> list[Column]:
-    circuit = [Column("Circuit", rows["group"], exact, spare=True)] if "group" in rows else []
-    return [Column("Location", rows["asset"], exact), *circuit]
 
 
 def _walls(rows: pd.DataFrame, unit: str) -> list[Column]:
@@ -115,7 +110,8 @@ def _table(result: ThicknessResult) -> Table:
     rows, per_year = result.table, f"{result.unit}/y" if result.unit else "per y"
     rate = numbers(rows["long_term_rate"], digits=2)
     columns = [
-        *_place(rows),
+        Column("Location", rows["asset"], exact),
+        *([Column("Circuit", rows["group"], exact, spare=True)] if "group" in rows else []),
         *_walls(rows, result.unit),
         figures(f"Long rate ({per_year})", rows["long_term_rate"], rate),
         figures(f"Short rate ({per_year})", rows["short_term_rate"], rate),

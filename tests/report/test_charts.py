@@ -1,0 +1,114 @@
+import re
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+
+import wearcast
+from wearcast.core.clock import Clock
+from wearcast.report import chart as draw
+from wearcast.report import svg
+from wearcast.report.chart import Axis, Chart
+from wearcast.report.kinds.asset_chart import asset_chart
+from wearcast.report.parts import Charts, describe
+from wearcast.report.ticks import ticks
+
+
+def marks_of(result, name):
+    return {mark.label: mark for mark in asset_chart(result, name).drawn}
+
+
+def places(chart):
+    [(_, path)] = svg.draw(chart).paths
+    return np.array(re.findall(r"-?\d+", path.replace("h.1", " ")), float).reshape(-1, 2)
+
+
+def test_an_asset_chart_shows_what_the_result_says(assessed, names):
+    marks, row = marks_of(assessed, names[1]), assessed.table.set_index("asset").loc[names[1]]
+    clock, life = assessed.register.clock, marks["distribution of life"]
+    assert len(marks["readings"].x) == 7 and len(marks["set aside (off the scale)"].x) == 1
+    assert marks["limit, 6"].y == [6] and marks["forecast"].y[0] == pytest.approx(row["estimate"])
+    assert marks["forecast starts"].x == clock.numbers(row["last_time"])
+    assert life.x.min() <= clock.numbers(row["date_low"]) < life.x.max()
+    assert marks["readings"].y.min() > asset_chart(assessed, names[1]).y_ends[0] > 0
+
+
+def test_events_and_earlier_lives_are_drawn(walls):
+    table = walls(["A"], 12)
+    table.loc[6:, "value"] += 4
+    events = pd.DataFrame({"asset": "A", "date": ["2019-10-01"], "event": "replacement"})
+    marks = marks_of(wearcast.assess(table, below=2, events=events, method="drift"), "A")
+    assert len(marks["earlier lives"].x) == len(marks["readings"].x) == 6
+    assert marks["replacement"].x == Clock(calendar=True).numbers("2019-10-01")
+
+
+def test_marks_land_where_the_ticks_say():
+    chart = Chart("", Axis(ends=(0, 10)), Axis(ends=(100, 200)), [draw.dots(3, 180)])
+    drawing, [(x, y)] = svg.draw(chart), places(chart) * 100 / svg.SIDE
+    assert (x, y) == (30, 20) and (20, "180") in drawing.y_ticks
+    assert (30, "3") in [tick[:2] for tick in drawing.x_ticks]
+
+
+@pytest.mark.parametrize("mark", [draw.line, draw.dots])
+def test_thinning_a_million_points_keeps_a_lone_spike(mark):
+    y = np.random.default_rng(0).normal(size=1_000_000)
+    y[345_678] = 40
+    drawn = places(Chart("", Axis(), Axis(ends=(-10, 40)), [mark(np.arange(len(y)), y)]))
+    assert len(drawn) < 4000 and drawn[:, 1].min() == 0
+
+
+def test_a_line_breaks_at_a_gap():
+    chart = Chart("", Axis(), Axis(), [draw.line(range(5), [1, 2, np.nan, 4, 5])])
+    assert svg.draw(chart).paths[0][1].count("M") == 2
+
+
+@given(st.floats(-1e3, 1e3), st.floats(1e-3, 1e3), st.integers(-12, 12))
+def test_number_ticks_say_where_they_stand(start, width, power):
+    ends = start * 10.0**power, (start + width) * 10.0**power
+    found = ticks(Axis(), ends, 7)
+    assert 2 <= len(found) <= 8
+    for place, label in found:
+        assert abs(float(label.replace(",", "")) - place) < 1e-3 * (ends[1] - ends[0])
+
+
+@given(st.floats(-3e4, 3e4), st.floats(-3, 5), st.sampled_from([None, UTC, "Europe/Berlin"]))
+def test_date_ticks_are_few_and_in_order(start, power, zone):
+    clock = Clock(True, zone=ZoneInfo(zone) if isinstance(zone, str) else zone)
+    found = [place for place, _ in ticks(Axis(clock=clock), (start, start + 10**power), 10)]
+    assert 2 <= len(found) <= 12 and found == sorted(set(found))
+
+
+def test_every_kind_of_chart_is_drawn_by_plot(any_result):
+    parts = [part for section in describe(any_result).sections for part in section.parts]
+    for part in parts:
+        if isinstance(part, Charts) and part.draws:
+            name, make = list(part.draws.items())[-1]
+            ax = wearcast.plot(any_result, name, Figure().add_subplot())
+            assert ax.get_ylim() == make().y_ends
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_plot_reads_no_name_as_mathematics_and_changes_no_setting(assessed, names):
+    before = dict(matplotlib.rcParams)
+    for name in (None, names[1]):
+        ax = wearcast.plot(assessed, name, Figure().add_subplot())
+        ax.figure.draw_without_rendering()
+    assert ax.get_title() == names[1] and dict(matplotlib.rcParams) == before
+
+
+def test_plot_takes_dates_in_a_zone(walls):
+    table = walls(["A", "B"])
+    table["date"] = table["date"].dt.tz_localize("Europe/Berlin")
+    ax = wearcast.plot(wearcast.assess(table, below=2, method="drift"), ax=Figure().add_subplot())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["A", "B"]
+
+
+def test_plot_names_what_it_could_draw(assessed):
+    with pytest.raises(wearcast.InputError, match=r'"P-9".*"overview"'):
+        wearcast.plot(assessed, "P-9")
