@@ -219,6 +219,11 @@ def test_a_long_file_reads_as_a_short_one_does(write, last):
     assert long.rows[-1] == 40_001 and "007" in long.labels("Rig")[1]
 
 
+def test_names_keep_their_zeros_far_down_a_long_file(write):
+    table = load(write("Rig,time,x\n" + "A,0,1\n" * 300 + "007,0,1\n" * 600_000))
+    assert table.labels("Rig")[1] == ["007", "A"]
+
+
 def test_the_sheet_with_the_readings_is_chosen(survey, tmp_path, contents):
     about = [["Survey notes"], ["Gauge", 38]]
     log = [["Location", "Date", "Event"], ["007", "2017-01-20", "replaced"]]

@@ -6,6 +6,7 @@ rest in one pass; a column that surprises it is read again as text.
 
 import io
 import re
+import warnings
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -26,6 +27,8 @@ from wearcast.tables.sheet import Form, Sheet, cells_of, head_of
 _HEAD_BYTES = 1 << 20
 _HEAD_CELLS = 20_000
 _BLANKS = sorted({form for word in NO_READING for form in (word, word.title(), word.upper())})
+# The quickest way to parse a column of text: with pyarrow, to leave pandas to infer its type.
+_TEXT = "category" if pd.StringDtype().storage == "python" else None
 _LEADING_ZERO = re.compile(r"\s*0\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?")
 
@@ -55,8 +58,9 @@ def read_delimited(data: bytes, name: str, encoding: str | None) -> Sheet:
     offset = sum(map(len, lines[: ends[header.start - 1]])) if header.start else 0
     padded = len(data) <= _HEAD_BYTES or any(f"{delimiter} " in line for line in head)
     body = _Body(data, offset, header.start + 1, delimiter, padded, mark, name)
-    plain = [at for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))]
-    cells = body.read(width, plain, _iso_columns(header, sample) if len(data) > _HEAD_BYTES else [])
+    quick: dict[int, Any] = {at: _TEXT for at, kind in enumerate(header.kinds) if kind == "text"}
+    quick |= {at: float for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))}
+    cells = body.read(width, quick, _iso_columns(header, sample) if len(data) > _HEAD_BYTES else [])
     _check_rows(cells, len(grid[header.start - 1]) if header.start else width, body)
     form, retype = Form("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
     return Sheet(header, cells, form, _encoding_note(encoding), retype)
@@ -74,35 +78,39 @@ class _Body:
     mark: str | None
     name: str
 
-    def read(self, width: int, numeric: list[int], iso: list[int]) -> pd.DataFrame:
-        """The cells, with these columns as numbers and dates if all their cells are."""
+    def read(self, width: int, quick: dict[int, Any], iso: list[int]) -> pd.DataFrame:
+        """The cells, with the `quick` types and `iso` dates where all of a column's cells fit."""
+        numeric = [at for at, to in quick.items() if to is float]
         try:
-            cells = self._parse(width, dict.fromkeys(numeric, float), iso)
+            cells = self._parse(width, quick, iso, numeric)
         except InputError:
             raise
         except ValueError:
-            cells = self._parse(width, dict.fromkeys(numeric), iso)
+            cells = self._parse(width, quick | dict.fromkeys(numeric), iso, numeric)
         numbers = [at for at in numeric if cells[at].dtype.kind in "if"]
         dates = [at for at in iso if _are_dates(cells[at])]
-        if (numbers, dates) != (numeric, iso):
-            cells = self._parse(cells.shape[1], dict.fromkeys(numbers, float), dates)
+        texts_kept = all(_are_strings(cells[at]) for at in quick.keys() - numeric)
+        if (numbers, dates) != (numeric, iso) or not texts_kept:
+            cells = self._parse(cells.shape[1], dict.fromkeys(numbers, float), dates, numbers)
         for at in cells:  # Later steps work on the distinct texts, so find them once.
-            if is_text(cells[at]):
+            if cells[at].dtype == "str":
                 cells[at] = pd.Categorical.from_codes(*cells[at].factorize(), validate=False)
         return cells
 
     def retype(self, width: int, position: int) -> pd.Series:
         skipped = dict.fromkeys(range(width), "S1")
-        return self._parse(width, skipped | {position: object}, [])[position].fillna("")
+        return self._parse(width, skipped | {position: object}, [], [])[position].fillna("")
 
-    def _parse(self, width: int, numeric: dict[int, Any], iso: list[int]) -> pd.DataFrame:
-        """`numeric` gives those columns' types, or None where one is to be inferred."""
+    def _parse(
+        self, width: int, given: dict[int, Any], iso: list[int], numeric: list[int]
+    ) -> pd.DataFrame:
+        """Columns are text unless `given` a type, or None to infer one."""
         limits.check(self.name, "columns", width)
-        types: dict[int, Any] = dict.fromkeys(range(width), "str") | numeric
+        types: dict[int, Any] = dict.fromkeys(range(width), "str") | given
         stream = io.BytesIO(self.data)
         stream.seek(self.offset)
         try:
-            cells = pd.read_csv(
+            cells = _read_quietly(
                 stream,
                 sep=self.delimiter,
                 header=None,
@@ -115,12 +123,11 @@ class _Body:
                 na_values=dict.fromkeys([*numeric, *iso], _BLANKS),
                 skip_blank_lines=False,
                 skipinitialspace=self.padded,
-                low_memory=all(numeric.values()),
                 nrows=min(limits.MOST["rows"], limits.MOST["cells"] // width) + 1,
             )
         except pd.errors.ParserError as error:
             if longer := re.search(r"saw (\d+)", str(error)):
-                return self._parse(max(int(longer[1]), width + 8), numeric, iso)
+                return self._parse(max(int(longer[1]), width + 8), given, iso, numeric)
             inside = re.search(r"starting at row (\d+)", str(error))
             raise self.open_quote(self.row + int(inside[1]) if inside else self.row) from error
         limits.check_shape(self.name, *cells.shape)
@@ -131,6 +138,16 @@ class _Body:
             f'{self.name}, row {row}: a quotation mark (") opens a cell and does not close it. '
             "Remove the mark."
         )
+
+
+def _read_quietly(stream: io.BytesIO, **options: Any) -> pd.DataFrame:
+    """pandas warns of a column of mixed types, which is then read again as text."""
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(stream, **options)
+
+
+def _are_strings(cells: pd.Series) -> bool:
+    return (cells.cat.categories if cells.dtype == "category" else cells).dtype == "str"
 
 
 def _first_lines(data: bytes) -> list[bytes]:
