@@ -52,6 +52,9 @@ def test_an_absent_or_broken_file_is_named(tmp_path):
     path = tmp_path / "e101.toml"
     with pytest.raises(InputError, match="Cannot read"):
         read_datasheet(path)
+    path.touch()
+    with pytest.raises(InputError, match="no entries"):
+        read_datasheet(path)
     path.write_text("area = 180,5")
     with pytest.raises(InputError, match=r"e101\.toml is not TOML.*line 1"):
         read_datasheet(path)

@@ -71,12 +71,13 @@ def _side_to_trust(mended: dict[str, Streams], lower: str) -> tuple[str, str]:
         return given, "The exchanger file says to trust it."
     higher, window = _OTHER[lower], max(15, len(mended[lower].hot.flow) // 100)
     less, more = (mended[s].fouling(getattr(mended[s], s).duty) for s in (higher, lower))
-    margin, least = _running_median(more - less, window) / 3, _running_median(less, window)
-    if np.any((least < -margin) & (least > -4 * margin)):
-        return lower, "The other side's would make the exchanger cleaner than new."
-    first = less[:window]
+    gap, first = _running_median(more - less, window), less[: 2 * window]
     start = np.polyfit(np.arange(len(first)), first, min(1, len(first) - 1))[-1]
-    if abs(start) < margin[0]:
+    # A resistance that is negative by either duty says nothing about which is right.
+    floors, gaps = np.r_[start, _running_median(less, window)], np.r_[gap[0], gap]
+    if np.any((-1.5 * gaps < floors) & (floors < -gaps / 2)):
+        return lower, "The other side's would make the exchanger cleaner than new."
+    if abs(start) < gap[0] / 2:
         return higher, (
             "It matches the clean coefficient at the start of the record. If the exchanger was "
             f'not clean then, set trust = "{lower}" in the exchanger file.'

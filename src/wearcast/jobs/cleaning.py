@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.fleet.cases import Case
 from wearcast.jobs.datasheet import Prices
 from wearcast.jobs.streams import Streams
 
 WINDOW = 0.02  # A run is in the window if it costs no more than this much over the best.
+_FURTHEST = 10 * DAYS_PER_YEAR  # Any exchanger is opened for inspection within this time.
 
 DailyLoss = Callable[[FloatArray], FloatArray]
 
@@ -59,6 +61,7 @@ def plan_cleaning(
 
     `days` is the length of one unit of time. There is no plan without a forecast.
     """
+    horizon = min(horizon, _FURTHEST / days)
     forecast, cycle = case.forecast(case.now + horizon), case.history.current
     if forecast is None:
         return None

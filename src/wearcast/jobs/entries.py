@@ -42,6 +42,8 @@ class Entries:
             raise InputError(f"Cannot read {path}: {error.strerror}.", _OPTION) from error
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path.name} is not TOML in UTF-8: {error}.", _OPTION) from error
+        if not values:
+            raise InputError(f"{path.name} has no entries.", _OPTION)
         return cls(_folded(values), Source(path.name, path, hashlib.sha256(content).hexdigest()))
 
     def __contains__(self, key: str) -> bool:
@@ -71,6 +73,7 @@ class Entries:
         value = self._get(key, default, f"a number, in {unit}")
         if not _is_number(value) or not low <= value <= high:
             wanted = f"a number from {low:g} to {high:g}, in {unit}"
+            wanted += ", without quotes" if isinstance(value, str) else ""
             raise self.refusal(key, f"must be {wanted}; it is {value!r}.")
         return float(value)
 

@@ -220,8 +220,8 @@ def _facts(
     if turnaround is not None:
         chances = table["chance_before_turnaround"]
         facts["Turnaround"] = (
-            f"{(chances >= low).sum()} locations have a chance of {low:.2g} or more of reaching "
-            f"their limit before {clock.text(turnaround)}"
+            f"{(chances >= low).sum()} of {len(table)} locations have a {low * 100:g} % chance or "
+            f"more of reaching their limit before {clock.text(turnaround)}"
         )
     used = set(table["service_class"])
     return facts | {

@@ -82,8 +82,7 @@ def simulate_historian(
 
     The history starts clean and ends in a `turndown` of both flows. `plateau` (m²K/W) and
     `time_constant` (days) set the fouling, and a cleaning leaves about the share `left_behind`.
-    The two meters' values are their gains, and `noise` scales the sensors' usual
-    scatter of 0.3 K and 1 %.
+    The two meters' values are their gains, and `noise` scales the sensors' scatter (0.3 K, 1 %).
     """
     rng, sheet = np.random.default_rng(seed), tomllib.loads(EXCHANGER_FILE)
     day = np.arange(days * 24) / 24
