@@ -68,6 +68,15 @@ def test_undeclared_resets_are_found(left, sign, rising):
     assert (history.current.start, len(history.past)) == (19.5, 2)
 
 
+@pytest.mark.parametrize("cycle", [4, 10, 13, 60])
+@pytest.mark.parametrize("rising", [True, None])
+def test_every_cleaning_of_a_long_log_is_found(cycle, rising):
+    time = np.arange(720.0)
+    value = time % cycle / cycle + np.random.default_rng(0).normal(0, 0.02, 720)
+    found = [event.time for event in traced(value, rising=rising, time=time).events]
+    assert found == (np.arange(cycle, 720, cycle) - 0.5).tolist()
+
+
 def test_fouling_that_levels_off_between_cleanings():
     history = traced(-np.expm1(-(TIME % 10) / 2.5) + NOISE)
     assert (history.current.start, len(history.set_aside)) == (19.5, 0)

@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
 
-_LONG = 16  # From this many readings, a record shows its own noise even with a few wild ones.
+LONG = 16  # From this many readings, a record shows its own noise even with a few wild ones.
 _LENDERS = 5  # The fewest assets whose median noise one or two bad records cannot move.
 _MOST_FREEDOM = 30  # Real scatter has heavy tails, so no noise level is trusted beyond this.
 
@@ -56,7 +56,7 @@ def group_noise(noises: Sequence[Noise]) -> Noise:
 
 def usable_noise(own: Noise, readings: int, lent: Noise) -> Noise:
     """A long record's own noise; for a short one, whatever its group or its other lives lend."""
-    if readings >= _LONG:
+    if readings >= LONG:
         return own
     return Noise(max(lent.size, own.grain), lent.freedom, own.grain)
 
@@ -70,8 +70,12 @@ def directions(values: Sequence[FloatArray]) -> list[int]:
 
 def _lean(value: FloatArray) -> float:
     """From -1 to 1: how far rises outnumber falls. A reset or a wild reading is just one vote."""
-    lag = min(1 + len(value) // 40, 12 + len(value) // 1000)
-    return float(np.sign(value[lag:] - value[:-lag]).mean()) if len(value) > 1 else 0.0
+    if len(value) < 2:
+        return 0.0
+    # A long lag sees through noise, and a short one through frequent resets.
+    longest = min(1 + len(value) // 40, 12 + len(value) // 1000)
+    votes = [np.sign(value[lag:] - value[:-lag]).mean() for lag in {1, 1 + longest // 4, longest}]
+    return float(sum(votes) / len(votes))
 
 
 @lru_cache(maxsize=1024)

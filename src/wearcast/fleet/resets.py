@@ -4,7 +4,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
-from wearcast.fleet.noise import Noise
+from wearcast.fleet.noise import LONG, Noise
 
 _CLEAR = 2.0  # The score from which a step gets a closer look.
 _PLAIN = 10.0  # The score from which it is plain, however few readings show the noise.
@@ -27,7 +27,17 @@ def find_resets(
     count = len(time)
     if count < (3 if noise.freedom else 4):
         return []
-    width, steps = min(max(count // 12, 5), 24), np.zeros((count, 4))
+    # Wide windows see through noise, but only narrow ones fit between resets that come often.
+    width = min(max(count // 12, 5), 24)
+    wide = _with_width(time, wear, noise, chance, guessed, width)
+    narrow = _with_width(time, wear, noise, chance, guessed, 3) if count > LONG else []
+    return narrow if len(narrow) > max(len(wide), count / width / 3, 2) else wide
+
+
+def _with_width(
+    time: FloatArray, wear: FloatArray, noise: Noise, chance: float, guessed: bool, width: int
+) -> list[int]:
+    count, steps = len(time), np.zeros((len(time), 4))
     if not _fit_steps(time, wear, width, noise.size, steps):
         return []
     resets: list[int] = []
@@ -75,7 +85,7 @@ def _fit_steps(
         scatter = np.sqrt(abs(ww0 + ww1 - slope * tw) / freedom) if freedom else 0.0
         scatter = scatter if scatter > noise else noise
         drop = w0 - w1 + slope * (t1 - t0)
-        if (count > 16 and drop < _ABOVE_SCATTER * scatter) or wear[k - 1] - wear[k] < drop / 3:
+        if (count > LONG and drop < _ABOVE_SCATTER * scatter) or wear[k - 1] - wear[k] < drop / 3:
             continue
         leverage = 1 / (k - first) + 1 / (stop - k) + ((t1 - t0) ** 2 / tt if tt > 0 else 0.0)
         score = drop / (np.sqrt(leverage) * scatter)

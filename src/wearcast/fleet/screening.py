@@ -12,6 +12,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.fleet.neighbours import NEIGHBOURS, ODD, WILD, Fit, extremes, fit_neighbours, leaps
 from wearcast.fleet.noise import Noise
+from wearcast.fusion.error_codes import ERROR_CODES
 
 # How often noise alone may pass for a wild reading, in a whole record; and for a doubtful last
 # reading, which decides more and is only ever resolved to the safe side.
@@ -19,7 +20,6 @@ _CHANCE, _LAST_CHANCE = 2e-3, 2e-2
 _DWARFS = 10  # A miss of this many times the range of the others dwarfs them.
 _RENEWED = 4  # No renewal makes a signal this many times what it ever was.
 _ABSURD = 50  # No real reading is this many times the size of all the others, and of the limit.
-_ERROR_CODES = (-999.0, -999.25, -999.9, -999.99, -9999.0, -99999.0, 999.0, 9999.0, 99999.0)
 
 _NO_MEASUREMENT = "cannot be a measurement beside the other readings"
 _SLIPPED = "looks like a slipped decimal point, as {restored:.6g} would fit the other readings"
@@ -60,7 +60,7 @@ def _absurd(time: FloatArray, value: FloatArray, limit: float | None) -> list[Fi
     low, next_low, next_high, high = extremes(value)
     for extreme, nearest, other in ((low, next_low, high), (high, next_high, low)):
         gap, size = abs(extreme - nearest), max(abs(nearest), abs(other))
-        code = extreme in _ERROR_CODES and _stands_apart(extreme, nearest, limit)
+        code = extreme in ERROR_CODES and _stands_apart(extreme, nearest, limit)
         if not code and not (size and gap > _ABSURD * max(size, abs(limit or 0))):
             continue
         odd = value == extreme

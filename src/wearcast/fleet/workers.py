@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral
 from time import perf_counter
@@ -34,6 +34,7 @@ class Workers:
     n_jobs: int = 1
     scheduler: str | None = None
     progress: Progress = silent
+    _seconds: list[float] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.n_jobs, Integral) or self.n_jobs == 0:
@@ -51,26 +52,29 @@ class Workers:
         A batch is pickled as a whole, so whatever its items share is sent once.
         """
         results: list[Result] = []
+        began = perf_counter()
         with self._cluster(), _one_thread():
             for batch in self._batches(work, items):
                 results += batch
                 self.progress(stage, len(results), len(items))
+        self._seconds.append(perf_counter() - began)
         return results
 
     def _batches(
         self, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[list[Result]]:
         if _configured():
-            yield from _spread(
-                work, items, None if self.n_jobs == 1 or self.scheduler else self.n_jobs
-            )
+            own = self.n_jobs != 1 and self.scheduler is None
+            yield from _spread(work, items, self.n_jobs if own else None)
             return
+        # A job of many stages repays starting processes even if no one stage would.
+        worth = max(_WORTH_SECONDS - sum(self._seconds), _WORTH_SECONDS / 10)
         # The first item may spend its time on compiling, so the pace is taken from the next ones.
         done, began = 0, perf_counter()
         while done < len(items):
             spent = perf_counter() - began
             left = spent * (len(items) - done) / (done - 1) if done > 1 else 0.0
-            if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > _WORTH_SECONDS:
+            if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > worth:
                 yield from _spread(work, items[done:], self.n_jobs, initializer=_ignore_interrupts)
                 return
             size = max(min(done, len(items) // 200), 1)
