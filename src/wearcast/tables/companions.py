@@ -126,5 +126,5 @@ def _places(names: Any) -> dict[str, list[int]]:
 
 
 def _key(name: Hashable) -> str:
-    text = str(name).casefold()
+    text = str(name).casefold().removesuffix(".0")
     return text.lstrip("0") or "0" if text.isdigit() else text

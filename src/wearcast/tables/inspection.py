@@ -1,6 +1,6 @@
 """How a file was understood, and what is wrong with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,19 +63,11 @@ class Inspection(Displayed):
 def inspect(
     source: Any,
     *,
-    asset: str | None = None,
-    time: str | None = None,
-    value: str | None = None,
-    above: float | str | None = None,
-    below: float | str | None = None,
-    group: str | None = None,
-    covariates: Sequence[str] | None = None,
-    events: Any = None,
-    drivers: Any = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     dayfirst: bool | None = None,
     name: str | None = None,
+    **columns: Any,
 ) -> Inspection:
     """Report on a file with `gather`'s options. It raises only if there is no table to show."""
     stop: InputError | None = None
@@ -90,9 +82,8 @@ def inspect(
             load(source, sheet=question.choices[0], dayfirst=dayfirst, name=name),
             question,
         )
-    choices = Choices(asset, time, value, above, below, group, covariates, events, drivers)
     try:
-        register, layout = understand(table, choices, encoding)
+        register, layout = understand(table, Choices(**columns), encoding)
     except InputError as error:
         return _report(table, Register((), notes=table.notes), None, stop or error)
     return _report(table, register, layout, stop)
