@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.compiled import compiled
 from wearcast.core.draws import Draws
 
 
@@ -26,7 +27,7 @@ class Forecast:
 
     def levels(self, ahead: FloatArray) -> FloatArray:
         """The paths at other times within the grid, joined by straight lines."""
-        left = np.clip(self.ahead.searchsorted(ahead, "right") - 1, 0, len(self.ahead) - 2)
+        left = self.ahead[1:-1].searchsorted(ahead, "right")
         share = (ahead - self.ahead[left]) / (self.ahead[left + 1] - self.ahead[left])
         before = self.paths[left]
         return before + share[:, None] * (self.paths[left + 1] - before)
@@ -37,13 +38,23 @@ class Forecast:
 
     def life(self, limit: float, rising: bool) -> "Life":
         """When each path first reaches the limit."""
-        reached = self.paths >= limit if rising else self.paths <= limit
-        step, path = reached.argmax(axis=0), np.arange(reached.shape[1])
-        last = np.maximum(step - 1, 0)
-        before, after = self.paths[last, path], self.paths[step, path]
-        share = (limit - before) / np.where(step > 0, after - before, np.inf)
-        crossing = self.ahead[last] + share * (self.ahead[step] - self.ahead[last])
-        return Life(np.sort(np.where(reached[step, path], crossing, np.inf)))
+        times, paths = np.empty(self.paths.shape[1]), np.ascontiguousarray(self.paths)
+        _first_crossings(self.ahead, paths, float(limit), 1.0 if rising else -1.0, times)
+        times.sort()
+        return Life(times)
+
+
+@compiled
+def _first_crossings(
+    ahead: FloatArray, paths: FloatArray, limit: float, sign: float, times: FloatArray
+) -> None:
+    for j in range(len(times)):
+        times[j] = 0.0 if sign * (paths[0, j] - limit) >= 0 else np.inf
+    for i in range(1, len(ahead)):
+        before, after, step = paths[i - 1], paths[i], ahead[i] - ahead[i - 1]
+        for j in range(len(times)):
+            if sign * (after[j] - limit) >= 0 and times[j] == np.inf:
+                times[j] = ahead[i - 1] + step * (limit - before[j]) / (after[j] - before[j])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +75,7 @@ class Life:
 def sample_quantiles(samples: FloatArray, levels: FloatArray) -> FloatArray:
     """Quantiles along the last axis, taking each sorted sample as the middle of its stratum."""
     count = samples.shape[-1]
-    ordered, place = np.sort(samples), np.clip(levels * count - 0.5, 0, count - 1)
+    ordered, place = np.sort(samples), np.minimum(np.maximum(levels * count - 0.5, 0), count - 1)
     below = np.minimum(place.astype(int), count - 2)
     low = ordered[..., below]
     return low + (place - below) * (ordered[..., below + 1] - low)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from wearcast.core.errors import InputError
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
@@ -98,6 +99,12 @@ def assess(
 
 def assess_register(register: Register, settings: Settings, workers: Workers) -> Assessment:
     """`assess`, for a table that is already understood."""
+    first = min(asset.signal.time[0] for asset in register.assets if len(asset.signal))
+    if settings.as_of is not None and not settings.as_of >= first:
+        when = register.clock.text(first)
+        raise InputError(
+            f"--as-of is before the first reading, {when}. Give a later time.", "as_of"
+        )
     cases = open_cases(register, settings, workers)
     longest = longest_record([case.history.asset for case in cases])
     horizon = settings.horizon or HORIZON_IN_RECORDS * longest

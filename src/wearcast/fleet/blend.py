@@ -21,10 +21,10 @@ from wearcast.kalman.mixture import Posterior
 
 # The safe defaults: for a lone asset, for ages that no sister has reached, for ages that sisters
 # have lived through, and for a fleet whose records are all too short to test on.
-ALONE = Mix.of(kalman=0.88, rvr=0.02, drift=0.1)
+ALONE = Mix.of(kalman=0.83, rvr=0.02, drift=0.15)
 UNSEEN = Mix.of(1.1, kalman=0.4, sisters=0.42, pooled=0.02, rvr=0.02, drift=0.14)
-SEEN = Mix.of(kalman=0.1, sisters=0.5, pooled=0.3, rvr=0.01, drift=0.09)
-UNTESTED = Mix.of(1.1, kalman=0.45, sisters=0.2, drift=0.35)
+SEEN = Mix.of(0.92, kalman=0.1, sisters=0.44, pooled=0.2, rvr=0.01, drift=0.25)
+UNTESTED = Mix.of(kalman=0.4, sisters=0.15, drift=0.45)
 
 _MOST_TESTED = 48
 _LEAST_WEIGHT = 0.03  # A member with less is not worth running.

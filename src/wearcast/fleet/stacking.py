@@ -18,7 +18,7 @@ from wearcast.fleet.members import LEVELS, NAMES, Outcome
 # The Dirichlet concentration of the candidates: small, so that one member can win outright.
 _CONCENTRATION = 1.0
 # How much one tested asset says, and the most assets that a fleet counts as: they share shocks.
-_EVIDENCE = 2.5
+_EVIDENCE = 2.0
 _MOST_ASSETS = 30.0
 _LOG_WIDTHS = np.linspace(-0.8, 1.0, 13)
 _WIDTH_DOUBT = 0.2

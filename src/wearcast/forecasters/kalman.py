@@ -34,36 +34,32 @@ class Kalman:
         return _weighed(self.fleet, asset)
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        weighed = self.weigh(asset)
-        return weighed and project(asset, *weighed, ahead, draws)
+        if (weighed := self.weigh(asset)) is None:
+            return None
+        posterior, units = weighed
+        time, laws = posterior.filtered.time[-1] + ahead / units.span, posterior.laws
+        moves = catalogue.future_moves(time, _lead(asset, units))
+        details = {
+            "law": catalogue.likeliest(laws),
+            "speed_up_chance": float(laws @ catalogue.SPEED_UPS),
+        }
+        return Forecast(ahead, *self.paths(asset, posterior, units, moves, ahead, draws), details)
 
-
-def project(
-    asset: Asset, posterior: Posterior, units: Units, ahead: FloatArray, draws: Draws
-) -> Forecast:
-    """Paths under the catalogue's laws."""
-    time = posterior.filtered.time[-1] + ahead / units.span
-    moves, laws = catalogue.future_moves(time, _lead(asset, units)), posterior.laws
-    details = {
-        "law": catalogue.likeliest(laws),
-        "speed_up_chance": float(laws @ catalogue.SPEED_UPS),
-    }
-    return in_user_units(asset, posterior, units, moves, ahead, draws, details)
-
-
-def in_user_units(
-    asset: Asset,
-    posterior: Posterior,
-    units: Units,
-    moves: FloatArray,
-    ahead: FloatArray,
-    draws: Draws,
-    details: dict[str, object],
-) -> Forecast:
-    paths, noise, rate = draw(posterior, moves, ahead / units.span, draws)
-    paths *= units.scale
-    paths += asset.signal.value[-1]
-    return Forecast(ahead, paths, noise * units.scale, rate * units.pace, details)
+    def paths(
+        self,
+        asset: Asset,
+        posterior: Posterior,
+        units: Units,
+        moves: FloatArray,
+        ahead: FloatArray,
+        draws: Draws,
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Paths, noise and rate under any laws, in the user's units."""
+        known = max(self.fleet.typical.span / units.span, 1) if self.fleet else 1
+        paths, noise, rate = draw(posterior, moves, ahead / units.span, draws, known)
+        paths *= units.scale
+        paths += asset.signal.value[-1]
+        return paths, noise * units.scale, rate * units.pace
 
 
 def record_units(asset: Asset) -> Units:

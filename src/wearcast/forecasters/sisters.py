@@ -1,4 +1,4 @@
-"""Sister curves: longer records, stretched in time and scaled in size, serve as the filter's laws."""
+"""Sister curves: longer records, stretched in time and scaled, serve as the filter's laws."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,10 +8,10 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
-from wearcast.core.forecast import Forecast
+from wearcast.core.forecast import Forecast, sample_quantiles
 from wearcast.forecasters.choosing import teachers
 from wearcast.forecasters.grid import time_grid
-from wearcast.forecasters.kalman import Kalman, in_user_units, project
+from wearcast.forecasters.kalman import Kalman
 from wearcast.kalman.mixture import Filtered, Posterior, Prior, ratio_grid, weigh
 from wearcast.kalman.pooling import Units
 
@@ -31,7 +31,10 @@ _RATIOS = ratio_grid((-1, 1, 3), (0, 2, 4))
 _MOST_EVIDENCE = 15.0
 # A sister has its full say if it shows this much more than the asset's age.
 _FULL_VIEW = 0.8
-_LEVEL = 2.0
+_DEPTH = 60.0
+# A curve this share of the asset's range above or below it has half the odds.
+_LEVEL_GAP = 0.5
+# The curve's own roughness adds to the asset's noise, by this factor.
 _NOISE = 1.3
 
 
@@ -72,17 +75,17 @@ class Sisters:
         shapes /= units.scale
         change = np.maximum(np.ptp(shapes[:count], axis=0), 1e-3)
         moves = np.diff(shapes, axis=0) / change
-        odds /= (
-            1 + (_LEVEL * (shapes[:count].mean(axis=0) - signal.value.mean() / units.scale)) ** 2
-        )
+        gap = shapes[:count].mean(axis=0) - signal.value.mean() / units.scale
+        odds /= 1 + (gap / _LEVEL_GAP) ** 2
 
         filtered = Filtered.of(own.filtered.time, own.filtered.value, moves[: count - 1], _RATIOS)
         scatter = np.array([np.vdot(own.weight, own.log_noise) + np.log(_NOISE), *np.log(_WANDER)])
         spread = _SIZE_SPREAD * np.sqrt(change) + _SIZE_FLOOR
         turn = _BLIND_TURN + views * (_TURN - _BLIND_TURN)
         prior = Prior(np.zeros(len(change)), change, spread, scatter, np.ones(3), turn)
-        posterior = _tempered(weigh(filtered, [prior]), odds, count)
-        return in_user_units(asset, posterior, units, moves[count - 1 :], ahead, draws, {})
+        posterior = _tempered(weigh(filtered, [prior], depth=_DEPTH), odds, count)
+        future = moves[count - 1 :]
+        return Forecast(ahead, *self.kalman.paths(asset, posterior, units, future, ahead, draws))
 
     def _lenders(self, asset: Asset) -> list[Curve]:
         """Curves that reach past the asset's age at some stretch; of many, those most like it."""
@@ -112,7 +115,9 @@ def _curve(kalman: Kalman, asset: Asset) -> Curve:
     _, law, ratio = np.unravel_index(posterior.weight.argmax(), posterior.weight.shape)
     past = signal.value[-1] + units.scale * posterior.filtered.smoothed(int(law), int(ratio))
     ahead = time_grid(signal, 6 * signal.span, signal.span)[::2]
-    future = np.sort(project(asset, posterior, units, ahead, Draws(0, 64)).paths)[:, 31:33].mean(1)
+    forecast = kalman.forecast(asset, ahead, Draws(0, 64))
+    assert forecast is not None
+    future = sample_quantiles(forecast.paths, np.array([0.5]))[:, 0]
     time = np.concatenate([signal.time, signal.time[-1] + ahead[1:]])
     level = np.concatenate([past, past[-1] + future[1:] - future[0]])
     # Straight on at both ends: back to age zero, and far past any horizon.

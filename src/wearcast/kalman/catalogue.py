@@ -3,8 +3,8 @@
 Times are in records: 0 at the first reading and 1 at the last.
 """
 
-import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,15 +13,19 @@ from wearcast.kalman import laws
 from wearcast.kalman.mixture import Prior, ratio_grid
 
 _ = np.array
+_TAUS = _([0.12, 0.25, 0.45, 0.8, 1.5, 3])
 # Curvature must be earned: the more a law bends, and above all upward, the smaller its weight.
 _CATALOGUE: tuple[tuple[laws.Law, list[float]], ...] = (
     (laws.Constant(), [10]),
     (laws.Linear(), [15]),
     (laws.Power(_([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.3, 1.8])), [0.4, 0.6, 1, 2, 3, 6, 0.7, 0.3]),
     (laws.PowerTail(_([0.3, 0.3, 0.5, 0.5]), _([0.08, 0.25, 0.3, 0.7])), [6, 6, 6, 6]),
-    (laws.Asymptotic(_([0.12, 0.25, 0.45, 0.8, 1.5, 3])), [0.03, 0.2, 1.4, 4, 9, 13]),
+    (laws.Asymptotic(_TAUS), [0.03, 0.2, 1.4, 4, 9, 13]),
     (laws.Exponential(_([0.25, 0.4, 0.65, 1.1, 2.5])), [0.04, 0.2, 0.5, 1, 1.6]),
-    (laws.SpeedUp(_([2.5, 5] * 3), _([0.55, 0.55, 0.75, 0.75, 0.9, 0.9])), [0.3] * 6),
+    (
+        laws.SpeedUp(_([2.5, 5] * 3 + [8]), _([0.55, 0.55, 0.75, 0.75, 0.9, 0.9, 0.96])),
+        [0.3] * 6 + [0.1],
+    ),
 )
 NAMES = np.array([law.name for law, weights in _CATALOGUE for _weight in weights])
 WEIGHTS = np.concatenate([weights for _law, weights in _CATALOGUE], dtype=float)
@@ -32,53 +36,73 @@ RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
 # The cells, by law and ratio, of a straight line whose level wanders far more than the noise.
 RANDOM_WALKS = np.outer(NAMES == "linear", RATIOS[:, 1] >= 1)
 
-# The typical noise and wanders as shares of the readings' range, and the log spread about each.
-SCATTER = np.log([0.03, 0.08, 0.14])
-SCATTER_SPREAD = np.array([1.5, 1.2, 1.3])
 SIZE_SPREAD = 2.0
-TURN = 0.17
-# Many things wear at a rate that holds, in small random steps. This hypothesis has that weight.
-STEADY = 0.8
-STEADY_SCATTER = np.log([0.025, 0.14, 0.015])
-STEADY_SPREAD = np.array([1.5, 0.6, 1.0])
-STEADY_TURN = 0.14
+
+
+class Belief(NamedTuple):
+    """A kind of record: its weight on each law, its typical noise and wanders as shares of the
+    readings' range, the log spread about each of those, and its `turn`, as in `Prior`."""
+
+    laws: FloatArray
+    scatter: tuple[float, float, float]
+    spread: FloatArray
+    turn: float
+
+
+# Most records follow a law loosely. Many wear at a rate that holds, in small random steps. Some
+# follow a law exactly, and those may as well speed up as slow down.
+LOOSE = Belief(WEIGHTS, (0.03, 0.08, 0.14), _([1.5, 1.2, 1.3]), 0.17)
+STEADY = Belief(0.8 * (NAMES == "linear"), (0.025, 0.14, 0.015), _([1.5, 0.6, 1.0]), 0.14)
+EXACT = Belief(
+    0.3 * WEIGHTS * np.where(NAMES == "exponential", 8, 1),
+    (0.04, 0.005, 0.015),
+    _([1.2, 1.0, 1.0]),
+    0.17,
+)
 # A law may raise the rate to at most this many times the present one.
-_MOST_GROWTH = 2.0
+_MOST_GROWTH = 3.0
+# A gentle curve does not prove a plateau, which would promise an endless life. The rate falls no
+# further than by the cube of the fall that the record has shown.
+_LEAST_PACE = np.zeros(len(NAMES))
+_LEAST_PACE[NAMES == "asymptotic"] = np.exp(-3 / _TAUS)
 
 
 def past_moves(time: FloatArray, lead: float) -> FloatArray:
     """Each law's move between readings. `lead` is the asset's age at its first reading."""
-    shapes = _shapes(time, lead)
-    return shapes[1:] - shapes[:-1]
+    return _moves(time.round(13).tobytes(), round(lead, 13))
 
 
 def future_moves(time: FloatArray, lead: float) -> FloatArray:
-    """Each law's move over steps from the last reading on."""
+    """Each law's move over steps from the last reading on, within bounds on its rate."""
     moves, steps = past_moves(time, lead), time[1:] - time[:-1]
-    return np.minimum(moves, (_MOST_GROWTH / steps[0] * steps)[:, None] * moves[0])
+    straight = (steps / steps[0])[:, None] * moves[0]
+    return np.maximum(np.minimum(moves, _MOST_GROWTH * straight), _LEAST_PACE * straight)
 
 
-def _shapes(time: FloatArray, lead: float) -> FloatArray:
+@lru_cache(maxsize=256)
+def _moves(times: bytes, lead: float) -> FloatArray:
     """A column per law, scaled so that its size is the change over the record. That of a
-    speed-up is the change had there been none, which is what sisters can be compared with."""
-    time = np.concatenate(([0.0, 1.0], time))[:, None]
+    speed-up is the change had there been none, which is what sisters can be compared with.
+
+    They are kept, because in record units many assets have the same times."""
+    time = np.concatenate(([0.0, 1.0], np.frombuffer(times)))[:, None]
     age = (time + lead) / (1 + lead)
     columns = [law.shape(age if "power" in law.name else time) for law, _weights in _CATALOGUE]
     shapes = np.concatenate(columns, axis=1)
     change = shapes[1] - shapes[0]
-    return shapes[2:] / np.where((change > 0) & ~SPEED_UPS, change, 1)
+    return (shapes[3:] - shapes[2:-1]) / np.where((change > 0) & ~SPEED_UPS, change, 1)
 
 
 @lru_cache(maxsize=1024)
-def default_priors(readings: int, weight: float = 1.0) -> tuple[Prior, Prior]:
+def default_priors(readings: int, weight: float = 1.0) -> tuple[Prior, ...]:
     """The fewer the readings, the more of their range may be noise."""
-    noisier = np.array([math.log1p(4 / max(readings - 1, 1) ** 2), 0, 0])
-    size, spread = np.zeros(len(NAMES)), np.full(len(NAMES), SIZE_SPREAD)
-    straight = np.where(NAMES == "linear", math.log(weight * STEADY), -np.inf)
-    return (
-        Prior(np.log(weight * WEIGHTS), size, spread, SCATTER + noisier, SCATTER_SPREAD, TURN),
-        Prior(straight, size, spread, STEADY_SCATTER + noisier, STEADY_SPREAD, STEADY_TURN),
-    )
+    noisier = np.array([1 + 4 / max(readings - 1, 1) ** 2, 1, 1])
+    size, size_spread = np.zeros(len(NAMES)), np.full(len(NAMES), SIZE_SPREAD)
+    with np.errstate(divide="ignore"):
+        return tuple(
+            Prior(np.log(weight * odds), size, size_spread, np.log(noisier * scatter), spread, turn)
+            for odds, scatter, spread, turn in (LOOSE, STEADY, EXACT)
+        )
 
 
 def likeliest(weights: FloatArray) -> str:

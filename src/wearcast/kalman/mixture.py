@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.compiled import compiled
 from wearcast.kalman.filter import Sweep, sweep, track
 
@@ -24,8 +24,9 @@ _RUN_IN = 0.1
 
 
 def ratio_grid(level: Sequence[float], rate: Sequence[float]) -> FloatArray:
-    """Every pair of log ratios to the noise, as rows of offsets to the scatter."""
-    return np.array([(0.0, one, other) for one in level for other in rate])
+    """Pairs of log ratios to the noise, as rows of offsets to the scatter. Beside one wander that
+    dwarfs it, the other makes no difference, so such pairs are left out."""
+    return np.array([(0.0, a, b) for a in level for b in rate if -4.5 <= b - a <= 6])
 
 
 def level_time(moves: FloatArray, steps: FloatArray) -> FloatArray:
@@ -42,6 +43,8 @@ class Filtered:
     moves: FloatArray
     ratios: FloatArray
     end: Sweep
+    size: FloatArray  # the best first size, and the sum of squares that it leaves
+    residual: FloatArray
 
     @classmethod
     def of(
@@ -49,7 +52,18 @@ class Filtered:
     ) -> "Filtered":
         wanders = np.exp(2 * ratios.T[1:], order="C")
         end = sweep(value, moves, _past_level_time(time, moves), time[1:] - time[:-1], *wanders)
-        return cls(time, value, moves, ratios, end)
+        size = end.cross / (end.information + 1e-300)
+        residual = np.maximum(end.squares - size * end.cross, 1e-12)
+        return cls(time, value, moves, ratios, end, size, residual)
+
+    @property
+    def quickening(self) -> BoolArray:
+        """Which laws end faster than their mean."""
+        moved = np.diff(self.time) > 0
+        if not moved.any():
+            return np.zeros(self.moves.shape[1], bool)
+        last = moved.nonzero()[0][-1]
+        return self.moves[last] > 1.02 * (self.time[last + 1] - self.time[last])
 
     def smoothed(self, law: int, ratio: int) -> FloatArray:
         moves, (_, level, rate) = self.moves[:, law].copy(), np.exp(2 * self.ratios[ratio])
@@ -93,23 +107,27 @@ class Posterior:
         return self.weight.sum(axis=(0, 2))
 
 
-def weigh(filtered: Filtered, priors: Sequence[Prior]) -> Posterior:
+def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Posterior:
+    """Cells that cannot come within `depth` of the best log weight are passed over."""
     end, steps = filtered.end, len(filtered.moves)
     cells = np.zeros((5, len(priors), filtered.moves.shape[1], len(filtered.ratios)))
     turns = np.empty(cells.shape[1:3])
     temper = 1 / (1 + steps / _MOST_EVIDENCE)
+    log_variance, best = np.log(filtered.residual / max(steps, 1)), -np.inf
+    fits = (filtered.size, filtered.residual, log_variance, end.information, end.log_determinant)
     for number, prior in enumerate(priors):
-        _weigh(*end[:4], filtered.ratios, steps, temper, *prior[:5], cells, number)
+        best = _weigh(*fits, filtered.ratios, steps, temper, *prior[:5], cells, number, best, depth)
         turns[number] = prior.turn
-    weight = np.exp(cells[0] - cells[0].max())
+    weight = np.exp(cells[0] - best)
     weight /= weight.sum()
     return Posterior(filtered, turns, weight, *cells[1:])
 
 
 @compiled
 def _weigh(
-    squares: FloatArray,
-    cross: FloatArray,
+    fitted: FloatArray,
+    residuals: FloatArray,
+    log_variance: FloatArray,
     information: FloatArray,
     log_determinant: FloatArray,
     ratios: FloatArray,
@@ -122,7 +140,10 @@ def _weigh(
     scatter_spread: FloatArray,
     cells: FloatArray,
     number: int,
-) -> None:
+    best: float,
+    depth: float,
+) -> float:
+    """Fill in one hypothesis's cells, and give the best log weight so far."""
     for v in range(len(ratios)):
         # Given the ratios, the three priors on the scatter are one normal prior on the log noise.
         tight = centre = misfit = 0.0
@@ -135,25 +156,27 @@ def _weigh(
         misfit -= tight * centre * centre
         for k in range(len(laws)):
             cells[0, number, k, v] = -np.inf
-            if laws[k] == -np.inf:
+            least = log_determinant[v, k] + steps * (1 + log_variance[v, k])
+            if not laws[k] - (temper * least + misfit) / 2 > best - depth:
                 continue
-            known = information[v, k]
-            best, free = (cross[v, k] / known, steps - 1) if known > 0 else (0.0, steps)
-            residual = max(squares[v, k] - best * cross[v, k], 1e-12)
-            s = (free * math.log(residual / max(free, 1)) + tight * centre) / (2 * free + tight)
+            known, residual = information[v, k], residuals[v, k]
+            free = steps - 1 if known > 0 else steps
+            s = (free * log_variance[v, k] + tight * centre) / (2 * free + tight)
             fit = residual * math.exp(-2 * s)
             for _ in range(3):
                 step = (fit - free - tight * (s - centre)) / (2 * fit + tight)
-                if abs(step) < 0.02:
+                if abs(step) < 0.03:
                     break
                 s += min(max(step, -1.5), 1.5)
                 fit = residual * math.exp(-2 * s)
             known *= fit / residual
-            widen, miss = 1 + size_spread[k] ** 2 * known, best - size[k]
+            widen, miss = 1 + size_spread[k] ** 2 * known, fitted[v, k] - size[k]
             deviance = log_determinant[v, k] + fit + 2 * steps * s + miss * miss * known / widen
             penalty = misfit + tight * (s - centre) ** 2 + math.log(widen * (2 * fit + tight))
             cells[0, number, k, v] = laws[k] - (temper * deviance + penalty) / 2
+            best = max(best, cells[0, number, k, v])
             cells[1, number, k, v] = s
             cells[2, number, k, v] = 1 / math.sqrt(2 * fit + tight)
-            cells[3, number, k, v] = best - miss / widen
+            cells[3, number, k, v] = fitted[v, k] - miss / widen
             cells[4, number, k, v] = size_spread[k] / math.sqrt(widen)
+    return best

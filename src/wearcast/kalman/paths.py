@@ -11,22 +11,23 @@ from wearcast.kalman.mixture import Posterior, level_time
 
 # Some futures are calmer than the past and some far rougher: the log spread of that factor.
 _ROUGHNESS = 1.1
-# Wear runs away more often than it stops. Paths whose draw is above the onset keep speeding up,
+# Wear runs away more often than it stops. Paths whose draw is above the onset speed up for a while,
 # the more so the more their rate may turn, or has been seen to wander.
 _ONSET = 1.0
-_RUN_AWAY_BY_TURN = 10.0
+_RUN_AWAY_BY_TURN = 6.0
 _RUN_AWAY_BY_WANDER = 2.0
-# Only a record longer than this can show a gentle curve, and so begin to rule one out.
-_SHORT = 8
+# A few readings can only hint at an upward curve, so the hint widens the fast side of the band.
+_RUN_AWAY_BY_HINT = 120.0
 
 
 def draw(
-    posterior: Posterior, moves: FloatArray, ahead: FloatArray, draws: Draws
+    posterior: Posterior, moves: FloatArray, ahead: FloatArray, draws: Draws, known: float = 1.0
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Paths, and each one's noise and present rate, in record units.
 
-    `moves` has a row per step of `ahead`. Wander runs on the log of age, so that it adds as much
-    from ten records to twenty as from one to two.
+    `moves` has a row per step of `ahead`. `known` is the length of experience behind the
+    forecast, which sisters may make longer than the record. Wander runs on the log of age, so that
+    it adds as much from ten such lengths to twenty as from one to two.
     """
     filtered, steps = posterior.filtered, len(moves)
     cell, law, ratio, hypothesis = _pick(posterior.weight, draws.ranks("kalman cell"))
@@ -37,11 +38,14 @@ def draw(
     paths, size = np.empty((steps + 1, draws.count)), np.empty(draws.count)
     _start(*filtered.end[4:], ratio, law, first, noise * z[2], noise * z[3], paths[0], size)
     rate = size * moves[0].take(law) / ahead[1]
-    clock, rough = np.log1p(ahead), np.exp(_ROUGHNESS * z[4])
-    clock, wander = clock[1:] - clock[:-1], np.exp(filtered.ratios.T)
+    clock, onset = known * np.log1p(ahead / known), np.exp(ahead / -known)
+    clock, onset = clock[1:] - clock[:-1], onset[:-1] - onset[1:]
+    rough, wander = np.exp(_ROUGHNESS * z[4]), np.exp(filtered.ratios.T)
     turn, rate_wander = posterior.turns[hypothesis, law], noise * wander[2].take(ratio)
     unsteady = rate_wander / (rate_wander + np.abs(size))
-    by_turn = _RUN_AWAY_BY_TURN / math.sqrt(max(len(filtered.time) / _SHORT, 1))
+    upward = float(posterior.laws @ filtered.quickening)
+    hint = upward**0.75 * (1 - upward) / math.sqrt(len(filtered.time))
+    by_turn = _RUN_AWAY_BY_TURN + _RUN_AWAY_BY_HINT * hint
     growth = np.maximum(z[5] - _ONSET, 0) * (by_turn * turn + _RUN_AWAY_BY_WANDER * unsteady)
     _walk(
         paths,
@@ -52,8 +56,9 @@ def draw(
         np.sqrt(clock),
         noise * wander[1].take(ratio),
         rate_wander * rough,
-        turn * rough,
+        turn * rough / math.sqrt(known),
         growth,
+        onset,
         draws.normal("kalman walk", 3 * steps),
     )
     return paths, noise, rate
@@ -113,6 +118,7 @@ def _walk(
     rate_wander: FloatArray,
     turn: FloatArray,
     growth: FloatArray,
+    onset: FloatArray,
     normal: FloatArray,
 ) -> None:
     count = len(size)
@@ -123,7 +129,7 @@ def _walk(
         before, after, step = paths[i], paths[i + 1], rate_root[i]
         first, second, third = normal[3 * i], normal[3 * i + 1], normal[3 * i + 2]
         for j in range(count):
-            x = (turn[j] * first[j] + growth[j] * step) * step
+            x = turn[j] * step * first[j] + growth[j] * onset[i]
             # x + sqrt(1 + x^2) is exp(asinh(x)): a factor as likely to halve as to double.
             later = size[j] * (x + math.sqrt(1 + x * x)) + rate_wander[j] * step * second[j]
             after[j] = before[j] + (size[j] + later) / 2 * move[j]

@@ -62,7 +62,9 @@ class FleetPrior:
         scatter = self.scatter @ (1, math.log(units.pace / self.typical.pace)) - units.scatter
         size = np.full(len(self.laws), self.rate / units.pace)
         spread = np.full(len(self.laws), self.rate_spread / units.pace)
-        return Prior(np.log(self.laws), size, spread, scatter, self.scatter_spread, catalogue.TURN)
+        return Prior(
+            np.log(self.laws), size, spread, scatter, self.scatter_spread, catalogue.LOOSE.turn
+        )
 
 
 def pool(records: Sequence[tuple[Filtered, Units]]) -> FleetPrior:
@@ -75,7 +77,7 @@ def pool(records: Sequence[tuple[Filtered, Units]]) -> FleetPrior:
     rates = np.array([(f.value[-1] - f.value[0]) * one.pace for f, one in records])
     spread = 2 * math.sqrt(np.mean(rates**2)) or typical.pace
     fleet = FleetPrior(
-        typical, catalogue.WEIGHTS, rates.mean(), spread, default, 0.8 * catalogue.SCATTER_SPREAD
+        typical, catalogue.WEIGHTS, rates.mean(), spread, default, 0.8 * catalogue.LOOSE.spread
     )
     spare = np.mean([len(f.time) - 2 for f, _ in records])
     witnesses = float(np.clip(_WITNESSES_PER_READING * spare, 0.5, _MOST_WITNESSES))
@@ -137,7 +139,7 @@ def _scatter_prior(
     scatter, spread = fleet.scatter.copy(), fleet.scatter_spread.copy()
     for j, width in enumerate(fleet.scatter_spread**2):
         informed = np.clip(1 - variances[:, j] / width, 0.1, 1)
-        pull = np.diag([catalogue.SCATTER_SPREAD[j] ** -2, _WITH_PACE_DOUBT**-2])
+        pull = np.diag([catalogue.LOOSE.spread[j] ** -2, _WITH_PACE_DOUBT**-2])
         curvature = design.T * informed @ design / width + pull
         slope = design.T @ shifts[:, j] / width - pull @ (scatter[j] - default[j])
         step = np.linalg.solve(curvature, slope)

@@ -1,0 +1,39 @@
+"""How often the 90 % life interval holds the truth, in simulation: python benchmarks/life_coverage.py
+
+Each asset is its own group, so that it has no sisters to learn from.
+"""
+
+import sys
+
+import pandas as pd
+
+import wearcast
+from wearcast.simulate.lawful import LAWS, lawful
+
+
+def row(law, readings, method, assets, **options):
+    data = lawful(law, readings, assets, **options)
+    alone = data.readings.assign(own=data.readings["asset"])
+    result = wearcast.assess(
+        alone, asset="asset", time="time", value="value", above="limit", group="own", method=method
+    )
+    ratios = result.life_quantiles([0.05, 0.5, 0.95]).div(data.life, axis=0)
+    return {
+        "law": law,
+        "readings": readings,
+        "held": ((ratios[0.05] <= 1) & (ratios[0.95] >= 1)).mean(),
+        "too_late": (ratios[0.05] > 1).mean(),
+        "low/truth": ratios[0.05].median(),
+        "median/truth": ratios[0.5].median(),
+        "high/truth": ratios[0.95].median(),
+        "degrading": result.table["status"].ne("no_trend").mean(),
+    }
+
+
+def main(method="auto", assets=200):
+    rows = [row(law, count, method, int(assets)) for law in LAWS for count in (3, 5, 10, 30)]
+    print(pd.DataFrame(rows).to_string(index=False, float_format="{:.2f}".format))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
