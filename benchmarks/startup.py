@@ -3,7 +3,8 @@
     python benchmarks/startup.py [PEER_PYTHON]
 
 PEER_PYTHON is an interpreter that has statsforecast. Each figure is the least of several fresh
-processes, taken in turns. Processor time is given too, since it holds on a busy machine.
+processes, taken in turns after one that leaves bytecode, as pip does. Processor time is given too,
+since it holds on a busy machine.
 """
 
 import argparse
@@ -20,7 +21,6 @@ import wearcast
 
 COMMAND = [sys.executable, "-m", "wearcast"]
 SMALL_FILE = [*COMMAND, "assess", "lasers.csv", "--above", "10"]
-PEER_IMPORT = "from statsforecast import StatsForecast; from statsforecast.models import AutoETS"
 ONE_CORE = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -30,7 +30,8 @@ def timed(words: list[str], folder: Path, **settings: str) -> tuple[float, float
     def used() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    environment = os.environ | ONE_CORE | settings
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    environment = os.environ | ONE_CORE | bytecode | settings
     clock, processor = time.perf_counter(), used()
     ran = subprocess.run(
         words, cwd=folder, env=environment, capture_output=True, text=True, check=True
@@ -60,9 +61,11 @@ def compare_starts(folder: Path, peer: str | None, repeats: int) -> None:
     }
     targets = dict.fromkeys(("import wearcast", "wearcast --help"), ("import pandas", 1.0))
     if peer:
-        cases["import statsforecast"] = [peer, "-c", PEER_IMPORT]
+        cases["import statsforecast"] = [peer, "-c", "import statsforecast"]
+        cases["the same, with its models"] = [peer, "-c", "import statsforecast.models"]
         targets["a small file to a table"] = ("import statsforecast", 1.5)
-    timed(SMALL_FILE, folder)
+    for words in cases.values():
+        timed(words, folder)
     turns = [{name: timed(words, folder) for name, words in cases.items()} for _ in range(repeats)]
     clock, used = ({name: min(turn[name][i] for turn in turns) for name in cases} for i in (0, 1))
     for name in cases:

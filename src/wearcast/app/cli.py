@@ -3,6 +3,8 @@
 Nothing heavy is imported until a command runs, so that help and usage errors come at once.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -43,6 +45,9 @@ for place, command in enumerate(_COMMANDS):
 
 def main() -> int:
     """Run the command in `sys.argv`, and return the exit code."""
+    # Imports make many objects and little garbage. Sweeping them less, and not at exit, is faster.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     try:

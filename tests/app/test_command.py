@@ -1,0 +1,147 @@
+import json
+import shlex
+from dataclasses import fields
+from html import unescape
+from inspect import signature
+from pathlib import Path
+
+import pytest
+
+import wearcast
+from wearcast.app import assessing, options, studying
+from wearcast.app.cli import app
+from wearcast.simulate.fouling_rig import fouling_rig
+from wearcast.studies.soft_sensor import fit_sensor
+
+OUTPUTS = {"report.html", "results.xlsx", "results.csv", "results.json"}
+
+
+@pytest.fixture
+def saved(command, walls):
+    Path("walls.csv").write_text(walls())
+
+
+def test_json_is_the_python_result(command, saved):
+    ran = command("wearcast assess walls.csv --below 5 --level 0.8 --seed 3 --json --out out")
+    table = wearcast.assess("walls.csv", below=5, level=0.8, seed=3).table
+    printed = json.loads(ran.out)
+    assert ran.code == 0
+    assert [row["life_low"] for row in printed["assets"]] == table["life_low"].tolist()
+    assert "notes" in printed
+
+
+def test_out_writes_a_report_with_the_command(command, saved):
+    line = "wearcast assess walls.csv --below 5 --out 'my results'"
+    ran = command(line)
+    assert ran.out.index("fast") < ran.out.index("slow")
+    assert {path.name for path in Path("my results").iterdir()} == OUTPUTS
+    assert line in unescape(Path("my results/report.html").read_text("utf-8"))
+    assert "report.html" in ran.err
+
+
+@pytest.mark.parametrize("limit", ["-0.5", "-5e-1", "-.5"])
+def test_standard_input_and_negative_limits(command, walls, limit):
+    ran = command(f"wearcast assess - --below {limit} --method drift --json", walls(start=0))
+    assert [row["limit"] for row in json.loads(ran.out)["assets"]] == [-0.5, -0.5]
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("asess walls.csv", "assess"),
+        ("assess", "FILE"),
+        ("assess walls.csv --belw 5", "--below"),
+        ("assess walls.csv --level high", "--level"),
+        ("assess walls.csv --level 90", "level"),
+        ("assess walls.csv --value valu", '"value"'),
+        ("assess walls.csv --shift colder", "--shift"),
+        ("assess walls.csv --method drift --out walls.csv", "walls.csv"),
+        ("assess missing.csv", "missing.csv"),
+        ("assess - --json", "standard input"),
+        ("fit walls.csv", "--target"),
+        ("predict walls.csv walls.csv", "walls.csv"),
+        ("example lazers", "lasers"),
+        ("serve --port 70000", "--port"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(command, saved, line, named):
+    ran = command(f"wearcast {line}")
+    assert (ran.code, ran.out) == (2, "")
+    assert ran.err.count("Error:") == 1
+    assert named in ran.err
+
+
+@pytest.mark.parametrize("line", ["assess walls.csv --value", "assess walls.csv --level", ""])
+def test_errors_keep_users_text_as_text(command, saved, line):
+    ran = command(f"wearcast {line} '[red]\x1b[2J'")
+    assert "[red]\\x1b[2J" in ran.err
+    assert "\x1b" not in ran.err
+
+
+def test_an_input_is_never_overwritten(command, walls):
+    Path("results.csv").write_text(walls())
+    ran = command("wearcast assess results.csv --method drift --out .")
+    assert (ran.code, ran.out) == (2, "")
+    assert [path.read_text() for path in Path().iterdir()] == [walls()]
+
+
+@pytest.mark.parametrize(
+    ("typed", "names"),
+    [
+        ("a b c", ["a", "b", "c"]),
+        ("a,b,c", ["a", "b", "c"]),
+        ("a, b, c", ["a", "b", "c"]),
+        ("a --features b", ["a", "b"]),
+        ("'Flow, kg/s' b", ["Flow, kg/s", "b"]),
+    ],
+)
+def test_lists_of_names(typed, names):
+    _, given, _ = app.parse_args(shlex.split(f"fit x.csv --features {typed} --target y"))
+    assert given.kwargs["training"].features == names
+
+
+@pytest.mark.parametrize(
+    ("call", "groups"),
+    [
+        (wearcast.assess, [options.Fleet, options.Outlook, options.Workers, options.Reading]),
+        (wearcast.assess_thickness, [assessing.Locations, assessing.Rule, options.Outlook]),
+        (wearcast.assess_fouling, [assessing.Historian, options.Outlook]),
+        (wearcast.smooth, [options.Columns, studying.Smoother]),
+        (wearcast.fuse, [studying.Logs, studying.Index]),
+        (fit_sensor, [studying.Training]),
+    ],
+)
+def test_options_have_the_python_names_and_defaults(call, groups):
+    parameters = signature(call).parameters
+    for field in (field for group in groups for field in fields(group)):
+        assert field.name in parameters
+        assert field.default in (None, parameters[field.name].default) or field.name == "target"
+
+
+def test_backtest_scores_the_methods_asked_for(command, saved):
+    ran = command("wearcast backtest walls.csv --methods kalman,drift --origins 2 --json")
+    assert {row["method"] for row in json.loads(ran.out)["assets"]} == {"kalman", "drift"}
+
+
+def test_a_saved_sensor_predicts(command):
+    rig = fouling_rig(80)
+    rig[:70].to_csv("rig.csv", index=False)
+    rig[70:].drop(columns="Rf").to_csv("new.csv", index=False)
+    assert (
+        command("wearcast fit rig.csv --target Rf --features wall1,inlet,speed --model m.json").code
+        == 0
+    )
+    rows = json.loads(command("wearcast predict m.json new.csv --json").out)["assets"]
+    assert len(rows) == 10
+    assert all(row["Rf_low"] < row["Rf_predicted"] < row["Rf_high"] for row in rows)
+
+
+def test_inspect_names_the_row_of_a_bad_cell(command, walls):
+    ran = command("wearcast inspect -", walls().replace("9.49", "nine"))
+    assert ran.code == 0
+    assert "row 3" in ran.out
+    assert "nine" in ran.out
+
+
+def test_version(command):
+    assert command("wearcast --version").out.strip() == wearcast.__version__
