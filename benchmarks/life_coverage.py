@@ -1,4 +1,6 @@
-"""How often the 90 % life interval holds the truth, in simulation: python benchmarks/life_coverage.py
+"""How often the 90 % life interval holds the truth, in simulation.
+
+    python benchmarks/life_coverage.py [METHOD] [ASSETS]
 
 Each asset is its own group, so that it has no sisters to learn from.
 """

@@ -1,0 +1,44 @@
+"""Run every benchmark and print its tables.
+
+    python benchmarks/run_all.py [--data DATA_FOLDER] [--peer PEER_PYTHON]
+
+DATA_FOLDER holds the measured records and PEER_PYTHON has statsforecast. What needs one of them is
+left out without it. Keep the machine otherwise idle.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs=1, default=[])
+    parser.add_argument("--peer", nargs=1, default=[])
+    args = parser.parse_args()
+    runs = [
+        *(["accuracy", folder] for folder in args.data),
+        ["accuracy"],
+        ["life_coverage"],
+        ["jobs"],
+        ["drivers", *args.data],
+        ["rvr_tipping"],
+        ["rvr_speed"],
+        ["rvr_line_search"],
+        ["kalman_speed"],
+        ["fusion_speed"],
+        ["reading"],
+        ["fleet_speed", *args.peer],
+        ["startup", *args.peer],
+    ]
+    one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for name, *arguments in runs:
+        print(f"\n== {name} ==", flush=True)
+        script = Path(__file__).with_name(f"{name}.py")
+        subprocess.run([sys.executable, script, *arguments], env=one_core, check=True)
+
+
+if __name__ == "__main__":
+    main()
