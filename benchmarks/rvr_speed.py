@@ -6,6 +6,7 @@ against the noise-free function. The last lines set our 100,000 rows against its
 
 import resource
 import time
+import warnings
 from functools import partial
 
 import fastrvm
@@ -48,6 +49,7 @@ def cell(problem, rows: int) -> dict:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", UserWarning)  # Friedman 3 has real spikes
     six_inputs = partial(friedman1, inputs=6)
     trial("wearcast", sinc, 1.0, 30, 0)  # loads the compiled code
     large = {"wearcast, 100,000 rows": trial("wearcast", six_inputs, 0.04, 100_000, 0)}

@@ -14,7 +14,7 @@ import pandas as pd
 import wearcast
 from wearcast.simulate.regression import friedman1, friedman2, friedman3, sinc
 
-ONE_WIDTH = wearcast.RVRCV(widths=2 ** np.arange(-2, 4.1, 0.5))
+ONE_WIDTH = wearcast.RVRCV(widths=2 ** np.arange(-2, 4.1, 0.5), robust=False)
 # name, problem, rows, model, power of the MSE, Tipping's error and vectors
 TABLE = [
     ("sinc, Gaussian noise", sinc, 100, ONE_WIDTH, 0.5, 0.0326, 6.7),

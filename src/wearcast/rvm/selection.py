@@ -19,7 +19,7 @@ _FRESH_PER_VECTOR = 3
 _AMPLE = 512  # candidates to try among very many rows, however little they gain
 _MOST_FRESH = 1000
 _BLOCK = 1 << 20  # kernel values held at once
-_ROUND_WORK = 5e10  # rows x candidates squared
+_ROUND_WORK = 4e10  # rows x candidates squared
 
 
 def runs(rows: int, width: int) -> Iterator[slice]:
@@ -42,7 +42,8 @@ def select(columns: Columns, target: Target, start: Posterior | None = None) -> 
         posterior = _round(columns, target, untried[chosen], posterior)
         untried, kept = untried[~chosen], len(posterior.active)
         gain, evidence = posterior.log_evidence - evidence, posterior.log_evidence
-        enough = rows - len(untried) >= min(rows // 8, _AMPLE) and gain < 2 + kept / 4
+        by_chance, imperceptible = 2 + kept / 4, rows / 1000
+        enough = rows - len(untried) >= min(rows // 8, _AMPLE) and gain < by_chance + imperceptible
         if enough or not len(untried) or not posterior.settled:
             return posterior
         affordable = max(int((_ROUND_WORK / rows) ** 0.5) - kept, _FIRST_POOL)
