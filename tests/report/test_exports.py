@@ -30,7 +30,7 @@ def test_every_export_holds_the_whole_table(any_result):
     frames = [
         pd.DataFrame(strict(files["results.json"])["assets"]),
         pd.read_csv(io.BytesIO(files["results.csv"])),
-        pd.read_excel(io.BytesIO(files["results.xlsx"])),
+        pd.read_excel(io.BytesIO(files["results.xlsx"]), engine="openpyxl"),
     ]
     wanted = table.select_dtypes(float).replace(np.inf, np.nan)
     for frame in frames:

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import wearcast
+from wearcast.fleet.track_record import TrackRecord
 from wearcast.report import page as pages
 from wearcast.report.escaping import plain
 from wearcast.report.page import page
@@ -53,6 +54,12 @@ def test_a_date_that_has_passed_means_now(walls, parsed):
     document = describe(wearcast.assess(table, below=6.4, method="drift"))
     assert document.headline[0].startswith("stale may reach its limit")
     assert "Inspect now" in "".join(parsed(page(document)).texts)
+
+
+@pytest.mark.parametrize("assets, held, warned", [(50, 60, True), (50, 88, False), (1, 60, False)])
+def test_bands_that_did_not_hold_are_in_the_headline(assessed, monkeypatch, assets, held, warned):
+    monkeypatch.setitem(vars(assessed), "track_record", TrackRecord(0.9, assets, 100, held, 1, 1))
+    assert ("held only 60 %" in describe(assessed).headline[-1]) == warned
 
 
 def test_names_stay_text_in_tables_and_charts(assessed, names, parsed):

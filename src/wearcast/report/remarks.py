@@ -48,4 +48,4 @@ def provenance(document: Document, command: str | None) -> list[tuple[str, str]]
         for source in document.sources
     ]
     version = ("Version", f"wearcast {wearcast.__version__}")
-    return [*inputs, version, *([("Command", command)] if command else [])]
+    return [*dict.fromkeys(inputs), version, *([("Command", command)] if command else [])]

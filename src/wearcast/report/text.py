@@ -33,8 +33,13 @@ def counted(count: int, noun: str) -> str:
 
 def titled(name: object, unit: str = "") -> str:
     """A column's name with its unit, unless the name already holds one."""
-    said = re.search(rf"[)\]）]$|(?<![^\W_]){re.escape(unit)}(?![^\W_])", str(name))
+    word = re.escape(_singular(unit))
+    said = re.search(rf"[)\]）]$|(?<![^\W_]){word}s?(?![^\W_])", str(name), re.IGNORECASE)
     return f"{name} ({unit})" if unit and not said else str(name)
+
+
+def _singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -57,7 +62,7 @@ def numbers(values: Any, digits: int = 3) -> Format:
     places = max(digits - 1 - math.floor(math.log10(scale)), 0)
 
     def written(value: float) -> str:
-        if places > 5 or not abs(value) < 1e12 or 0 < abs(value) < 10.0**-places:
+        if places > 6 or not abs(value) < 1e12 or 0 < abs(value) < 10.0**-places:
             return number(value, digits + round(math.log10(size / scale)))
         return f"{value + 0.0:,.{places}f}"
 
@@ -130,7 +135,7 @@ class Pace:
 
     def per(self, unit: str) -> str:
         """The unit of a rate."""
-        each = self.unit.removesuffix("s") if len(self.unit) > 2 else self.unit
+        each = _singular(self.unit)
         return f"{unit}/{each}" if unit and each else f"{unit} per {each or 'unit time'}".strip()
 
     def date(self, date: Any) -> str:

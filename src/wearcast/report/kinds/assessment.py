@@ -43,7 +43,7 @@ def describe(result: Assessment) -> Document:
     ]
     return Document(
         "Remaining life" if outlook.limited else "Rates and forecasts",
-        _headline(outlook),
+        [*_headline(outlook), *caution(result)],
         sections,
         result.table,
         result.notes,
@@ -70,6 +70,17 @@ def track_record(result: Assessment) -> Section:
         error, line = (f"{number(e)} {unit}".strip() for e in (record.error, record.line_error))
         parts.append(f"The forecasts missed by {error} on average, and the line by {line}.")
     return Section("Track record", parts, brief=True)
+
+
+def caution(result: Assessment) -> list[str]:
+    """A warning for the headline, where the bands held too few readings for chance to explain.
+    One asset's readings miss together, so chance is judged by the number of assets."""
+    record = result.track_record
+    chance = 2 * np.sqrt(record.level * (1 - record.level) / max(record.assets, 1))
+    if not record.coverage < record.level - max(chance, 0.1):
+        return []
+    held = f"the {percent(record.level)} band held only {percent(record.coverage)}"
+    return [f"Allow a margin: on this data's own record, {held} of later readings."]
 
 
 def values(result: Assessment) -> dict[str, Any]:
@@ -158,7 +169,7 @@ def _overview(outlook: Outlook) -> Charts:
 
 
 def _table(outlook: Outlook) -> Table:
-    rows, pace, unit = outlook.result.table, outlook.pace, outlook.result.register.unit
+    rows, pace, unit = outlook.soonest, outlook.pace, outlook.result.register.unit
     level, rate = numbers(rows["estimate"]), numbers(rows["rate"] * pace.size)
     columns = [
         Column("Asset", rows["asset"], exact),

@@ -108,13 +108,14 @@ def _life(
     if verdict.life is None or verdict.status == "past_limit":
         return []
     seen = now + verdict.life.times[verdict.life.times <= ends[1] - now]
-    if len(seen) < result.settings.band[0] * len(verdict.life.times):
+    if (share := len(seen) / len(verdict.life.times)) < result.settings.band[0]:
         return []
     last = max(seen[-1], seen[0] + width / 100)
     bins = np.clip(round(70 * (last - seen[0]) / width), 3, 16)
     counts, edges = np.histogram(seen, bins, (seen[0], last))
     x, top = edges.repeat(2)[1:-1], limit + rise * counts.repeat(2) / counts.max()
-    return [draw.band(x, np.full(len(x), limit), top, _LIFE, "distribution of life")]
+    label = "distribution of life" + (f" ({percent(share)} in view)" if share < 0.8 else "")
+    return [draw.band(x, np.full(len(x), limit), top, _LIFE, label)]
 
 
 def _events(history: History, end: float) -> list[Mark]:

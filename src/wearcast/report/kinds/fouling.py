@@ -37,7 +37,7 @@ def describe(result: FoulingResult) -> Document:
     terms = {name: fact for name, fact in result.facts.items() if name != "Cleaning"}
     return Document(
         "Exchanger fouling and cleaning",
-        _headline(result, outlook),
+        [*_headline(result, outlook), *assessment.caution(result.assessment)],
         sections,
         result.table,
         result.notes,

@@ -18,6 +18,7 @@ def describe(result: Smoothing) -> Document:
     estimates = {name: partial(_estimate_chart, result, name) for name in result.series}
     effects = {f"{name}: Q": partial(_effect_chart, result, name) for name in result.series}
     key = "Q is the process variance, per unit of time, and R the noise variance of one reading."
+    key += " Time is in days." if result.register.clock.calendar else ""
     effect = "A small Q holds the estimate to the law; a large one lets it follow the readings."
     sections = [
         Section("Laws and variances", [_laws(result), key], brief=True),

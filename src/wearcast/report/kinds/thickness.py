@@ -37,10 +37,11 @@ def describe(result: ThicknessResult) -> Document:
         Section("Each location", [*offsets, assessment.row_charts(rows, partial(_chart, outlook))]),
         assessment.track_record(result.assessment),
     ]
+    answers = [f"{name}: {result.facts[name]}." for name in _ANSWERS if name in result.facts]
     rules = {name: fact for name, fact in result.facts.items() if name not in _ANSWERS}
     return Document(
         "Wall thickness and inspection dates",
-        [_first(result), *(f"{k}: {result.facts[k]}." for k in _ANSWERS if k in result.facts)],
+        [_first(result), *answers, *assessment.caution(result.assessment)],
         sections,
         rows,
         result.notes,
