@@ -133,6 +133,7 @@ def test_damaged_or_newer_files_get_a_clear_error(tmp_path, damage, words):
 
 
 def test_reformatting_is_not_damage(tmp_path):
-    text = json.dumps(json.loads(VERSION_1.read_text()), indent=2, sort_keys=True)
-    (tmp_path / "m.json").write_text(text.replace("1.0,", "1,"), "utf-8-sig", newline="\r\n")
-    assert sensor_file.load(tmp_path / "m.json").target == "Rf"
+    text = json.dumps(json.loads(VERSION_1.read_text(), parse_int=float), indent=2, sort_keys=True)
+    (tmp_path / "m.json").write_text(text, "utf-8-sig", newline="\r\n")
+    tables = [predict_table(path, RIG).table for path in (VERSION_1, tmp_path / "m.json")]
+    pd.testing.assert_frame_equal(*tables)

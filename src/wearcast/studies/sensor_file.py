@@ -84,7 +84,7 @@ def _digest(body: Any) -> str:
 def _sensor(body: dict[str, Any]) -> Sensor:
     model, features = body["model"], tuple(body["features"])
     kernel, posterior = model["kernel"], _arrays(model["posterior"])
-    size = len(posterior["mean"])
+    size, kernel["overall"]["degree"] = len(posterior["mean"]), int(kernel["overall"]["degree"])
     posterior["active"] = posterior["active"].astype(int)
     posterior["root"] = posterior["root"].reshape(size, size)
     rows, target, weight = (np.array(part, dtype=float) for part in model["witnesses"])
