@@ -105,9 +105,7 @@ def main() -> None:
             f"  ten times the assets: {whole / small:.1f} x; the readings: {longer / small:.1f} x"
         )
         print(f"  two cores: {whole / seconds(table, method, 2)[1]:.2f} x one")
-    print(
-        f"one series of a million readings: {seconds(mixed_fleet(1, 1_000_000), 'auto')[1]:.1f} s"
-    )
+    print(f"a million readings: {seconds(mixed_fleet(1, 1_000_000), 'auto')[1]:.1f} s")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 

@@ -21,9 +21,9 @@ from wearcast.kalman.mixture import Posterior
 
 # The safe defaults: for a lone asset, for ages that no sister has reached, for ages that sisters
 # have lived through, and for a fleet whose records are all too short to test on.
-ALONE = Mix.of(kalman=0.83, rvr=0.02, drift=0.15)
+ALONE = Mix.of(kalman=0.8, rvr=0.02, drift=0.18)
 UNSEEN = Mix.of(1.1, kalman=0.4, sisters=0.42, pooled=0.02, rvr=0.02, drift=0.14)
-SEEN = Mix.of(0.92, kalman=0.1, sisters=0.44, pooled=0.2, rvr=0.01, drift=0.25)
+SEEN = Mix.of(0.92, kalman=0.07, sisters=0.46, pooled=0.19, rvr=0.01, drift=0.27)
 UNTESTED = Mix.of(kalman=0.4, sisters=0.15, drift=0.45)
 
 _MOST_TESTED = 48

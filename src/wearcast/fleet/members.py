@@ -15,6 +15,7 @@ from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.kalman import Kalman
 from wearcast.forecasters.lagged import Lagged
 from wearcast.forecasters.pooled import Pooled
+from wearcast.forecasters.protocol import Forecaster
 from wearcast.forecasters.sisters import Sisters
 
 NAMES = ("kalman", "sisters", "pooled", "rvr", "drift")
@@ -40,7 +41,7 @@ class Members:
     ) -> list[Forecast | None]:
         """The forecasts of the members after the filter. With under three readings an asset has
         no recent rate or scatter of its own, which all but the sister curves need."""
-        members = (self.sisters, self.pooled, Lagged(), Drift())
+        members: tuple[Forecaster, ...] = (self.sisters, self.pooled, Lagged(), Drift())
         return [
             member.forecast(asset, ahead, draws)
             if asked and (member is self.sisters or len(asset.signal) >= 3)

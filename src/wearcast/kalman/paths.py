@@ -14,10 +14,10 @@ _ROUGHNESS = 1.1
 # Wear runs away more often than it stops. Paths whose draw is above the onset speed up for a while,
 # the more so the more their rate may turn, or has been seen to wander.
 _ONSET = 1.0
-_RUN_AWAY_BY_TURN = 6.0
-_RUN_AWAY_BY_WANDER = 2.0
+_RUN_AWAY_BY_TURN = 5.0
+_RUN_AWAY_BY_WANDER = 2.6
 # A few readings can only hint at an upward curve, so the hint widens the fast side of the band.
-_RUN_AWAY_BY_HINT = 120.0
+_RUN_AWAY_BY_HINT = 130.0
 
 
 def draw(
