@@ -11,6 +11,7 @@ import wearcast
 from wearcast.app import assessing, options, studying
 from wearcast.app.cli import app
 from wearcast.simulate.fouling_rig import fouling_rig
+from wearcast.simulate.weathered import weathered_fleet
 from wearcast.studies.soft_sensor import fit_sensor
 
 OUTPUTS = {"report.html", "results.xlsx", "results.csv", "results.json"}
@@ -56,6 +57,7 @@ def test_standard_input_and_negative_limits(command, walls, limit):
         ("assess walls.csv --value valu", '"value"'),
         ("assess walls.csv --shift colder", "--shift"),
         ("assess walls.csv --method drift --out walls.csv", "walls.csv"),
+        ("assess walls.csv --value wall thickness", "quotes"),
         ("assess missing.csv", "missing.csv"),
         ("assess - --json", "standard input"),
         ("fit walls.csv", "--target"),
@@ -116,6 +118,23 @@ def test_options_have_the_python_names_and_defaults(call, groups):
     for field in (field for group in groups for field in fields(group)):
         assert field.name in parameters
         assert field.default in (None, parameters[field.name].default) or field.name == "target"
+
+
+@pytest.mark.parametrize("train", [0.25, 1000])
+def test_training_rows_are_a_share_or_a_count(train):
+    _, given, _ = app.parse_args(f"fit x.csv --target y --train {train}")
+    assert given.kwargs["training"].train == train
+
+
+def test_a_shift_makes_a_scenario(command):
+    site = weathered_fleet(4, 12, shared=True)
+    site.readings.to_csv("loss.csv", index=False)
+    site.drivers.to_csv("weather.csv", index=False)
+    line = "wearcast assess loss.csv --above 250 --drivers weather.csv --method drivers --json"
+    usual, cooler = (
+        json.loads(command(f"{line} {more}").out) for more in ("", "--shift temp_c=-5")
+    )
+    assert cooler["assets"][0]["life_median"] > usual["assets"][0]["life_median"]
 
 
 def test_backtest_scores_the_methods_asked_for(command, saved):

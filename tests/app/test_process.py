@@ -1,5 +1,6 @@
 """What only a real process or terminal shows: imports, pipes, signals and the progress bar."""
 
+import ctypes
 import io
 import os
 import signal
@@ -11,6 +12,7 @@ import numba
 import pytest
 
 from wearcast.app import console
+from wearcast.app.interrupts import no_interrupt_lost
 
 WEARCAST = [sys.executable, "-m", "wearcast"]
 
@@ -52,6 +54,17 @@ def test_ctrl_c_leaves_nothing(tmp_path):
         out, err = process.communicate(timeout=20)
     assert (process.returncode, out, err) == (130, b"", b"Stopped.\n")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("then", [lambda: time.sleep(0.1), lambda: 1 / 0])
+def test_ctrl_c_inside_a_callback_from_c_still_stops(then):
+    @ctypes.CFUNCTYPE(None)
+    def callback():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), no_interrupt_lost():
+        callback()
+        then()
 
 
 def test_compiling_is_announced_once(capsys):

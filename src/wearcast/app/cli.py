@@ -9,12 +9,14 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 from wearcast import __version__
 from wearcast.app import assessing, starting, studying
 from wearcast.app.console import remark, show_warning
+from wearcast.app.interrupts import no_interrupt_lost
 from wearcast.core.errors import InputError
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -26,7 +28,7 @@ app = App(
     help_format="plaintext",
     version=__version__,
 )
-_COMMANDS = (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     assessing.assess,
     assessing.thickness,
     assessing.fouling,
@@ -51,14 +53,13 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     try:
-        with warnings.catch_warnings():
+        with no_interrupt_lost(), warnings.catch_warnings():
             warnings.showwarning = show_warning
             command, given, _ = app.parse_args(print_error=False, exit_on_error=False)
             command(*given.args, **given.kwargs)
         sys.stdout.flush()
     except CycloptsError as error:
-        helper = " ".join(["wearcast", *(error.command_chain or ()), "--help"])
-        remark(f"Error: {str(error).strip()} See {helper}.")
+        remark(f"Error: {_usage_fault(error)}")
         return BAD_INPUT
     except InputError as error:
         remark(f"Error: {error}")
@@ -71,3 +72,11 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     return 0
+
+
+def _usage_fault(error: CycloptsError) -> str:
+    fault = str(error).strip()
+    if isinstance(error, UnusedCliTokensError):
+        words = " ".join(error.unused_tokens or ())
+        fault = f'Did not expect "{words}". Put quotes around a name that has spaces.'
+    return f"{fault} See {' '.join(['wearcast', *(error.command_chain or ())])} --help."

@@ -119,7 +119,7 @@ class Training:
     "The column to predict."
     features: Names = None
     "The columns to predict it from. By default, the other columns of numbers."
-    train: int | float | None = None
+    train: float | None = None
     "How many of the first rows to train on, or their share. The rest are held out."
     level: Annotated[Level, Parameter(group=METHOD)] = 0.9
     seed: Annotated[Seed, Parameter(group=METHOD)] = 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from wearcast.simulate.dual_rate import seawater
 from wearcast.simulate.fouling_rig import fouling_rig
 from wearcast.simulate.weathered import weathered_fleet
 
-Contents = pd.DataFrame | bytes
+Contents: TypeAlias = pd.DataFrame | bytes
 
 
 @dataclass(frozen=True)
