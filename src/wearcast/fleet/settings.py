@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.errors import InputError
+from wearcast.core.errors import InputError, check_level
 from wearcast.fleet.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster
 
@@ -23,10 +23,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         forecaster_for(self.method)
-        if not 0 < self.level < 1:
-            raise InputError(
-                f"The level must lie between 0 and 1, as 0.9 does; got {self.level}.", "level"
-            )
+        check_level(self.level)
         if self.horizon is not None and not 0 < self.horizon < np.inf:
             raise InputError(
                 f"The horizon must be a length of time above 0; got {self.horizon}.", "horizon"

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wearcast.core.asset import Asset, counts_from_zero
 from wearcast.core.clock import Clock
-from wearcast.core.errors import InputError
+from wearcast.core.errors import InputError, check_level
 from wearcast.core.notes import Note
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
@@ -83,8 +83,7 @@ def smooth(
     """
     law = StateModel.of_law(law) if callable(law) else law
     recipe = Recipe(law, str(variances).lower(), process_variance, noise_variance)
-    if not 0 < level < 1:
-        raise InputError(f"The level must lie between 0 and 1, as 0.9 does; got {level}.", "level")
+    check_level(level)
     if readings is None and _is_table(data):
         source, columns = data, {"time": time, "value": value, "asset": asset}
     else:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.display import Displayed
-from wearcast.core.errors import InputError
+from wearcast.core.errors import InputError, check_level
 from wearcast.core.notes import Note
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import Source
@@ -70,7 +70,7 @@ def fit_sensor(
     `train` is a number of rows, or a share below one (0.7 by default). `features` defaults to the
     other columns of numbers. `reading` takes `sheet`, `encoding` and `dayfirst`, as `read` does.
     """
-    _check_level(level)
+    check_level(level)
     table = load(source, **reading)
     target, notes = table.column(target, "target"), list(table.notes)
     names = _features(table, target, features, notes)
@@ -107,7 +107,7 @@ def predict_table(
     sensor: Sensor | str | Path, source: Any, *, level: float = 0.9, **reading: Any
 ) -> SensorPrediction:
     """Add a sensor's predictions to a table. A row that lacks a feature gets none."""
-    _check_level(level)
+    check_level(level)
     sources = []
     if not isinstance(sensor, Sensor):
         sources.append(Source(Path(sensor).name, Path(sensor)))
@@ -129,11 +129,6 @@ def predict_table(
     notes += _beyond_training(sensor, X, table.rows)
     frame = table.frame.assign(**dict(zip(added, bands, strict=True)))
     return SensorPrediction(frame, level, tuple(notes), (table.source, *sources))
-
-
-def _check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise InputError(f"The level must lie between 0 and 1, as 0.9 does; got {level}.", "level")
 
 
 def _estimators(seed: int) -> dict[str, Any]:
