@@ -42,12 +42,30 @@ def test_events_in_everyday_words(write):
         ("cleanings.csv", "hours\n5\n", ("cleaning", 5, None)),
         ("log.csv", "from,to\n5,8\n", ("shutdown", 5, 8)),
         ("log.csv", "time,event,date\n5,medium,2024-05-18\n", ("cleaning", 5, None)),
+        ("log.csv", "time,kind\n5,Shutdown\n", ("shutdown", 5, None)),
+        ("log.csv", "time,stop,kind\n5,8,Shutdown\n", ("shutdown", 5, 8)),
+        ("log.csv", "time,kind,duration (days)\n5,trip,0.5\n", ("shutdown", 5, 17)),
+        ("log.csv", "time,kind\n5,Replaced: no leaks\n6,Repair\n7,\n", ("replacement", 5, None)),
         ("log.csv", "days,kind\n0.5,更换\n", ("replacement", 12, None)),
         ("log.csv", "time,kind\n5,trip\n6,stopped\n8,restart\n", ("shutdown", 5, 8)),
     ],
 )
 def test_events_for_every_asset(write, name, log, expected):
     assert events(gather(READINGS, events=write(log, name))) == {n: [expected] for n in "ABC"}
+
+
+@pytest.mark.parametrize("said", ["Painted", "Insulation replaced", "Cleaning deferred"])
+def test_other_work_renews_nothing(said):
+    assert events(gather(READINGS, events=[{"hours": 25, "event": said}]))["A"] == []
+
+
+@pytest.mark.parametrize(
+    ("date", "said", "why"),
+    [("2150-01-01", "replaced", "yet to come"), ("2022-01-01", "pigged", "restores no wall")],
+)
+def test_planned_work_and_cleaning_do_not_renew_a_wall(survey, date, said, why):
+    register = gather(survey, events=[{"Location": "P-2", "Date": date, "Event": said}])
+    assert events(register)["P-2"] == [] and why in register.notes[-1].message
 
 
 def test_an_empty_log_means_no_events(write):

@@ -218,3 +218,15 @@ def test_inspection_lists_every_bad_cell(write, survey_text):
     found = inspect(write(survey_text.replace("9.25", "<9").replace("2021-11-05", "soon", 1)))
     assert [problem.row for problem in found.problems] == [4, 6]
     assert "row 4" in found.question
+
+
+@pytest.mark.parametrize("slip", ["2108-06-21", "1900-01-01"])
+def test_a_date_decades_from_the_others_is_named(write, survey_text, slip):
+    with pytest.raises(InputError, match=f"row 3: {slip} is decades"):
+        gather(write(survey_text.replace("2018-06-21", slip, 1)))
+
+
+def test_the_positions_around_a_location_are_not_replicates():
+    rows = [(c, p, year, 9) for c in "ABC" for p in ("top", "bottom") for year in (2010, 2020)]
+    register = gather(pd.DataFrame(rows, columns=["CML", "Position", "Year", "mm"]))
+    assert [len(asset.signal) for asset in register.assets] == [2] * 6

@@ -86,7 +86,8 @@ def test_a_table_survives_pickling(survey, contents):
     ("encoding", "name"),
     [
         ("gb18030", "常压塔顶弯头"),
-        ("big5", "常壓塔頂彎頭"),
+        ("cp1252", "Steam at 180 °C"),
+        ("cp1252", "Liner of 50 µm"),
         ("cp1252", "Réacteur"),
         ("utf-8", "côté"),
     ],
@@ -217,6 +218,13 @@ def test_a_long_file_reads_as_a_short_one_does(write, last):
     np.testing.assert_array_equal(long.numbers("x")[-2:], short.numbers("x"))
     np.testing.assert_array_equal(long.times("Date")[0][-2:], short.times("Date")[0])
     assert long.rows[-1] == 40_001 and "007" in long.labels("Rig")[1]
+
+
+@pytest.mark.parametrize("stray", ["today", "2020"])
+def test_a_stray_word_among_a_long_files_dates_is_named(write, stray):
+    table = load(write("Date,x\n" + "2020-01-01 00:00:00,1\n" * 50_000 + f"{stray},2\n"))
+    with pytest.raises(InputError, match=f'row 50002: "{stray}" is not a date'):
+        table.times("Date")
 
 
 def test_names_keep_their_zeros_far_down_a_long_file(write):

@@ -59,6 +59,11 @@ _TO_SHAPE = str.maketrans("123456789", "0" * 9)
 _EXCEL_EPOCH = 25_569  # The serial number of 1970-01-01.
 
 
+def today() -> float:
+    """The end of this day, in days since 1970."""
+    return float(np.datetime64("today", "D").astype(np.int64) + 1)
+
+
 def shape(text: str) -> str:
     return text.translate(_TO_SHAPE)
 

@@ -60,7 +60,7 @@ def read_delimited(data: bytes, name: str, encoding: str | None) -> Sheet:
     body = _Body(data, offset, header.start + 1, delimiter, padded, mark, name)
     quick: dict[int, Any] = {at: _TEXT for at, kind in enumerate(header.kinds) if kind == "text"}
     quick |= {at: float for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))}
-    cells = body.read(width, quick, _iso_columns(header, sample) if len(data) > _HEAD_BYTES else [])
+    cells = body.read(width, quick, _iso_columns(header, sample, data))
     _check_rows(cells, len(grid[header.start - 1]) if header.start else width, body)
     form, retype = Form("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
     return Sheet(header, cells, form, _encoding_note(encoding), retype)
@@ -118,7 +118,6 @@ class _Body:
                 dtype={at: to for at, to in types.items() if to and at not in iso},
                 decimal=self.mark or ".",
                 parse_dates=iso,
-                date_format="ISO8601",
                 keep_default_na=False,
                 na_values=dict.fromkeys([*numeric, *iso], _BLANKS),
                 skip_blank_lines=False,
@@ -182,7 +181,11 @@ def _read_spaced(text: str, name: str, encoding: str) -> Sheet:
     return Sheet(header, cells_of(grid, header), form, _encoding_note(encoding))
 
 
-def _iso_columns(header: Header, sample: list[list[str]]) -> list[int]:
+def _iso_columns(header: Header, sample: list[list[str]], data: bytes) -> list[int]:
+    """The dates of a large file that pandas may parse. It holds a column to its first cell's
+    format, but lets "today" and "now" through; their last letters are far quicker to look for."""
+    if len(data) <= _HEAD_BYTES or any(w[-1:] in data and w in data for w in (b"today", b"now")):
+        return []
     return [
         at
         for at, kind in enumerate(header.kinds)

@@ -1,36 +1,43 @@
 """Replacements, cleanings and shutdowns, from a table of their own or a column of the readings."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
+from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Event
+from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables import words
-from wearcast.tables.asking import NoRows, listed, quoted
+from wearcast.tables.asking import NoRows, counted, listed
 from wearcast.tables.companions import load_companion, owners, time_column
+from wearcast.tables.dates import today
 from wearcast.tables.layouts import Layout
 from wearcast.tables.roles import named
 from wearcast.tables.table import Table
+from wearcast.tables.units import factor
 
 # What a cell's words mean, tried in this order. "restart" ends a shutdown, and "" is no event.
 _MEANINGS = {
-    "": r"^(no?|false|0|none|ok|good|normal|running|否|无|正常)$|\b(not|no|never|to be|next)\b"
+    "": r"^(no?|false|0|none|ok|good|normal|running|否|无|正常)$|\b(not|never|to be|next)\b"
+    r"|\bno\b(?! (leak|defect|damage|\d))|cancel|defer|postpon"
+    r"|^(insulation|lagging|gaskets?) (replac|renew)"
     r"|recommend|\bneed|should|consider|\bdue\b(?! to)|^(replace|clean) (in|by|at|soon)\b"
     r"|建议|未|待",
-    "replacement": r"replac|renew|^new\b(?! gauge)|swap|retub|rebuil|overhaul|chang(e|ed) ?out"
-    r"|^changed?$|更换|换新|tausch|remplac|reempla",
+    "replacement": r"replac|renew|^reset$|^new\b(?! gauge)|swap|retub|rebuil|overhaul"
+    r"|chang(e|ed) ?out|^changed?$|更换|换新|tausch|remplac|reempla",
     "cleaning": r"clean|wash|flush|\bcip\b|descal|\bpig|blast|\bjet|regenerat"
     r"|清洗|清理|reinig|nettoy|limpi",
     "restart": r"start ?up|restart|back in|^start|^online|开车|开机",
     "shutdown": r"shut|outage|\bstop|off ?line|^off$|idle|^down|standby|turnaround|\btrip"
     r"|停|stillstand|arret",
-    "nothing": r"inspect|survey|measur|calibrat|reading|检测|检查",
+    "nothing": r"inspect|survey|measur|calibrat|reading|paint|leak|检测|检查",
 }
 _YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
 
@@ -52,13 +59,12 @@ def with_events(
         return replace(register, notes=(*register.notes, Note("blank", "No events are listed.")))
     owned = owners(table, register, "events")
     free = [column for column in table.kinds if column not in owned.columns]
-    ending = named([c for c in free if table.kinds[c] != "text"], words.END)[:1]
+    timed = [column for column in free if table.kinds[column] != "text"]
+    stops = ("stop", "stopped") if named(timed, words.DATE + words.TIME + words.START) else ()
+    ending = named(timed, words.END, stops, words.DURATION)[:1]
     time = time_column(table, register, "events", [*owned.columns, *ending])
     times = table.times_on(register.clock, time, "events")
-    ends = table.times_on(register.clock, ending[0], "events") if ending else times * np.nan
-    if (early := ends < times).any():
-        place = table.place(ending[0], table.rows[early.argmax()])
-        raise InputError(f"{place}: the event ends before it starts. Correct the times.", "events")
+    ends = _ends(table, register.clock, times, ending[0]) if ending else times * np.nan
     kinds, notes = _kinds(table, [c for c in free if c not in (time, *ending)], time, bool(ending))
     notes += [Note(n.kind, f"{table.source.name}: {n}") for n in table.notes]
 
@@ -100,6 +106,20 @@ def with_marked_events(register: Register, table: Table, layout: Layout, column:
     return _attached(register, logs, notes)
 
 
+def _ends(table: Table, clock: Clock, starts: FloatArray, column: str) -> FloatArray:
+    """When each event ends, from a column of ends or of durations."""
+    if words.holds(column, words.DURATION):
+        spans, own = table.times(column, "events")
+        known = own.unit in words.AGE or not (own.unit or clock.calendar)
+        ends = starts + spans * (factor(own.unit, clock.unit) if known else np.nan)
+    else:
+        ends = table.times_on(clock, column, "events")
+    if (early := ends < starts).any():
+        place = table.place(column, table.rows[early.argmax()])
+        raise InputError(f"{place}: the event ends before it starts. Correct the times.", "events")
+    return ends
+
+
 def _marks(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any], list[Note]]:
     """The kind of event that each label in a column of the readings stands for."""
     headed, dated = meaning(column), table.kinds[column] == "dates"
@@ -113,16 +133,16 @@ def _marks(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any]
     kinds = [headed if tick else meaning(label) for label, tick in zip(labels, ticks, strict=True)]
     unknown = [label for label, kind in zip(labels, kinds, strict=True) if kind is None]
     graded = headed if headed and table.kinds[column] == "text" else ""
-    outcome = f"a {graded}" if graded else "no event"
-    note = Note("assumed", f"Column {quoted(column)}: took {listed(unknown)} as {outcome}.")
-    return [graded if kind is None else kind for kind in kinds], [note] if unknown else []
+    notes = [_taken(table, column, unknown, graded)] if unknown else []
+    return [graded if kind is None else kind for kind in kinds], notes
 
 
 def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[Any], list[Note]]:
     """Each row's kind, from the column that says so, or else from a header or the file's name."""
     hint = meaning(time) or meaning(table.form.sheet or "") or meaning(table.source.name)
     hint = None if hint == "restart" else hint
-    texts = [column for column in free if table.kinds[column] == "text"]
+    # To a historian "shutdown" is no reading, so a column of that word alone counts as empty.
+    texts = [c for c in free if table.kinds[c] in ("text", "empty") and table.labels(c)[1]]
     telling = [c for c in texts if any(meaning(label) for label in table.labels(c)[1][:200])]
     column = next(iter(named(telling, words.KIND) or telling or named(texts, words.KIND)), None)
     if column is None:
@@ -131,15 +151,24 @@ def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[
         note = Note("assumed", f'{message} Add a "kind" column to change that.')
         return [kind] * len(table.rows), [note]
     codes, labels = table.labels(column)
-    labels = [*labels, "(blank)"] if (codes < 0).any() else labels
-    kinds, usual = [meaning(label) for label in labels], meaning(column) or hint or "cleaning"
+    kinds, usual = [meaning(label) for label in labels], meaning(column) or hint or ""
+    if (
+        not usual and kinds and all(kind is None for kind in kinds)
+    ):  # Grades, such as "light" and "heavy".
+        usual = "cleaning"
     notes = []
-    for found, outcome in ((None, f"a {usual}"), ("", "no event")):
+    for found, taken in ((None, usual), ("", "")):
         if said := [label for label, kind in zip(labels, kinds, strict=True) if kind == found]:
-            remedy = "The known kinds are replacement, cleaning and shutdown."
-            message = f"{table.place(column)}: took {listed(said)} as {outcome}. {remedy}"
-            notes.append(Note("assumed", message))
-    return [usual if kinds[code] is None else kinds[code] for code in codes], notes
+            notes.append(_taken(table, column, said, taken))
+    if (codes < 0).any():
+        notes.append(_taken(table, column, [""], usual))
+    return [usual if code < 0 or kinds[code] is None else kinds[code] for code in codes], notes
+
+
+def _taken(table: Table, column: str, labels: list[Hashable], kind: str) -> Note:
+    outcome = f"a {kind}" if kind else "no event"
+    known = "The known kinds are replacement, cleaning and shutdown."
+    return Note("assumed", f"{table.place(column)}: took {listed(labels)} as {outcome}. {known}")
 
 
 def _spanning(kind: Any, start: float, end: float, row: int) -> list[Event]:
@@ -149,16 +178,28 @@ def _spanning(kind: Any, start: float, end: float, row: int) -> list[Event]:
 
 
 def _attached(register: Register, logs: list[list[Event]], notes: list[Note]) -> Register:
-    assets = list(register.assets)
-    for at, log in enumerate(logs):
-        if log:
-            events = _in_order(log)
-            assets[at] = replace(assets[at], events=events)
-            for event in events:
-                if event.kind == "shutdown" and event.end is None:
-                    message = f"The shutdown at {register.clock.text(event.time)} has no end."
-                    notes.append(Note("blank", message, assets[at].name))
-    return replace(register, assets=tuple(assets), notes=(*register.notes, *notes))
+    """Work dated after both today and every reading is only planned, so it renews nothing."""
+    pairs = zip(register.assets, logs, strict=True)
+    assets = tuple(replace(asset, events=_in_order(log)) if log else asset for asset, log in pairs)
+    register = replace(register, assets=assets, notes=(*register.notes, *notes))
+    if not register.clock.calendar:
+        return register
+    now = max(today(), *(asset.signal.time[-1] for asset in assets if len(asset.signal)))
+    return _without(register, lambda e: e.kind != "shutdown" and e.time > now, "yet to come")
+
+
+def without_cleanings(register: Register) -> Register:
+    """The register of a wall, which only a replacement renews."""
+    return _without(register, lambda e: e.kind == "cleaning", "of cleaning, which restores no wall")
+
+
+def _without(register: Register, unwanted: Callable[[Event], bool], why: str) -> Register:
+    assets, notes = list(register.assets), list(register.notes)
+    for at, asset in enumerate(assets):
+        if count := sum(map(unwanted, asset.events)):
+            assets[at] = replace(asset, events=tuple(filterfalse(unwanted, asset.events)))
+            notes.append(Note("skipped", f"Left out {counted(count, 'event')} {why}.", asset.name))
+    return replace(register, assets=tuple(assets), notes=tuple(notes))
 
 
 def _in_order(log: list[Event]) -> tuple[Event, ...]:

@@ -17,7 +17,7 @@ def as_pandas(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.Series):
         source = source.to_frame("value" if source.name is None else source.name)
     elif not isinstance(source, pd.DataFrame):
-        source = pd.DataFrame(source) if isinstance(source, Mapping) else _foreign(source)
+        source = pd.DataFrame(source) if isinstance(source, Mapping | list) else _foreign(source)
     index = source.index
     if any(name is not None for name in index.names) or index.dtype.kind in "MmO":
         unnamed = "time" if index.dtype.kind in "Mm" else "index"

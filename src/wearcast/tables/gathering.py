@@ -13,6 +13,7 @@ from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
+from wearcast.tables import words
 from wearcast.tables.asking import counted, listed, quoted
 from wearcast.tables.attributes import (
     covariates_of,
@@ -24,7 +25,7 @@ from wearcast.tables.attributes import (
 )
 from wearcast.tables.cells import as_text
 from wearcast.tables.drivers import with_drivers
-from wearcast.tables.events import with_events, with_marked_events
+from wearcast.tables.events import with_events, with_marked_events, without_cleanings
 from wearcast.tables.layouts import Layout, arrange
 from wearcast.tables.reader import load
 from wearcast.tables.signals import split_signals
@@ -86,6 +87,8 @@ def understand(table: Table, choices: Choices, encoding: str | None) -> tuple[Re
         register = with_marked_events(register, table, layout, marks)
     elif choices.events is not None:
         register = with_events(register, choices.events, encoding=encoding, dayfirst=table.dayfirst)
+    if register.rising is False and words.holds(register.columns.get("value", ""), words.WALL):
+        register = without_cleanings(register)
     if choices.drivers is not None:
         register = with_drivers(
             register, choices.drivers, encoding=encoding, dayfirst=table.dayfirst

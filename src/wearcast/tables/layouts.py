@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.clock import Clock
+from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.asking import Question, counted, listed
+from wearcast.tables.dates import today
 from wearcast.tables.kinds import cell_kind
 from wearcast.tables.labels import labels_of
 from wearcast.tables.naming import Naming, name_rows, unit_column
@@ -29,6 +30,7 @@ from wearcast.tables.roles import (
 from wearcast.tables.table import Table
 from wearcast.tables.units import factor, split_unit, time_unit
 
+_EARLIEST, _LONGEST_GAP = -65 * DAYS_PER_YEAR, 30 * DAYS_PER_YEAR  # 1905, and 30 years.
 _SURVEY = "|".join((*words.WALL, *words.READING, "survey", "inspection", "t"))
 _AROUND_A_TIME = re.compile(
     rf"^(?:(?:{_SURVEY})[ _:=]*)+(?=\d|[a-z]{{3}}\W)|(?<=\d)[ _]*(?:{_SURVEY})$", re.IGNORECASE
@@ -68,7 +70,9 @@ def arrange(
     if not long and (surveys := _surveys(table, [*taken, group])):
         return _by_survey(table, surveys, asset and table.column(asset, "asset"), group, besides)
 
-    time = table.column(time, "time") if time else _time_column(table, [*taken, group])
+    time = table.column(
+        time or the_one(table, time_columns(table, [*taken, group]), "time"), "time"
+    )
     likely = value_columns(table, [*taken, time, group]) if not table.matching(value or "") else []
     # Names that no column has can be what the user calls a wide table's assets and values.
     unmet = asset and value and not table.matching(asset) and not _says(table, asset, "none")
@@ -91,7 +95,7 @@ def _by_row(
     asset = table.column(asset, "asset") if asset and not single else None
     if asset == time or likely in ([asset], [time]):
         raise InputError("--asset, --time and --value must name different columns.", "value")
-    times, clock = table.times(time, "time")
+    times, clock = _times(table, time)
     wide = not single and asset is None and _are_assets(table, likely)
     values = likely if wide or len(likely) == 1 else named(likely, words.READING + words.WEAR)
     naming = None if single else name_rows(table, asset, group, times, [*taken, *values])
@@ -116,8 +120,21 @@ def _naming_columns(naming: Naming) -> dict[str, str]:
     return dict(zip(roles, reversed(naming.columns), strict=False))
 
 
-def _time_column(table: Table, besides: Collection[str | None]) -> str:
-    return the_one(table, time_columns(table, besides), "time")
+def _times(table: Table, column: str) -> tuple[FloatArray, Clock]:
+    """The readings' times. A slip such as 2108, or an empty cell's 1900, would flatten a rate."""
+    times, clock = table.times(column, "time")
+    if clock.calendar:
+        odd = (times < _EARLIEST) | (times > today())
+        usual = times[~odd & np.isfinite(times)]
+        if 0 < odd.sum() < len(usual):
+            gaps = np.maximum(usual.min() - times[odd], times[odd] - usual.max())
+            if gaps.min() > _LONGEST_GAP:
+                raise InputError(
+                    f"{table.place(column, table.rows[odd][0])}: {clock.text(times[odd][0])} is "
+                    "decades from the other dates. Correct the cell or leave it blank.",
+                    "time",
+                )
+    return times, clock
 
 
 def _value_column(table: Table, likely: list[str], naming: Naming | None, taken: list[str]) -> str:
@@ -170,7 +187,7 @@ def _stacked(table: Table, columns: list[str]) -> tuple[FloatArray, IntArray, st
 
 
 def _by_asset(table: Table, columns: list[str], time: str) -> Layout:
-    times, clock = table.times(time, "time")
+    times, clock = _times(table, time)
     if not columns:
         the_one(table, columns, "value")
     unread = [c for c, kind in table.kinds.items() if kind == "empty" and c != time]

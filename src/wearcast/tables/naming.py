@@ -65,11 +65,12 @@ def unit_column(table: Table) -> str | None:
 
 def _identifiers(table: Table, times: FloatArray, besides: Collection[str | None]) -> list[str]:
     """Columns headed like names, less those that merely number the rows."""
+    spots = words.SPOT if _repeats_in_time(times) else ()
     found = [
         column
         for column, kind in table.kinds.items()
         if column not in besides and column not in table.units and column != unit_column(table)
-        if (kind == "text" and words.holds(column, words.ASSET))
+        if (kind == "text" and words.holds(column, words.ASSET + spots))
         or (kind == "numbers" and words.is_only(column, words.ASSET) and _whole(table, column))
         if not words.holds(column, words.REMARK + words.DESCRIPTION + words.READING)
     ]

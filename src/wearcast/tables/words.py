@@ -22,6 +22,9 @@ ASSET = tuple(word for word in IDENTIFIER if word not in GROUP) + _words(
     "filter, battery, cell, tool, coupon, machine, engine, site, 设备, 設備, 管线, 名称,"
     "部位, anlage"
 )
+SPOT = _words(
+    "position, orientation, quadrant, 方位"
+)  # Where a location is read in several places.
 NUMBERING = _words("no, nr, num, number, code, ref, index, row, unnamed, 序号")
 REMARK = _words(
     "inspector, operator, technician, by, contractor, gauge, instrument, method, comment, comments,"
@@ -46,6 +49,7 @@ OTHER_DATE = _words(
 )
 START = _words("start, started, from, begin, 开始")
 END = _words("end, ended, until, to, finish, finished, restart, restarted, 结束")
+DURATION = _words("duration, 时长")
 
 WALL = _words("thickness, thk, wall, wt, 壁厚, 厚度, wanddicke, dicke, epaisseur, espesor")
 READING = _words(
