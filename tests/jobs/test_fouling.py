@@ -153,6 +153,27 @@ def test_flows_in_another_unit_are_refused(history):
         assess_fouling(readings, history.exchanger)
 
 
+@pytest.mark.parametrize(
+    ("tag", "share", "state"), [("TI-102", 1, "frozen"), ("FI-102", 0, "impossible")]
+)
+def test_a_failed_tag_is_neither_believed_nor_a_shutdown(history, tag, share, state):
+    readings = history.readings.head(400).copy()
+    readings.loc[340:, tag] = share * readings.loc[339, tag]
+    rows = assess_fouling(readings, history.exchanger, method="drift").resistance.loc[340:]
+    assert rows["rf"].isna().all() and rows["state"].mode()[0] == state
+
+
+def test_an_exchanger_far_cleaner_than_new_is_refused(history):
+    with pytest.raises(InputError, match="cleaner than new"):
+        assess_fouling(history.readings, history.exchanger | {"area": 12})
+
+
+def test_a_flow_by_volume_needs_a_density(history):
+    readings = history.readings.rename(columns={"FI-101": "FI-101 (m3/h)"})
+    with pytest.raises(InputError, match="density"):
+        assess_fouling(readings, history.exchanger)
+
+
 def test_one_side_condensing():
     rf = np.linspace(0, 2e-4, 60)
     outlet = 120 - 100 * np.exp(-50 / (1 / 2000 + rf) / (30 * 4180))

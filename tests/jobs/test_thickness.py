@@ -110,6 +110,22 @@ def test_rates_start_again_at_a_replacement():
     assert fresh["rule_date"] == pd.Timestamp("2015-01-01")
 
 
+def test_a_column_of_replacements_is_found():
+    found = row(pipe((9.0, 7.0, 6.0, 9.0), Replaced=["", "", "", "yes"]))
+    assert (found["readings"], found["rule_reading"]) == (1, 9.0)
+
+
+def test_a_cleaning_does_not_put_off_an_inspection():
+    table = pipe().rename(columns={WALL: "Reading"})
+    found = row(table, events=[{"Date": "2009-01-01", "Event": "pigged"}])
+    assert found[[*RULE, "due_date"]].equals(row(table)[[*RULE, "due_date"]])
+
+
+def test_a_limit_with_its_own_unit_is_converted():
+    table = pipe().rename(columns={WALL: "Thickness"}).drop(columns=REQUIRED)
+    assert row(table, unit="mm", below="0.2 in")["limit"] == pytest.approx(5.08)
+
+
 def test_a_slipped_decimal_is_listed_and_left_out_of_the_rule():
     result = assess_thickness(pipe([8.6, 8.4, 8.2, 80.0, 7.8], range(2000, 2010, 2)))
     assert result.table["short_term_rate"].iloc[0] == pytest.approx(0.1)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.jobs import units
@@ -46,7 +47,12 @@ class Sensor:
     def _one(self, table: Table, tag: Tag) -> FloatArray:
         if isinstance(tag, str):
             column = table.column(tag)
-            unit = units.unit_called(table.units.get(column, ""), self.scales) or self.unit
+            label = table.units.get(column, "")
+            unit = units.unit_called(label, self.scales) or self.unit
+            by_volume = units.unit_called(label, units.CUBIC_METRES_A_SECOND)
+            if by_volume and "kg/s" in self.scales and unit != by_volume:
+                message = f'it is in {label}, so its side needs a "density" (kg/m³).'
+                raise InputError(f"{table.place(column)}: {message}", "exchanger")
             values = table.numbers(column)
         else:
             unit, values = self.unit, np.full(len(table.frame), float(tag))

@@ -99,7 +99,9 @@ def _resistance(table: Table, sheet: Datasheet, value: str | None, time: str) ->
 
 def _refuse_several(table: Table) -> None:
     for column in table.kinds:
-        if words.is_only(column, words.ASSET) and len(names := table.labels(column)[1]) > 1:
+        if words.is_only(column, words.ASSET) and 1 < len(names := table.labels(column)[1]) < len(
+            table.rows
+        ):
             raise InputError(
                 f"{table.place(column)}: it names {listed(names)}, but this job takes one "
                 "exchanger. Keep one in the file, or forecast them all with `wearcast assess`."

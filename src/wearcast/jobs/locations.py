@@ -16,7 +16,9 @@ from wearcast.jobs.rule import CAPS, class_called
 from wearcast.jobs.units import days_in_step, is_length
 from wearcast.tables import words
 from wearcast.tables.asking import counted
+from wearcast.tables.events import without_cleanings
 from wearcast.tables.gathering import gather
+from wearcast.tables.numerals import readings
 from wearcast.tables.roles import find
 from wearcast.tables.table import Table
 from wearcast.tables.units import factor
@@ -26,11 +28,21 @@ _HEADERS = {
     "nominal": ("numbers", ("nominal", "nom", "tnom", "original", "initial", "公称", "原始")),
     "installed": (
         "times",
-        ("installed", "installation", "install", "in service", "commissioned", "投用", "安装"),
+        (
+            "installed",
+            "installation",
+            "install",
+            "in service",
+            "commissioned",
+            "built",
+            "投用",
+            "安装",
+        ),
     ),
     "service_class": ("labels", ("class", "级别")),
 }
 _NOT_A_WALL = ("size", "diameter", "bore", "od", "nps", "dn", "pressure", "date", "直径", "压力")
+_REPLACED = ("replaced", "renewed")
 _OLDEST = 200  # Years.
 _STRICTEST = "1"
 
@@ -54,12 +66,16 @@ def read_locations(
     own = [_column(table, option) for option in (*extras, unit_column)]
     kinds = {column: kind for column, kind in table.kinds.items() if column not in own}
     rest = replace(table, frame=table.frame[list(kinds)], kinds=kinds)
-    register = gather(rest, **options, events=events)
+    marks = [column for column in kinds if words.is_only(column, _REPLACED)]
+    if events is None and marks:
+        events = marks[0]
+        notes.append(Note("assumed", f'Took "{events}" as the replacements.'))
+    register = without_cleanings(gather(rest, **options, events=events))
     if register.rising is not False:
         remedy = "Give that column, or a number, with --below."
         raise InputError(f"{table.source.name} has no clear required thickness. {remedy}", "below")
     year, year_notes = _year(register)
-    register, by_row = _in_one_unit(table, register, unit_column, unit)
+    register, by_row = _in_one_unit(table, register, unit_column, unit, given["below"])
     assets = list(register.assets)
     if nominal is not None and installed is not None:
         walls = _walls(table, nominal, register.unit, by_row)
@@ -104,7 +120,7 @@ def _unit_column(table: Table) -> str | None:
 
 
 def _in_one_unit(
-    table: Table, register: Register, column: str | None, unit: str | None
+    table: Table, register: Register, column: str | None, unit: str | None, below: Any
 ) -> tuple[Register, FloatArray]:
     """The register, where its header names no unit, in the one given or the column's commonest.
 
@@ -117,9 +133,8 @@ def _in_one_unit(
         raise InputError(f"The table's header says {register.unit}, not {unit}.", "unit")
     limit_column = register.columns.get("limit")
     if unit is None and column is None:
-        return replace(
-            register, unit=register.unit or table.units.get(limit_column or "", "")
-        ), by_row
+        unit = register.unit or table.units.get(limit_column or "", "")
+        return replace(register, unit=unit), by_row
     if register.unit:
         return register, by_row
     notes = register.notes
@@ -129,6 +144,8 @@ def _in_one_unit(
         by_row = np.array([factor(str(name), unit) for name in (*names, unit)])[codes]
         notes += (Note("assumed", f'Took "{column}" as each row\'s unit; results are in {unit}.'),)
     limits = _factors(table, limit_column, str(unit), by_row)
+    if limit_column is None:
+        limits *= factor(readings(below)[2], str(unit))
     assets = tuple(_converted(table, asset, by_row, limits) for asset in register.assets)
     return replace(register, assets=assets, unit=str(unit), notes=notes), by_row
 

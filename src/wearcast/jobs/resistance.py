@@ -16,6 +16,8 @@ from wearcast.tables.asking import counted
 from wearcast.tables.table import Table
 
 _IDLE = 0.2  # Below this share of its usual flow or heating, the equipment is shut down.
+_STUCK = 24  # Rows. A tag that seldom repeats itself does not do so this often by chance.
+_TOO_CLEAN = 0.1  # Of the clean resistance. No datasheet is this cautious on top of real fouling.
 _OVERLOAD = 5.0  # No real flow is so many times the design flow.
 
 # Why a row gives no resistance. The first that holds is its state; any other row is "running".
@@ -23,6 +25,7 @@ STATES = {
     "shutdown": f"in shutdowns (flow or heating under {_IDLE:.0%} of the usual)",
     "blank": "with a reading missing",
     "impossible": "with temperatures or flows that cannot be",
+    "frozen": "in which a tag that usually moves is stuck at one value",
     "unbalanced": f"over {ROW_TOLERANCE:.0%} out of heat balance",
 }
 
@@ -49,11 +52,17 @@ def from_tags(table: Table, exchanger: Exchanger) -> Resistance:
     least, most = np.fmin(hot.load, cold.load), np.fmax(hot.load, cold.load)
     cools = hot.outlet < hot.inlet if hot.stream else True
     possible = cools & (cold.outlet > cold.inlet) & (cold.inlet > 0) & (streams.mean_difference > 0)
+    # Where one side still carries heat, a flow of nothing on the other is a dead meter.
+    duty = np.fmax(hot.duty, cold.duty) if hot.stream else np.zeros(len(least))
+    heating = (most >= _IDLE) & (duty > 0) & ~_idle(duty)
     state = _states(
         table,
-        shutdown=(np.abs(least) < _IDLE) | _idle(hot.inlet - cold.inlet),
+        shutdown=((np.abs(least) < _IDLE) & ~heating) | _idle(hot.inlet - cold.inlet),
         blank=np.isnan(sum(side.inlet + side.outlet + side.flow for side in (hot, cold))),
-        impossible=~possible | (least < 0) | (most > _OVERLOAD),
+        impossible=~possible | (least < _IDLE) | (most > _OVERLOAD),
+        frozen=np.any(
+            [_frozen(tag) for s in (hot, cold) for tag in (s.inlet, s.outlet, s.flow)], 0
+        ),
     )
     rows = np.flatnonzero(state == "running")
     measured = streams.select(rows)
@@ -64,6 +73,12 @@ def from_tags(table: Table, exchanger: Exchanger) -> Resistance:
         "rf_uncorrected": measured.resistance(balance.duty) - 1 / exchanger.clean_coefficient,
         "duty_kw": balance.duty / 1000,
     }
+    if (usual := np.nanmedian(columns["rf"])) < -_TOO_CLEAN / exchanger.clean_coefficient:
+        raise InputError(
+            f"The tags make the exchanger far cleaner than new: Rf is about {usual:.2g} m²K/W. "
+            "Check the area, the clean coefficient and the flow unit in the exchanger file.",
+            "exchanger",
+        )
     if hot.stream:
         columns["balance"] = measured.hot.duty / measured.cold.duty
     working = {name: np.full(len(state), np.nan) for name in columns}
@@ -116,6 +131,14 @@ def from_column(table: Table, column: str) -> Resistance:
 def _idle(values: FloatArray) -> BoolArray:
     known = values[np.isfinite(values)]
     return np.abs(values) < _IDLE * (np.quantile(known, 0.9) if len(known) else 0)
+
+
+def _frozen(values: FloatArray) -> BoolArray:
+    """A historian repeats a failed tag's last value. A tag that moves in steps is not frozen."""
+    moved = np.diff(values, prepend=np.nan) != 0
+    runs = np.cumsum(moved)
+    stuck = np.bincount(runs)[runs] >= _STUCK
+    return stuck & (moved[~stuck].sum() > max(0.8 * (~stuck).sum(), len(values) / 4))
 
 
 def _states(table: Table, **masks: BoolArray) -> np.ndarray:

@@ -55,10 +55,8 @@ class Working:
 
     def life(self, required: float) -> float:
         """Years left at the larger rate: infinite without loss, NaN without a rate or a limit."""
-        margin, rate = (
-            self.last.thickness - required,
-            max(self.long_term_rate, self.short_term_rate),
-        )
+        margin = self.last.thickness - required
+        rate = max(self.long_term_rate, self.short_term_rate)
         if margin <= 0:
             return 0.0
         return margin * math.inf if rate <= 0 else margin / rate

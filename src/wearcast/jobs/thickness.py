@@ -107,10 +107,8 @@ def assess_thickness(
     as_of
         Leave out later readings, and judge what is overdue from this date instead of today.
     """
-    caps, source = (
-        rule.caps_from(cap),
-        load(table, sheet=sheet, encoding=encoding, dayfirst=dayfirst),
-    )
+    caps = rule.caps_from(cap)
+    source = load(table, sheet=sheet, encoding=encoding, dayfirst=dayfirst)
     named = {"asset": asset, "time": time, "value": value, "below": below, "group": group}
     extras = {"nominal": nominal, "installed": installed, "service_class": service_class}
     locations = read_locations(source, named | extras, events, unit)
