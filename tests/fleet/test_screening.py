@@ -126,6 +126,10 @@ def test_an_error_code_needs_no_neighbours(value, left):
     assert (len(history.current.signal), len(history.set_aside)) == (left, len(value) - left)
 
 
+def test_three_readings_that_line_up_by_chance_do_not_condemn_a_fourth():
+    assert remarks(traced([0, 1, 2, 3], [10.0, 10.2, 10.002, 10.0031])) == []
+
+
 def test_noise_about_zero_holds_no_slipped_decimals():
     assert traced(np.arange(300_000), np.random.default_rng(0).normal(size=300_000)).notes == ()
 

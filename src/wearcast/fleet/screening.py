@@ -18,6 +18,9 @@ from wearcast.fusion.error_codes import ERROR_CODES
 # reading, which decides more and is only ever resolved to the safe side.
 _CHANCE, _LAST_CHANCE = 2e-3, 2e-2
 _DWARFS = 10  # A miss of this many times the range of the others dwarfs them.
+_GROSS = (
+    0.1  # A few lone readings may line up by chance, so a miss must be this share of the level.
+)
 _RENEWED = 4  # No renewal makes a signal this many times what it ever was.
 _ABSURD = 50  # No real reading is this many times the size of all the others, and of the limit.
 
@@ -149,6 +152,8 @@ def _judge(
     latest = time[index] == time[-1]
     if latest and replicates <= 2 and sign * miss >= 0:
         return Finding(index, reason, possible=True, kept=True)
+    if not (last or noise.freedom) and fit.freedom < 3 and abs(miss) < _GROSS * abs(fit.expected):
+        return None
     outvoted = replicates > (1 if latest else 2)
     if outvoted or _against_the_trend(value, index, sign, bar / fit.leverage):
         return Finding(index, reason, possible=True)
