@@ -93,9 +93,7 @@ def main() -> None:
     for method, peer, count in (("kalman", "AutoETS", 1000), ("auto", "AutoARIMA", 55)):
         lives, whole = seconds(table, method)
         each = whole / args.assets
-        print(
-            f"{method}: {1e3 * each:.2f} ms an asset ({1e3 * lives / args.assets:.2f} for the table)"
-        )
+        print(f"{method}: {1e3 * each:.2f} ms an asset, {lives / whole:.0%} of it for the table")
         if args.peer:
             theirs = peer_seconds(args.peer, peer, table, count)
             print(f"  {peer}: {1e3 * theirs:.2f} ms a series; we are {theirs / each:.1f} x as fast")

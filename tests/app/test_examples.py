@@ -25,7 +25,7 @@ def test_the_command_that_it_prints_runs(command, name):
     assert json.loads(ran.out)["assets"]
 
 
-@pytest.mark.parametrize("name", ["lasers", "coupons"])
+@pytest.mark.parametrize("name", ["lasers", "thickness"])
 def test_a_changed_file_is_kept_unless_forced(command, name):
     assert command(f"wearcast example {name}").code == 0
     assert command(f"wearcast example {name}").code == 0

@@ -93,6 +93,18 @@ def test_one_reading_borrows_from_its_own_group():
     assert {note.asset for note in result.notes if note.kind == "borrowed"} == {"slow", "fast"}
 
 
+@pytest.mark.parametrize("readings", [1, 2, 4])
+def test_a_young_asset_is_expected_to_live_as_its_sisters_did(readings):
+    table = fleet("crack", 14)
+    young = table["asset"] > "A010"
+    seen = table[~young | (table.groupby("asset").cumcount() < readings)]
+    lives = assess(seen, above=0.8).life_quantiles()
+    for name, own in table[young].groupby("asset"):
+        truth = np.interp(0.8, own["truth"], own["time"]) - own["time"].iloc[readings - 1]
+        assert truth / 2 < lives.loc[name, 0.05] < truth < lives.loc[name, 0.95]
+        assert lives.loc[name, 0.5] == pytest.approx(truth, rel=0.3)
+
+
 def test_a_recent_speed_up_is_flagged_and_shortens_life():
     table = fleet("steady", 15)
     own = table["asset"] == "A001"

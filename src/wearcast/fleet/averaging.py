@@ -23,17 +23,16 @@ def average(
     The sorted values are averaged step by step, so that a change of weights makes no jump, and
     dealt out in the order of the anchor's paths, so that they are joint paths again. Backtests
     cannot show what has never happened, so as far as an age is `unseen`, the blend keeps the
-    anchor's chance of a run-away. The present rate is the anchor's.
+    anchor's chance of a run-away. The noise and the present rate are the anchor's.
     """
     order, count = anchor.paths.argsort(), len(anchor.rate)
     own = np.take_along_axis(anchor.paths, order, axis=1)
-    steps, noise = np.zeros_like(own), np.zeros(count)
+    steps = np.zeros_like(own)
     for forecast, weight in zip(forecasts, weights.T, strict=True):
         if forecast is not None:
             ordered = own if forecast is anchor else np.sort(forecast.paths)
             steps[0] += weight[0] * ordered[0]
             steps[1:] += weight[1:, None] * (ordered[1:] - ordered[:-1])
-            noise += weight[0] * np.sort(forecast.noise)
     middle = steps[:, count // 2 - 1 : count // 2 + 1].mean(axis=1, keepdims=True)
     ordered = np.cumsum(middle + width * (steps - middle), axis=0)
 
@@ -43,5 +42,4 @@ def average(
 
     paths = np.empty_like(ordered)
     np.put_along_axis(paths, order, ordered, axis=1)
-    noise[anchor.noise.argsort()] = width[0] * noise
-    return Forecast(anchor.ahead, paths, noise, anchor.rate)
+    return Forecast(anchor.ahead, paths, anchor.noise, anchor.rate)

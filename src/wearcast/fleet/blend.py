@@ -21,15 +21,15 @@ from wearcast.kalman.mixture import Posterior
 
 # The safe defaults: for a lone asset, for ages that no sister has reached, for ages that sisters
 # have lived through, and for a fleet whose records are all too short to test on.
-ALONE = Mix.of(kalman=0.8, rvr=0.02, drift=0.18)
-UNSEEN = Mix.of(1.1, kalman=0.4, sisters=0.42, pooled=0.02, rvr=0.02, drift=0.14)
-SEEN = Mix.of(0.92, kalman=0.07, sisters=0.46, pooled=0.19, rvr=0.01, drift=0.27)
-UNTESTED = Mix.of(kalman=0.4, sisters=0.15, drift=0.45)
+ALONE = Mix.of(kalman=0.76, rvr=0.02, drift=0.22)
+UNSEEN = Mix.of(1.15, kalman=0.4, sisters=0.42, pooled=0.02, rvr=0.02, drift=0.14)
+SEEN = Mix.of(0.85, kalman=0.06, sisters=0.45, pooled=0.18, rvr=0.01, drift=0.3)
+UNTESTED = Mix.of(kalman=0.35, sisters=0.1, drift=0.55)
 
 _MOST_TESTED = 48
 _LEAST_WEIGHT = 0.03  # A member with less is not worth running.
 _HALF_SEEN = 0.4  # Times the root of their number: so many older sisters make an age half seen.
-_DRIFT = NAMES.index("drift")
+_SISTERS, _DRIFT = NAMES.index("sisters"), NAMES.index("drift")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,11 @@ class Blend:
         wanted = np.maximum(self.seen.weights, self.unseen.weights) >= _LEAST_WEIGHT
         wanted[_DRIFT] = True
         forecasts = [anchor, *self.members.others(asset, ahead, draws, wanted[1:])]
+        if kalman.finds_young(asset) and forecasts[_SISTERS]:
+            # Backtests were of grown records, so they cannot narrow a young one's band.
+            width = np.maximum(width, 1)
+            weights[:, _SISTERS] += weights[:, _SISTERS + 1 :].sum(axis=1) * seen[:, 0]
+            weights[:, _SISTERS + 1 :] *= 1 - seen
         _follow_speed_up(weights, width, anchor, forecasts, weighed[0])
         blended = average(anchor, forecasts, weights, width, 1 - seen)
         carried = weights[ahead <= max(asset.signal.span, ahead[1])].mean(axis=0)

@@ -39,12 +39,13 @@ class Members:
     def others(
         self, asset: Asset, ahead: FloatArray, draws: Draws, wanted: Iterable[bool] = (True,) * 4
     ) -> list[Forecast | None]:
-        """The forecasts of the members after the filter. With under three readings an asset has
-        no recent rate or scatter of its own, which all but the sister curves need."""
+        """The forecasts of the members after the filter. A young record has no recent rate or
+        scatter of its own, which all but the sister curves need."""
+        grown = len(asset.signal) >= 3 and not self.kalman.finds_young(asset)
         members: tuple[Forecaster, ...] = (self.sisters, self.pooled, Lagged(), Drift())
         return [
             member.forecast(asset, ahead, draws)
-            if asked and (member is self.sisters or len(asset.signal) >= 3)
+            if asked and (member is self.sisters or grown)
             else None
             for member, asked in zip(members, wanted, strict=True)
         ]

@@ -19,7 +19,8 @@ def summary_table(
     cases: Mapping[Hashable, Case],
     verdicts: Mapping[Hashable, Verdict],
 ) -> pd.DataFrame:
-    """A row per asset: those past their limit first, then by the lower bound of life."""
+    """A row per asset: those past their limit first, then by the lower bound of life, which
+    for dated readings is the earliest date."""
     clock, band = register.clock, settings.band
     assets, found = [case.history.current for case in cases.values()], list(verdicts.values())
     counts = [len(c.history.current.signal) if c.history.measured else 0 for c in cases.values()]
@@ -50,7 +51,8 @@ def summary_table(
     for key in dict.fromkeys(key for verdict in found for key in verdict.details):
         columns[key] = [verdict.details.get(key) for verdict in found]
     within = np.array([verdict.status != "past_limit" for verdict in found])
-    order = np.lexsort((-np.abs(rates[:, 1]), lives[:, 1], lives[:, 0], within))
+    due = lives + now[:, None] if clock.calendar else lives
+    order = np.lexsort((-np.abs(rates[:, 1]), due[:, 1], due[:, 0], within))
     return pd.DataFrame(columns).take(order).reset_index(drop=True)
 
 

@@ -12,6 +12,7 @@ from wearcast.core.notes import Note
 from wearcast.fleet.cases import Case
 
 _SURE = 0.95  # The share of paths that must agree before a trend is named.
+_LIKELY = 0.9  # And before a speed-up is looked for.
 # A speed-up is named when three paths in four are this many times the mean rate so far, or when
 # the forecaster itself finds one more likely than not.
 _FASTER = 1.5
@@ -49,7 +50,7 @@ def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) 
     levels, rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
     if rising is None:
         sign = 1 if rates[1] >= 0 else -1
-    life, worsening = spent, sign * forecast.rate
+    life, worsening = spent, np.count_nonzero(sign * forecast.rate > 0) / len(forecast.rate)
     if limit is not None and not spent:
         times = case.history.elapsed(forecast.life(limit, sign > 0).times) - gap
         life = Life(np.where(times <= horizon, np.maximum(times, 0), np.inf))
@@ -60,9 +61,8 @@ def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) 
         message = "It has one reading, so its rate and life are those of its sisters."
         notes += (Note("borrowed", message, asset.name),) if case.history.measured else ()
     else:
-        sure = np.count_nonzero(worsening > 0) >= _SURE * len(worsening)
-        status = "degrading" if sure else "no_trend"
-    if len(signal) > 2 and signal.span and sign * rates[1] > 0:
+        status = "degrading" if worsening >= _SURE else "no_trend"
+    if len(signal) > 2 and signal.span and worsening >= _LIKELY:
         notes += _speed_up(asset, forecast, sign, rates[1])
     return Verdict(status, levels[1], tuple(rates), life, forecast.details, notes)
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
@@ -16,6 +18,12 @@ from wearcast.kalman.paths import draw
 from wearcast.kalman.pooling import DEPARTING, FleetPrior, Units, pool
 
 _MOST_TEACHERS = 100
+# So few readings may lie closer together, by chance, than the noise that the sisters show.
+_FEW = 5
+# A record is young below this share of its sisters' time and readings, unless it has already
+# worn this share of their range.
+_YOUNG = 0.4
+_WORN = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,23 @@ class Kalman:
         chosen = teachers(sisters, _MOST_TEACHERS)
         if not chosen or len(sisters) < 2:
             return Kalman()
-        return Kalman(pool([_filtered(one, record_units(one)) for one in chosen]))
+        units, counts = list(map(record_units, chosen)), [len(one.signal) for one in chosen]
+        usual = Units(*np.exp(np.average(np.log(units), axis=0, weights=counts)))
+        readings = float(np.average(counts, weights=counts))
+        grown = (
+            pair
+            for pair in zip(chosen, units, strict=True)
+            if not _is_young(pair[0], usual, readings)
+        )
+        return Kalman(pool([_filtered(*pair) for pair in grown]))
+
+    def finds_young(self, asset: Asset) -> bool:
+        """Whether the record is too short, beside its sisters', to show a law of its own."""
+        fleet = self.fleet
+        return fleet is not None and _is_young(asset, fleet.typical, fleet.readings)
 
     def weigh(self, asset: Asset) -> tuple[Posterior, Units] | None:
-        return _weighed(self.fleet, asset)
+        return _weighed(self, asset)
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         if (weighed := self.weigh(asset)) is None:
@@ -55,8 +76,13 @@ class Kalman:
         draws: Draws,
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Paths, noise and rate under any laws, in the user's units."""
-        known = max(self.fleet.typical.span / units.span, 1) if self.fleet else 1
-        paths, noise, rate = draw(posterior, moves, ahead / units.span, draws, known)
+        known, readings, weighed = 1.0, float(len(asset.signal)), self.weigh(asset)
+        if self.fleet is not None:
+            known = max(self.fleet.typical.span / units.span, 1)
+            readings = max(self.fleet.readings, readings)
+        upward = min(float(weighed[0].laws @ catalogue.UPWARD), 1) if weighed else 0
+        hint = upward**0.75 * (1 - upward) / math.sqrt(readings)
+        paths, noise, rate = draw(posterior, moves, ahead / units.span, draws, known, hint)
         paths *= units.scale
         paths += asset.signal.value[-1]
         return paths, noise * units.scale, rate * units.pace
@@ -74,17 +100,33 @@ def record_units(asset: Asset) -> Units:
     return Units(asset.signal.span, scale)
 
 
+def _is_young(asset: Asset, usual: Units, readings: float) -> bool:
+    signal = asset.signal
+    short = signal.span < _YOUNG * usual.span and len(signal) < _YOUNG * readings
+    return signal.span == 0 or (short and np.ptp(signal.value) < _WORN * usual.scale)
+
+
 @lru_cache(maxsize=8)
-def _weighed(fleet: FleetPrior | None, asset: Asset) -> tuple[Posterior, Units] | None:
-    """Kept for a moment, because the blend's members each ask for it."""
-    if asset.signal.span == 0:
-        if fleet is None:
+def _weighed(kalman: Kalman, asset: Asset) -> tuple[Posterior, Units] | None:
+    """A young record is measured in its sisters' units, so that their laws keep their length.
+
+    The result is kept for a moment, because the blend's members each ask for it.
+    """
+    fleet, signal = kalman.fleet, asset.signal
+    priors = catalogue.default_priors(len(signal), DEPARTING)
+    if fleet is None:
+        if signal.span == 0:
             return None
-        filtered, units = _filtered(asset, fleet.typical)
-        return weigh(filtered, [fleet.prior(units)]), units
-    filtered, units = _filtered(asset, record_units(asset))
-    priors = catalogue.default_priors(len(asset.signal), DEPARTING)
-    return weigh(filtered, priors if fleet is None else [fleet.prior(units), *priors]), units
+        filtered, units = _filtered(asset, record_units(asset))
+        return weigh(filtered, priors), units
+    if kalman.finds_young(asset):
+        units = Units(fleet.typical.span, max(fleet.typical.scale, 2 * float(np.ptp(signal.value))))
+    else:
+        units = record_units(asset)
+        if len(signal) <= _FEW:
+            units = Units(units.span, math.hypot(units.scale, 2 * fleet.noise))
+    priors = (fleet.prior(units), *(priors if signal.span else ()))
+    return weigh(_filtered(asset, units)[0], priors), units
 
 
 @lru_cache(maxsize=256)

@@ -16,7 +16,7 @@ from wearcast.kalman.mixture import Filtered, Posterior, Prior, ratio_grid, weig
 from wearcast.kalman.pooling import Units
 
 MOST_CURVES = 100
-_MOST_LENDERS = 20
+_MOST_LENDERS = 14
 # A sister may run faster or slower than the asset: the log spread of that, and a grid over it.
 _STRETCH = 0.4
 _STRETCH_GRID = np.linspace(-2, 2, 11)
@@ -24,14 +24,15 @@ _STRETCH_GRID = np.linspace(-2, 2, 11)
 _SIZE_SPREAD = 0.08
 _SIZE_FLOOR = 0.03
 _WANDER = np.array([0.05, 0.08])
-_TURN = 0.06
+# How much more the rate may turn where the sister has been, and where it has not.
+_TURN = 0.08
 _BLIND_TURN = 0.25
 _RATIOS = ratio_grid((-1, 1, 3), (0, 2, 4))
 # No sister is the asset's true law, so the readings count as at most this many in choosing one.
 _MOST_EVIDENCE = 15.0
 # A sister has its full say if it shows this much more than the asset's age.
 _FULL_VIEW = 0.8
-_DEPTH = 60.0
+_DEPTH = 60.0  # Once tempered, a poor fit still counts, so few are passed over.
 # A curve this share of the asset's range above or below it has half the odds.
 _LEVEL_GAP = 0.5
 # The curve's own roughness adds to the asset's noise, by this factor.
@@ -62,20 +63,23 @@ class Sisters:
     def after(cls, kalman: Kalman, sisters: Sequence[Asset]) -> "Sisters":
         """Learn from sisters that `kalman` has already learnt from."""
         chosen = teachers(sisters, MOST_CURVES) if len(sisters) > 1 else []
-        return cls(kalman, tuple(_curve(kalman, one) for one in chosen))
+        grown = [one for one in chosen if not kalman.finds_young(one)]
+        return cls(kalman, tuple(_curve(kalman, one) for one in grown))
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        signal, lenders = asset.signal, self._lenders(asset)
-        if not lenders:
+        if not self.curves:
             return None
-        own, units = _weighed(self.kalman, asset)
-        count = len(signal)
-        ages = np.concatenate([signal.time, signal.time[-1] + ahead[1:]]) - asset.born
-        shapes, odds, views = _stretched(lenders, ages, asset.age)
+        (own, units), signal, count = _weighed(self.kalman, asset), asset.signal, len(asset.signal)
+        now = max(asset.age, units.span / 2)
+        if not (lenders := self._lenders(asset, now)):
+            return None
+        # The first row, a unit of time on, sizes the curves even for a record that is shorter.
+        times = [signal.time[:1] + units.span, signal.time, signal.time[-1] + ahead[1:]]
+        shapes, odds, views = _stretched(lenders, np.concatenate(times) - asset.born, now)
         shapes /= units.scale
-        change = np.maximum(np.ptp(shapes[:count], axis=0), 1e-3)
-        moves = np.diff(shapes, axis=0) / change
-        gap = shapes[:count].mean(axis=0) - signal.value.mean() / units.scale
+        change = np.maximum(np.ptp(shapes[: count + 1], axis=0), 1e-3)
+        moves = np.diff(shapes[1:], axis=0) / change
+        gap = shapes[1 : count + 1].mean(axis=0) - signal.value.mean() / units.scale
         odds /= 1 + (gap / _LEVEL_GAP) ** 2
 
         filtered = Filtered.of(own.filtered.time, own.filtered.value, moves[: count - 1], _RATIOS)
@@ -87,19 +91,17 @@ class Sisters:
         future = moves[count - 1 :]
         return Forecast(ahead, *self.kalman.paths(asset, posterior, units, future, ahead, draws))
 
-    def _lenders(self, asset: Asset) -> list[Curve]:
-        """Curves that reach past the asset's age at some stretch; of many, those most like it."""
-        signal, youngest = asset.signal, asset.age * np.exp(_STRETCH * _STRETCH_GRID[0]) * 1.001
+    def _lenders(self, asset: Asset, now: float) -> list[Curve]:
+        """Curves that reach past the age `now` at some stretch; of many, those most like it."""
+        signal, youngest = asset.signal, now * np.exp(_STRETCH * _STRETCH_GRID[0]) * 1.001
         curves = [c for c in self.curves if c.end > youngest and c.name != asset.name]
-        if signal.span == 0:
-            return []
         if len(curves) <= _MOST_LENDERS:
             return curves
         ages = signal.time - asset.born
         levels = np.array([np.interp(ages, curve.age, curve.level) for curve in curves])
         gaps = levels - signal.value
         distance = gaps.std(axis=1) + np.abs(gaps.mean(axis=1)) / 4
-        views = np.array([curve.end for curve in curves]) / asset.age
+        views = np.array([curve.end for curve in curves]) / now
         closest = np.argsort(distance / np.minimum(views, 1 + _FULL_VIEW) ** 2, kind="stable")
         return [curves[i] for i in closest[:_MOST_LENDERS]]
 

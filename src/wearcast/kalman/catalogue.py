@@ -31,6 +31,10 @@ NAMES = np.array([law.name for law, weights in _CATALOGUE for _weight in weights
 WEIGHTS = np.concatenate([weights for _law, weights in _CATALOGUE], dtype=float)
 WEIGHTS /= WEIGHTS.sum()
 SPEED_UPS = np.equal(NAMES, "speed_up")
+# The laws whose rate rises.
+UPWARD = np.concatenate(
+    [np.diff(law.shape(_([[0.0], [0.5], [1.0]])), 2, axis=0)[0] > 1e-9 for law, _w in _CATALOGUE]
+)
 _FIRST = np.sort(np.unique(NAMES, return_index=True)[1])
 RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
 # The cells, by law and ratio, of a straight line whose level wanders far more than the noise.
@@ -59,6 +63,8 @@ EXACT = Belief(
     _([1.2, 1.0, 1.0]),
     0.17,
 )
+OVERALL = LOOSE.laws + STEADY.laws + EXACT.laws
+OVERALL /= OVERALL.sum()
 # A law may raise the rate to at most this many times the present one.
 _MOST_GROWTH = 3.0
 # A gentle curve does not prove a plateau, which would promise an endless life. The rate falls no
@@ -73,10 +79,13 @@ def past_moves(time: FloatArray, lead: float) -> FloatArray:
 
 
 def future_moves(time: FloatArray, lead: float) -> FloatArray:
-    """Each law's move over steps from the last reading on, within bounds on its rate."""
-    moves, steps = past_moves(time, lead), time[1:] - time[:-1]
-    straight = (steps / steps[0])[:, None] * moves[0]
-    return np.maximum(np.minimum(moves, _MOST_GROWTH * straight), _LEAST_PACE * straight)
+    """Each law's move over steps from the last reading on, with bounds on its rate past time 1."""
+    moves, first = past_moves(time, lead).copy(), time.searchsorted(1 - 1e-9)
+    if first < len(moves):
+        later, steps = moves[first:], time[first + 1 :] - time[first:-1]
+        straight = (steps / steps[0])[:, None] * later[0]
+        np.maximum(np.minimum(later, _MOST_GROWTH * straight), _LEAST_PACE * straight, out=later)
+    return moves
 
 
 @lru_cache(maxsize=256)

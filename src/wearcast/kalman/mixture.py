@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
 from wearcast.kalman.filter import Sweep, sweep, track
 
@@ -55,15 +55,6 @@ class Filtered:
         size = end.cross / (end.information + 1e-300)
         residual = np.maximum(end.squares - size * end.cross, 1e-12)
         return cls(time, value, moves, ratios, end, size, residual)
-
-    @property
-    def quickening(self) -> BoolArray:
-        """Which laws end faster than their mean."""
-        moved = np.diff(self.time) > 0
-        if not moved.any():
-            return np.zeros(self.moves.shape[1], bool)
-        last = moved.nonzero()[0][-1]
-        return self.moves[last] > 1.02 * (self.time[last + 1] - self.time[last])
 
     def smoothed(self, law: int, ratio: int) -> FloatArray:
         moves, (_, level, rate) = self.moves[:, law].copy(), np.exp(2 * self.ratios[ratio])

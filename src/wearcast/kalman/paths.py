@@ -14,20 +14,26 @@ _ROUGHNESS = 1.1
 # Wear runs away more often than it stops. Paths whose draw is above the onset speed up for a while,
 # the more so the more their rate may turn, or has been seen to wander.
 _ONSET = 1.0
-_RUN_AWAY_BY_TURN = 5.0
+_RUN_AWAY_BY_TURN = 4.5
 _RUN_AWAY_BY_WANDER = 2.6
 # A few readings can only hint at an upward curve, so the hint widens the fast side of the band.
 _RUN_AWAY_BY_HINT = 130.0
 
 
 def draw(
-    posterior: Posterior, moves: FloatArray, ahead: FloatArray, draws: Draws, known: float = 1.0
+    posterior: Posterior,
+    moves: FloatArray,
+    ahead: FloatArray,
+    draws: Draws,
+    known: float = 1.0,
+    hint: float = 0.0,
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Paths, and each one's noise and present rate, in record units.
 
     `moves` has a row per step of `ahead`. `known` is the length of experience behind the
     forecast, which sisters may make longer than the record. Wander runs on the log of age, so that
-    it adds as much from ten such lengths to twenty as from one to two.
+    it adds as much from ten such lengths to twenty as from one to two. `hint` is how far the
+    readings suggest an upward curve that they cannot confirm.
     """
     filtered, steps = posterior.filtered, len(moves)
     cell, law, ratio, hypothesis = _pick(posterior.weight, draws.ranks("kalman cell"))
@@ -43,8 +49,6 @@ def draw(
     rough, wander = np.exp(_ROUGHNESS * z[4]), np.exp(filtered.ratios.T)
     turn, rate_wander = posterior.turns[hypothesis, law], noise * wander[2].take(ratio)
     unsteady = rate_wander / (rate_wander + np.abs(size))
-    upward = float(posterior.laws @ filtered.quickening)
-    hint = upward**0.75 * (1 - upward) / math.sqrt(len(filtered.time))
     by_turn = _RUN_AWAY_BY_TURN + _RUN_AWAY_BY_HINT * hint
     growth = np.maximum(z[5] - _ONSET, 0) * (by_turn * turn + _RUN_AWAY_BY_WANDER * unsteady)
     _walk(

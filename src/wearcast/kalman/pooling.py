@@ -14,7 +14,7 @@ from wearcast.kalman.mixture import Filtered, Prior, weigh
 _PASSES = 2
 # The chance that an asset is unlike its sisters, and the share of the prior on one common law.
 DEPARTING = 0.1
-_COMMON = 0.7
+_COMMON = 0.85
 # Sisters share shocks and survey errors. However many agree on a law, they count as only a few,
 # and the fewer the shorter their records. The defaults count as a few too.
 _WITNESSES_PER_READING = 2.0
@@ -52,11 +52,16 @@ class FleetPrior:
     and its slope against the log pace."""
 
     typical: Units
+    readings: float
     laws: FloatArray
     rate: float
     rate_spread: float
     scatter: FloatArray
     scatter_spread: FloatArray
+
+    @property
+    def noise(self) -> float:
+        return math.exp(self.scatter[0, 0])
 
     def prior(self, units: Units) -> Prior:
         scatter = self.scatter @ (1, math.log(units.pace / self.typical.pace)) - units.scatter
@@ -71,26 +76,45 @@ def pool(records: Sequence[tuple[Filtered, Units]]) -> FleetPrior:
     """Empirical Bayes, from the default prior. A small fleet leaves the prior wide."""
     units = [one for _, one in records]
     typical = Units(*np.exp(np.log(units).mean(axis=0)).tolist())
+    readings = float(np.mean([len(f.time) for f, _ in records]))
     design = np.array([(1, math.log(one.pace / typical.pace)) for one in units])
     usual = [catalogue.default_priors(len(f.time))[0].scatter + one.scatter for f, one in records]
     default = np.column_stack([np.mean(usual, axis=0), _WITH_PACE])
     rates = np.array([(f.value[-1] - f.value[0]) * one.pace for f, one in records])
     spread = 2 * math.sqrt(np.mean(rates**2)) or typical.pace
+    # The passes start from the most noise that the readings allow, which is the safe side.
+    start, bends = default.copy(), np.concatenate([_bends(f) * one.scale for f, one in records])
+    if (bends := bends[bends > 1e-9 * typical.scale]).size:
+        start[0, 0] = math.log(1.4826 * np.median(bends))
     fleet = FleetPrior(
-        typical, catalogue.WEIGHTS, rates.mean(), spread, default, 0.8 * catalogue.LOOSE.spread
+        typical,
+        readings,
+        catalogue.OVERALL,
+        rates.mean(),
+        spread,
+        start,
+        0.8 * catalogue.LOOSE.spread,
     )
-    spare = np.mean([len(f.time) - 2 for f, _ in records])
-    witnesses = float(np.clip(_WITNESSES_PER_READING * spare, 0.5, _MOST_WITNESSES))
+    witnesses = float(np.clip(_WITNESSES_PER_READING * (readings - 2), 0.5, _MOST_WITNESSES))
     for _ in range(_PASSES):
         told = zip(*(_testimony(f, one, fleet) for f, one in records), strict=True)
         laws, rate_moments, shifts, variances = map(np.array, told)
         fleet = FleetPrior(
             typical,
+            readings,
             _law_weights(laws, fleet.laws, witnesses),
             *_rate_prior(rate_moments),
             *_scatter_prior(design, shifts, variances, fleet, default),
         )
     return fleet
+
+
+def _bends(filtered: Filtered) -> FloatArray:
+    """How far each reading lies from the line between its neighbours, scaled to be like noise."""
+    time, value = filtered.time, filtered.value
+    share = (time[1:-1] - time[:-2] + 1e-300) / (time[2:] - time[:-2] + 2e-300)
+    bend = value[1:-1] - value[:-2] - share * (value[2:] - value[:-2])
+    return np.abs(bend) / np.sqrt(1 + share**2 + (1 - share) ** 2)
 
 
 def _testimony(filtered: Filtered, units: Units, fleet: FleetPrior) -> tuple[FloatArray, ...]:
@@ -110,7 +134,7 @@ def _testimony(filtered: Filtered, units: Units, fleet: FleetPrior) -> tuple[Flo
 
 def _law_weights(posteriors: FloatArray, prior: FloatArray, witnesses: float) -> FloatArray:
     """Part the law that all could share, part the spread of each one's own."""
-    count, default = len(posteriors), catalogue.WEIGHTS
+    count, default = len(posteriors), catalogue.OVERALL
     likelihood = posteriors / prior
     likelihood /= (likelihood @ default)[:, None]
     evidence = np.log(DEPARTING + (1 - DEPARTING) * likelihood).sum(axis=0)

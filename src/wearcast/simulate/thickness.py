@@ -96,6 +96,7 @@ def example_files() -> dict[str, bytes]:
         readings[column] = readings[column].dt.date
     workbook = io.BytesIO()
     with pd.ExcelWriter(workbook, engine="xlsxwriter") as writer:
+        writer.book.set_properties({"created": LAST_SURVEY})  # The same bytes every time.
         readings.round(2).to_excel(writer, sheet_name="Simulated readings", index=False)
         writer.sheets["Simulated readings"].set_column(0, readings.shape[1], 22)
     return {"register.xlsx": workbook.getvalue()}
