@@ -126,6 +126,10 @@ def test_a_limit_with_its_own_unit_is_converted():
     assert row(table, unit="mm", below="0.2 in")["limit"] == pytest.approx(5.08)
 
 
+def test_a_limit_that_looks_like_inches_is_doubted():
+    assert any("another unit" in note.message for note in quick(pipe(), below=0.2).notes)
+
+
 def test_a_slipped_decimal_is_listed_and_left_out_of_the_rule():
     result = assess_thickness(pipe([8.6, 8.4, 8.2, 80.0, 7.8], range(2000, 2010, 2)))
     assert result.table["short_term_rate"].iloc[0] == pytest.approx(0.1)

@@ -230,3 +230,29 @@ def test_the_positions_around_a_location_are_not_replicates():
     rows = [(c, p, year, 9) for c in "ABC" for p in ("top", "bottom") for year in (2010, 2020)]
     register = gather(pd.DataFrame(rows, columns=["CML", "Position", "Year", "mm"]))
     assert [len(asset.signal) for asset in register.assets] == [2] * 6
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Month,mm\n202011,9\n202101,8\n",
+        "time,mm\n20201101,9\n20210101,8\n",
+        "Year,Month,mm\n2020,11,9\n2021,1,8\n",
+    ],
+)
+def test_dates_spelt_in_digits_keep_their_spacing(write, text):
+    assert gather(write(text)).assets[0].signal.span == 61
+
+
+@pytest.mark.parametrize(
+    ("header", "limit"),
+    [("Depth (microns),Limit (mm)", 200), ('Wall (millimetres),"t_min ("")"', 5.08)],
+)
+def test_units_written_out_are_converted(write, header, limit):
+    register = gather(write(f"year,{header}\n1,9,0.2\n2,8,0.2\n"))
+    assert register.assets[0].limit == pytest.approx(limit)
+
+
+def test_two_required_thicknesses_are_a_question(write):
+    with pytest.raises(InputError, match="could each be"):
+        gather(write("year,mm,Pressure tmin,Structural tmin\n1,9,4,3\n2,8,4,3\n"))

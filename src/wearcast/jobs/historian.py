@@ -1,6 +1,7 @@
 """A historian's export understood: one asset whose signal is its fouling resistance."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -113,9 +114,10 @@ def _limit(above: float | None, sheet: Datasheet, unit: str) -> float | None:
     scale = units.RESISTANCE.get(unit)
     if above is None:
         return None if sheet.limit is None else sheet.limit / (scale or 1.0)
-    if not 0 < above < (LARGEST_RESISTANCE / scale if scale else np.inf):
+    largest = LARGEST_RESISTANCE / scale if scale else np.inf
+    if not isinstance(above, Real) or not 0 < float(above) < largest:
         raise InputError(
-            f"{above:g} cannot be a limit of fouling resistance in {unit or 'any unit'}.", "above"
+            f"{above} cannot be a limit of fouling resistance in {unit or 'any unit'}.", "above"
         )
     return above
 

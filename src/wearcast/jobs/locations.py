@@ -86,7 +86,7 @@ def read_locations(
         missing = "installed" if installed is None else "nominal"
         raise InputError("A first reading needs both --nominal and --installed.", missing)
     classes, class_notes = _classes(table, assets, service_class)
-    notes = [*register.notes, *year_notes, *notes, *class_notes]
+    notes = [*register.notes, *year_notes, *notes, *class_notes, *_unit_doubt(assets)]
     return Locations(replace(register, assets=tuple(assets), notes=tuple(notes)), classes, year)
 
 
@@ -148,6 +148,16 @@ def _in_one_unit(
         limits *= factor(readings(below)[2], str(unit))
     assets = tuple(_converted(table, asset, by_row, limits) for asset in register.assets)
     return replace(register, assets=assets, unit=str(unit), notes=notes), by_row
+
+
+def _unit_doubt(assets: list[Asset]) -> list[Note]:
+    """Inches beside millimetres or mils make every limit a sliver of its wall."""
+    slivers = [a.limit < a.signal.value[-1] / 25 for a in assets if a.limit and len(a.signal)]
+    message = (
+        "The required thickness is under 4 % of the wall. If it is in another unit than the "
+        'readings, give both units in the headers, as in "t_min (in)".'
+    )
+    return [Note("assumed", message)] if 2 * sum(slivers) > len(slivers) else []
 
 
 def _factors(table: Table, column: str | None, unit: str, by_row: FloatArray) -> FloatArray:

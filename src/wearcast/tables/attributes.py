@@ -18,7 +18,8 @@ from wearcast.tables.roles import extremes, named, quantities, share_varying, th
 from wearcast.tables.table import Table
 from wearcast.tables.units import factor
 
-_NOT_LIMITS = words.CONDITION + words.DERIVED + words.DATE + words.AGE + words.MEASURED
+_NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED
+_OF_A_WALL = (*words.WALL, "t min", "tmin")  # "Pressure t_min" is no limit of pressure.
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def found_limit(table: Table, layout: Layout, besides: Collection[str]) -> Limit
         for column in quantities(table, besides)
         if words.holds(column, words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT)
         and not words.holds(column, _NOT_LIMITS)
+        and (words.holds(column, _OF_A_WALL) or not words.holds(column, words.CONDITION))
         and (layout.kind != "long" or share_varying(table, column, layout.naming.codes) <= 0.5)
     ]
     if not steady:
@@ -157,10 +159,9 @@ def covariates_of(
 
 def _tells_the_outcome(column: str) -> bool:
     """A register's "Remaining life" or "Last reading" would let a backtest see the future."""
-    worn = words.holds(column, (*words.MEASURED, "last", "latest", "final", "loss", "survey"))
-    return worn or words.holds(
-        column, ("corrosion rate", "st rate", "lt rate", "term", "life", "rul")
-    )
+    worn = (*words.MEASURED, "last", "latest", "final", "loss", "survey")
+    derived = ("corrosion rate", "st rate", "lt rate", "term", "life", "rul")
+    return words.holds(column, worn + derived) or words.plain(column) == "rate"
 
 
 def _in_unit(table: Table, column: str, unit: str, option: str | None = None) -> FloatArray:

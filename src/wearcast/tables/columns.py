@@ -121,23 +121,25 @@ def _number_dates(typed: Typed, name: str) -> None:
     cells, label = typed.columns[name], split_unit(name)[0]
     if cells.dtype.kind not in "iuf":
         return
-    if not words.holds(label, words.DATE):
-        if words.is_only(name, words.TIME) and cells.min() > 30_000 and cells.max() < 60_000:
-            typed.assume(name, 'read as plain numbers. If they are Excel dates, head it "Date".')
+    counts = (*words.WEAR, *words.NOMINAL, "since", "to date", "hours", "days")
+    dated = words.holds(label, words.DATE) and not words.holds(label, counts)
+    if not dated and not words.is_only(name, (*words.TIME, "month")):
         return
-    if words.holds(label, (*words.WEAR, *words.NOMINAL, "since", "to date", "hours", "days")):
-        return
-    if found := from_numbers(cells.to_numpy(float, na_value=np.nan)):
+    found = from_numbers(cells.to_numpy(float, na_value=np.nan))
+    # A count of time does not spell out valid months and days by chance.
+    if found and (dated or (found[1].startswith("yyyy") and not (cells % 1).any())):
         typed.put(name, found[0], "dates", found[1])
         typed.assume(name, f"its numbers were read as dates ({found[1]}).")
+    elif not dated and cells.min() > 30_000 and cells.max() < 60_000:
+        typed.assume(name, 'read as plain numbers. If they are Excel dates, head it "Date".')
 
 
 def _join_parts(typed: Typed) -> None:
-    """Columns of year, month and day make one of dates, in the year's place."""
+    """Columns of year, month and perhaps day make one of dates, in the year's place."""
     names = {words.plain(name): name for name in typed.columns}
     for spelling in (("year", "month", "day"), ("年", "月", "日")):
-        parts = [names.get(word, "") for word in spelling]
-        if not all(parts) or "dates" in typed.kinds.values():
+        parts = [names[word] for word in spelling if word in names]
+        if not names.keys() >= set(spelling[:2]) or "dates" in typed.kinds.values():
             continue
         numbers = [parse_numbers(typed.columns[part]).values for part in parts]
         if (dates := from_parts(*numbers)) is not None:

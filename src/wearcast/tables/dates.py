@@ -7,6 +7,7 @@ matched once, and the digits of all its cells are then read as arrays.
 import re
 from datetime import timedelta, timezone
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -137,6 +138,8 @@ def from_numbers(values: FloatArray) -> tuple[pd.DatetimeIndex, str] | None:
         days, style = start + (safe - whole) * (end - start), "years"
     elif low >= 10_000 and high <= 80_000:
         days, style = safe - _EXCEL_EPOCH, "Excel serial numbers"
+    elif low >= 1900_01 and high <= 2100_12:
+        days, style = _days(whole // 100, whole % 100, ones), "yyyymm"
     elif low >= 1900_01_01 and high <= 2100_12_31:
         days, style = _days(whole // 10_000, whole // 100 % 100, whole % 100), "yyyymmdd"
     elif low >= 3e8 and high <= 4e9:
@@ -151,9 +154,9 @@ def from_numbers(values: FloatArray) -> tuple[pd.DatetimeIndex, str] | None:
     return pd.DatetimeIndex(ticks).as_unit("us").where(known), style
 
 
-def from_parts(year: FloatArray, month: FloatArray, day: FloatArray) -> pd.DatetimeIndex | None:
-    """Dates from three columns of numbers, if every row makes one."""
-    parts = np.array([year, month, day])
+def from_parts(year: FloatArray, month: FloatArray, day: Any = 1.0) -> pd.DatetimeIndex | None:
+    """Dates from columns of numbers, if every row makes one."""
+    parts = np.array(np.broadcast_arrays(year, month, day))
     if not np.isfinite(parts).all() or (parts % 1).any():
         return None
     days = _days(*parts.astype(np.int64))

@@ -55,18 +55,10 @@ class Choices:
 def gather(
     source: Any,
     *,
-    asset: str | None = None,
-    time: str | None = None,
-    value: str | None = None,
-    above: float | str | None = None,
-    below: float | str | None = None,
-    group: str | None = None,
-    covariates: Sequence[str] | None = None,
-    events: Any = None,
-    drivers: Any = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     dayfirst: bool | None = None,
+    **choices: Any,
 ) -> Register:
     """The assets of a table, in any layout. Columns that are not named are found, with a note.
 
@@ -75,8 +67,7 @@ def gather(
     `events` is a table or one of the readings' columns, and `drivers` is a table.
     """
     table = load(source, sheet=sheet, encoding=encoding, dayfirst=dayfirst)
-    choices = Choices(asset, time, value, above, below, group, covariates, events, drivers)
-    return understand(table, choices, encoding)[0]
+    return understand(table, Choices(**choices), encoding)[0]
 
 
 def understand(table: Table, choices: Choices, encoding: str | None) -> tuple[Register, Layout]:

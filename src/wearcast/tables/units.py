@@ -9,6 +9,8 @@ from wearcast.tables import words
 
 _MILLIMETRES = {"mm": 1.0, "毫米": 1.0, "cm": 10.0, "m": 1e3, "μm": 1e-3, "um": 1e-3}
 _MILLIMETRES |= {"in": 25.4, "inch": 25.4, "inches": 25.4, "mil": 0.0254, "mils": 0.0254}
+_MILLIMETRES |= {'"': 25.4, "thou": 0.0254, "micron": 1e-3, "microns": 1e-3, "微米": 1e-3}
+_MILLIMETRES |= dict.fromkeys(("millimetre", "millimetres", "millimeter", "millimeters"), 1.0)
 _DAYS = {"seconds": 1 / 86_400, "minutes": 1 / 1_440, "hours": 1 / 24, "days": 1.0, "weeks": 7.0}
 _DAYS |= {"months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
 _SHORT = {"seconds": "s sec", "minutes": "min", "hours": "h hr hrs 小时", "days": "d 天 天数"}
