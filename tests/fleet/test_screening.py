@@ -130,6 +130,13 @@ def test_three_readings_that_line_up_by_chance_do_not_condemn_a_fourth():
     assert remarks(traced([0, 1, 2, 3], [10.0, 10.2, 10.002, 10.0031])) == []
 
 
+def test_a_step_from_noise_about_zero_is_not_another_unit():
+    time = np.arange(30)
+    for seed in range(15):
+        value = (time >= 15) + np.random.default_rng(seed).normal(0, 0.03, 30)
+        assert len(traced(time, value).set_aside) == 0
+
+
 def test_noise_about_zero_holds_no_slipped_decimals():
     assert traced(np.arange(300_000), np.random.default_rng(0).normal(size=300_000)).notes == ()
 

@@ -52,7 +52,8 @@ def screen(
         return []
     if (absurd := _absurd(time, value, limit)) or len(value) < 3:
         return absurd
-    found = _wild(time, value, noise, sign) or _excursion(value) or _better_than_new(value, sign)
+    found = _wild(time, value, noise, sign) or _excursion(value)
+    found = found or _better_than_new(value, sign, noise)
     if len(value) <= 2 * NEIGHBOURS and all(finding.kept for finding in found):
         return _slipped_on_a_curve(time, value) or found
     return found
@@ -89,12 +90,13 @@ def _excursion(value: FloatArray) -> list[Finding]:
     return [Finding(index, _LEAPS, possible=True) for index in range(leave, back)]
 
 
-def _better_than_new(value: FloatArray, sign: int) -> list[Finding]:
+def _better_than_new(value: FloatArray, sign: int, noise: Noise) -> list[Finding]:
     """The last few readings, if they would pass for a renewal but are far too good for one."""
-    if not 0 < _RENEWED * -sign * value[0] < -sign * value[-1]:
+    new = -sign * value[0]
+    if not _DWARFS * noise.size < new < -sign * value[-1] / _RENEWED:
         return []
     health = -sign * value
-    first = int((health > _RENEWED * health[0]).argmax())
+    first = int((health > _RENEWED * new).argmax())
     if first < len(value) / 2 or health[first:].min() < _RENEWED * health[:first].max():
         return []
     return [Finding(index, _TOO_GOOD) for index in range(first, len(value))]

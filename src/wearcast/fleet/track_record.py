@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Asset
+from wearcast.core.asset import Asset, counts_from_zero
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
 from wearcast.fleet.history import History
@@ -115,7 +115,7 @@ def _origins(group: Sequence[History], calendar: bool) -> list[float]:
     earliest, own, end = spans[np.isfinite(spans[:, 1])].T
     times = [history.asset.signal.time for history in group]
     first, last = min(time[0] for time in times), max(time[-1] for time in times)
-    if not len(own) or not (calendar or first > 3 * (last - first)):
+    if not len(own) or (not calendar and counts_from_zero(max(first, 0), last - first)):
         return spans[:, 1].tolist()
     testable = ((earliest <= own[:, None]) & (own[:, None] < end)).sum(axis=1)
     best = np.sort(own[testable >= 0.9 * testable.max()])
