@@ -10,8 +10,16 @@ def test_a_season_is_found_and_carried_on():
     series = np.cos(2 * np.pi * time / 300) + 0.3 * np.random.default_rng(0).normal(size=130)
     frequency = cycle_frequency(series, 7.0)
     assert 1 / frequency == pytest.approx(300, rel=0.03)
-    season = Season.of(time, series[:, None], frequency)
+    season = Season.of(time, series[:, None])
     assert season.at(np.array([900, 1050.0]))[:, 0] == pytest.approx([1, -1], abs=0.15)
+
+
+def test_each_driver_has_its_own_cycle_and_half_a_swing_is_no_year():
+    time = np.arange(112) * 2.5
+    waves = np.sin(2 * np.pi * time[:, None] / [60, 145, 700] + 1)
+    noisy = waves + 0.05 * np.random.default_rng(0).normal(size=waves.shape)
+    assert 1 / Season.of(time, noisy[:, :2]).frequencies == pytest.approx([60, 145], rel=0.02)
+    assert not Season.of(time, noisy[:, 2:]).frequencies.any()
 
 
 def test_a_year_of_days_is_known_from_one_cycle():

@@ -8,7 +8,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
 from wearcast.forecasters.pace import Pace, conditions
-from wearcast.fusion.climate import Season, Wander, cycle_frequency
+from wearcast.fusion.climate import Season, Wander
 from wearcast.fusion.windows import Cells
 
 _MOST_CELLS = 400
@@ -43,10 +43,9 @@ class Outlook:
         step = span / min(round(span / pace.step), _MOST_CELLS)
         cells = Cells.of(np.array([last - span, last]), step, _MOST_CELLS)
         time, known = cells.middle, conditions(self.drivers, cells)
-        frequency = cycle_frequency(np.log(pace(Season.of(time, known, 0).fill(time, known))), step)
-        season = Season.of(time, known, frequency)
+        season = Season.of(time, known)
         strays = pace(season.fill(time, known)) / pace(season.at(time))
-        return season, Wander.of(strays, step, fitted=4 if frequency else 1)
+        return season, Wander.of(strays, step, fitted=4 if season.frequencies.all() else 1)
 
 
 outlook_of = lru_cache(maxsize=64)(Outlook)  # Assets often share their drivers.

@@ -7,7 +7,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR
 
-_FEWEST_CYCLES, _FEWEST_YEARS = 1.3, 0.75
+_FEWEST_CYCLES, _FEWEST_YEARS = 1.0, 0.75
 _WANDER_BINS = 24
 # No record shows changes slower than itself, yet real conditions have them. So its end weighs
 # e^3 times its start, and the mean walks on, gaining variance as the logarithm of time.
@@ -16,24 +16,28 @@ _RECENCY, _WALK = 3.0, 0.5
 
 @dataclass(frozen=True, eq=False)
 class Season:
-    """Each column's mean, plus a sine wave if `frequency` is not 0."""
+    """Each column's mean, plus a sine wave where its frequency is not 0."""
 
-    frequency: float
+    frequencies: FloatArray
     coefficients: FloatArray
 
     @classmethod
-    def of(cls, time: FloatArray, values: FloatArray, frequency: float) -> "Season":
-        """Fit each column of `values` where it is not NaN."""
-        waves, known = _waves(frequency * time), np.isfinite(values)
-        if not frequency:
-            waves[:, 1:] = 0
+    def of(cls, time: FloatArray, values: FloatArray) -> "Season":
+        """From evenly spaced rows. Each column has its own cycle, fitted where it is not NaN."""
+        known = np.isfinite(values)
+        filled = np.where(known, values, np.nansum(values, axis=0) / known.sum(axis=0).clip(1))
+        frequencies = np.array([cycle_frequency(one, time[1] - time[0]) for one in filled.T])
+        if np.isclose(frequencies * DAYS_PER_YEAR, 1).any():  # Outdoors, all have some season.
+            frequencies[frequencies == 0] = 1 / DAYS_PER_YEAR
+        waves = _waves(time[:, None] * frequencies) * known[..., None]
+        waves[:, frequencies == 0, 1:] = 0
         # The small ridge keeps a column that covers only part of a cycle from swinging wildly.
-        gram = np.einsum("tc,ti,tj->cij", known, waves, waves) + np.diag([1e-9, 0.5, 0.5])
-        moments = np.where(known, values, 0).T @ waves
-        return cls(frequency, np.linalg.solve(gram, moments[..., None])[..., 0].T)
+        gram = np.einsum("tci,tcj->cij", waves, waves) + np.diag([1e-9, 0.5, 0.5])
+        moments = np.einsum("tc,tci->ci", filled, waves)
+        return cls(frequencies, np.linalg.solve(gram, moments[..., None])[..., 0])
 
     def at(self, time: FloatArray) -> FloatArray:
-        return _waves(self.frequency * time) @ self.coefficients
+        return (_waves(time[:, None] * self.frequencies) * self.coefficients).sum(axis=2)
 
     def fill(self, time: FloatArray, values: FloatArray) -> FloatArray:
         """`values`, with the season in place of NaN."""
@@ -45,15 +49,16 @@ def cycle_frequency(series: FloatArray, step: float) -> float:
     would explain it as well. A year of days needs less proof than a cycle found by searching."""
     count, centred = len(series), series - series.mean()
     cycles = np.arange(2 * count + 1) / 4
-    possible = (cycles >= _FEWEST_CYCLES) & (cycles <= count / 3)
-    power = np.abs(np.fft.rfft(centred, 4 * count)) * possible
+    power = np.abs(np.fft.rfft(centred, 4 * count)) * (cycles <= count / 3)
     if count < 12 or not power.any():
         return 0.0
-    trials = np.maximum(cycles[power.argmax()] + np.linspace(-0.25, 0.25, 21), _FEWEST_CYCLES)
+    trials = np.maximum(cycles[power.argmax()] + np.linspace(-0.5, 0.5, 51), 0.1)
     found, gain = _best_cycle(centred, trials)
-    options = [(0.0, 0.0), (gain - 4 * np.log(count), found)]
+    # A slow swing that has not come round yet is no season, but it may outdo the year.
+    options = [(0.0, 0.0), (gain - 4 * np.log(count), found * (found >= _FEWEST_CYCLES))]
     if _FEWEST_YEARS <= (years := count * step / DAYS_PER_YEAR) <= count / 3:
-        options.append((_best_cycle(centred, np.array([years]))[1] - np.log(count), years))
+        yearly = _best_cycle(centred, np.array([years]))[1]
+        options.append((yearly - 1.5 * np.log(count), years))
     return float(max(options)[1] / (count * step))
 
 
@@ -101,6 +106,8 @@ class Wander:
         unseen, smoothed = (_integral_variance(t) / t**2 for t in bin_length * np.array([count, 1]))
         link = (1 - lag) / bin_length  # The covariance of the last bin's mean with its end.
         variance = centred.var() / smoothed / max(1 - fitted * unseen, 0.3)
+        if fitted == 1:  # The few slow swings seen may be part of a season, or of a larger swing.
+            variance *= 1 + 6 * unseen**2
         return cls(
             level,
             (logs[-1] - level) * link / smoothed,
