@@ -57,6 +57,16 @@ def test_short_flat_and_straight_series_on_uneven_times(forecaster, count):
     np.testing.assert_allclose(middle, 9 - 2 * (time[-1] + line.ahead), rtol=0.01, atol=0.2)
 
 
+def test_the_next_reading_is_held_when_it_comes_within_a_step():
+    held = []
+    for rng in map(np.random.default_rng, range(100)):
+        time = rng.exponential(1, 26).cumsum()
+        value, gap = time / 25 + 0.02 * rng.normal(size=26), time[-1:] - time[-2]
+        readings = forecast(Lagged(), time[:-1], value[:-1]).readings(gap, DRAWS)
+        held.append(0.05 < np.mean(readings < value[-1]) < 0.95)
+    assert 0.8 <= np.mean(held) <= 0.97
+
+
 def test_rvr_on_changes_leaves_the_range_it_has_seen():
     ahead = forecast(Lagged(), TIME, TIME + 0.3 * NOISE, 60).levels(np.array([60.0]))
     assert np.median(ahead) == pytest.approx(90, rel=0.1)

@@ -21,7 +21,8 @@ _TURN = 0.6  # The share by which a pace typically changes over as long again as
 class Steps:
     """Levels a `step` apart. The last stands `lag` before the last reading.
 
-    A level is `origin + scale * value`, with the last value 0 and a typical change of 1.
+    A level is `origin + scale * value`, with the last value 0 and a typical change of 1. `noise`
+    is the scatter of a reading that the steps no longer show.
     """
 
     value: FloatArray
@@ -29,6 +30,7 @@ class Steps:
     lag: float
     origin: float
     scale: float
+    noise: float
 
     @classmethod
     def of(cls, signal: Signal) -> "Steps | None":
@@ -51,7 +53,8 @@ class Steps:
         changes = np.diff(value)
         scale = float(np.sqrt(changes @ changes / steps))
         origin = float(signal.value[-1] + value[-1])
-        return cls((value - value[-1]) / (scale or 1), float(step), -float(time[-1]), origin, scale)
+        value, noise = (value - value[-1]) / (scale or 1), _hidden_noise(signal, step)
+        return cls(value, float(step), -float(time[-1]), origin, scale, noise)
 
     @cached_property
     def quickening(self) -> float:
@@ -84,12 +87,27 @@ class Steps:
         shares[:, count // 3 :] += (place - count).clip(0) / (count - count // 3)
         paths = self.scale * shares @ changes + self.origin
         rate = changes[: self._soon].mean(axis=0) * (self.scale / self.step)
-        return Forecast(ahead, paths, np.zeros(len(rate)), rate, details)
+        return Forecast(ahead, paths, np.full(len(rate), self.noise), rate, details)
 
     @property
     def _soon(self) -> int:
         """The present rate is the mean over this many steps, since one alone is mostly noise."""
         return 1 + len(self.value) // 4
+
+
+def _hidden_noise(signal: Signal, step: float) -> float:
+    """Readings less than a step apart differ by all their noise, and paths by only a share of it.
+
+    Between one and two noise variances go missing, as the last level is a mean or one reading.
+    """
+    gaps = np.diff(signal.time)
+    hidden = 3 * min(np.mean(1 - np.minimum(gaps / step, 1) ** 2), 0.5)
+    if hidden < 0.15:
+        return 0.0
+    changes, pairs = np.diff(signal.value), gaps[:-1] + gaps[1:]
+    share = np.divide(gaps[:-1], pairs, out=np.full(len(pairs), 0.5), where=pairs > 0)
+    misses = (1 - share) * changes[:-1] - share * changes[1:]  # from the neighbours' line
+    return float(np.sqrt(hidden * np.mean(misses**2 / (1 + share**2 + (1 - share) ** 2))))
 
 
 def windows(series: FloatArray, lags: int) -> tuple[FloatArray, FloatArray]:
