@@ -78,6 +78,16 @@ def test_a_clean_series_comes_to_no_harm(truth):
     assert result.table.flagged.sum() == 0
 
 
+def test_a_level_that_wanders_about_its_law_is_followed_and_mostly_held():
+    time, misses, held = 12.0 * np.arange(1, 31), [], []
+    for rng in map(np.random.default_rng, range(100, 140)):
+        truth = time**0.6 + rng.normal(size=30).cumsum()
+        table = smooth(time, truth + rng.normal(size=30)).table
+        misses.append(table.estimate - truth)
+        held.append((table.low < truth) & (truth < table.high))
+    assert np.std(misses) < 0.8 and np.mean(held) > 0.8
+
+
 def test_a_step_is_kept_sharp_and_noted():
     truth = 0.1 * HOURS + 100 * (HOURS > 200)
     result = smooth(HOURS, truth + 0.1 * NOISE)
@@ -120,7 +130,7 @@ def test_the_forward_filter_never_looks_ahead(cut):
         smooth(rows.hours, rows.mass_gain, "linear", forward=True).table
         for rows in (data, data[:cut])
     )
-    assert part.estimate.tolist() == whole.estimate[:cut].tolist()
+    pd.testing.assert_frame_equal(part, whole[:cut], check_exact=True)
     assert whole.flagged[44] and whole.estimate[44] > 0
 
 

@@ -52,7 +52,7 @@ class Model:
 
     family: Family
     kind: Literal["anchored", "free", "bending"]
-    still: float = 0.8
+    still: float = 0.75
 
     @property
     def odds(self) -> float:
@@ -142,15 +142,16 @@ def likeliest(grid: Grid, record: Record, points: int) -> tuple[float, float]:
 def _ratio_prior(model: Model, record: Record) -> tuple[FloatArray, list[float]]:
     """Knots of the log ratio's distribution function.
 
-    The three stretches are wander that the noise hides, wander and noise that both show, and noise
-    that the wander hides. With one variance given, the ends leave the other all the room it needs.
+    The stretches are wander that the noise hides, slight wander, wander about as large as the
+    noise, and noise that the wander hides. Readings can rule out the third but seldom the second,
+    so the third gets more. With one variance given, the ends leave the other the room it needs.
     """
     count, span = len(record.age), 1 - record.age[0]
     hiding = float(count) ** (3 if model.kind == "bending" else 1)
-    knots = np.array([0.003 / count, 1 / count, 10 * hiding, 1e5 * hiding]) / span
+    knots = np.array([0.003 / count, 1 / count, 0.3 * hiding, 10 * hiding, 1e5 * hiding]) / span
     knots[0] = min(knots[0], record.process_variance or np.inf)
     knots[-1] = max(knots[-1], hiding / span / (record.noise_variance or np.inf))
-    return np.log(knots), [0, model.still, 1 - 0.05 * (1 - model.still), 1]
+    return np.log(knots), [0, *(1 - (1 - model.still) * left for left in (1, 0.85, 0.03, 0))]
 
 
 def _limits(model: Model, record: Record) -> FloatArray:

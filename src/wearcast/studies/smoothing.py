@@ -177,8 +177,6 @@ def _smooth_one(
     if forward:
         estimates, used = forward_estimates(time, value, asset.start, recipe)
         flagged = ~used
-        std = np.where(np.isnan(estimates.std), fit.noise_variance**0.5, estimates.std)
-        estimates = estimates._replace(std=std)
     else:
         estimates, used = whole.estimates, whole.used
         flagged = far_off(value, estimates, fit.noise_variance)
