@@ -92,6 +92,17 @@ def test_gaps_and_blanks_are_survived_and_noted():
     )
 
 
+def test_one_slipped_decimal_point_does_not_decide_the_weights():
+    log, rate = daily(300)
+    samples = pd.DataFrame({"date": log.date[9::10], "rate": rate.reshape(-1, 10).mean(axis=1)})
+    log["a"] += 20
+    clean = fuse(log, samples).weights.to_list()
+    log.loc[50, "a"] *= 10
+    result = fuse(log, samples)
+    assert result.weights.to_list() == pytest.approx(clean, abs=0.03)
+    assert 'Left out 1 wild value of "a"' in told(result)
+
+
 def test_a_long_table_gives_the_wide_ones_answer():
     data = seawater(steels=3)
     long = data.targets.melt("date", var_name="steel", value_name="potential")

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
@@ -130,13 +131,28 @@ def _numbers(
         if others := [column for column in table.kinds if column not in (*used, *stamps)]:
             notes.append(Note("set_aside", f"Left out {listed(others)}: not a measured quantity."))
     numbers = {column: table.numbers(column, option) for column in used}
-    for column, values in numbers.items():
-        if (coded := error_codes(values)).any():
-            numbers[column] = np.where(coded, np.nan, values)
-            message = f'Left out {counted(coded.sum(), "error code")} of "{column}".'
-            notes.append(Note("set_aside", message, row=int(table.rows[coded.argmax()])))
+    for column, (what, find) in product(
+        used, {"error code": error_codes, "wild value": _wild}.items()
+    ):
+        if (bad := find(numbers[column])).any():
+            numbers[column] = np.where(bad, np.nan, numbers[column])
+            message = f'Left out {counted(bad.sum(), what)} of "{column}".'
+            notes.append(Note("set_aside", message, row=int(table.rows[bad.argmax()])))
     frame = pd.DataFrame(numbers, pd.RangeIndex(len(table.rows)))
     return frame.where(np.isfinite(frame)), notes
+
+
+def _wild(values: FloatArray) -> BoolArray:
+    """A value, such as a slipped decimal point, that lies many times the others' range from them.
+
+    It would decide every correlation. Few values may well be skewed, so they must lie further.
+    """
+    known = values[np.isfinite(values)]
+    if len(known) < 2 * FEWEST_ROWS:
+        return np.zeros(len(values), bool)
+    low, high = np.partition(known, [1, -2])[[1, -2]]
+    reach = (high - low or np.inf) * (5 + 500 / len(known))
+    return (values < low - reach) | (values > high + reach)
 
 
 def _measured(table: Table) -> list[str]:
