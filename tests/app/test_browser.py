@@ -53,7 +53,7 @@ def test_an_untidy_workbook_becomes_a_report(page, server, workbook):
     asked, faults = [], []
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda fault: faults.append(fault))
 
     page.goto(address)
     assert fits(page)

@@ -153,6 +153,15 @@ def test_dates_give_days_and_dates():
     assert result.probability_before("2020-01-21")["a"] == 0
 
 
+def test_times_are_asked_for_as_a_file_would_spell_them():
+    wide = pd.DataFrame({"CML": ["a", "b"], "2015": [9, 8], "2018": [8.7, 7.8], "2021": [8.4, 7.5]})
+    result = wearcast.assess(wide, below=6)
+    plain = result.predict(pd.DataFrame({"CML": ["b", "a"], "time": pd.Timestamp("2030-01-25")}))
+    np.testing.assert_array_equal(result.predict({"cml": ["b", "a"], "Date": "25/01/2030"}), plain)
+    assert plain[0, 1] < plain[1, 1]
+    assert result.probability_before(2040).equals(result.probability_before("2040-01-01"))
+
+
 def test_as_of_ignores_later_readings_and_counts_from_then():
     table = line(30)
     spoilt = table.assign(value=table["value"].where(table["time"] < 20, -50))

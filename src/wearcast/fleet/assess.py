@@ -9,6 +9,7 @@ from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.cases import HORIZON_IN_RECORDS, longest_record, open_cases
+from wearcast.fleet.predicting import one_time
 from wearcast.fleet.settings import Settings
 from wearcast.fleet.verdict import judge
 from wearcast.fleet.workers import Workers
@@ -92,7 +93,7 @@ def assess(
         encoding=encoding,
         dayfirst=dayfirst,
     )
-    now = None if as_of is None else float(register.clock.numbers(as_of)[0])
+    now = None if as_of is None else one_time(as_of, register, "as_of")
     settings = Settings(method, now, horizon, level, seed)
     return assess_register(register, settings, Workers(n_jobs, scheduler, progress))
 

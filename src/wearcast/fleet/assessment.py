@@ -17,7 +17,13 @@ from wearcast.core.register import Register
 from wearcast.fleet import scenarios
 from wearcast.fleet.cases import Case
 from wearcast.fleet.driver_effects import driver_notes, effects_table
-from wearcast.fleet.predicting import asked_times, check_future, quantile_levels, reading_quantiles
+from wearcast.fleet.predicting import (
+    asked_times,
+    check_future,
+    one_time,
+    quantile_levels,
+    reading_quantiles,
+)
 from wearcast.fleet.settings import Settings
 from wearcast.fleet.summary import summary_table
 from wearcast.fleet.track_record import TrackRecord, track_record
@@ -77,9 +83,7 @@ class Assessment(Displayed):
 
     def probability_before(self, time: Any) -> pd.Series:
         """Each asset's chance of having reached its limit by this date or time, however far."""
-        when = self.register.clock.numbers(time)[0]
-        if not np.isfinite(when):
-            raise InputError(f"Give a date or a time to count up to; got {time}.", "time")
+        when = one_time(time, self.register, "time")
         chances = [self._chance_within(name, when - self.cases[name].now) for name in self._index]
         return pd.Series(chances, self._index, name="probability")
 

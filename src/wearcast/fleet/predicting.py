@@ -1,6 +1,7 @@
 """Quantiles of future readings at the times that a user asks for."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,34 +13,57 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
 from wearcast.fleet.cases import Case
+from wearcast.tables.naming import JOINT
 from wearcast.tables.reader import load
+from wearcast.tables.table import Table
 
 _AT_ONCE = 4096  # times; each takes a row of samples
 
 
 def asked_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable, IntArray]]:
     """The times in `at`, and each asset's rows. For a lone asset, `at` may be just the times."""
-    lone = register.assets[0].name if len(register.assets) == 1 else None
-    if isinstance(at, Sequence | np.ndarray | pd.Series | pd.Index) and not isinstance(at, str):
-        if lone is None:
-            raise InputError("With several assets, `at` must be a table of assets and times.", "at")
-        return register.clock.numbers(at), {lone: np.arange(len(at))}
-    frame = pd.DataFrame(at) if isinstance(at, dict | pd.DataFrame) else load(at).frame
-    times = register.clock.numbers(frame[_column(frame, register, "time")])
-    if lone is not None and register.columns.get("asset") not in frame:
-        return times, {lone: np.arange(len(frame))}
-    names = frame[_column(frame, register, "asset")]
-    if "within" in register.columns and register.columns["within"] in frame:
-        names = frame[register.columns["within"]].astype(str) + " / " + names.astype(str)
-    return times, names.groupby(names.to_numpy(), sort=False, dropna=False).indices
+    if isinstance(at, list | tuple | range | np.ndarray | pd.Series | pd.Index):
+        at = {"time": at}
+    frame = pd.DataFrame(at) if isinstance(at, dict) else at
+    if isinstance(frame, pd.DataFrame) and frame.empty:
+        return np.zeros(0), {}
+    table = load(frame, name="`at`")
+    if isinstance(frame, pd.DataFrame) and len(frame) != len(table.frame):
+        raise InputError("`at` has blank rows. Each row needs an asset and a time.", "at")
+    outer = sorted((role for role in register.columns if role.startswith("within")), reverse=True)
+    naming = [found for role in (*outer, "asset") if (found := _column(table, register, role))]
+    others = [column for column in table.kinds if column not in naming]
+    time = _column(table, register, "time") or (others[0] if len(others) == 1 else "time")
+    times = table.times_on(register.clock, time)
+    if not naming:
+        if len(register.assets) > 1:
+            table.column(register.columns.get("asset", "asset"))
+        return times, {register.assets[0].name: np.arange(len(times))}
+    parts = [np.array([*names, None], object)[codes] for codes, names in map(table.labels, naming)]
+    names = (
+        parts[0]
+        if len(parts) == 1
+        else [JOINT.join(map(str, row)) for row in zip(*parts, strict=True)]
+    )
+    return times, pd.Series(times).groupby(
+        np.array(names, object), sort=False, dropna=False
+    ).indices
 
 
-def _column(frame: pd.DataFrame, register: Register, role: str) -> str:
-    name = register.columns.get(role, role)
-    for column in frame.columns:
-        if str(column).strip().casefold() in (str(name).casefold(), role):
-            return name if name in frame else column
-    raise InputError(f'`at` has no column "{name}". It needs the asset and time columns.', "at")
+def one_time(time: Any, register: Register, option: str) -> float:
+    """A time given as an argument, read as a cell of the time column would be."""
+    with suppress(InputError):
+        numbers = load(pd.DataFrame({"time": [time]})).times_on(register.clock, "time")
+        if len(numbers) and np.isfinite(numbers[0]):
+            return float(numbers[0])
+    wanted = "a date, written as 2029-04-01" if register.clock.calendar else "a number"
+    raise InputError(f"Like the readings' times, {option} must be {wanted}; got {time}.", option)
+
+
+def _column(table: Table, register: Register, role: str) -> str | None:
+    """The column that played this role in the readings, or else one named for it."""
+    found = table.matching(register.columns.get(role, role)) or table.matching(role)
+    return found[0] if found else None
 
 
 def check_future(case: Case, times: FloatArray, clock: Clock) -> None:
