@@ -205,6 +205,14 @@ def test_a_surveys_offset_is_not_corrosion(survey, size):
     assert len(moved.remeasure) < len(plain.remeasure) + 10
 
 
+def test_unlogged_replacements_are_not_an_offset():
+    years, rng = np.arange(2008, 2025, 4), np.random.default_rng(0)
+    walls = 8 - 0.1 * (years - 2008) + rng.normal(0, 0.05, (40, 5))
+    walls[:24, 3:] += 2
+    table = pd.concat(pipe(wall, years).assign(Location=n) for n, wall in enumerate(walls))
+    assert quick(table).offsets.empty
+
+
 def test_corrosion_everywhere_is_not_an_offset():
     readings = simulate_register(200, replaced=0, accelerating=1).readings
     assert quick(readings).offsets.empty

@@ -13,6 +13,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
+from wearcast.jobs.rule import GROSS
 
 _APART, _LONGEST = 1 / 12, 1 / 4  # Years between two surveys, and within one.
 _FEWEST = 6  # Locations that must show a shift.
@@ -68,7 +69,7 @@ def without_offsets(asset: Asset, offsets: Sequence[Offset]) -> Asset:
 
 
 def _readings(assets: Sequence[Asset], year: float) -> pd.DataFrame:
-    """A row per reading. A `part` is a location's time between logged renewals."""
+    """A row per reading. A `part` is a location's time between renewals, logged or plain."""
     counts = [len(asset.signal) for asset in assets]
     time = np.concatenate([asset.signal.time for asset in assets])
     location = np.repeat(np.arange(len(assets)), counts)
@@ -77,7 +78,9 @@ def _readings(assets: Sequence[Asset], year: float) -> pd.DataFrame:
         np.searchsorted(sorted(times), asset.signal.time, "right")
         for times, asset in zip(renewals, assets, strict=True)
     ]
-    new_part = np.diff(location, prepend=-1) | np.diff(np.concatenate(life), prepend=0)
+    value = np.concatenate([asset.signal.value for asset in assets])
+    regrown = np.diff(value, prepend=np.inf) > GROSS * value
+    new_part = np.diff(location, prepend=-1) | np.diff(np.concatenate(life), prepend=0) | regrown
     circuits = pd.factorize(pd.Series([asset.group for asset in assets], dtype=object))[0]
     return pd.DataFrame(
         {
@@ -86,7 +89,7 @@ def _readings(assets: Sequence[Asset], year: float) -> pd.DataFrame:
             "part": np.cumsum(new_part != 0),
             "survey": _surveys(time / year),
             "time": time,
-            "value": np.concatenate([asset.signal.value for asset in assets]),
+            "value": value,
         }
     )
 
