@@ -137,3 +137,12 @@ def test_reformatting_is_not_damage(tmp_path):
     (tmp_path / "m.json").write_text(text, "utf-8-sig", newline="\r\n")
     tables = [predict_table(path, RIG).table for path in (VERSION_1, tmp_path / "m.json")]
     pd.testing.assert_frame_equal(*tables)
+
+
+def test_intervals_that_missed_the_held_out_rows_are_widened(tmp_path):
+    rig = fouling_rig(400)
+    result = fit_sensor(rig, target="Rf", train=60)
+    assert result.scores.coverage[0] < 0.5 and "times as wide" in str(result.notes)
+    sensor_file.save(result.sensor, tmp_path / "m.json")
+    later = predict_table(tmp_path / "m.json", rig[60:]).table
+    assert later.Rf.between(later.Rf_low, later.Rf_high).mean() == pytest.approx(0.9, abs=0.01)

@@ -23,7 +23,10 @@ _MOST_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class Sensor:
-    """Infers `target` from `features`. `ranges` holds their least and greatest training values."""
+    """Infers `target` from `features`. `ranges` holds their least and greatest training values.
+
+    The model's intervals are multiplied by `widening`, if held-out rows showed them too narrow.
+    """
 
     target: str
     unit: str
@@ -31,11 +34,12 @@ class Sensor:
     feature_units: tuple[str, ...]
     ranges: FloatArray
     model: Model
+    widening: float = 1.0
 
     def predict(self, rows: FloatArray, level: float = 0.9) -> FloatArray:
         """Three rows: the prediction, and the ends of an interval for a new reading."""
         reach = stdtrit(self.model.posterior.dof, (1 + level) / 2) * self.model.reading_std(rows)
-        return self.model.predict(rows) + np.outer([0, -1, 1], reach)
+        return self.model.predict(rows) + np.outer([0, -1, 1], self.widening * reach)
 
 
 def dumps(sensor: Sensor) -> bytes:
@@ -97,7 +101,7 @@ def _sensor(body: dict[str, Any]) -> Sensor:
         (rows, target, weight),
     )
     ranges, units = np.array(body["ranges"], dtype=float), tuple(body["feature_units"])
-    return Sensor(body["target"], body["unit"], features, units, ranges, restored)
+    return Sensor(body["target"], body["unit"], features, units, ranges, restored, body["widening"])
 
 
 def _arrays(fields: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ After Xie et al., "Application of a mixed-kernel relevance vector machine to fou
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ _FEWEST_TRAINING, _FEWEST_HELD_OUT = 8, 2
 
 @dataclass(frozen=True)
 class SensorFit(Displayed):
-    """`sensor` is the mixed kernel's model, exactly as it was scored.
+    """`sensor` is the mixed kernel's model as scored, but for any `widening` of its intervals.
 
     `scores` has a row for each kernel, and `held_out` the sensor's answer for each scored row.
     """
@@ -99,8 +99,9 @@ def fit_sensor(
     for wild in estimators["mixed"].outliers_:
         message = f"{target} = {y[wild]:g} is far from what the other rows imply, and was left out."
         notes.append(Note("set_aside", message, row=int(rows[wild])))
-    notes += _cautions(sensors["mixed"], scores, y[cut:], level)
-    return SensorFit(sensors["mixed"], scores, held_out, level, cut, tuple(notes), (table.source,))
+    sensor = replace(sensors["mixed"], widening=_widening(held_out, level))
+    notes += _cautions(sensor, scores, y[cut:], level)
+    return SensorFit(sensor, scores, held_out, level, cut, tuple(notes), (table.source,))
 
 
 def predict_table(
@@ -211,12 +212,19 @@ def _scores(measured: FloatArray, bands: FloatArray) -> dict[str, float]:
     }
 
 
+def _widening(held_out: pd.DataFrame, level: float) -> float:
+    """What makes the intervals hold these rows, or 1 if they miss no more than chance allows."""
+    needed = (held_out.measured - held_out.predicted).abs() / (held_out.high - held_out.predicted)
+    chance = max(2 * np.sqrt(level * (1 - level) / len(needed)), 0.05)
+    factor = float(needed.quantile(level))
+    return factor if (needed <= 1).mean() < level - chance and 1 < factor < np.inf else 1.0
+
+
 def _cautions(sensor: Sensor, scores: pd.DataFrame, y: FloatArray, level: float) -> list[Note]:
     mixed, leader = scores.iloc[0], scores.loc[scores.rmse.idxmin()]
-    chance = 2 * np.sqrt(level * (1 - level) / len(y))
     remarks = {
-        f"The {level:.0%} intervals held only {mixed.coverage:.0%} of the held-out rows. Trust "
-        "them less than they claim.": mixed.coverage < level - max(chance, 0.05),
+        f"The {level:.0%} intervals held only {mixed.coverage:.0%} of the held-out rows, so the "
+        f"sensor's are made {sensor.widening:.2g} times as wide.": sensor.widening > 1,
         "The sensor predicts the held-out rows no better than their own mean.": mixed.r2 <= 0,
         f"The {leader.kernel} kernel did better than the mixed one, which is the one kept.": (
             leader.rmse < 0.9 * mixed.rmse
