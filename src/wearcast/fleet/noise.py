@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
+from wearcast.core.roughness import bends
 
 LONG = 16  # From this many readings, a record shows its own noise even with a few wild ones.
 _LENDERS = 5  # The fewest assets whose median noise one or two bad records cannot move.
@@ -38,8 +39,7 @@ def own_noise(time: FloatArray, value: FloatArray) -> Noise:
     """
     if len(time) < 3:
         return Noise()
-    distances = np.empty(len(time) - 2)
-    grain = _roughness(time, value, distances)
+    distances, grain = bends(time, value), _grain(value)
     rank = len(distances) // 3
     distances.partition(rank)
     size = distances.item(rank) / _usual_distance(rank, len(distances))
@@ -90,13 +90,8 @@ def _usual_distance(rank: int, count: int) -> float:
 
 
 @compiled
-def _roughness(time: FloatArray, value: FloatArray, distances: FloatArray) -> float:
-    """Fill in the distances, and return the grain: half a gauge's step, where readings repeat."""
-    for i in range(len(distances)):
-        width = time[i + 2] - time[i]
-        share = (time[i + 1] - time[i]) / width if width > 0 else 0.5
-        miss = value[i + 1] - value[i] - share * (value[i + 2] - value[i])
-        distances[i] = abs(miss) / np.sqrt(1 + share * share + (1 - share) * (1 - share))
+def _grain(value: FloatArray) -> float:
+    """Half a gauge's step, where readings repeat."""
     step, changes = np.inf, 0
     for i in range(1, len(value)):
         change = abs(value[i] - value[i - 1])

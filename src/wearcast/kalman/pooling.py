@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.roughness import bends
 from wearcast.kalman import catalogue
 from wearcast.kalman.mixture import Filtered, Prior, weigh
 
@@ -83,9 +84,10 @@ def pool(records: Sequence[tuple[Filtered, Units]]) -> FleetPrior:
     rates = np.array([(f.value[-1] - f.value[0]) * one.pace for f, one in records])
     spread = 2 * math.sqrt(np.mean(rates**2)) or typical.pace
     # The passes start from the most noise that the readings allow, which is the safe side.
-    start, bends = default.copy(), np.concatenate([_bends(f) * one.scale for f, one in records])
-    if (bends := bends[bends > 1e-9 * typical.scale]).size:
-        start[0, 0] = math.log(1.4826 * np.median(bends))
+    start = default.copy()
+    rough = np.concatenate([bends(f.time, f.value) * one.scale for f, one in records])
+    if (rough := rough[rough > 1e-9 * typical.scale]).size:
+        start[0, 0] = math.log(1.4826 * np.median(rough))
     fleet = FleetPrior(
         typical,
         readings,
@@ -107,14 +109,6 @@ def pool(records: Sequence[tuple[Filtered, Units]]) -> FleetPrior:
             *_scatter_prior(design, shifts, variances, fleet, default),
         )
     return fleet
-
-
-def _bends(filtered: Filtered) -> FloatArray:
-    """How far each reading lies from the line between its neighbours, scaled to be like noise."""
-    time, value = filtered.time, filtered.value
-    share = (time[1:-1] - time[:-2] + 1e-300) / (time[2:] - time[:-2] + 2e-300)
-    bend = value[1:-1] - value[:-2] - share * (value[2:] - value[:-2])
-    return np.abs(bend) / np.sqrt(1 + share**2 + (1 - share) ** 2)
 
 
 def _testimony(filtered: Filtered, units: Units, fleet: FleetPrior) -> tuple[FloatArray, ...]:
