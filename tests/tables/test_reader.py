@@ -86,8 +86,8 @@ def test_a_table_survives_pickling(survey, contents):
     ("encoding", "name"),
     [
         ("gb18030", "常压塔顶弯头"),
-        ("cp1252", "Steam at 180 °C"),
-        ("cp1252", "Liner of 50 µm"),
+        ("gb18030", "镕炉彎頭"),
+        ("big5", "常壓塔頂彎頭"),
         ("cp1252", "Réacteur"),
         ("utf-8", "côté"),
     ],
@@ -95,6 +95,14 @@ def test_a_table_survives_pickling(survey, contents):
 def test_encodings(write, survey_text, encoding, name):
     path = write(survey_text.replace("Crude", name), encoding=encoding)
     assert wearcast.read(path)["Circuit"][0] == name
+
+
+@pytest.mark.parametrize("name", ["Steam at 180 °C", "Liner of 50 µm"])
+def test_a_doubtful_encoding_keeps_the_readings_and_can_be_named(write, survey_text, name):
+    path = write(survey_text.replace("Crude", name), encoding="cp1252")
+    named = wearcast.read(path, encoding="cp1252")
+    assert named["Circuit"][0] == name
+    assert wearcast.read(path).drop(columns="Circuit").equals(named.drop(columns="Circuit"))
 
 
 def test_the_encoding_can_be_overruled(write, survey_text):

@@ -8,8 +8,7 @@ from wearcast.core.errors import InputError
 from wearcast.tables.asking import quoted
 from wearcast.tables.kinds import DATA, cell_kind
 
-# Big5 and the wider GB18030 are left out, since they read Western "°C" and "µm" as Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "gb2312", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
 _ROWS_JUDGED = 40
 
 
