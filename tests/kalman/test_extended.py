@@ -32,6 +32,11 @@ def test_a_users_law_is_fitted_from_poor_guesses():
     np.testing.assert_allclose(result.law.curve(TIME[::-1]), truth[::-1], atol=0.25)
 
 
+def test_a_law_without_guesses_is_fitted_in_large_units():
+    law = smooth(TIME, 5e4 * TIME**0.5 + 2e3 * NOISE, lambda t, a, n: a * t**n).law
+    assert [one.value for one in law.parameters.values()] == pytest.approx([5e4, 0.5], rel=0.05)
+
+
 def test_a_state_equation_is_seen_through_a_measurement_function():
     """Parabolic oxidation, dx/dt = k / 2x, read on a logarithmic gauge."""
     model = StateModel(

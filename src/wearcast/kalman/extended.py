@@ -1,11 +1,11 @@
 """A square-root extended filter and an iterated smoother, for a user's own nonlinear model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
+from scipy.optimize import least_squares, minimize
 from scipy.special import ndtri
 
 from wearcast.core.arrays import BoolArray, FloatArray
@@ -132,7 +132,8 @@ def fit_states(
         message = f"The extended filter takes up to {MOST_READINGS:,} readings. Use a named law."
         raise InputError(message, "law")
     origin = float(time[0] if start is None else start)
-    age, scaled = time - origin, Scaled.of(model, float(np.ptp(value) or abs(value[0])))
+    age, size = time - origin, float(np.ptp(value) or abs(value[0]))
+    scaled = Scaled.of(_enlarged(Scaled.of(model, size), age, value), size)
     path, change = scaled.unaided(scaled.guess, age), np.inf
     for _ in range(_MOST_ROUNDS):
         lines = Lines(scaled, age, path)
@@ -146,6 +147,29 @@ def fit_states(
         # The lines hold only nearby, so no state moves by much more than half its size at once.
         path = path + step / max(1, 2 * np.max(np.abs(step) / (np.abs(path).max(axis=0) + 1)))
     raise InputError(LOST, "law")
+
+
+def _enlarged(scaled: Scaled, age: FloatArray, value: FloatArray) -> StateModel:
+    """The model, with the guesses of a law that least squares finds far too small raised.
+
+    A guess also sets its state's unit and spread, so the filter alone could not get so far.
+    """
+    model = scaled.model
+    if model.rate is not None or model.measure is None:
+        return model
+    free, some = np.array([name not in model.spread for name in model.start]), len(age) // 100 + 1
+
+    def misses(state: FloatArray) -> FloatArray:
+        state = np.where(free, state, scaled.guess)
+        fitted = np.array([scaled.measure(state, t) for t in age[::some]])
+        return (fitted - value[::some]) / (np.abs(value).max() or 1)
+
+    with np.errstate(all="ignore"):
+        if not np.abs(misses(scaled.guess)).max() < 1e50:
+            raise InputError(LOST, "law")
+        found = least_squares(misses, scaled.guess, x_scale="jac").x
+    raised = np.where(free & (np.abs(found) > _VAGUE / 10), found, scaled.guess) * scaled.unit
+    return replace(model, start=dict(zip(model.start, raised.tolist(), strict=True)))
 
 
 def _variances(lines: Lines, value: FloatArray, recipe: Recipe) -> tuple[float, float]:
