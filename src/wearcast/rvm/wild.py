@@ -8,7 +8,7 @@ from wearcast.rvm.model import Model
 from wearcast.rvm.readings import Readings
 from wearcast.rvm.selection import runs
 
-_FEWEST_ROWS = 8
+_FEWEST_ROWS = 6
 _SUSPECT, _WILD = 4.0, 6.0  # standard deviations
 _NEIGHBOURS = 4
 _MOST_SUSPECTS = 100

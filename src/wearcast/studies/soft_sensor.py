@@ -114,6 +114,10 @@ def predict_table(
         sources.append(Source(Path(sensor).name, Path(sensor)))
         sensor = sensor_file.load(sensor)
     table = load(source, **reading)
+    if lacking := [name for name in sensor.features if not table.matching(name)]:
+        raise InputError(
+            f'{table.source.name} has no column "{lacking[0]}", which the sensor needs.'
+        )
     notes, names = list(table.notes), [table.column(name) for name in sensor.features]
     for name, trained in zip(names, sensor.feature_units, strict=True):
         if trained and (unit := table.units.get(name)) and unit != trained:
