@@ -26,21 +26,21 @@ def test_ties_go_to_fewer_vectors_then_the_wider_kernel():
     scores = [Score(1.0, 5), Score(1.0, 3), Score(1.0, 3), Score(1.1, 1)]
     assert best(scores, [8, 4, 2, 16]) == 1
     X = np.arange(20.0)[:, None]
-    assert line_search(X, np.ones(20), rolling_origins(20)).width == max(LU_WIDTHS)
+    assert line_search(X, np.ones(20), rolling_origins(20))[0] == max(LU_WIDTHS)
 
 
 def test_both_doors_to_the_line_search_agree():
     X, y = friedman2(40)
-    found = line_search(X, y, rolling_origins(40))
+    width, error = line_search(X, y, rolling_origins(40))
     tuned = RVRCV(search="line", folds="rolling").fit(X, y)
-    np.testing.assert_allclose(tuned.cv_results_["error"], found.errors, rtol=1e-5)
-    np.testing.assert_allclose(tuned.best_params_["gamma"], found.kernel.gamma)
+    assert tuned.cv_results_["error"].min() == pytest.approx(error, rel=1e-5)
+    np.testing.assert_allclose(tuned.best_params_["gamma"], 1 / (2 * width**2 * X.var(axis=0)))
 
 
-@pytest.mark.parametrize(("rows", "gap"), [(3, 0), (5, 1), (32, 0), (100, 7)])
-def test_rolling_origins_never_look_ahead(rows, gap):
-    folds = rolling_origins(rows, gap=gap)
-    assert all(len(train) >= 2 and train.max() + gap < test.min() for train, test in folds)
+@pytest.mark.parametrize("rows", [3, 5, 32, 100])
+def test_rolling_origins_never_look_ahead(rows):
+    folds = rolling_origins(rows)
+    assert all(len(train) >= 2 and train.max() < test.min() for train, test in folds)
     assert folds[-1][1][-1] == rows - 1
 
 

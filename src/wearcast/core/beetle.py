@@ -15,11 +15,10 @@ _FIRST_STRIDE, _LAST_STRIDE = 0.3, 0.003
 
 @dataclass(frozen=True)
 class Found:
-    """The best point visited, its value, and the best value so far after each step."""
+    """The best point visited, and its value."""
 
     point: FloatArray
     value: float
-    history: FloatArray
 
 
 def beetle_search(
@@ -61,4 +60,4 @@ def beetle_search(
             smell(here)
         here = rng.uniform(low, high)
     value, point = min(visited, key=lambda visit: visit[0])
-    return Found(point, value, np.minimum.accumulate([value for value, _ in visited])[3::3])
+    return Found(point, value)

@@ -68,12 +68,12 @@ def embed(series: FloatArray, search: Search) -> Embedding:
     orders = np.array(search.lags)
     if search.crossed:
         searches = (line_search(rows[:, :m], target, folds, search.widths) for m in orders)
-        squares = np.array([one.errors.min() ** 2 for one in searches])
+        squares = np.array([error**2 for _, error in searches])
     else:
         squares = _linear_squares(rows, target, len(target) - scored)[orders - 1]
     criterion = np.log(squares + 1e-12) + 2 * (orders + 1) * math.log(math.log(scored)) / scored
     lags = int(orders[criterion.argmin()])
-    width = line_search(rows[:, :lags], target, folds, search.widths).width
+    width, _ = line_search(rows[:, :lags], target, folds, search.widths)
     rows, target = windows(series, lags)
     return Embedding(fit(variance_gaussian(rows, width), rows, target), lags, width)
 

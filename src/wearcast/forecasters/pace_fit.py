@@ -20,7 +20,7 @@ from wearcast.core.asset import Asset
 from wearcast.forecasters.pace import Pace, Terms
 from wearcast.forecasters.pace_windows import Windows, windows_of
 from wearcast.fusion.validation import flip_test, whitened
-from wearcast.rvm.training import Target, train_on_blocks
+from wearcast.rvm.training import train
 
 _SIGNIFICANCE, _BLOCKS, _FEWEST_WINDOWS = 0.005, 24, 8
 _LAW_ROUNDS, _MOST_ROUNDS, _SETTLED, _LONGEST_STEP = 3, 8, 0.02, 1.5
@@ -92,13 +92,12 @@ def _climb(
     windows: Windows, basis: FloatArray, law: FloatArray, ridge: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Gauss-Newton rounds, each an RVR: the weights, and the root of their covariance."""
-    weights, names = np.zeros(basis.shape[1]), np.arange(basis.shape[1])
+    weights = np.zeros(basis.shape[1])
     for _ in range(_MOST_ROUNDS):
         problem = _linearised(windows, basis, weights, law)
         design = np.vstack([problem.beyond_law(problem.design), np.diag(ridge)])
-        target = np.r_[problem.beyond_law(problem.target), np.zeros(len(names))]
-        goal = Target.of(target, intercept=False, count=windows.covered.sum() - 1)
-        posterior = train_on_blocks([design.T.copy()], goal, names)
+        target = np.r_[problem.beyond_law(problem.target), np.zeros(len(weights))]
+        posterior = train(design, target, intercept=False, count=windows.covered.sum() - 1)
         step = -weights
         step[posterior.active] += posterior.mean
         size = np.std(basis @ step)
@@ -106,7 +105,7 @@ def _climb(
         law = _toward(law, problem.law_for(problem.target - problem.design @ weights))
         if size < _SETTLED:
             break
-    root = np.zeros((len(posterior.active), len(names)))
+    root = np.zeros((len(posterior.active), len(weights)))
     root[:, posterior.active] = posterior.root
     return weights, root
 

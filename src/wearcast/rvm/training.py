@@ -90,6 +90,7 @@ def train(
     weight: FloatArray | None = None,
     *,
     intercept: bool = True,
+    count: float | None = None,
 ) -> Posterior:
     """Keep those columns of `design` (rows x candidates) that the evidence supports.
 
@@ -97,7 +98,8 @@ def train(
     the design needs no column of ones. All numbers must be finite.
     """
     columns = np.array(design.T, dtype=float, order="C")
-    return train_on_blocks([columns], Target.of(target, weight, intercept), np.arange(len(columns)))
+    goal = Target.of(target, weight, intercept, count)
+    return train_on_blocks([columns], goal, np.arange(len(columns)))
 
 
 def train_on_blocks(

@@ -1,7 +1,6 @@
 """Lu et al.'s line search over kernel widths, for callers that must not load scikit-learn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,21 +12,11 @@ from wearcast.rvm.validation import CrossValidation, Fold, best
 LU_WIDTHS = tuple(2.0**power for power in range(-4, 6))
 
 
-@dataclass(frozen=True)
-class LineSearch:
-    """The winning width and its kernel, with each width's held-out RMSE and mean vector count."""
-
-    width: float
-    kernel: Radial
-    errors: FloatArray
-    vectors: FloatArray
-
-
-def rolling_origins(rows: int, folds: int = 5, gap: int = 0) -> list[Fold]:
-    """Cut the later half of the rows into runs, each predicted from the rows `gap` before it."""
-    later = np.arange(max(rows // 2, gap + 2), rows)
+def rolling_origins(rows: int, folds: int = 5) -> list[Fold]:
+    """Cut the later half of the rows into runs, each predicted from the rows before it."""
+    later = np.arange(max(rows // 2, 2), rows)
     parts = np.array_split(later, max(min(folds, len(later)), 1))
-    return [(np.arange(part[0] - gap), part) for part in parts if len(part)]
+    return [(np.arange(part[0]), part) for part in parts if len(part)]
 
 
 def line_search(
@@ -35,12 +24,9 @@ def line_search(
     target: FloatArray,
     folds: Sequence[Fold],
     widths: Sequence[float] = LU_WIDTHS,
-) -> LineSearch:
-    """Cross-validate the variance Gaussian kernel's width; ties go to fewer vectors, then wider."""
+) -> tuple[float, float]:
+    """The variance Gaussian kernel's best width, and the least held-out RMSE."""
     readings = Readings(rows, target, np.ones(len(rows)), np.arange(len(rows)))
     validation, unit = CrossValidation(readings, folds), variance_gaussian(rows).gamma
-    kernels = [Radial(unit / width**2) for width in widths]
-    scores = [validation.score(kernel) for kernel in kernels]
-    winner = best(scores, widths)
-    errors, vectors = np.array([(score.error, score.vectors) for score in scores]).T
-    return LineSearch(widths[winner], kernels[winner], errors, vectors)
+    scores = [validation.score(Radial(unit / width**2)) for width in widths]
+    return widths[best(scores, widths)], min(score.error for score in scores)

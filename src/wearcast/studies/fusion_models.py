@@ -18,8 +18,6 @@ from wearcast.fusion.validation import Fold, held_out, r_squared
 _MOST_ROWS = 500  # Evenly spread. One input needs no more, and the time grows as their square.
 
 Rows = tuple[FloatArray, FloatArray]  # The index, and the targets.
-# Standardised (inputs, targets, new inputs, seed) -> predictions
-Learner = Callable[[FloatArray, FloatArray, FloatArray, int], FloatArray]
 
 
 def compare_models(pairing: Pairing, blocks: Sequence[Fold], seed: int) -> pd.DataFrame:
