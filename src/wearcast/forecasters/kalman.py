@@ -103,7 +103,7 @@ def record_units(asset: Asset) -> Units:
 def _is_young(asset: Asset, usual: Units, readings: float) -> bool:
     signal = asset.signal
     short = signal.span < _YOUNG * usual.span and len(signal) < _YOUNG * readings
-    return signal.span == 0 or (short and np.ptp(signal.value) < _WORN * usual.scale)
+    return signal.span == 0 or (short and float(np.ptp(signal.value)) < _WORN * usual.scale)
 
 
 @lru_cache(maxsize=8)

@@ -7,33 +7,36 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy import array
 
 from wearcast.core.arrays import FloatArray
 from wearcast.kalman import laws
 from wearcast.kalman.mixture import Prior, ratio_grid
 
-_ = np.array
-_TAUS = _([0.12, 0.25, 0.45, 0.8, 1.5, 3])
+_TAUS = array([0.12, 0.25, 0.45, 0.8, 1.5, 3])
 # Curvature must be earned: the more a law bends, and above all upward, the smaller its weight.
 _CATALOGUE: tuple[tuple[laws.Law, list[float]], ...] = (
     (laws.Constant(), [10]),
     (laws.Linear(), [15]),
-    (laws.Power(_([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.3, 1.8])), [0.4, 0.6, 1, 2, 3, 6, 0.7, 0.3]),
-    (laws.PowerTail(_([0.3, 0.3, 0.5, 0.5]), _([0.08, 0.25, 0.3, 0.7])), [6, 6, 6, 6]),
-    (laws.Asymptotic(_TAUS), [0.03, 0.2, 1.4, 4, 9, 13]),
-    (laws.Exponential(_([0.25, 0.4, 0.65, 1.1, 2.5])), [0.04, 0.2, 0.5, 1, 1.6]),
     (
-        laws.SpeedUp(_([2.5, 5] * 3 + [8]), _([0.55, 0.55, 0.75, 0.75, 0.9, 0.9, 0.96])),
+        laws.Power(array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.3, 1.8])),
+        [0.4, 0.6, 1, 2, 3, 6, 0.7, 0.3],
+    ),
+    (laws.PowerTail(array([0.3, 0.3, 0.5, 0.5]), array([0.08, 0.25, 0.3, 0.7])), [6, 6, 6, 6]),
+    (laws.Asymptotic(_TAUS), [0.03, 0.2, 1.4, 4, 9, 13]),
+    (laws.Exponential(array([0.25, 0.4, 0.65, 1.1, 2.5])), [0.04, 0.2, 0.5, 1, 1.6]),
+    (
+        laws.SpeedUp(array([2.5, 5] * 3 + [8]), array([0.55, 0.55, 0.75, 0.75, 0.9, 0.9, 0.96])),
         [0.3] * 6 + [0.1],
     ),
 )
-NAMES = np.array([law.name for law, weights in _CATALOGUE for _weight in weights])
-WEIGHTS = np.concatenate([weights for _law, weights in _CATALOGUE], dtype=float)
+NAMES = np.array([law.name for law, weights in _CATALOGUE for _ in weights])
+WEIGHTS = np.concatenate([weights for _, weights in _CATALOGUE], dtype=float)
 WEIGHTS /= WEIGHTS.sum()
 SPEED_UPS = np.equal(NAMES, "speed_up")
 # The laws whose rate rises.
 UPWARD = np.concatenate(
-    [np.diff(law.shape(_([[0.0], [0.5], [1.0]])), 2, axis=0)[0] > 1e-9 for law, _w in _CATALOGUE]
+    [np.diff(law.shape(array([[0.0], [0.5], [1.0]])), 2, axis=0)[0] > 1e-9 for law, _ in _CATALOGUE]
 )
 _FIRST = np.sort(np.unique(NAMES, return_index=True)[1])
 RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
@@ -55,12 +58,12 @@ class Belief(NamedTuple):
 
 # Most records follow a law loosely. Many wear at a rate that holds, in small random steps. Some
 # follow a law exactly, and those may as well speed up as slow down.
-LOOSE = Belief(WEIGHTS, (0.03, 0.08, 0.14), _([1.5, 1.2, 1.3]), 0.17)
-STEADY = Belief(0.8 * (NAMES == "linear"), (0.025, 0.14, 0.015), _([1.5, 0.6, 1.0]), 0.14)
+LOOSE = Belief(WEIGHTS, (0.03, 0.08, 0.14), array([1.5, 1.2, 1.3]), 0.17)
+STEADY = Belief(0.8 * (NAMES == "linear"), (0.025, 0.14, 0.015), array([1.5, 0.6, 1.0]), 0.14)
 EXACT = Belief(
     0.3 * WEIGHTS * np.where(NAMES == "exponential", 8, 1),
     (0.04, 0.005, 0.015),
-    _([1.2, 1.0, 1.0]),
+    array([1.2, 1.0, 1.0]),
     0.17,
 )
 OVERALL = LOOSE.laws + STEADY.laws + EXACT.laws
@@ -96,7 +99,7 @@ def _moves(times: bytes, lead: float) -> FloatArray:
     They are kept, because in record units many assets have the same times."""
     time = np.concatenate(([0.0, 1.0], np.frombuffer(times)))[:, None]
     age = (time + lead) / (1 + lead)
-    columns = [law.shape(age if "power" in law.name else time) for law, _weights in _CATALOGUE]
+    columns = [law.shape(age if "power" in law.name else time) for law, _ in _CATALOGUE]
     shapes = np.concatenate(columns, axis=1)
     change = shapes[1] - shapes[0]
     return (shapes[3:] - shapes[2:-1]) / np.where((change > 0) & ~SPEED_UPS, change, 1)
