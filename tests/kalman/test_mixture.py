@@ -3,8 +3,9 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 from wearcast.core.draws import Draws
-from wearcast.kalman import mixture, paths
-from wearcast.kalman.mixture import Filtered, Prior, level_time, ratio_grid, weigh
+from wearcast.kalman import catalogue, mixture, paths
+from wearcast.kalman.mixture import Filtered, Prior, ratio_grid, weigh
+from wearcast.kalman.moves import law_moves
 
 TIME = np.array([0, 0.1, 0.1, 0.35, 0.5, 0.72, 0.8, 0.9, 1])
 VALUE = TIME**0.7 + np.random.default_rng(0).normal(0, 0.03, len(TIME))
@@ -25,10 +26,7 @@ def dense_covariance(shape, ratio):
     moves, (_, level, rate) = np.diff(shape), np.exp(2 * ratio)
     clock = TIME - 0.2 * np.exp(-TIME / 0.1)
     after = np.tri(len(TIME), len(moves), -1)
-    own = (
-        level * level_time(moves[:, None], np.diff(clock))[:, 0]
-        + rate * np.diff(TIME) * moves**2 / 12
-    )
+    own = level * (np.abs(moves) + np.diff(clock)) / 2 + rate * np.diff(TIME) * moves**2 / 12
     lever = after * (shape[:, None] - shape[1:] + moves / 2)
     return np.eye(len(TIME)) + after * own @ after.T + lever * rate * np.diff(TIME) @ lever.T
 
@@ -46,6 +44,28 @@ def test_weights_match_a_dense_gaussian_integrated_over_the_noise():
             slow[law, ratio] += evidence * belief
     fast = weigh(Filtered.of(TIME, VALUE, np.diff(SHAPES, axis=0), RATIOS), [PRIOR], depth=50)
     np.testing.assert_allclose(fast.weight[0], slow / slow.sum(), atol=0.015)
+
+
+@pytest.mark.parametrize("lead", [0, 0.4])
+def test_the_table_of_moves_matches_the_laws(lead):
+    time = np.r_[0, np.sort(np.random.default_rng(1).random(20) ** 3), 1][:, None]
+    age = (time + lead) / (1 + lead)
+    laws = [law for law, _ in catalogue.CATALOGUE]
+    shapes = np.hstack([law.shape(age if "power" in law.name else time) for law in laws])
+    change = np.where(
+        catalogue.SPEED_UPS | (catalogue.NAMES == "constant"), 1, np.ptp(shapes, axis=0)
+    )
+    np.testing.assert_allclose(
+        law_moves(time[:, 0], lead), np.diff(shapes, axis=0) / change, atol=1e-5
+    )
+
+
+def test_no_law_runs_away_and_no_gentle_one_stops():
+    time = 1 + np.r_[0, np.geomspace(0.01, 1e5, 40)]
+    rates = law_moves(time, 0.0) / np.diff(time)[:, None]
+    assert (rates <= 3.0001 * rates[0]).all()
+    gentlest = np.flatnonzero(catalogue.NAMES == "asymptotic")[-1]
+    assert rates[-1, gentlest] > rates[0, gentlest] / 3
 
 
 def test_passing_over_hopeless_cells_changes_next_to_nothing():

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.compiled import compiled
 from wearcast.core.draws import Draws
 
@@ -29,8 +30,11 @@ class Forecast:
         """The paths at other times within the grid, joined by straight lines."""
         left = self.ahead[1:-1].searchsorted(ahead, "right")
         share = (ahead - self.ahead[left]) / (self.ahead[left + 1] - self.ahead[left])
-        before = self.paths[left]
-        return before + share[:, None] * (self.paths[left + 1] - before)
+        before = self.paths.take(left, axis=0)
+        levels = self.paths.take(left + 1, axis=0)
+        levels -= before
+        levels *= share[:, None]
+        return np.add(levels, before, out=levels)
 
     def readings(self, ahead: FloatArray, draws: Draws) -> FloatArray:
         """Sample readings: the paths with noise."""
@@ -51,10 +55,12 @@ def _first_crossings(
     for j in range(len(times)):
         times[j] = 0.0 if sign * (paths[0, j] - limit) >= 0 else np.inf
     for i in range(1, len(ahead)):
-        before, after, step = paths[i - 1], paths[i], ahead[i] - ahead[i - 1]
+        before, after = paths[i - 1], paths[i]
+        start, step = ahead[i - 1], ahead[i] - ahead[i - 1]
         for j in range(len(times)):
-            if sign * (after[j] - limit) >= 0 and times[j] == np.inf:
-                times[j] = ahead[i - 1] + step * (limit - before[j]) / (after[j] - before[j])
+            crossing = start + step * (limit - before[j]) / (after[j] - before[j])
+            first = (sign * (after[j] - limit) >= 0) & (times[j] == np.inf)
+            times[j] = crossing if first else times[j]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +80,14 @@ class Life:
 
 def sample_quantiles(samples: FloatArray, levels: FloatArray) -> FloatArray:
     """Quantiles along the last axis, taking each sorted sample as the middle of its stratum."""
-    count = samples.shape[-1]
-    ordered, place = np.sort(samples), np.minimum(np.maximum(levels * count - 0.5, 0), count - 1)
+    below, share = _places(samples.shape[-1], levels.tobytes())
+    ordered = np.sort(samples)
+    low = ordered.take(below, -1)
+    return low + share * (ordered.take(below + 1, -1) - low)
+
+
+@lru_cache(maxsize=64)
+def _places(count: int, levels: bytes) -> tuple[IntArray, FloatArray]:
+    place = np.clip(np.frombuffer(levels) * count - 0.5, 0, count - 1)
     below = np.minimum(place.astype(int), count - 2)
-    low = ordered[..., below]
-    return low + (place - below) * (ordered[..., below + 1] - low)
+    return below, place - below

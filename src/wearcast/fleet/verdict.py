@@ -82,7 +82,7 @@ def _sound_forecast(case: Case, horizon: float) -> tuple[Forecast | None, tuple[
 
 def _speed_up(asset: Asset, forecast: Forecast, sign: int, rate: float) -> tuple[Note, ...]:
     signal, chance = asset.signal, forecast.details.get("speed_up_chance")
-    time = signal.time - signal.time.mean()
+    time = signal.time - signal.time.sum() / len(signal)
     mean = float(time @ signal.value / (time @ time))
     faster = np.count_nonzero(sign * forecast.rate > _FASTER * abs(mean))
     if faster < 0.75 * len(forecast.rate) and not (isinstance(chance, float) and chance > 0.5):

@@ -14,6 +14,7 @@ from wearcast.core.forecast import Forecast
 from wearcast.forecasters.choosing import teachers
 from wearcast.kalman import catalogue
 from wearcast.kalman.mixture import Filtered, Posterior, weigh
+from wearcast.kalman.moves import law_moves
 from wearcast.kalman.paths import draw
 from wearcast.kalman.pooling import DEPARTING, FleetPrior, Units, pool
 
@@ -59,7 +60,7 @@ class Kalman:
             return None
         posterior, units = weighed
         time, laws = posterior.filtered.time[-1] + ahead / units.span, posterior.laws
-        moves = catalogue.future_moves(time, _lead(asset, units))
+        moves = law_moves(time, _lead(asset, units))
         details = {
             "law": catalogue.likeliest(laws),
             "speed_up_chance": float(laws @ catalogue.SPEED_UPS),
@@ -135,7 +136,7 @@ def _filtered(asset: Asset, units: Units) -> tuple[Filtered, Units]:
     signal = asset.signal
     time = (signal.time - signal.time[0]) / units.span
     value = (signal.value - signal.value[-1]) / units.scale
-    moves = catalogue.past_moves(time, _lead(asset, units))
+    moves = law_moves(time, _lead(asset, units))
     return Filtered.of(time, value, moves, catalogue.RATIOS), units
 
 

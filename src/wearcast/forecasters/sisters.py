@@ -146,5 +146,5 @@ def _stretched(curves: list[Curve], ages: FloatArray, now: float) -> tuple[Float
 def _tempered(posterior: Posterior, odds: FloatArray, readings: int) -> Posterior:
     evidence = np.maximum(posterior.laws, 1e-300)
     weights = odds * evidence ** (1 / (1 + readings / _MOST_EVIDENCE))
-    weight = posterior.weight / evidence[:, None] * weights[:, None]
-    return replace(posterior, weight=weight / weight.sum())
+    weights /= weights @ (posterior.laws / evidence)
+    return replace(posterior, weight=posterior.weight * (weights / evidence)[:, None], laws=weights)

@@ -13,9 +13,9 @@ from wearcast.core.arrays import FloatArray
 from wearcast.kalman import laws
 from wearcast.kalman.mixture import Prior, ratio_grid
 
-_TAUS = array([0.12, 0.25, 0.45, 0.8, 1.5, 3])
+TAUS = array([0.12, 0.25, 0.45, 0.8, 1.5, 3])
 # Curvature must be earned: the more a law bends, and above all upward, the smaller its weight.
-_CATALOGUE: tuple[tuple[laws.Law, list[float]], ...] = (
+CATALOGUE: tuple[tuple[laws.Law, list[float]], ...] = (
     (laws.Constant(), [10]),
     (laws.Linear(), [15]),
     (
@@ -23,20 +23,20 @@ _CATALOGUE: tuple[tuple[laws.Law, list[float]], ...] = (
         [0.4, 0.6, 1, 2, 3, 6, 0.7, 0.3],
     ),
     (laws.PowerTail(array([0.3, 0.3, 0.5, 0.5]), array([0.08, 0.25, 0.3, 0.7])), [6, 6, 6, 6]),
-    (laws.Asymptotic(_TAUS), [0.03, 0.2, 1.4, 4, 9, 13]),
+    (laws.Asymptotic(TAUS), [0.03, 0.2, 1.4, 4, 9, 13]),
     (laws.Exponential(array([0.25, 0.4, 0.65, 1.1, 2.5])), [0.04, 0.2, 0.5, 1, 1.6]),
     (
         laws.SpeedUp(array([2.5, 5] * 3 + [8]), array([0.55, 0.55, 0.75, 0.75, 0.9, 0.9, 0.96])),
         [0.3] * 6 + [0.1],
     ),
 )
-NAMES = np.array([law.name for law, weights in _CATALOGUE for _ in weights])
-WEIGHTS = np.concatenate([weights for _, weights in _CATALOGUE], dtype=float)
+NAMES = np.array([law.name for law, weights in CATALOGUE for _ in weights])
+WEIGHTS = np.concatenate([weights for _, weights in CATALOGUE], dtype=float)
 WEIGHTS /= WEIGHTS.sum()
 SPEED_UPS = np.equal(NAMES, "speed_up")
 # The laws whose rate rises.
 UPWARD = np.concatenate(
-    [np.diff(law.shape(array([[0.0], [0.5], [1.0]])), 2, axis=0)[0] > 1e-9 for law, _ in _CATALOGUE]
+    [np.diff(law.shape(array([[0.0], [0.5], [1.0]])), 2, axis=0)[0] > 1e-9 for law, _ in CATALOGUE]
 )
 _FIRST = np.sort(np.unique(NAMES, return_index=True)[1])
 RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
@@ -68,41 +68,6 @@ EXACT = Belief(
 )
 OVERALL = LOOSE.laws + STEADY.laws + EXACT.laws
 OVERALL /= OVERALL.sum()
-# A law may raise the rate to at most this many times the present one.
-_MOST_GROWTH = 3.0
-# A gentle curve does not prove a plateau, which would promise an endless life. The rate falls no
-# further than by the cube of the fall that the record has shown.
-_LEAST_PACE = np.zeros(len(NAMES))
-_LEAST_PACE[NAMES == "asymptotic"] = np.exp(-3 / _TAUS)
-
-
-def past_moves(time: FloatArray, lead: float) -> FloatArray:
-    """Each law's move between readings. `lead` is the asset's age at its first reading."""
-    return _moves(time.round(13).tobytes(), round(lead, 13))
-
-
-def future_moves(time: FloatArray, lead: float) -> FloatArray:
-    """Each law's move over steps from the last reading on, with bounds on its rate past time 1."""
-    moves, first = past_moves(time, lead).copy(), time.searchsorted(1 - 1e-9)
-    if first < len(moves):
-        later, steps = moves[first:], time[first + 1 :] - time[first:-1]
-        straight = (steps / steps[0])[:, None] * later[0]
-        np.maximum(np.minimum(later, _MOST_GROWTH * straight), _LEAST_PACE * straight, out=later)
-    return moves
-
-
-@lru_cache(maxsize=256)
-def _moves(times: bytes, lead: float) -> FloatArray:
-    """A column per law, scaled so that its size is the change over the record. That of a
-    speed-up is the change had there been none, which is what sisters can be compared with.
-
-    They are kept, because in record units many assets have the same times."""
-    time = np.concatenate(([0.0, 1.0], np.frombuffer(times)))[:, None]
-    age = (time + lead) / (1 + lead)
-    columns = [law.shape(age if "power" in law.name else time) for law, _ in _CATALOGUE]
-    shapes = np.concatenate(columns, axis=1)
-    change = shapes[1] - shapes[0]
-    return (shapes[3:] - shapes[2:-1]) / np.where((change > 0) & ~SPEED_UPS, change, 1)
 
 
 @lru_cache(maxsize=1024)

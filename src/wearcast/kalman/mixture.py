@@ -29,11 +29,6 @@ def ratio_grid(level: Sequence[float], rate: Sequence[float]) -> FloatArray:
     return np.array([(0.0, a, b) for a in level for b in rate if -4.5 <= b - a <= 6])
 
 
-def level_time(moves: FloatArray, steps: FloatArray) -> FloatArray:
-    """The level wanders half with time and half with the damage done."""
-    return (np.abs(moves) + steps[:, None]) / 2
-
-
 @dataclass(frozen=True, eq=False)
 class Filtered:
     """One series after the filter's pass under each law (a column of `moves`) and each ratio."""
@@ -51,21 +46,22 @@ class Filtered:
         cls, time: FloatArray, value: FloatArray, moves: FloatArray, ratios: FloatArray
     ) -> "Filtered":
         wanders = np.exp(2 * ratios.T[1:], order="C")
-        end = sweep(value, moves, _past_level_time(time, moves), time[1:] - time[:-1], *wanders)
+        end = sweep(value, moves, _level_time(time, moves), time[1:] - time[:-1], *wanders)
         size = end.cross / (end.information + 1e-300)
         residual = np.maximum(end.squares - size * end.cross, 1e-12)
         return cls(time, value, moves, ratios, end, size, residual)
 
     def smoothed(self, law: int, ratio: int) -> FloatArray:
         moves, (_, level, rate) = self.moves[:, law].copy(), np.exp(2 * self.ratios[ratio])
-        level_steps = level * _past_level_time(self.time, moves[:, None])[:, 0]
+        level_steps = level * _level_time(self.time, moves[:, None])[:, 0]
         size_steps = rate * np.diff(self.time)
         return track(self.value, np.ones(len(self.value)), moves, level_steps, size_steps).level
 
 
-def _past_level_time(time: FloatArray, moves: FloatArray) -> FloatArray:
+def _level_time(time: FloatArray, moves: FloatArray) -> FloatArray:
+    """The level wanders half with time and half with the damage done, and more while running in."""
     clock = time - 2 * _RUN_IN * np.exp(time / -_RUN_IN)
-    return level_time(moves, clock[1:] - clock[:-1])
+    return (np.abs(moves) + (clock[1:] - clock[:-1])[:, None]) / 2
 
 
 class Prior(NamedTuple):
@@ -92,10 +88,7 @@ class Posterior:
     log_noise_spread: FloatArray
     size: FloatArray
     size_spread: FloatArray
-
-    @property
-    def laws(self) -> FloatArray:
-        return self.weight.sum(axis=(0, 2))
+    laws: FloatArray  # each law's total weight
 
 
 def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Posterior:
@@ -109,9 +102,26 @@ def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Po
     for number, prior in enumerate(priors):
         best = _weigh(*fits, filtered.ratios, steps, temper, *prior[:5], cells, number, best, depth)
         turns[number] = prior.turn
-    weight = np.exp(cells[0] - best)
-    weight /= weight.sum()
-    return Posterior(filtered, turns, weight, *cells[1:])
+    laws = np.zeros(cells.shape[2])
+    _normalise(cells[0], best, laws)
+    return Posterior(filtered, turns, cells[0], cells[1], cells[2], cells[3], cells[4], laws)
+
+
+@compiled
+def _normalise(weight: FloatArray, best: float, laws: FloatArray) -> None:
+    """Turn log weights into weights, in place, and total them by law."""
+    total = 0.0
+    for h in range(weight.shape[0]):
+        for k in range(weight.shape[1]):
+            for v in range(weight.shape[2]):
+                log = weight[h, k, v]
+                weight[h, k, v] = 0.0 if log == -np.inf else math.exp(log - best)
+                total += weight[h, k, v]
+    for h in range(weight.shape[0]):
+        for k in range(weight.shape[1]):
+            for v in range(weight.shape[2]):
+                weight[h, k, v] /= total
+                laws[k] += weight[h, k, v]
 
 
 @compiled

@@ -7,7 +7,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.compiled import compiled
 from wearcast.core.draws import Draws
-from wearcast.kalman.mixture import Posterior, level_time
+from wearcast.kalman.mixture import Posterior
 
 # Some futures are calmer than the past and some far rougher: the log spread of that factor.
 _ROUGHNESS = 1.1
@@ -18,6 +18,9 @@ _RUN_AWAY_BY_TURN = 4.5
 _RUN_AWAY_BY_WANDER = 2.6
 # A few readings can only hint at an upward curve, so the hint widens the fast side of the band.
 _RUN_AWAY_BY_HINT = 130.0
+
+# The rows of the paths' starting state.
+_LEVEL, _SIZE, _NOISE, _LEVEL_WANDER, _RATE_WANDER, _TURN, _GROWTH = range(7)
 
 
 def draw(
@@ -36,106 +39,107 @@ def draw(
     readings suggest an upward curve that they cannot confirm.
     """
     filtered, steps = posterior.filtered, len(moves)
-    cell, law, ratio, hypothesis = _pick(posterior.weight, draws.ranks("kalman cell"))
-    z = draws.normal("kalman start", 6)
-    surprise = np.exp(posterior.log_noise_spread.take(cell) * z[0])
-    noise = np.exp(posterior.log_noise.take(cell)) * surprise
-    first = posterior.size.take(cell) + posterior.size_spread.take(cell) * surprise * z[1]
-    paths, size = np.empty((steps + 1, draws.count)), np.empty(draws.count)
-    _start(*filtered.end[4:], ratio, law, first, noise * z[2], noise * z[3], paths[0], size)
-    rate = size * moves[0].take(law) / ahead[1]
-    clock, onset = known * np.log1p(ahead / known), np.exp(ahead / -known)
-    clock, onset = clock[1:] - clock[:-1], onset[:-1] - onset[1:]
-    rough, wander = np.exp(_ROUGHNESS * z[4]), np.exp(filtered.ratios.T)
-    turn, rate_wander = posterior.turns[hypothesis, law], noise * wander[2].take(ratio)
-    unsteady = rate_wander / (rate_wander + np.abs(size))
-    by_turn = _RUN_AWAY_BY_TURN + _RUN_AWAY_BY_HINT * hint
-    growth = np.maximum(z[5] - _ONSET, 0) * (by_turn * turn + _RUN_AWAY_BY_WANDER * unsteady)
-    _walk(
-        paths,
-        size,
-        law,
-        moves,
-        np.sqrt(level_time(moves, clock)),
-        np.sqrt(clock),
-        noise * wander[1].take(ratio),
-        rate_wander * rough,
-        turn * rough / math.sqrt(known),
-        growth,
-        onset,
-        draws.normal("kalman walk", 3 * steps),
+    picked = _pick(posterior.weight, draws.ranks("kalman cell"))
+    paths, state = np.empty((steps + 1, draws.count)), np.empty((_GROWTH + 1, draws.count))
+    _start(
+        (posterior.log_noise, posterior.log_noise_spread, posterior.size, posterior.size_spread),
+        posterior.turns,
+        filtered.end[4:],
+        np.exp(filtered.ratios),
+        picked,
+        draws.normal("kalman start", 6),
+        _RUN_AWAY_BY_TURN + _RUN_AWAY_BY_HINT * hint,
+        state,
     )
-    return paths, noise, rate
+    rate = state[_SIZE] * moves[0].take(picked[1]) / ahead[1]
+    _walk(paths, state, picked[1], moves, ahead, known, draws.normal("kalman walk", 3 * steps))
+    return paths, state[_NOISE], rate
 
 
 @compiled
 def _pick(weight: FloatArray, ranks: IntArray) -> IntArray:
-    """Systematic sampling. For each path: its cell's flat index, law, ratio and hypothesis."""
-    picked, count = np.empty((4, len(ranks)), np.int64), len(ranks)
-    cell, taken, total = 0, 0, 0.0
+    """Systematic sampling. For each path: its hypothesis, law and ratio."""
+    picked, count = np.empty((3, len(ranks)), np.int64), len(ranks)
+    taken, total = 0, 0.0
     for h in range(weight.shape[0]):
         for k in range(weight.shape[1]):
             for v in range(weight.shape[2]):
                 total += weight[h, k, v] * count
                 while taken < count and not total <= taken + 0.5:
                     j = ranks[taken]
-                    picked[0, j], picked[1, j], picked[2, j], picked[3, j] = cell, k, v, h
+                    picked[0, j], picked[1, j], picked[2, j] = h, k, v
                     taken += 1
-                cell += 1
     return picked
 
 
 @compiled
 def _start(
-    level: FloatArray,
-    level_gain: FloatArray,
-    size: FloatArray,
-    size_gain: FloatArray,
-    level_variance: FloatArray,
-    size_on_level: FloatArray,
-    size_variance: FloatArray,
-    ratio: IntArray,
-    law: IntArray,
-    first_size: FloatArray,
-    level_shock: FloatArray,
-    size_shock: FloatArray,
-    levels: FloatArray,
-    sizes: FloatArray,
+    cells: tuple[FloatArray, ...],
+    turns: FloatArray,
+    end: tuple[FloatArray, ...],
+    ratios: FloatArray,
+    picked: IntArray,
+    z: FloatArray,
+    by_turn: float,
+    state: FloatArray,
 ) -> None:
-    for j in range(len(law)):
-        v, k = ratio[j], law[j]
-        miss = math.sqrt(level_variance[v, k]) * level_shock[j]
-        levels[j] = level[v, k] + first_size[j] * level_gain[v, k] + miss
-        sizes[j] = size[v, k] + first_size[j] * size_gain[v, k] + size_on_level[v, k] * miss
-        sizes[j] += math.sqrt(size_variance[v, k]) * size_shock[j]
+    log_noise, log_noise_spread, first_size, first_size_spread = cells
+    level, level_gain, last_size, size_gain, level_variance, size_on_level, size_variance = end
+    for j in range(picked.shape[1]):
+        h, k, v = picked[0, j], picked[1, j], picked[2, j]
+        surprise, rough = (
+            math.exp(log_noise_spread[h, k, v] * z[0, j]),
+            math.exp(_ROUGHNESS * z[4, j]),
+        )
+        noise = math.exp(log_noise[h, k, v]) * surprise
+        first = first_size[h, k, v] + first_size_spread[h, k, v] * surprise * z[1, j]
+        miss = noise * math.sqrt(level_variance[v, k]) * z[2, j]
+        size = last_size[v, k] + first * size_gain[v, k] + size_on_level[v, k] * miss
+        size += noise * math.sqrt(size_variance[v, k]) * z[3, j]
+        rate_wander = noise * ratios[v, 2]
+        growth = by_turn * turns[h, k] + _RUN_AWAY_BY_WANDER * rate_wander / (
+            rate_wander + abs(size)
+        )
+        state[_LEVEL, j] = level[v, k] + first * level_gain[v, k] + miss
+        state[_SIZE, j], state[_NOISE, j] = size, noise
+        state[_LEVEL_WANDER, j], state[_RATE_WANDER, j] = noise * ratios[v, 1], rate_wander * rough
+        state[_TURN, j], state[_GROWTH, j] = (
+            turns[h, k] * rough,
+            max(z[5, j] - _ONSET, 0.0) * growth,
+        )
 
 
 @compiled
 def _walk(
     paths: FloatArray,
-    size: FloatArray,
+    state: FloatArray,
     law: IntArray,
     moves: FloatArray,
-    level_root: FloatArray,
-    rate_root: FloatArray,
-    level_wander: FloatArray,
-    rate_wander: FloatArray,
-    turn: FloatArray,
-    growth: FloatArray,
-    onset: FloatArray,
+    ahead: FloatArray,
+    known: float,
     normal: FloatArray,
 ) -> None:
-    count = len(size)
-    move, root = np.empty(count), np.empty(count)
+    count = len(law)
+    # The inner loop writes to fresh arrays only, so that it can work on many paths at once.
+    level, size, move = np.empty(count), np.empty(count), np.empty(count)
+    level_wander, rate_wander = state[_LEVEL_WANDER], state[_RATE_WANDER]
+    turn, growth = state[_TURN], state[_GROWTH]
+    for j in range(count):
+        paths[0, j] = level[j] = state[_LEVEL, j]
+        size[j] = state[_SIZE, j]
     for i in range(len(moves)):
+        clock = known * math.log((known + ahead[i + 1]) / (known + ahead[i]))
+        onset = math.exp(-ahead[i] / known) - math.exp(-ahead[i + 1] / known)
+        step, turning = math.sqrt(clock), math.sqrt(clock / known)
         for j in range(count):
-            move[j], root[j] = moves[i, law[j]], level_root[i, law[j]]
-        before, after, step = paths[i], paths[i + 1], rate_root[i]
+            move[j] = moves[i, np.uint64(law[j])]
         first, second, third = normal[3 * i], normal[3 * i + 1], normal[3 * i + 2]
         for j in range(count):
-            x = turn[j] * step * first[j] + growth[j] * onset[i]
+            x = turn[j] * turning * first[j] + growth[j] * onset
             # x + sqrt(1 + x^2) is exp(asinh(x)): a factor as likely to halve as to double.
             later = size[j] * (x + math.sqrt(1 + x * x)) + rate_wander[j] * step * second[j]
-            after[j] = before[j] + (size[j] + later) / 2 * move[j]
-            after[j] += level_wander[j] * root[j] * third[j]
+            wander = level_wander[j] * math.sqrt((abs(move[j]) + clock) / 2) * third[j]
+            level[j] += (size[j] + later) / 2 * move[j] + wander
             size[j] = later
+        for j in range(count):
+            paths[i + 1, j] = level[j]

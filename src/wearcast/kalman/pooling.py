@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ _WITH_PACE = np.array([0.3, 0.8, 0.8])
 _WITH_PACE_DOUBT = 0.35
 # The log spread of the scatter between sisters, until shown otherwise.
 _BETWEEN = 0.5
+_ONES = np.ones(len(catalogue.NAMES))
 
 
 class Units(NamedTuple):
@@ -44,7 +46,8 @@ class Units(NamedTuple):
     @property
     def scatter(self) -> FloatArray:
         """What to add to a scatter in record units to have it per unit of the user's time."""
-        return math.log(self.scale) - math.log(self.span) * np.array([0, 0.5, 1.5])
+        scale, span = math.log(self.scale), math.log(self.span)
+        return np.array([scale, scale - span / 2, scale - 1.5 * span])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +68,14 @@ class FleetPrior:
         return math.exp(self.scatter[0, 0])
 
     def prior(self, units: Units) -> Prior:
-        scatter = self.scatter @ (1, math.log(units.pace / self.typical.pace)) - units.scatter
-        size = np.full(len(self.laws), self.rate / units.pace)
-        spread = np.full(len(self.laws), self.rate_spread / units.pace)
-        return Prior(
-            np.log(self.laws), size, spread, scatter, self.scatter_spread, catalogue.LOOSE.turn
-        )
+        pace, log_laws = units.pace, self._log_laws
+        scatter = self.scatter @ (1, math.log(pace / self.typical.pace)) - units.scatter
+        size, spread = _ONES * (self.rate / pace), _ONES * (self.rate_spread / pace)
+        return Prior(log_laws, size, spread, scatter, self.scatter_spread, catalogue.LOOSE.turn)
+
+    @cached_property
+    def _log_laws(self) -> FloatArray:
+        return np.log(self.laws)
 
 
 def pool(records: Sequence[tuple[Filtered, Units]]) -> FleetPrior:

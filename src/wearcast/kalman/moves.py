@@ -1,0 +1,81 @@
+"""How far each law of the catalogue moves between times, read off a table.
+
+Times are in records. Each law is scaled so that its size is the change over the record; that of a
+speed-up is the change had there been none, which is what sisters can be compared with.
+"""
+
+import math
+
+import numpy as np
+
+from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.compiled import compiled
+from wearcast.kalman.catalogue import CATALOGUE, NAMES, SPEED_UPS, TAUS
+
+# The table's ages are 0, and then each a quarter of a per cent past the last, from a millionth of
+# a record to ten thousand. Between and beyond them the laws are taken as straight.
+_YOUNGEST, _STEP = 1e-6, math.log(10) / 900
+_AGES = np.concatenate([[0], _YOUNGEST * np.exp(_STEP * np.arange(9001))])
+_SHAPES = np.hstack([law.shape(_AGES[:, None]) for law, _ in CATALOGUE])
+# Only the power laws depend on where age zero lies. The rest count from the first reading.
+_FROM_BIRTH = np.char.startswith(NAMES, "power")
+
+# A law may raise the rate to at most this many times the present one.
+_MOST_GROWTH = 3.0
+# A gentle curve does not prove a plateau, which would promise an endless life. The rate falls no
+# further than by the cube of the fall that the record has shown.
+_LEAST_PACE = np.zeros(len(NAMES))
+_LEAST_PACE[NAMES == "asymptotic"] = np.exp(-3 / TAUS)
+
+
+def law_moves(time: FloatArray, lead: float) -> FloatArray:
+    """A row per step and a column per law, with bounds on the rates past time 1.
+
+    `lead` is the asset's age at its first reading.
+    """
+    shapes, moves = np.empty((len(time) + 2, len(NAMES))), np.empty((len(time) - 1, len(NAMES)))
+    _look_up(time, lead, _AGES, _SHAPES, _FROM_BIRTH, shapes)
+    _differences(time, shapes, SPEED_UPS, _LEAST_PACE, moves)
+    return moves
+
+
+@compiled
+def _look_up(
+    time: FloatArray,
+    lead: float,
+    ages: FloatArray,
+    table: FloatArray,
+    from_birth: BoolArray,
+    shapes: FloatArray,
+) -> None:
+    """The shapes at each time, and then at times 0 and 1."""
+    for i in range(len(shapes)):
+        since = time[i] if i < len(time) else float(i - len(time))
+        for born in (False, True):
+            age = (since + lead) / (1 + lead) if born else since
+            place = math.log(age / _YOUNGEST) / _STEP + 1 if age > _YOUNGEST else 0.0
+            row = int(place) if place < len(ages) - 2 else len(ages) - 2
+            share = (age - ages[row]) / (ages[row + 1] - ages[row])
+            for k in range(len(from_birth)):
+                if from_birth[k] == born:
+                    shapes[i, k] = table[row, k] + share * (table[row + 1, k] - table[row, k])
+
+
+@compiled
+def _differences(
+    time: FloatArray, shapes: FloatArray, unscaled: BoolArray, least: FloatArray, moves: FloatArray
+) -> None:
+    first = 0
+    while first < len(moves) and time[first] < 1 - 1e-9:
+        first += 1
+    for k in range(len(least)):
+        change = shapes[-1, k] - shapes[-2, k]
+        scale = 1 / change if change > 0 and not unscaled[k] else 1.0
+        for i in range(len(moves)):
+            move = (shapes[i + 1, k] - shapes[i, k]) * scale
+            if i > first and time[i + 1] > 1 + 1e-9:
+                straight = (
+                    moves[first, k] * (time[i + 1] - time[i]) / (time[first + 1] - time[first])
+                )
+                move = max(min(move, _MOST_GROWTH * straight), least[k] * straight)
+            moves[i, k] = move
