@@ -164,3 +164,10 @@ def test_inspect_names_the_row_of_a_bad_cell(command, walls):
 
 def test_version(command):
     assert command("wearcast --version").out.strip() == wearcast.__version__
+
+
+def test_an_output_named_like_a_file_is_that_file(command):
+    command("wearcast example coupons")
+    assert command("wearcast assess coupons.csv --method drift --out lives.csv").code == 0
+    assert Path("lives.csv").read_text("utf-8-sig").startswith("asset,status")
+    assert command("wearcast assess coupons.csv --method drift --out coupons.csv").code == 2

@@ -3,6 +3,7 @@ import signal
 import socket
 import sys
 import time
+from types import SimpleNamespace
 
 import joblib
 import pandas as pd
@@ -27,8 +28,9 @@ def slow_echo():
     return lambda item: (time.sleep(0.02), item, os.getpid())[1:]
 
 
-@pytest.fixture
-def eager(monkeypatch):
+@pytest.fixture(params=[1, 2], ids=["forks", "pool"])
+def eager(monkeypatch, request):
+    monkeypatch.setattr(workers, "threading", SimpleNamespace(active_count=lambda: request.param))
     monkeypatch.setattr(workers, "_TRIAL_SECONDS", 0)
     monkeypatch.setattr(workers, "_WORTH_SECONDS", 0)
 
@@ -82,6 +84,16 @@ def test_an_interrupt_does_not_wait_for_the_rest(eager, tmp_path):
     begun = len(list(tmp_path.iterdir()))
     time.sleep(0.3)
     assert len(list(tmp_path.iterdir())) == begun < 240
+
+
+@needs_cores
+def test_an_error_in_a_process_comes_back_as_it_was(eager):
+    def work(item):
+        if item == 9:
+            raise wearcast.InputError("Nine is wrong.", "item")
+
+    with pytest.raises(wearcast.InputError, match="Nine is wrong"):
+        Workers(2).map("", work, range(12))
 
 
 def test_a_cluster_gives_identical_results(cluster):

@@ -105,7 +105,7 @@ class Output:
     json: Flag = False
     "Print one JSON object in place of the table."
     out: Annotated[Path | None, Parameter(metavar="FOLDER")] = None
-    "Write report.html, results.xlsx, results.csv and results.json here."
+    "Write report.html, results.xlsx, results.csv and results.json here, or one such file."
 
 
 def keywords(*groups: object) -> dict[str, Any]:

@@ -20,10 +20,12 @@ def run(work: Callable[[Progress], Any], output: Output | None) -> None:
             from wearcast.report.writing import write_outputs
 
             progress("Writing the report", 0, 0)
-            write_outputs(result, output.out, command=shlex.join(["wearcast", *sys.argv[1:]]))
+            command = shlex.join(["wearcast", *sys.argv[1:]])
+            first, *others = write_outputs(result, output.out, command)
     print(text, flush=True)
     if output.out is not None:
-        remark(f"\nThe report is {output.out / 'report.html'}, with the results beside it.")
+        beside = f"The report is {first}, with the results beside it."
+        remark("\n" + (beside if others else f"Wrote {first}."))
 
 
 def printed(result: Any, json: bool) -> str:

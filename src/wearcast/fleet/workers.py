@@ -3,9 +3,10 @@
 import math
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral
@@ -20,7 +21,7 @@ from wearcast.core.progress import Progress, silent
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_TRIAL_SECONDS = 0.1  # How long work runs here before its pace is judged.
+_TRIAL_SECONDS = 0.05  # How long work runs here before its pace is judged.
 _WORTH_SECONDS = 3.0  # Work that would end sooner does not repay starting processes.
 _BATCHES_PER_WORKER = 12  # Few enough to send what they share cheaply; enough to end together.
 _CONNECT_SECONDS = 5
@@ -53,8 +54,8 @@ class Workers:
         """
         results: list[Result] = []
         began = perf_counter()
-        with self._cluster(), _one_thread():
-            for batch in self._batches(work, items):
+        with self._cluster(), _one_thread(), closing(self._batches(work, items)) as batches:
+            for batch in batches:
                 results += batch
                 self.progress(stage, len(results), len(items))
         self._seconds.append(perf_counter() - began)
@@ -62,20 +63,25 @@ class Workers:
 
     def _batches(
         self, work: Callable[[Item], Result], items: Sequence[Item]
-    ) -> Iterator[list[Result]]:
+    ) -> Generator[list[Result], None, None]:
         if _configured():
             own = self.n_jobs != 1 and self.scheduler is None
             yield from _spread(work, items, self.n_jobs if own else None)
             return
-        # A job of many stages repays starting processes even if no one stage would.
-        worth = max(_WORTH_SECONDS - sum(self._seconds), _WORTH_SECONDS / 10)
+        # Forks start at once, and a job of many stages repays a pool even if no one stage would.
+        forking = sys.platform == "linux" and threading.active_count() == 1
+        worth = max(0 if forking else _WORTH_SECONDS - sum(self._seconds), _WORTH_SECONDS / 15)
         # The first item may spend its time on compiling, so the pace is taken from the next ones.
         done, began = 0, perf_counter()
         while done < len(items):
             spent = perf_counter() - began
             left = spent * (len(items) - done) / (done - 1) if done > 1 else 0.0
             if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > worth:
-                yield from _spread(work, items[done:], self.n_jobs, initializer=_ignore_interrupts)
+                rest, jobs = items[done:], self.n_jobs
+                if forking:
+                    yield from _fork(work, rest, jobs)
+                else:
+                    yield from _spread(work, rest, jobs, initializer=_ignore_interrupts)
                 return
             size = max(min(done, len(items) // 200), 1)
             yield [work(item) for item in items[done : done + size]]
@@ -131,13 +137,32 @@ def _configured() -> bool:
     return (n_jobs or backend.default_n_jobs) != 1
 
 
+def _share(items: int, n_jobs: int | None) -> tuple[int | None, int]:
+    """The number of processes, and the size of a batch."""
+    from joblib import cpu_count, effective_n_jobs
+
+    n_jobs = None if n_jobs is None else min(int(n_jobs), cpu_count())
+    processes = effective_n_jobs(n_jobs)
+    return n_jobs and processes, math.ceil(items / processes / _BATCHES_PER_WORKER) or 1
+
+
+def _fork(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int
+) -> Iterator[list[Result]]:
+    from wearcast.fleet.forking import forked
+
+    processes, size = _share(len(items), n_jobs)
+    if processes and processes > 1:
+        return forked(work, items, processes, size)
+    return _spread(work, items, 1)
+
+
 def _spread(
     work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, **options: Any
 ) -> Iterator[list[Result]]:
-    from joblib import Parallel, cpu_count, delayed, effective_n_jobs
+    from joblib import Parallel, delayed
 
-    n_jobs = None if n_jobs is None else min(int(n_jobs), cpu_count())
-    size = math.ceil(len(items) / effective_n_jobs(n_jobs) / _BATCHES_PER_WORKER) or 1
+    n_jobs, size = _share(len(items), n_jobs)
     # Dask would park a large argument on one worker, and lose it with that worker, but not a tuple.
     tasks = (delayed(_run)((work, items[at : at + size])) for at in range(0, len(items), size))
     parallel = Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None, **options)

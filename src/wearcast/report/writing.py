@@ -1,5 +1,6 @@
 """Reports and exports on disk: written whole or not at all, and never over an input."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,23 +24,29 @@ def write_report(result: Any, path: str | PathLike[str], command: str | None = N
 def write_outputs(
     result: Any, folder: str | PathLike[str], command: str | None = None
 ) -> list[Path]:
-    """Write the files of `outputs` into a folder, and return their paths."""
-    document = describe(result)
-    files = _outputs(document, command)
-    return _written(document, {Path(folder, name): content for name, content in files.items()})
+    """Write the files of `outputs` into a folder, and return their paths.
+
+    A name that ends as one of them does, such as lives.csv, is that one file and not a folder.
+    """
+    document, place = describe(result), Path(folder)
+    makers = _makers(document, command)
+    for name, make in makers.items():
+        if place.suffix.lower() == Path(name).suffix and not place.is_dir():
+            return _written(document, {place: make()})
+    return _written(document, {place / name: make() for name, make in makers.items()})
 
 
 def outputs(result: Any, command: str | None = None) -> dict[str, bytes]:
     """The bytes of report.html, results.xlsx, results.csv and results.json, by name."""
-    return _outputs(describe(result), command)
+    return {name: make() for name, make in _makers(describe(result), command).items()}
 
 
-def _outputs(document: Document, command: str | None) -> dict[str, bytes]:
+def _makers(document: Document, command: str | None) -> dict[str, Callable[[], bytes]]:
     return {
-        "report.html": page(document, command).encode(),
-        "results.xlsx": workbook_bytes(document, command),
-        "results.csv": csv_bytes(document.table),
-        "results.json": json_text(document).encode(),
+        "report.html": lambda: page(document, command).encode(),
+        "results.xlsx": lambda: workbook_bytes(document, command),
+        "results.csv": lambda: csv_bytes(document.table),
+        "results.json": lambda: json_text(document).encode(),
     }
 
 
