@@ -2,7 +2,7 @@
 
     python benchmarks/life_coverage.py [METHOD] [ASSETS]
 
-Each asset is its own group, so that it has no sisters to learn from.
+Assets are assessed alone, with no sisters to learn from, and then in groups of 25.
 """
 
 import sys
@@ -13,11 +13,11 @@ import wearcast
 from wearcast.simulate.lawful import LAWS, lawful
 
 
-def row(law, readings, method, assets, **options):
+def row(law, readings, method, assets, together=False, **options):
     data = lawful(law, readings, assets, **options)
-    alone = data.readings.assign(own=data.readings["asset"])
+    table = data.readings.assign(own=data.readings["asset"] // (25 if together else 1))
     result = wearcast.assess(
-        alone, asset="asset", time="time", value="value", above="limit", group="own", method=method
+        table, asset="asset", time="time", value="value", above="limit", group="own", method=method
     )
     ratios = result.life_quantiles([0.05, 0.5, 0.95]).div(data.life, axis=0)
     return {
@@ -33,8 +33,11 @@ def row(law, readings, method, assets, **options):
 
 
 def main(method="auto", assets=200):
-    rows = [row(law, count, method, int(assets)) for law in LAWS for count in (3, 5, 10, 30)]
-    print(pd.DataFrame(rows).to_string(index=False, float_format="{:.2f}".format))
+    for together in (False, True):
+        cases = [(law, count) for law in LAWS for count in (3, 5, 10, 30)]
+        table = pd.DataFrame(row(*case, method, int(assets), together) for case in cases)
+        print("In groups" if together else "Alone")
+        print(table.to_string(index=False, float_format="{:.2f}".format))
 
 
 if __name__ == "__main__":

@@ -36,10 +36,11 @@ def test_a_planted_line_is_recovered(method):
 
 @pytest.mark.parametrize("readings", [3, 5, 10, 30])
 @pytest.mark.parametrize("law", LAWS)
-def test_the_life_interval_holds(law, readings):
-    data = lawful(law, readings, 100)
+@pytest.mark.parametrize("method", ["kalman", "auto"])
+def test_the_life_interval_holds(method, law, readings):
+    data = lawful(law, readings, 200 if law in ("asymptotic", "exponential") else 40)
     alone = data.readings.assign(own=data.readings["asset"])
-    lives = assess(alone, above="limit", group="own", method="kalman").life_quantiles([0.05, 0.95])
+    lives = assess(alone, above="limit", group="own", method=method).life_quantiles([0.05, 0.95])
     ratios = lives.div(data.life, axis=0)
     assert ((ratios[0.05] <= 1) & (ratios[0.95] >= 1)).mean() >= 0.85
 
@@ -122,13 +123,12 @@ def test_other_units_change_only_the_units(method, scale, tick):
     other = table.assign(value=scale * table["value"], time=tick * table["time"])
     base = assess(table, above=2.5, method=method)
     result = assess(other, **{"above" if scale > 0 else "below": 2.5 * scale}, method=method)
-    close = {"rtol": 1e-5} if scale > 0 else {"rtol": 0.25}  # A mirror image draws other paths.
     names = base.table["asset"]
     lives = result.life_quantiles([0.1]).loc[names] / tick
-    np.testing.assert_allclose(lives, base.life_quantiles([0.1]), **close)
+    np.testing.assert_allclose(lives, base.life_quantiles([0.1]), rtol=1e-5)
     at = pd.DataFrame({"asset": names, "time": 130.0})
     levels = result.predict(at.assign(time=130.0 * tick), [0.5]) / scale
-    np.testing.assert_allclose(levels, base.predict(at, [0.5]), **close)
+    np.testing.assert_allclose(levels, base.predict(at, [0.5]), rtol=1e-5)
 
 
 def test_row_order_names_and_frame_library_do_not_matter():

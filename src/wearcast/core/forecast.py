@@ -40,6 +40,10 @@ class Forecast:
         """Sample readings: the paths with noise."""
         return self.levels(ahead) + self.noise * draws.normal("reading", 1)[0]
 
+    def mirrored(self) -> "Forecast":
+        """The forecast of the negated signal. Even the noise's draws change sign."""
+        return Forecast(self.ahead, -self.paths, -self.noise, -self.rate, self.details)
+
     def life(self, limit: float, rising: bool) -> "Life":
         """When each path first reaches the limit."""
         times, paths = np.empty(self.paths.shape[1]), np.ascontiguousarray(self.paths)

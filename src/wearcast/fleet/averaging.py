@@ -7,7 +7,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.forecast import Forecast
 
-# Between these quantiles the anchor's fast tail takes over, where it is the faster.
+# Between these quantiles, and their mirror images, the anchor's tails take over where wider.
 _TAIL = (0.8, 0.95)
 
 
@@ -16,14 +16,14 @@ def average(
     forecasts: Sequence[Forecast | None],
     weights: FloatArray,
     width: FloatArray,
-    unseen: FloatArray,
+    fast: FloatArray,
+    slow: float,
 ) -> Forecast:
-    """`weights` has a row per time and a column per forecast; `width` and `unseen` are columns.
+    """`weights` has a row per time and a column per forecast; `width` and `fast` are columns.
 
     The sorted values are averaged step by step, so that a change of weights makes no jump, and
-    dealt out in the order of the anchor's paths, so that they are joint paths again. Backtests
-    cannot show what has never happened, so as far as an age is `unseen`, the blend keeps the
-    anchor's chance of a run-away. The noise and the present rate are the anchor's.
+    dealt out in the order of the anchor's paths, so that they are joint paths again. `fast` and
+    `slow` say how far the anchor's two tails are kept. The noise and the present rate are its own.
     """
     order, count = anchor.paths.argsort(), len(anchor.rate)
     own = np.take_along_axis(anchor.paths, order, axis=1)
@@ -36,9 +36,11 @@ def average(
     middle = steps[:, count // 2 - 1 : count // 2 + 1].mean(axis=1, keepdims=True)
     ordered = np.cumsum(middle + width * (steps - middle), axis=0)
 
-    side = 1 if anchor.rate.mean() >= 0 else -1
-    tail = np.interp(np.linspace(0, 1, count), _TAIL, (0, side))[::side]
-    ordered += unseen * tail * np.maximum(side * (own - ordered), 0)
+    place, side = np.linspace(-1, 1, count), 1 if anchor.rate.mean() >= 0 else -1
+    tails = np.interp(np.abs(place), 2 * np.array(_TAIL) - 1, (0, 1))
+    beyond = own - ordered
+    tails = tails * np.where(place * side > 0, fast, slow)
+    ordered += tails * np.where(beyond * place > 0, beyond, 0)
 
     paths = np.empty_like(ordered)
     np.put_along_axis(paths, order, ordered, axis=1)

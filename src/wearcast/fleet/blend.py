@@ -21,14 +21,15 @@ from wearcast.kalman.mixture import Posterior
 
 # The safe defaults: for a lone asset, for ages that no sister has reached, for ages that sisters
 # have lived through, and for a fleet whose records are all too short to test on.
-ALONE = Mix.of(kalman=0.76, rvr=0.02, drift=0.22)
+ALONE = Mix.of(kalman=0.78, rvr=0.02, drift=0.2)
 UNSEEN = Mix.of(1.15, kalman=0.4, sisters=0.42, pooled=0.02, rvr=0.02, drift=0.14)
 SEEN = Mix.of(0.85, kalman=0.06, sisters=0.45, pooled=0.18, rvr=0.01, drift=0.3)
 UNTESTED = Mix.of(kalman=0.35, sisters=0.1, drift=0.55)
 
 _MOST_TESTED = 48
 _LEAST_WEIGHT = 0.03  # A member with less is not worth running.
-_HALF_SEEN = 0.4  # Times the root of their number: so many older sisters make an age half seen.
+_HALF_SEEN = 0.3  # Times the root of their number: so many older sisters make an age half seen.
+_SURE_WALK = 0.55  # A random walk mimics many laws, so this chance of one counts as sure.
 _SISTERS, _DRIFT = NAMES.index("sisters"), NAMES.index("drift")
 
 
@@ -67,7 +68,10 @@ class Blend:
             weights[:, _SISTERS] += weights[:, _SISTERS + 1 :].sum(axis=1) * seen[:, 0]
             weights[:, _SISTERS + 1 :] *= 1 - seen
         _follow_speed_up(weights, width, anchor, forecasts, weighed[0])
-        blended = average(anchor, forecasts, weights, width, 1 - seen)
+        # Backtests cannot show what has never happened, so at unseen ages the filter's chance of a
+        # run-away stays. Without sisters, so does its chance that the wear dies down.
+        slow = float(len(self.ages) == 0)
+        blended = average(anchor, forecasts, weights, width, 1 - seen, slow)
         carried = weights[ahead <= max(asset.signal.span, ahead[1])].mean(axis=0)
         return replace(blended, details={**anchor.details, "members": _in_words(carried)})
 
@@ -94,7 +98,7 @@ def _learnt(sisters: Sequence[Asset]) -> Blend:
 
 def _favour_drift(weights: FloatArray, posterior: Posterior) -> None:
     """As far as the filter sees a straight random walk, drift is its exact answer."""
-    walk = float(np.vdot(posterior.weight.sum(axis=0), catalogue.RANDOM_WALKS))
+    walk = min(np.vdot(posterior.weight.sum(axis=0), catalogue.RANDOM_WALKS) / _SURE_WALK, 1)
     weights[:, _DRIFT] += walk * weights[:, 0]
     weights[:, 0] *= 1 - walk
 

@@ -27,6 +27,8 @@ class Case:
     """All that is needed to draw one asset's paths, on any worker.
 
     Life is counted from `now`. `stride` is the length of record that sets the paths' time steps.
+    With `mirrored`, the forecaster sees the readings negated, so that a falling signal gets the
+    very same paths as its rising image.
     """
 
     history: History
@@ -34,6 +36,7 @@ class Case:
     draws: Draws
     now: float
     stride: float
+    mirrored: bool = False
 
     @cached_property
     def condensed(self) -> tuple[Asset, float]:
@@ -45,10 +48,11 @@ class Case:
         if not len(asset.signal):
             return None
         ahead = time_grid(asset.signal, until - self.history.origin, self.stride)
-        forecast = self.forecaster.forecast(asset, ahead, self.draws)
-        if forecast is None or not removed:
-            return forecast
-        return replace(forecast, noise=np.hypot(forecast.noise, removed))
+        seen = _mirror(asset) if self.mirrored else asset
+        forecast = self.forecaster.forecast(seen, ahead, self.draws)
+        if forecast is not None and removed:
+            forecast = replace(forecast, noise=np.hypot(forecast.noise, removed))
+        return forecast.mirrored() if forecast is not None and self.mirrored else forecast
 
 
 def open_cases(register: Register, settings: Settings, workers: Workers) -> list[Case]:
@@ -63,7 +67,9 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
     for history in histories:
         lives = (history.current, *history.past) if history.measured else history.past
         groups[history.asset.group] += [life for life in lives if len(life.signal)]
-    learn = partial(_learn, forecaster_for(settings.method))
+    # A user's own forecaster may depend on the sign, so it sees the readings as they are.
+    mirrored = register.rising is False and isinstance(settings.method, str)
+    learn = partial(_learn, forecaster_for(settings.method), mirrored)
     learnt = dict(zip(groups, workers.map("Learning", learn, list(groups.values())), strict=True))
     strides = {group: longest_record(lives) for group, lives in groups.items()}
     draws = Draws(settings.seed)
@@ -74,6 +80,7 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
             draws,
             history.origin if settings.as_of is None else settings.as_of,
             history.current.signal.span or strides[history.asset.group],
+            mirrored,
         )
         for history in histories
     ]
@@ -83,8 +90,16 @@ def longest_record(assets: Iterable[Asset]) -> float:
     return max((asset.signal.span for asset in assets), default=0.0) or 1.0
 
 
-def _learn(forecaster: Forecaster, lives: Sequence[Asset]) -> Forecaster:
-    return forecaster.learn([condense(life)[0] for life in lives])
+def _learn(forecaster: Forecaster, mirrored: bool, lives: Sequence[Asset]) -> Forecaster:
+    short = [condense(life)[0] for life in lives]
+    return forecaster.learn(list(map(_mirror, short)) if mirrored else short)
+
+
+def _mirror(asset: Asset) -> Asset:
+    signal = asset.signal
+    signal = signal.select(np.lexsort((-signal.value, signal.time)))
+    limit = None if asset.limit is None else -asset.limit
+    return replace(asset, signal=replace(signal, value=-signal.value), limit=limit)
 
 
 def _aged(asset: Asset, span: float) -> Asset:

@@ -79,7 +79,7 @@ class Kalman:
         """Paths, noise and rate under any laws, in the user's units."""
         known, readings, weighed = 1.0, float(len(asset.signal)), self.weigh(asset)
         if self.fleet is not None:
-            known = max(self.fleet.typical.span / units.span, 1)
+            known = max(self.fleet.typical.span / units.span, 1.0)
             readings = max(self.fleet.readings, readings)
         upward = min(float(weighed[0].laws @ catalogue.UPWARD), 1) if weighed else 0
         hint = upward**0.75 * (1 - upward) / math.sqrt(readings)

@@ -23,7 +23,7 @@ _STRETCH_GRID = np.linspace(-2, 2, 11)
 # Once stretched, how far the asset's size may differ, and how it wanders about the curve.
 _SIZE_SPREAD = 0.08
 _SIZE_FLOOR = 0.03
-_WANDER = np.array([0.05, 0.08])
+_WANDER = np.array([0.04, 0.07])
 # How much more the rate may turn where the sister has been, and where it has not.
 _TURN = 0.08
 _BLIND_TURN = 0.25

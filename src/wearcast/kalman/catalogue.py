@@ -61,7 +61,7 @@ class Belief(NamedTuple):
 LOOSE = Belief(WEIGHTS, (0.03, 0.08, 0.14), array([1.5, 1.2, 1.3]), 0.17)
 STEADY = Belief(0.8 * (NAMES == "linear"), (0.025, 0.14, 0.015), array([1.5, 0.6, 1.0]), 0.14)
 EXACT = Belief(
-    0.3 * WEIGHTS * np.where(NAMES == "exponential", 8, 1),
+    0.3 * WEIGHTS * np.where(NAMES == "exponential", 8, 1) * np.where(NAMES == "asymptotic", 2, 1),
     (0.04, 0.005, 0.015),
     array([1.2, 1.0, 1.0]),
     0.17,
