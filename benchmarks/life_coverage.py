@@ -11,6 +11,7 @@ import pandas as pd
 
 import wearcast
 from wearcast.simulate.lawful import LAWS, lawful
+from wearcast.simulate.renewals import REQUIRED, replaced_walls
 
 
 def row(law, readings, method, assets, together=False, **options):
@@ -32,12 +33,21 @@ def row(law, readings, method, assets, together=False, **options):
     }
 
 
+def replaced_row(method, assets):
+    walls = replaced_walls(assets)
+    result = wearcast.assess(walls.readings, value="value", below=REQUIRED, method=method)
+    life = walls.truth["life"][walls.truth["replaced"].notna()]
+    low, high = result.life_quantiles([0.05, 0.95]).loc[life.index].to_numpy().T
+    return f"Walls with an undeclared replacement: held {life.between(low, high).mean():.2f}"
+
+
 def main(method="auto", assets=200):
     for together in (False, True):
         cases = [(law, count) for law in LAWS for count in (3, 5, 10, 30)]
         table = pd.DataFrame(row(*case, method, int(assets), together) for case in cases)
         print("In groups" if together else "Alone")
         print(table.to_string(index=False, float_format="{:.2f}".format))
+    print(replaced_row(method, int(assets)))
 
 
 if __name__ == "__main__":
