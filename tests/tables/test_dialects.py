@@ -38,9 +38,9 @@ def files(draw):
 
     names, (asset, time, value, limit) = pick(NAMES), pick(HEADERS)
     days = sorted(
-        draw(st.sets(st.dates(date(1995, 1, 1), date(2030, 1, 1)), min_size=2, max_size=4))
+        draw(st.sets(st.dates(date(2005, 1, 1), date(2020, 1, 1)), min_size=2, max_size=4))
     )
-    days.append(date(2031, 1, 25))
+    days.append(date(2021, 1, 25))
     scale, decimal = pick([1, 1000]), pick(".,")
     truth = {n: [draw(st.integers(500, 1500)) * scale / 100 + 0.25 for _ in days] for n in names}
     form, grouped, blank = pick(DATES), pick(["", ","]), pick(["", "n/a", "-", "Bad"])

@@ -13,8 +13,8 @@ from wearcast.fleet.cases import Case
 
 _SURE = 0.95  # The share of paths that must agree before a trend is named.
 _LIKELY = 0.9  # And before a speed-up is looked for.
-# A speed-up is named when three paths in four are this many times the mean rate so far, or when
-# the forecaster itself finds one more likely than not.
+# A speed-up is named when three paths in four are this many times the mean rate so far plus its
+# standard error, or when the forecaster itself finds one more likely than not.
 _FASTER = 1.5
 
 
@@ -84,7 +84,8 @@ def _speed_up(asset: Asset, forecast: Forecast, sign: int, rate: float) -> tuple
     signal, chance = asset.signal, forecast.details.get("speed_up_chance")
     time = signal.time - signal.time.sum() / len(signal)
     mean = float(time @ signal.value / (time @ time))
-    faster = np.count_nonzero(sign * forecast.rate > _FASTER * abs(mean))
+    doubt = float(np.abs(forecast.noise).mean() / np.sqrt(time @ time))
+    faster = np.count_nonzero(sign * forecast.rate > _FASTER * (abs(mean) + doubt))
     if faster < 0.75 * len(forecast.rate) and not (isinstance(chance, float) and chance > 0.5):
         return ()
     pace = (
