@@ -14,11 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from accuracy import pinball
+from accuracy_cases import QUANTILES
 
 import wearcast
 from wearcast.simulate.weathered import weathered_fleet
 
-QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 FLEETS = {
     "20 assets, own weather": {},
     "20 assets, shared weather": {"shared": True},
@@ -66,9 +67,8 @@ def scores(rows: pd.DataFrame, drivers: pd.DataFrame | None, method: str) -> pd.
     result = wearcast.assess(
         seen, asset="asset", time="time", value="value", drivers=drivers, method=method
     )
-    miss = held.value.to_numpy()[:, None] - result.predict(held, QUANTILES)
-    loss = np.maximum(QUANTILES * miss, (QUANTILES - 1) * miss).mean(axis=1)
-    holds = (miss[:, 0] >= 0) & (miss[:, -1] <= 0)
+    truth, band = held.value.to_numpy(), result.predict(held, QUANTILES)
+    loss, holds = pinball(truth, band), (band[:, 0] <= truth) & (truth <= band[:, -1])
     return pd.DataFrame({"loss": loss, "holds": holds}).groupby(held.asset.to_numpy()).mean()
 
 

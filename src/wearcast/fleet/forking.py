@@ -6,7 +6,6 @@ are pickled. That is safe only on Linux, and only while no other thread runs.
 
 import gc
 import multiprocessing
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Any
@@ -36,12 +35,16 @@ class _Forks(ParallelBackendBase):
 
 
 def forked(
-    work: Callable[[Any], Any], items: Sequence[Any], processes: int, size: int
+    work: Callable[[Any], Any],
+    items: Sequence[Any],
+    processes: int,
+    size: int,
+    setup: Callable[[], None],
 ) -> Iterator[list[Any]]:
-    """The results in order, in batches of `size`."""
+    """The results in order, in batches of `size`. Each process calls `setup` first."""
     context = multiprocessing.get_context("fork")
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(processes, context, _inherit, (work, items))
+    pool = ProcessPoolExecutor(processes, context, _inherit, (work, items, setup))
     tasks = (delayed(_run)(start, start + size) for start in range(0, len(items), size))
     try:
         yield from Parallel(processes, _Forks(pool), return_as="generator", batch_size=1)(tasks)
@@ -53,8 +56,8 @@ def forked(
         pool.shutdown()
 
 
-def _inherit(work: Callable[[Any], Any], items: Sequence[Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _inherit(work: Callable[[Any], Any], items: Sequence[Any], setup: Callable[[], None]) -> None:
+    setup()
     gc.freeze()  # Sweeping what was inherited would copy every page of it.
     _inherited.update(work=work, items=items)
 

@@ -66,7 +66,7 @@ class Workers:
     ) -> Generator[list[Result], None, None]:
         if _configured():
             own = self.n_jobs != 1 and self.scheduler is None
-            yield from _spread(work, items, self.n_jobs if own else None)
+            yield from _spread(work, items, _processes(self.n_jobs) if own else None)
             return
         # Forks start at once, and a job of many stages repays a pool even if no one stage would.
         forking = sys.platform == "linux" and threading.active_count() == 1
@@ -77,11 +77,7 @@ class Workers:
             spent = perf_counter() - began
             left = spent * (len(items) - done) / (done - 1) if done > 1 else 0.0
             if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > worth:
-                rest, jobs = items[done:], self.n_jobs
-                if forking:
-                    yield from _fork(work, rest, jobs)
-                else:
-                    yield from _spread(work, rest, jobs, initializer=_ignore_interrupts)
+                yield from _on_cores(work, items[done:], self.n_jobs, forking)
                 return
             size = max(min(done, len(items) // 200), 1)
             yield [work(item) for item in items[done : done + size]]
@@ -137,32 +133,33 @@ def _configured() -> bool:
     return (n_jobs or backend.default_n_jobs) != 1
 
 
-def _share(items: int, n_jobs: int | None) -> tuple[int | None, int]:
-    """The number of processes, and the size of a batch."""
+def _processes(n_jobs: int) -> int:
     from joblib import cpu_count, effective_n_jobs
 
-    n_jobs = None if n_jobs is None else min(int(n_jobs), cpu_count())
-    processes = effective_n_jobs(n_jobs)
-    return n_jobs and processes, math.ceil(items / processes / _BATCHES_PER_WORKER) or 1
+    return effective_n_jobs(min(int(n_jobs), cpu_count()))
 
 
-def _fork(
-    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int
+def _batch_size(items: int, processes: int) -> int:
+    return math.ceil(items / processes / _BATCHES_PER_WORKER) or 1
+
+
+def _on_cores(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, forking: bool
 ) -> Iterator[list[Result]]:
+    processes = _processes(n_jobs)
+    if not forking or processes == 1:
+        return _spread(work, items, processes, initializer=_ignore_interrupts)
     from wearcast.fleet.forking import forked
 
-    processes, size = _share(len(items), n_jobs)
-    if processes and processes > 1:
-        return forked(work, items, processes, size)
-    return _spread(work, items, 1)
+    return forked(work, items, processes, _batch_size(len(items), processes), _ignore_interrupts)
 
 
 def _spread(
     work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, **options: Any
 ) -> Iterator[list[Result]]:
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
 
-    n_jobs, size = _share(len(items), n_jobs)
+    size = _batch_size(len(items), effective_n_jobs(n_jobs))
     # Dask would park a large argument on one worker, and lose it with that worker, but not a tuple.
     tasks = (delayed(_run)((work, items[at : at + size])) for at in range(0, len(items), size))
     parallel = Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None, **options)
