@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import wearcast
-from wearcast.tables.gathering import gather
+from wearcast.tables.schema.gathering import gather
 
 
 def best_seconds(*calls: Callable[[], object], repeats: int = 5) -> list[float]:

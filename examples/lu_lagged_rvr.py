@@ -21,7 +21,7 @@ from wearcast.forecasters.stepping import Steps, windows
 from wearcast.rvm.kernels import Radial
 from wearcast.rvm.model import fit
 from wearcast.simulate.coupons import quarterly_drift
-from wearcast.tables.gathering import gather
+from wearcast.tables.schema.gathering import gather
 
 FEWEST = 14
 

@@ -20,8 +20,8 @@ _HOMES = {
     "smooth": "studies.smoothing",
     "StateModel": "kalman.recipe",
     "fuse": "studies.fusing",
-    "assess_thickness": "jobs.thickness",
-    "assess_fouling": "jobs.fouling",
+    "assess_thickness": "jobs.thickness.assess",
+    "assess_fouling": "jobs.fouling.assess",
     "plot": "report.plotting",
     "write_report": "report.writing",
 }

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import pytest
 
 from wearcast.app.cli import main
-from wearcast.app.web.desks import Desks
 from wearcast.app.web.pages import create_app
+from wearcast.app.web.uploads import Desks
 
 
 @dataclass

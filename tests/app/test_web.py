@@ -11,7 +11,7 @@ import pytest
 import wearcast
 from wearcast.app.cli import app
 from wearcast.app.spelling import command_line
-from wearcast.app.web import desks as desks_module
+from wearcast.app.web import uploads as desks_module
 from wearcast.app.web.forms import JOBS
 from wearcast.app.web.pages import create_app
 from wearcast.app.web.runs import Run

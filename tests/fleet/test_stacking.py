@@ -1,8 +1,8 @@
 import numpy as np
 from scipy.stats import norm
 
-from wearcast.fleet.members import LEVELS, NAMES, Outcome
-from wearcast.fleet.stacking import Mix, stack
+from wearcast.forecasters.learned.members import LEVELS, NAMES, Outcome
+from wearcast.forecasters.learned.stacking import Mix, stack
 
 DEFAULT = Mix.of(kalman=0.6, sisters=0.3, drift=0.1)
 

@@ -6,9 +6,9 @@ import pytest
 
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.draws import Draws
-from wearcast.forecasters.driven import Driven
+from wearcast.forecasters.drivers.acceleration_fit import learn_pace
+from wearcast.forecasters.drivers.driven import Driven
 from wearcast.forecasters.grid import time_grid
-from wearcast.forecasters.pace_fit import learn_pace
 from wearcast.simulate.weathered import true_pace, weathered_fleet
 
 DRAWS, CUT = Draws(), 730.0

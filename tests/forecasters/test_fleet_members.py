@@ -8,12 +8,12 @@ from scipy.stats import t as student
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import sample_quantiles
-from wearcast.fleet.blend import Blend
 from wearcast.forecasters.drift import Drift
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.kalman import Kalman
-from wearcast.forecasters.pooled import Pooled
-from wearcast.forecasters.sisters import Sisters
+from wearcast.forecasters.learned.blend import Blend
+from wearcast.forecasters.learned.pooled import Pooled
+from wearcast.forecasters.learned.sisters import Sisters
 from wearcast.simulate.fleets import fleet
 
 BAND = np.array([0.05, 0.5, 0.95])

@@ -10,13 +10,13 @@ import pytest
 from wearcast import InputError, assess
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.draws import Draws
-from wearcast.fleet.methods import forecaster_for
 from wearcast.forecasters.arima import Arima
 from wearcast.forecasters.corrected import Corrected
 from wearcast.forecasters.drift import Drift
 from wearcast.forecasters.forest import Forest
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.lagged import Lagged, Search, _recursive, embed
+from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.stepping import Steps
 from wearcast.simulate.coupons import coupons
 

@@ -11,7 +11,7 @@ from wearcast.simulate.exchanger import simulate_historian
 from wearcast.simulate.fouling_rig import fouling_rig
 from wearcast.simulate.thickness import simulate_register
 from wearcast.studies.soft_sensor import fit_sensor, predict_table
-from wearcast.tables.inspection import inspect
+from wearcast.tables.schema.inspection import inspect
 
 NAMES = [
     "<script>alert(1)</script>",

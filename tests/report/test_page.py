@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import wearcast
-from wearcast.fleet.track_record import TrackRecord
+from wearcast.evaluation.track_record import TrackRecord
 from wearcast.report import page as pages
 from wearcast.report.escaping import plain
 from wearcast.report.page import page

@@ -1,6 +1,6 @@
 import pytest
 
-from wearcast.tables.gathering import gather
+from wearcast.tables.schema.gathering import gather
 
 SURVEY = """Location,Circuit,Date,Thickness (mm),t_min
 007,Crude,2015-03-14,12.45,6.5

@@ -15,8 +15,8 @@ import xlwt
 import wearcast
 from wearcast import InputError
 from wearcast.tables import limits
-from wearcast.tables.gathering import gather
 from wearcast.tables.reader import load
+from wearcast.tables.schema.gathering import gather
 
 
 def workbook(path, **sheets):

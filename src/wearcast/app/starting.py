@@ -24,7 +24,7 @@ def inspect(
     json
         Print it as one JSON object.
     """
-    from wearcast.tables import inspection
+    from wearcast.tables.schema import inspection
 
     print(printed(inspection.inspect(file, **keywords(fleet, reading)), json))
 

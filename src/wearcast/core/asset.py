@@ -63,18 +63,28 @@ class Event:
 class Asset:
     """One thing that wears.
 
-    `start` is when its present life began, where that is known. `covariates` are constant for the
-    asset; `drivers` vary, each on its own clock, and may run on past the last reading as a plan.
+    Its life ends when the signal rises to `above` or falls to `below`; it may have both. `start` is
+    when its present life began, where that is known. `covariates` are constant for the asset;
+    `drivers` vary, each on its own clock, and may run on past the last reading as a plan. An asset
+    that is one `point` of several, such as a quadrant of a pipe, names the `location` they share.
     """
 
     name: Hashable
     signal: Signal
-    limit: float | None = None
+    above: float | None = None
+    below: float | None = None
     group: Hashable | None = None
     start: float | None = None
     events: tuple[Event, ...] = ()
     covariates: Mapping[str, float] = field(default_factory=dict)
     drivers: Mapping[str, Signal] = field(default_factory=dict)
+    location: Hashable | None = None
+    point: Hashable | None = None
+
+    @property
+    def limit(self) -> float | None:
+        """The only limit, or the upper one of two."""
+        return self.below if self.above is None else self.above
 
     @property
     def born(self) -> float:

@@ -15,7 +15,7 @@ class Register:
 
     An asset whose readings are all blank is here too, with an empty signal. `columns` maps each
     role ("asset", "time", "value", "limit", "group") that a column plays to that column's name.
-    `rising` is true for a limit given as `above`, false for `below`, and None without a limit.
+    `rising` is true for a limit given as `above`, false for `below`, and None with both or neither.
     `sources` lists the readings' file first, then any files of events and drivers.
     """
 

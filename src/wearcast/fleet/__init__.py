@@ -1,1 +1,1 @@
-"""Assessing many assets at once: screening, the blend, backtests and scores."""
+"""`assess` and `backtest`, their results, and scenarios."""

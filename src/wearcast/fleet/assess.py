@@ -8,13 +8,13 @@ from wearcast.core.errors import InputError
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
-from wearcast.fleet.cases import HORIZON_IN_RECORDS, longest_record, open_cases
 from wearcast.fleet.predicting import one_time
-from wearcast.fleet.settings import Settings
-from wearcast.fleet.verdict import judge
-from wearcast.fleet.workers import Workers
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.tables.gathering import gather
+from wearcast.pipeline.cases import HORIZON_IN_RECORDS, longest_record, open_cases
+from wearcast.pipeline.settings import Settings
+from wearcast.pipeline.verdict import judge
+from wearcast.pipeline.workers import Workers
+from wearcast.tables.schema.gathering import gather
 
 
 def assess(

@@ -14,8 +14,8 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
+from wearcast.evaluation.track_record import TrackRecord, track_record
 from wearcast.fleet import scenarios
-from wearcast.fleet.cases import Case
 from wearcast.fleet.driver_effects import driver_notes, effects_table
 from wearcast.fleet.predicting import (
     asked_times,
@@ -24,11 +24,11 @@ from wearcast.fleet.predicting import (
     quantile_levels,
     reading_quantiles,
 )
-from wearcast.fleet.settings import Settings
 from wearcast.fleet.summary import summary_table
-from wearcast.fleet.track_record import TrackRecord, track_record
-from wearcast.fleet.verdict import Verdict, judge
-from wearcast.fleet.workers import Workers
+from wearcast.pipeline.cases import Case
+from wearcast.pipeline.settings import Settings
+from wearcast.pipeline.verdict import Verdict, judge
+from wearcast.pipeline.workers import Workers
 
 _BAND = (0.05, 0.5, 0.95)
 

@@ -13,17 +13,17 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
+from wearcast.evaluation.origins import plan_cuts
+from wearcast.evaluation.scores import life_scores, reading_scores
+from wearcast.evaluation.scoring import Marks, Sheet, mark, sheets
+from wearcast.evaluation.trials import Hindsight
 from wearcast.fleet.backtested import Backtest
-from wearcast.fleet.cases import HORIZON_IN_RECORDS, longest_record
-from wearcast.fleet.marking import Marks, Sheet, mark, sheets
 from wearcast.fleet.options import TableOptions
-from wearcast.fleet.origins import plan_cuts
-from wearcast.fleet.scores import life_scores, reading_scores
-from wearcast.fleet.settings import Settings
-from wearcast.fleet.trials import Hindsight
-from wearcast.fleet.workers import Workers
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.tables.gathering import gather
+from wearcast.pipeline.cases import HORIZON_IN_RECORDS, longest_record
+from wearcast.pipeline.settings import Settings
+from wearcast.pipeline.workers import Workers
+from wearcast.tables.schema.gathering import gather
 
 Method = str | Forecaster
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.notes import Note
-from wearcast.fleet.cases import Case
-from wearcast.forecasters.driven import Driven, DrivenOrPlain
-from wearcast.forecasters.pace import Effect, logged
+from wearcast.forecasters.drivers.acceleration import Effect, logged
+from wearcast.forecasters.drivers.driven import Driven, DrivenOrPlain
 from wearcast.fusion.error_codes import error_codes
-from wearcast.tables.asking import counted, listed
+from wearcast.pipeline.cases import Case
+from wearcast.tables.questions import counted, listed
 
 DRIVEN = (Driven, DrivenOrPlain)
 

@@ -12,9 +12,9 @@ from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
-from wearcast.fleet.cases import Case
-from wearcast.tables.naming import JOINT
+from wearcast.pipeline.cases import Case
 from wearcast.tables.reader import load
+from wearcast.tables.schema.naming import JOINT
 from wearcast.tables.table import Table
 
 _AT_ONCE = 4096  # times; each takes a row of samples

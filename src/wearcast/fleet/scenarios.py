@@ -12,11 +12,11 @@ import pandas as pd
 from wearcast.core.asset import Signal
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.fleet.cases import Case
 from wearcast.fleet.driver_effects import DRIVEN, effects_of
-from wearcast.fleet.verdict import judge
-from wearcast.tables.asking import listed
-from wearcast.tables.drivers import with_drivers
+from wearcast.pipeline.cases import Case
+from wearcast.pipeline.verdict import judge
+from wearcast.tables.questions import listed
+from wearcast.tables.schema.drivers import with_drivers
 
 if TYPE_CHECKING:
     from wearcast.fleet.assessment import Assessment

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.register import Register
-from wearcast.fleet.cases import Case
-from wearcast.fleet.settings import Settings
-from wearcast.fleet.verdict import Verdict
+from wearcast.pipeline.cases import Case
+from wearcast.pipeline.settings import Settings
+from wearcast.pipeline.verdict import Verdict
 
 _ENDS = ("low", "median", "high")
 

@@ -9,8 +9,8 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
 from wearcast.core.notes import Note
+from wearcast.evaluation.track_record import TrackRecord
 from wearcast.fleet.assessment import Assessment
-from wearcast.fleet.track_record import TrackRecord
 
 _BAND = (0.05, 0.5, 0.95)
 

@@ -8,11 +8,11 @@ from scipy.special import stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
-from wearcast.fleet.noise import Noise, directions, own_noise, usable_noise
-from wearcast.fleet.screening import Finding, screen
 from wearcast.kalman.denoising import fitted
 from wearcast.kalman.fitted import Estimates, Fit
 from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
+from wearcast.screening.noise import Noise, directions, own_noise, usable_noise
+from wearcast.screening.outliers import Finding, screen
 
 _ALWAYS_REFIT = 40  # The forward filter refits at each of so many readings, and then ever less.
 _FALSE_FLAGS = 0.02  # The chance that noise alone gets any reading of a series flagged.

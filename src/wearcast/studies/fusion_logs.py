@@ -15,8 +15,8 @@ from wearcast.fusion.clocks import Log
 from wearcast.fusion.error_codes import error_codes
 from wearcast.fusion.validation import FEWEST_ROWS
 from wearcast.tables import words
-from wearcast.tables.asking import counted, listed
-from wearcast.tables.roles import named, quantities, the_one, time_columns
+from wearcast.tables.questions import counted, listed
+from wearcast.tables.schema.roles import named, quantities, the_one, time_columns
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
 

@@ -22,7 +22,7 @@ from wearcast.studies.correcting import (
     screened,
 )
 from wearcast.studies.smoothed import Smoothed, Smoothing
-from wearcast.tables.gathering import gather
+from wearcast.tables.schema.gathering import gather
 from wearcast.tables.table import Table
 
 _MOST_NOTES = 20  # on one asset's flagged readings; the table marks them all

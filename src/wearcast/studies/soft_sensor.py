@@ -21,7 +21,7 @@ from wearcast.core.source import Source
 from wearcast.studies import sensor_file
 from wearcast.studies.sensor_file import Sensor
 from wearcast.tables.reader import load
-from wearcast.tables.roles import quantities
+from wearcast.tables.schema.roles import quantities
 from wearcast.tables.table import Table
 
 _TRAINING_SHARE = 0.7

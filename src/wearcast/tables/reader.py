@@ -17,17 +17,17 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.tables import limits
-from wearcast.tables.asking import NoRows
-from wearcast.tables.cells import as_text, blank, distinct, is_text
-from wearcast.tables.columns import Typed, give_types
-from wearcast.tables.delimited import read_delimited
-from wearcast.tables.frames import as_pandas, read_parquet
-from wearcast.tables.header import Header, letter
-from wearcast.tables.sheet import Form, Sheet
+from wearcast.tables.cells.columns import Typed, give_types
+from wearcast.tables.cells.text import as_text, blank, distinct, is_text
+from wearcast.tables.formats.delimited import read_delimited
+from wearcast.tables.formats.frames import as_pandas, read_parquet
+from wearcast.tables.formats.header import Header, letter
+from wearcast.tables.formats.sheet import Form, Sheet
+from wearcast.tables.formats.trimming import trim
+from wearcast.tables.formats.workbooks import SIGNATURES, read_workbook
+from wearcast.tables.questions import NoRows
 from wearcast.tables.table import Table
-from wearcast.tables.trimming import trim
 from wearcast.tables.units import split_unit
-from wearcast.tables.workbooks import SIGNATURES, read_workbook
 
 # The table and the file behind each living frame that `read` gave out, by the frame's id.
 _ORIGINS: dict[int, tuple[Table, bytes]] = {}

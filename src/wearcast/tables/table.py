@@ -14,14 +14,14 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.tables import words
-from wearcast.tables.asking import Question, counted, flag, listed, quoted
-from wearcast.tables.cells import Parsed, as_text, is_text
-from wearcast.tables.columns import parse
-from wearcast.tables.dates import from_numbers
-from wearcast.tables.kinds import DATA, Kind, cell_kind
-from wearcast.tables.labels import labels_of
-from wearcast.tables.numerals import is_bound, is_number
-from wearcast.tables.sheet import Form
+from wearcast.tables.cells.columns import parse
+from wearcast.tables.cells.dates import from_numbers
+from wearcast.tables.cells.kinds import DATA, Kind, cell_kind
+from wearcast.tables.cells.labels import labels_of
+from wearcast.tables.cells.numerals import is_bound, is_number
+from wearcast.tables.cells.text import Parsed, as_text, is_text
+from wearcast.tables.formats.sheet import Form
+from wearcast.tables.questions import Question, counted, flag, listed, quoted
 from wearcast.tables.units import factor, split_unit, time_unit
 
 

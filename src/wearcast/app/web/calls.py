@@ -7,8 +7,8 @@ from typing import Any
 
 import wearcast
 from wearcast.app.spelling import command_line
-from wearcast.app.web.desks import Desk, Upload
 from wearcast.app.web.forms import JOBS, numbers_in, options_of
+from wearcast.app.web.uploads import Desk, Upload
 from wearcast.core.errors import InputError
 from wearcast.core.progress import Progress
 from wearcast.report.writing import outputs

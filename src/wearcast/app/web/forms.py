@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from wearcast.core.errors import InputError
-from wearcast.fleet.methods import METHODS
+from wearcast.forecasters.methods import METHODS
 
 
 @dataclass(frozen=True)

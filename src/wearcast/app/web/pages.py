@@ -21,10 +21,10 @@ from werkzeug.exceptions import HTTPException
 from wearcast.app.spelling import flag
 from wearcast.app.web import forms
 from wearcast.app.web.calls import Call
-from wearcast.app.web.desks import IDLE_HOURS, Desk, Desks
 from wearcast.app.web.guard import REPORT_POLICY, guard
 from wearcast.app.web.preview import Preview
 from wearcast.app.web.runs import OUR_FAULT, Run
+from wearcast.app.web.uploads import IDLE_HOURS, Desk, Desks
 from wearcast.core.errors import InputError
 from wearcast.simulate.examples import EXAMPLES
 from wearcast.simulate.exchanger import EXCHANGER_FILE

@@ -7,11 +7,11 @@ from wearcast.app.web.calls import Call
 from wearcast.app.web.forms import SHEET, Field, Job
 from wearcast.core.errors import InputError
 from wearcast.core.register import Register
-from wearcast.jobs.locations import read_locations
+from wearcast.jobs.thickness.locations import read_locations
 from wearcast.report.text import counted
-from wearcast.tables.asking import Question
-from wearcast.tables.gathering import gather
-from wearcast.tables.inspection import inspect
+from wearcast.tables.questions import Question
+from wearcast.tables.schema.gathering import gather
+from wearcast.tables.schema.inspection import inspect
 from wearcast.tables.table import Table
 
 _COLUMNS_SHOWN = 30

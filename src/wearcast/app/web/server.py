@@ -11,8 +11,8 @@ from pathlib import Path
 
 import waitress
 
-from wearcast.app.web.desks import Desks
 from wearcast.app.web.pages import MOST_BYTES, create_app
+from wearcast.app.web.uploads import Desks
 from wearcast.core.errors import InputError
 
 

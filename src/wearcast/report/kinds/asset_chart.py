@@ -6,11 +6,11 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.fleet.assessment import Assessment
-from wearcast.fleet.history import History
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import time_axis, value_label
 from wearcast.report.text import exact, number, percent
+from wearcast.screening.history import History
 
 _LIFE = Pen(draw.ORANGE, opacity=0.65)
 _LIFE_HEIGHT = 0.17  # As a share of the chart's.

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.asset import Asset
-from wearcast.jobs.cleaning import CleaningPlan
-from wearcast.jobs.fouling import FoulingResult
+from wearcast.jobs.fouling.assess import FoulingResult
+from wearcast.jobs.fouling.cleaning import CleaningPlan
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds import assessment

@@ -6,7 +6,7 @@ import pandas as pd
 
 from wearcast.report.parts import Column, Document, Section, Table, figures
 from wearcast.report.text import counted, words
-from wearcast.tables.inspection import Inspection
+from wearcast.tables.schema.inspection import Inspection
 
 _DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}
 _VALUES = ("rows", "layout", "roles", "readings", "problem_count", "question", "option", "choices")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.jobs.thickness import ThicknessResult
+from wearcast.jobs.thickness.assess import ThicknessResult
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
 from wearcast.report.kinds import assessment, overview

@@ -1,0 +1,1 @@
+"""Cutting records short and scoring the forecasts made from them."""

@@ -1,0 +1,1 @@
+"""Operating conditions that speed up or slow down an asset's clock."""

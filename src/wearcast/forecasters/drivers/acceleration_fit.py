@@ -1,0 +1,207 @@
+"""Learning the pace from a group's records.
+
+An asset's change over a window is
+
+    size * integral of exp(terms(conditions) @ weights + law(age)) dt + wander + noise.
+
+Each round makes this linear about the present estimate, takes out what is not the drivers' doing
+(each asset's size and curvature, and the law that all share), and trains an RVR on what is left.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky_banded
+from scipy.linalg.lapack import dtbtrs
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset
+from wearcast.forecasters.drivers.acceleration import Pace, Terms
+from wearcast.forecasters.drivers.intervals import Windows, windows_of
+from wearcast.fusion.validation import flip_test, whitened
+from wearcast.rvm.training import train
+
+_SIGNIFICANCE, _BLOCKS, _FEWEST_WINDOWS = 0.005, 24, 8
+_LAW_ROUNDS, _MOST_ROUNDS, _SETTLED, _LONGEST_STEP = 3, 8, 0.02, 1.5
+_WANDER_SHARES = (0.01, 0.1, 0.3, 0.6, 0.95)  # Of a change's variance; the rest is noise.
+_LAW_SPREAD = np.array([10.0, 1.0, 2.0, 2.0, 2.0])  # Priors on 1, ln(age) and powers of age.
+_OWN_CURVATURE = 0.3  # How far an asset's exponent strays from the group's.
+_FEWEST_TO_COMPARE = 6  # Assets, before their sizes say anything about their conditions.
+_SLIGHTEST = 0.05  # Drivers that move the rate by a smaller share are not worth their doubt.
+_MOST_SEEN = 500
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """target = laws @ law + design @ weights + unit noise, by window and then by asset."""
+
+    laws: FloatArray
+    design: FloatArray
+    target: FloatArray
+
+    def law_for(self, values: FloatArray) -> FloatArray:
+        return np.linalg.solve(
+            self.laws.T @ self.laws + np.diag(_LAW_SPREAD**-2), self.laws.T @ values
+        )
+
+    def beyond_law(self, values: FloatArray) -> FloatArray:
+        """Whitened against the doubt about the law."""
+        axes, size, _ = np.linalg.svd(self.laws * _LAW_SPREAD, full_matrices=False)
+        return values - axes * (1 - (1 + size**2) ** -0.5) @ (axes.T @ values)
+
+
+def learn_pace(sisters: Sequence[Asset]) -> Pace | None:
+    """None unless the drivers explain more of the changes than chance would."""
+    windows = windows_of(sisters)
+    if windows is None or windows.covered.sum() < _FEWEST_WINDOWS or not windows.change.any():
+        return None
+    mean, spread = windows.conditions.mean(axis=0), windows.conditions.std(axis=0)
+    terms = Terms.candidates(len(mean))
+    basis = terms((windows.conditions - mean) / spread)
+    lines, law = basis[:, : len(mean)], np.zeros(len(_LAW_SPREAD))
+    for _ in range(_LAW_ROUNDS):
+        problem = _linearised(windows, lines, np.zeros(len(mean)), law)
+        law = _toward(law, problem.law_for(problem.target))
+    if _chance(windows, problem) > _SIGNIFICANCE:
+        return None
+    weights, root = _climb(windows, basis, law, _ridges(basis[:, : len(mean)])[terms.driver])
+    if not root.size or np.std(basis @ weights) < _SLIGHTEST:
+        return None
+    terms, used = terms.select(weights != 0)
+    return Pace(
+        names=tuple(windows.names[k] for k in used),
+        step=windows.step,
+        mean=mean[used],
+        spread=spread[used],
+        terms=terms,
+        weights=weights[weights != 0],
+        root=root[:, weights != 0],
+        seen=windows.conditions[:: len(basis) // _MOST_SEEN + 1, used],
+    )
+
+
+def _ridges(lines: FloatArray) -> FloatArray:
+    """Drivers that move together, such as two bands of sunlight, must share an effect rather than
+    cancel each other with huge ones. The root of its variance inflation restrains each."""
+    correlations = np.atleast_2d(np.corrcoef(lines.T))
+    return np.sqrt(np.diag(np.linalg.inv(correlations + 0.005 * np.eye(len(correlations)))))
+
+
+def _climb(
+    windows: Windows, basis: FloatArray, law: FloatArray, ridge: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Gauss-Newton rounds, each an RVR: the weights, and the root of their covariance."""
+    weights = np.zeros(basis.shape[1])
+    for _ in range(_MOST_ROUNDS):
+        problem = _linearised(windows, basis, weights, law)
+        design = np.vstack([problem.beyond_law(problem.design), np.diag(ridge)])
+        target = np.r_[problem.beyond_law(problem.target), np.zeros(len(weights))]
+        posterior = train(design, target, intercept=False, count=windows.covered.sum() - 1)
+        step = -weights
+        step[posterior.active] += posterior.mean
+        size = np.std(basis @ step)
+        weights = weights + step / max(size / _LONGEST_STEP, 1)
+        law = _toward(law, problem.law_for(problem.target - problem.design @ weights))
+        if size < _SETTLED:
+            break
+    root = np.zeros((len(posterior.active), len(weights)))
+    root[:, posterior.active] = posterior.root
+    return weights, root
+
+
+def _toward(law: FloatArray, goal: FloatArray) -> FloatArray:
+    """A step on which no coefficient of the law's shape moves by more than 1."""
+    return law + (goal - law) / max(np.abs(goal - law)[1:].max(), 1)
+
+
+def _linearised(
+    windows: Windows, basis: FloatArray, weights: FloatArray, law: FloatArray
+) -> _Problem:
+    """About these weights and this law, with each asset's size at its best for them."""
+    columns = np.column_stack([_slopes(windows, basis, weights, law), windows.change])
+    size, columns = _in_own_noise(windows, _whitened_changes(windows, columns))
+    fitted, by_exponent = columns[:, 0], columns[:, 1]
+    log_size = np.log(np.maximum(np.abs(size), 1e-3 * np.abs(size).max()))
+    offset = windows.by_window(log_size - np.median(log_size))
+    # The working target: the residual, plus all that the present estimates contribute.
+    columns[:, -1] += columns[:, 1:-1] @ np.r_[law[1:], weights] + fitted * (offset - 1)
+    bend = by_exponent - fitted * windows.by_window(_share(windows, by_exponent, fitted))
+    columns, _ = _split(windows, columns, bend, _OWN_CURVATURE, keep=True)
+    differ = max(log_size.std(), 0.1) if len(size) >= _FEWEST_TO_COMPARE else 1e6
+    rows = np.vstack(_split(windows, columns, columns[:, 0], differ, keep=False))
+    return _Problem(rows[:, : len(law)], rows[:, len(law) : -1], rows[:, -1])
+
+
+def _slopes(
+    windows: Windows, basis: FloatArray, weights: FloatArray, law: FloatArray
+) -> FloatArray:
+    """Each window's change at a size of 1, then its derivatives by the law and by the weights."""
+    logs = basis @ weights
+    pace = np.exp(np.clip(logs - logs.mean(), -20, 20))
+    age = windows.ages(pace)
+    shapes = np.column_stack([np.ones(len(age)), np.log(age + 0.01), age**0.5, age, age**3])
+    rate = pace * np.exp(shapes[:, 1:] @ law[1:])
+    return windows.cells.totals(rate[:, None] * np.hstack([shapes, basis]))
+
+
+def _whitened_changes(windows: Windows, columns: FloatArray) -> FloatArray:
+    """Neighbouring changes share a reading's noise. Take the likeliest mix of noise and wander."""
+    covered, exposure = windows.covered, columns[:, 0] / columns[:, 0].mean()
+    joined = covered & np.roll(covered, -1)
+    joined[windows.first - 1] = False
+    columns, best = columns * covered[:, None], (np.inf, columns)
+    for share in _WANDER_SHARES:
+        root = cholesky_banded([share * exposure + 1 - share, (share - 1) / 2 * joined], lower=True)
+        unit, change = dtbtrs(root, columns[:, [0, -1]], "L")[0].T
+        miss = change - unit * windows.by_window(_share(windows, change, unit))
+        cost = covered.sum() * np.log(miss @ miss + 1e-300) + 2 * np.log(root[0, covered]).sum()
+        best = min(best, (cost, root), key=lambda pair: pair[0])
+    return dtbtrs(best[1], columns, "L")[0]
+
+
+def _in_own_noise(windows: Windows, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each asset's size, and the columns at that size, in units of its own (shrunk) scatter."""
+    size = _share(windows, columns[:, -1], columns[:, 0])
+    columns[:, :-1] *= windows.by_window(size)[:, None]
+    squares = windows.by_asset((columns[:, -1] - columns[:, 0]) ** 2)
+    freedom = np.maximum(windows.by_asset(windows.covered.astype(float)) - 1, 0)
+    pooled = max(squares.sum() / max(freedom.sum(), 1), 1e-8 * np.mean(columns[:, -1] ** 2), 1e-300)
+    scatter = np.sqrt((squares + 4 * pooled) / (freedom + 4))
+    return size, columns / windows.by_window(scatter)[:, None]
+
+
+def _share(windows: Windows, values: FloatArray, along: FloatArray) -> FloatArray:
+    """Each asset's least-squares coefficient of `values` on `along`."""
+    return windows.by_asset(values * along) / np.maximum(windows.by_asset(along**2), 1e-300)
+
+
+def _split(
+    windows: Windows, columns: FloatArray, along: FloatArray, spread: float, keep: bool
+) -> tuple[FloatArray, FloatArray]:
+    """Whiten against a multiple of `along` that differs by `spread` from asset to asset.
+
+    Returns the part across `along`, and a row per asset for the part along it. With `keep`, the
+    first includes the second.
+    """
+    length = np.sqrt(windows.by_asset(along**2))
+    unit = (along / windows.by_window(np.maximum(length, 1e-150)))[:, None]
+    parts = windows.by_asset(unit * columns)
+    left = parts / np.sqrt(1 + (spread * length) ** 2)[:, None]
+    return columns - unit * windows.by_window(parts - keep * left), left
+
+
+def _chance(windows: Windows, problem: _Problem) -> float:
+    """How often blocks of time with random signs would agree as well on the drivers' slopes.
+
+    Sisters in the same weather meet the same upsets, so they are no independent witnesses: their
+    windows of one time fall in one block.
+    """
+    design, target = problem.beyond_law(problem.design), problem.beyond_law(problem.target)
+    scores = whitened(design / np.maximum(np.linalg.norm(design, axis=0), 1e-150)) * target[:, None]
+    first = windows.conditions[windows.cells.first, 0]
+    rank = np.unique(windows.end + 1j * first, return_inverse=True)[1]
+    block = np.r_[
+        rank * _BLOCKS // (rank.max() + 1), _BLOCKS + np.arange(len(windows.first)) % _BLOCKS
+    ]
+    return flip_test([np.column_stack([np.bincount(block, score) for score in scores.T])])

@@ -1,0 +1,35 @@
+"""Forecasters by name. Each is imported only when asked for."""
+
+from importlib import import_module
+
+from wearcast.core.errors import InputError
+from wearcast.forecasters.protocol import Forecaster
+
+METHODS = {
+    "auto": "forecasters.learned.blend.Blend",
+    "kalman": "forecasters.kalman.Kalman",
+    "drivers": "forecasters.drivers.driven.DrivenOrPlain",
+    "drift": "forecasters.drift.Drift",
+    "rvr": "forecasters.lagged.Lagged",
+    "rvr_levels": "forecasters.lagged.as_published",
+    "arima": "forecasters.arima.Arima",
+    "forest": "forecasters.forest.Forest",
+}
+_CORRECTED = "corrected_"
+
+
+def forecaster_for(method: str | Forecaster) -> Forecaster:
+    """The forecaster of that name, or the one given."""
+    if not isinstance(method, str):
+        return method
+    if method.lower().startswith(_CORRECTED):
+        corrected = import_module("wearcast.forecasters.corrected").Corrected
+        return corrected(forecaster_for(method[len(_CORRECTED) :]))
+    if method.lower() not in METHODS:
+        raise InputError(
+            f'No method is called "{method}". Use {", ".join(METHODS)}, '
+            f"or one trained on corrected readings, such as {_CORRECTED}arima.",
+            "method",
+        )
+    module, _, name = METHODS[method.lower()].rpartition(".")
+    return getattr(import_module(f"wearcast.{module}"), name)()

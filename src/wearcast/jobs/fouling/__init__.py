@@ -1,0 +1,1 @@
+"""The next cleaning for a heat exchanger."""

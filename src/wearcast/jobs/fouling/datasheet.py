@@ -1,0 +1,249 @@
+"""The exchanger file: which column is which tag, the datasheet's values and the prices."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.core.source import Source
+from wearcast.jobs import units
+from wearcast.jobs.fouling.entries import Entries, Tag
+from wearcast.jobs.fouling.heat import ARRANGEMENTS
+from wearcast.tables.table import Table
+
+LARGEST_RESISTANCE = 0.05  # m²K/W. Beyond it, a value is surely in another unit.
+
+_EQUIPMENT = ("arrangement", "shells", "area", "clean_coefficient", "trust", "hot", "cold", "rig")
+_TOP = ("name", "time", "limit", "temperature_unit", "flow_unit", "prices", *_EQUIPMENT)
+_FLOW = ("flow", "flow_unit", "density", "flow_area", "flow_exponent", "design_flow")
+_STREAM = ("inlet", "outlet", "heat_capacity", *_FLOW)
+_COEFFICIENT = ("W/m²K", 3.0, 1e6)
+_WALL_SHARE = 0.1  # Of the clean resistance, where the film coefficients are not given.
+
+Scales = Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """One or more tags that read one quantity. `scales` turn each unit into SI, as a factor and a
+    zero. `unit` holds where a column's header names none."""
+
+    tags: tuple[Tag, ...]
+    unit: str
+    scales: Scales
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.tags))
+
+    def read(self, table: Table) -> FloatArray:
+        """The mean of the tags in each row, in SI units."""
+        return np.mean([self._one(table, tag) for tag in self.tags], axis=0)
+
+    def _one(self, table: Table, tag: Tag) -> FloatArray:
+        if isinstance(tag, str):
+            column = table.column(tag)
+            label = table.units.get(column, "")
+            unit = units.unit_called(label, self.scales) or self.unit
+            by_volume = units.unit_called(label, units.CUBIC_METRES_A_SECOND)
+            if by_volume and "kg/s" in self.scales and unit != by_volume:
+                message = f'it is in {label}, so its side needs a "density" (kg/m³).'
+                raise InputError(f"{table.place(column)}: {message}", "exchanger")
+            values = table.numbers(column)
+        else:
+            unit, values = self.unit, np.full(len(table.frame), float(tag))
+        factor, zero = self.scales[unit]
+        return factor * values + zero
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One side, in SI units. `film` is its film's resistance at the design flow."""
+
+    inlet: Sensor
+    outlet: Sensor
+    flow: Sensor
+    heat_capacity: float
+    design_flow: float
+    flow_exponent: float
+    film: float
+
+    def added_resistance(self, flow: FloatArray) -> FloatArray:
+        """How much more the film resists at this flow than at the design flow."""
+        return self.film * ((flow / self.design_flow) ** -self.flow_exponent - 1)
+
+
+@dataclass(frozen=True)
+class Exchanger:
+    """Where the hot side condenses, `hot` is just its temperature."""
+
+    arrangement: str
+    shells: int
+    area: float
+    clean_coefficient: float
+    hot: Stream | Sensor
+    cold: Stream
+    trust: str | None
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A heated tube with thermometers in its wall. Without `heat_flux`, the flux is the stream's
+    duty, and `flux_per_duty` is its heat capacity over the heated area."""
+
+    wall: Sensor
+    inlet: Sensor
+    outlet: Sensor
+    heat_flux: Sensor | None
+    flow: Sensor | None
+    flux_per_duty: float
+    flow_exponent: float
+
+
+@dataclass(frozen=True)
+class Prices:
+    """The loss is priced by `energy` per kWh of lost duty, or else as `daily_loss_at_limit`."""
+
+    cleaning: float
+    outage_days: float
+    energy: float | None = None
+    daily_loss_at_limit: float | None = None
+
+    def __str__(self) -> str:
+        loss = f"{self.daily_loss_at_limit} a day at the limit"
+        if self.energy is not None:
+            loss = f"{self.energy:g} per kWh, at the past year's inlets and flows"
+        return f"{self.cleaning:,.0f} and {self.outage_days:g} days for a cleaning; {loss}"
+
+
+@dataclass(frozen=True)
+class Datasheet:
+    """`equipment` is None where the table has a ready column of fouling resistance."""
+
+    name: str | None
+    time: str | None
+    limit: float | None
+    equipment: Exchanger | Rig | None
+    prices: Prices | None
+    source: Source
+    notes: tuple[Note, ...]
+
+
+def read_datasheet(given: str | Path | Mapping[str, Any]) -> Datasheet:
+    """An exchanger file, or a mapping of the same shape, with every entry checked."""
+    top = Entries.read(given).only(_TOP)
+    equipment: Exchanger | Rig | None = None
+    notes: tuple[Note, ...] = ()
+    if "rig" in top:
+        equipment = _rig(top)
+    elif any(key in top for key in _EQUIPMENT):
+        equipment, notes = _exchanger(top)
+    limit = top.number("limit", "m²K/W", 1e-8, LARGEST_RESISTANCE) if "limit" in top else None
+    prices = _prices(top, isinstance(equipment, Exchanger)) if "prices" in top else None
+    return Datasheet(
+        top.text("name"), top.text("time"), limit, equipment, prices, top.source, notes
+    )
+
+
+def _exchanger(top: Entries) -> tuple[Exchanger, tuple[Note, ...]]:
+    arrangement = top.choice("arrangement", ARRANGEMENTS)
+    area, clean = _area(top), top.number("clean_coefficient", *_COEFFICIENT)
+    shells = top.number("shells", "shells in series", 1, 20, 1)
+    if not shells.is_integer():
+        raise top.refusal("shells", f"must be a whole number; it is {shells:g}.")
+    sides: dict[str, Any] = {"cold": _stream(top, "cold")}
+    if arrangement == "condensing":
+        sides["hot"] = _thermometer(top, top.part("hot", ("temperature",)), "temperature")
+    else:
+        sides["hot"] = _stream(top, "hot")
+    films = {side: stream.film for side, stream in sides.items() if isinstance(stream, Stream)}
+    spare = 1 / clean - np.nansum(list(films.values()))
+    if spare < -0.01 / clean:  # Datasheets round.
+        most = f"{1 / (1 / clean - spare):.4g} W/m²K, which the film coefficients allow"
+        raise top.refusal("clean_coefficient", f"cannot exceed {most}; it is {clean:g}.")
+    unknown, notes = [side for side, film in films.items() if np.isnan(film)], []
+    for side in unknown:
+        film = max(spare - _WALL_SHARE / clean, 0) / (len(unknown) + 2 - len(films))
+        sides[side] = replace(sides[side], film=film)
+        message = (
+            f'"film_coefficient" under [{side}] (W/m²K) is missing, so that film was taken as '
+            f"{film * clean:.0%} of the clean resistance. Rf is less sure away from design flow."
+        )
+        notes.append(Note("assumed", message))
+    trust = top.choice("trust", ("hot", "cold")) if "trust" in top else None
+    return Exchanger(arrangement, int(shells), area, clean, trust=trust, **sides), tuple(notes)
+
+
+def _stream(top: Entries, side: str) -> Stream:
+    part = top.part(side, (*_STREAM, "film_coefficient"))
+    flow, film = _flow_meter(top, part), np.nan
+    if "film_coefficient" in part:
+        film = 1 / part.number("film_coefficient", *_COEFFICIENT)
+    return Stream(
+        _thermometer(top, part, "inlet"),
+        _thermometer(top, part, "outlet"),
+        flow,
+        _heat_capacity(part),
+        part.number("design_flow", flow.unit, 1e-6, 1e9) * flow.scales[flow.unit][0],
+        _flow_exponent(part),
+        film,
+    )
+
+
+def _rig(top: Entries) -> Rig:
+    top.only([key for key in _TOP if key not in _EQUIPMENT] + ["rig"])
+    part = top.part("rig", ("wall", "heat_flux", "area", *_STREAM[:-1]))
+    wall, inlet, outlet = (_thermometer(top, part, key) for key in ("wall", "inlet", "outlet"))
+    exponent = _flow_exponent(part)
+    if "heat_flux" not in part and "area" in part:
+        per_duty = _heat_capacity(part) / _area(part)
+        return Rig(wall, inlet, outlet, None, _flow_meter(top, part), per_duty, exponent)
+    flux = Sensor(part.tags("heat_flux", "W/m²"), "W/m²", {"W/m²": (1, 0), "kW/m²": (1e3, 0)})
+    flow = Sensor(part.tags("flow", "any unit"), "any", {"any": (1, 0)}) if "flow" in part else None
+    return Rig(wall, inlet, outlet, flux, flow, np.nan, exponent)
+
+
+def _prices(top: Entries, has_duty: bool) -> Prices:
+    part = top.part("prices", ("cleaning", "outage_days", "energy", "daily_loss_at_limit"))
+    cleaning = part.number("cleaning", "money per cleaning", 1e-6, 1e15)
+    outage = part.number("outage_days", "days", 0, 365)
+    if has_duty and "daily_loss_at_limit" not in part:
+        return Prices(cleaning, outage, energy=part.number("energy", "money per kWh", 0, 1e9))
+    loss = part.number("daily_loss_at_limit", "money a day", 0, 1e15)
+    return Prices(cleaning, outage, daily_loss_at_limit=loss)
+
+
+def _thermometer(top: Entries, part: Entries, key: str) -> Sensor:
+    unit = top.choice("temperature_unit", units.KELVIN, "C")
+    return Sensor(part.tags(key, unit), unit, units.KELVIN)
+
+
+def _flow_meter(top: Entries, part: Entries) -> Sensor:
+    factors, by_volume = dict(units.KILOGRAMS_A_SECOND), dict(units.CUBIC_METRES_A_SECOND)
+    unit = (part if "flow_unit" in part else top).choice(
+        "flow_unit", [*factors, *by_volume, "m/s"], "kg/s"
+    )
+    if unit == "m/s":
+        by_volume[unit] = part.number("flow_area", "m²", 1e-8, 100)
+    if unit in by_volume or "density" in part:
+        density = part.number("density", "kg/m³", 0.01, 2e4)
+        factors |= {name: density * factor for name, factor in by_volume.items()}
+    return Sensor(part.tags("flow", unit), unit, {name: (f, 0.0) for name, f in factors.items()})
+
+
+def _area(entries: Entries) -> float:
+    return entries.number("area", "m²", 1e-5, 1e6)
+
+
+def _heat_capacity(part: Entries) -> float:
+    return part.number("heat_capacity", "J/kgK", 100, 2e4)
+
+
+def _flow_exponent(part: Entries) -> float:
+    return part.number(
+        "flow_exponent", "powers of flow", 0, 1, 0.6 if part.section == "hot" else 0.8
+    )

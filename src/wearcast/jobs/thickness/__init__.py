@@ -1,0 +1,1 @@
+"""The next inspection for every location in a thickness register."""

@@ -1,0 +1,41 @@
+"""The choices behind an assessment."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError, check_level
+from wearcast.forecasters.methods import forecaster_for
+from wearcast.forecasters.protocol import Forecaster
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`as_of` and `horizon` are numbers on the register's clock; None means the default."""
+
+    method: str | Forecaster = "auto"
+    as_of: float | None = None
+    horizon: float | None = None
+    level: float = 0.9
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        forecaster_for(self.method)
+        check_level(self.level)
+        if self.horizon is not None and not 0 < self.horizon < np.inf:
+            raise InputError(
+                f"The horizon must be a length of time above 0; got {self.horizon}.", "horizon"
+            )
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise InputError(f"The seed must be a whole number from 0; got {self.seed}.", "seed")
+
+    @property
+    def method_name(self) -> str:
+        return self.method.lower() if isinstance(self.method, str) else type(self.method).__name__
+
+    @property
+    def band(self) -> FloatArray:
+        """The quantiles of the interval's low end, middle and high end."""
+        return np.array([(1 - self.level) / 2, 0.5, (1 + self.level) / 2])

@@ -1,0 +1,189 @@
+"""Running one function over many assets: here, on other cores, or on a Dask cluster."""
+
+import math
+import signal
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from numbers import Integral
+from time import perf_counter
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from wearcast.core.errors import InputError
+from wearcast.core.progress import Progress, silent
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_TRIAL_SECONDS = 0.05  # How long work runs here before its pace is judged.
+_WORTH_SECONDS = 3.0  # Work that would end sooner does not repay starting processes.
+_BATCHES_PER_WORKER = 12  # Few enough to send what they share cheaply; enough to end together.
+_CONNECT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`n_jobs` counts processes, and -1 means one for each core. `scheduler` is the address of a
+    Dask cluster. Where neither is given, an enclosing `joblib.parallel_config` decides."""
+
+    n_jobs: int = 1
+    scheduler: str | None = None
+    progress: Progress = silent
+    _seconds: list[float] = field(default_factory=list, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.n_jobs, Integral) or self.n_jobs == 0:
+            raise InputError(
+                "The number of jobs must be a whole number from 1, or -1 for every core; "
+                f"got {self.n_jobs!r}.",
+                "n_jobs",
+            )
+
+    def map(
+        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """`work` on each item, in order. It and the items must be picklable.
+
+        A batch is pickled as a whole, so whatever its items share is sent once.
+        """
+        results: list[Result] = []
+        began = perf_counter()
+        with self._cluster(), _one_thread(), closing(self._batches(work, items)) as batches:
+            for batch in batches:
+                results += batch
+                self.progress(stage, len(results), len(items))
+        self._seconds.append(perf_counter() - began)
+        return results
+
+    def _batches(
+        self, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Generator[list[Result], None, None]:
+        if _configured():
+            own = self.n_jobs != 1 and self.scheduler is None
+            yield from _spread(work, items, _processes(self.n_jobs) if own else None)
+            return
+        # Forks start at once, and a job of many stages repays a pool even if no one stage would.
+        forking = sys.platform == "linux" and threading.active_count() == 1
+        worth = max(0 if forking else _WORTH_SECONDS - sum(self._seconds), _WORTH_SECONDS / 15)
+        # The first item may spend its time on compiling, so the pace is taken from the next ones.
+        done, began = 0, perf_counter()
+        while done < len(items):
+            spent = perf_counter() - began
+            left = spent * (len(items) - done) / (done - 1) if done > 1 else 0.0
+            if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > worth:
+                yield from _on_cores(work, items[done:], self.n_jobs, forking)
+                return
+            size = max(min(done, len(items) // 200), 1)
+            yield [work(item) for item in items[done : done + size]]
+            began = began if done else perf_counter()
+            done += size
+
+    @contextmanager
+    def _cluster(self) -> Iterator[None]:
+        """Point joblib at the scheduler, if there is one."""
+        if self.scheduler is None:
+            yield
+            return
+        from joblib import parallel_config
+
+        with _connect(self.scheduler) as client, parallel_config(backend="dask", client=client):
+            try:
+                yield
+            except CancelledError as error:
+                message = f'The Dask scheduler at "{self.scheduler}" went away. Start it again.'
+                raise InputError(message, "scheduler") from error
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        message = 'A scheduler needs Dask. Install it with: pip install "wearcast[dask]"'
+        raise InputError(message, "scheduler") from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f'No Dask scheduler answers at "{address}". Check that one is running there, and give '
+            "the address that it printed, which looks like tcp://127.0.0.1:8786.",
+            "scheduler",
+        ) from error
+    try:
+        client.wait_for_workers(1, timeout=2 * _CONNECT_SECONDS)
+    except TimeoutError as error:
+        client.close()
+        message = f'The Dask scheduler at "{address}" has no workers. Start some with: dask worker'
+        raise InputError(f"{message} {address}", "scheduler") from error
+    return client
+
+
+def _configured() -> bool:
+    """Whether an enclosing `parallel_config` asks for workers. Without joblib loaded, none can."""
+    if "joblib" not in sys.modules:
+        return False
+    from joblib.parallel import get_active_backend
+
+    backend, n_jobs = get_active_backend()
+    return (n_jobs or backend.default_n_jobs) != 1
+
+
+def _processes(n_jobs: int) -> int:
+    from joblib import cpu_count, effective_n_jobs
+
+    return effective_n_jobs(min(int(n_jobs), cpu_count()))
+
+
+def _batch_size(items: int, processes: int) -> int:
+    return math.ceil(items / processes / _BATCHES_PER_WORKER) or 1
+
+
+def _on_cores(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, forking: bool
+) -> Iterator[list[Result]]:
+    processes = _processes(n_jobs)
+    if not forking or processes == 1:
+        return _spread(work, items, processes, initializer=_ignore_interrupts)
+    from wearcast.pipeline.forking import forked
+
+    return forked(work, items, processes, _batch_size(len(items), processes), _ignore_interrupts)
+
+
+def _spread(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, **options: Any
+) -> Iterator[list[Result]]:
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    size = _batch_size(len(items), effective_n_jobs(n_jobs))
+    # Dask would park a large argument on one worker, and lose it with that worker, but not a tuple.
+    tasks = (delayed(_run)((work, items[at : at + size])) for at in range(0, len(items), size))
+    parallel = Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None, **options)
+    yield from parallel(tasks)
+
+
+def _run(batch: tuple[Callable[[Item], Result], Sequence[Item]]) -> list[Result]:
+    from joblib import parallel_config
+
+    work, items = batch
+    with parallel_config(n_jobs=1), _one_thread():
+        return [work(item) for item in items]
+
+
+def _one_thread() -> Any:
+    """Linear algebra rounds differently on more threads, which would tie results to the split."""
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches every process, but only the first one should answer it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,1 @@
+"""Outliers, resets and downtime: each record cut into screened lives."""

@@ -1,0 +1,175 @@
+"""Giving columns their types. A column with a cell in doubt stays text, so nothing is lost."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.notes import Note
+from wearcast.tables import words
+from wearcast.tables.cells.dates import from_numbers, from_parts, parse_dates, parse_durations
+from wearcast.tables.cells.kinds import DATA, Kind, column_kind
+from wearcast.tables.cells.labels import is_plain_integer
+from wearcast.tables.cells.numerals import parse_numbers
+from wearcast.tables.cells.text import Parsed, as_text, distinct, is_text
+from wearcast.tables.questions import quoted
+from wearcast.tables.units import split_unit
+
+
+@dataclass
+class Typed:
+    """Columns while they are given types. `merged` maps each that was absorbed to its new home."""
+
+    columns: dict[str, pd.Series]
+    units: dict[str, str]
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    styles: dict[str, str] = field(default_factory=dict)
+    merged: dict[str, str] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    def put(self, name: str, values: object, kind: Kind, style: str = "") -> None:
+        self.columns[name] = pd.Series(values, self.columns[name].index, copy=False)
+        self.kinds[name] = kind
+        self.styles[name] = style or self.styles.get(name, "")
+
+    def assume(self, name: str, message: str) -> None:
+        self.notes.append(Note("assumed", f"Column {quoted(name)}: {message}"))
+
+
+def parse(
+    cells: pd.Series, kind: Kind, mark: str | None, dayfirst: bool | None, unit: str = ""
+) -> Parsed:
+    if kind == "dates":
+        return parse_dates(cells, dayfirst)
+    if kind == "durations":
+        return parse_durations(cells.map(_as_clock))
+    return parse_numbers(cells, mark, unit)
+
+
+def give_types(
+    columns: Mapping[str, pd.Series],
+    units: Mapping[str, str],
+    mark: str | None,
+    dayfirst: bool | None,
+    from_file: bool,
+) -> Typed:
+    typed = Typed(dict(columns), dict(units), {n: column_kind(c) for n, c in columns.items()})
+    parsed = {}
+    for name, cells in columns.items():
+        if is_text(cells) and typed.kinds[name] in DATA:
+            if _holds_names(name, cells, typed.kinds[name], from_file):
+                typed.kinds[name] = "text"
+            else:
+                order = _stated_order(name, units.get(name, "")) if dayfirst is None else dayfirst
+                parsed[name] = parse(cells, typed.kinds[name], mark, order, units.get(name, ""))
+    orders = {found.dayfirst for found in parsed.values() if not found.doubt} - {None}
+    for name, found in parsed.items():
+        if found.doubt and typed.kinds[name] == "dates" and len(orders) == 1:
+            found = parse_dates(columns[name], *orders)
+            typed.assume(name, f"read as {found.style}, like the other dates in the table.")
+        if not found.doubt and not found.bad.any():
+            _accept(typed, name, found)
+    for name in columns:
+        _number_dates(typed, name)
+    _join_parts(typed)
+    _join_times_of_day(typed)
+    return typed
+
+
+def _as_clock(cell: object) -> object:
+    """A workbook's span of over a day, which Python would print as "1 day, 2:00:00"."""
+    if not hasattr(cell, "total_seconds") or pd.isna(cell):
+        return cell
+    minutes, seconds = divmod(cell.total_seconds(), 60)
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+
+
+def _holds_names(name: str, cells: pd.Series, kind: Kind, from_file: bool) -> bool:
+    """Whether cells that look like numbers are names: 007 anywhere, or 1.10 under "CML"."""
+    identifier = words.is_only(name, words.IDENTIFIER if from_file else words.ASSET + words.GROUP)
+    if kind != "numbers" or (identifier and not from_file):
+        return identifier
+    texts = [as_text(cell) for cell in distinct(cells)[1]]
+    if identifier:
+        return not all(is_plain_integer(text) for text in texts if text)
+    counting = words.holds(name, words.TIME + words.AGE + words.READING + words.WEAR)
+    return (
+        not counting
+        and all(map(str.isdigit, filter(None, texts)))
+        and any(len(text) > 1 and text[0] == "0" for text in texts)
+    )
+
+
+def _stated_order(name: str, unit: str) -> bool | None:
+    """Whether the header itself says day-first, as "Date (dd/mm/yyyy)" does."""
+    stated = re.search(r"\b(d+\Wm+|m+\Wd+)\Wy+\b", f"{name} {unit}".lower())
+    return stated[1].startswith("d") if stated else None
+
+
+def _accept(typed: Typed, name: str, found: Parsed) -> None:
+    typed.put(name, found.values, typed.kinds[name], found.style)
+    if found.unit:
+        typed.units[name] = found.unit
+    if found.assumed:
+        typed.assume(name, found.assumed)
+
+
+def _number_dates(typed: Typed, name: str) -> None:
+    """Numbers under a header such as "Date" are Excel serials, years or the like."""
+    cells, label = typed.columns[name], split_unit(name)[0]
+    if cells.dtype.kind not in "iuf":
+        return
+    counts = (*words.WEAR, *words.NOMINAL, "since", "to date", "hours", "days")
+    dated = words.holds(label, words.DATE) and not words.holds(label, counts)
+    if not dated and not words.is_only(name, (*words.TIME, "month")):
+        return
+    found = from_numbers(cells.to_numpy(float, na_value=np.nan))
+    # A count of time does not spell out valid months and days by chance.
+    if found and (dated or (found[1].startswith("yyyy") and not (cells % 1).any())):
+        typed.put(name, found[0], "dates", found[1])
+        typed.assume(name, f"its numbers were read as dates ({found[1]}).")
+    elif not dated and cells.min() > 30_000 and cells.max() < 60_000:
+        typed.assume(name, 'read as plain numbers. If they are Excel dates, head it "Date".')
+
+
+def _join_parts(typed: Typed) -> None:
+    """Columns of year, month and perhaps day make one of dates, in the year's place."""
+    names = {words.plain(name): name for name in typed.columns}
+    for spelling in (("year", "month", "day"), ("年", "月", "日")):
+        parts = [names[word] for word in spelling if word in names]
+        if not names.keys() >= set(spelling[:2]) or "dates" in typed.kinds.values():
+            continue
+        numbers = [parse_numbers(typed.columns[part]).values for part in parts]
+        if (dates := from_parts(*numbers)) is not None:
+            typed.put(parts[0], dates, "dates", "year, month and day columns")
+            for part in parts[1:]:
+                _absorb(typed, part, parts[0])
+
+
+def _join_times_of_day(typed: Typed) -> None:
+    """A column of times of day is added to the nearest column of whole days."""
+    for name in [name for name, kind in typed.kinds.items() if kind == "durations"]:
+        clock, order = typed.columns[name], list(typed.columns)
+        named = words.holds(name, (*words.TIME, "hour", "时刻")) and clock.dtype.kind == "m"
+        if not named or words.holds(
+            name, ("run", "running", "elapsed", "down", "test", "exposure")
+        ):
+            continue
+        days = [
+            other
+            for other, cells in typed.columns.items()
+            if cells.dtype.kind == "M" and not words.holds(other, words.OTHER_DATE)
+            if (cells.dt.normalize() == cells)[cells.notna()].all()
+        ]
+        if days and not (clock > pd.Timedelta(days=1)).any():
+            home = min(days, key=lambda other: abs(order.index(other) + 0.1 - order.index(name)))
+            typed.put(home, typed.columns[home] + clock.fillna(pd.Timedelta(0)), "dates")
+            _absorb(typed, name, home)
+
+
+def _absorb(typed: Typed, name: str, home: str) -> None:
+    del typed.columns[name], typed.kinds[name]
+    typed.merged[name] = home
+    typed.assume(name, f"joined to the dates in {quoted(home)}.")

@@ -1,0 +1,55 @@
+"""What a cell holds, and what a column does."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, time, timedelta
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from wearcast.tables.cells.dates import match_shape, shape
+from wearcast.tables.cells.numerals import is_number
+from wearcast.tables.cells.text import NO_READING, distinct, folded, is_text
+
+Kind = Literal["numbers", "dates", "durations", "text", "empty"]
+DATA: tuple[Kind, ...] = ("numbers", "dates", "durations")
+_OF_DTYPE: dict[str, Kind] = {"M": "dates", "m": "durations", "b": "text"}
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+[.,]?[0-9]*")
+_SAMPLE = 64
+
+
+def cell_kind(cell: Any) -> Kind:
+    if isinstance(cell, str):
+        text = folded(cell)
+        if text in NO_READING:
+            return "empty"
+        if _PLAIN_NUMBER.fullmatch(text):
+            return "numbers"
+        if matched := match_shape(shape(text)):
+            return "durations" if matched[0] == "clock" else "dates"
+        return "numbers" if not text[0].isalpha() and is_number(cell) else "text"
+    if pd.isna(cell) is True:
+        return "empty"
+    if isinstance(cell, date | np.datetime64):
+        return "dates"
+    if isinstance(cell, time | timedelta):
+        return "durations"
+    return "numbers" if is_number(cell) and not isinstance(cell, bool) else "text"
+
+
+def commonest(kinds: Iterable[Kind]) -> Kind:
+    """The kind of most cells, blanks aside. Text loses a tie, since it may be a slip."""
+    counts = Counter(kind for kind in kinds if kind != "empty")
+    return max(counts, key=lambda kind: (counts[kind], kind != "text", kind), default="empty")
+
+
+def column_kind(cells: pd.Series) -> Kind:
+    """A column's kind by its type or else by a sample of its cells."""
+    if not is_text(cells):
+        return _OF_DTYPE.get(cells.dtype.kind, "numbers")
+    sample = cells.array[:: 1 + len(cells) // _SAMPLE].tolist()
+    if (kind := commonest(map(cell_kind, sample))) != "empty":
+        return kind
+    return commonest(map(cell_kind, distinct(cells)[1][: 4 * _SAMPLE]))

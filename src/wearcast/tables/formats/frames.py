@@ -1,0 +1,76 @@
+"""Tables that already have typed columns: pandas and other frames, and Parquet."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from wearcast.core.errors import InputError
+from wearcast.tables import limits
+from wearcast.tables.cells.text import as_text
+from wearcast.tables.formats.header import letter
+
+
+def as_pandas(source: Any) -> pd.DataFrame:
+    """Any frame as a pandas one with plain text headers, and with a meaningful index as columns."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame("value" if source.name is None else source.name)
+    elif not isinstance(source, pd.DataFrame):
+        source = pd.DataFrame(source) if isinstance(source, Mapping | list) else _foreign(source)
+    index = source.index
+    if any(name is not None for name in index.names) or index.dtype.kind in "MmO":
+        unnamed = "time" if index.dtype.kind in "Mm" else "index"
+        names = [unnamed if name is None else name for name in index.names]
+        if len(set(names)) == len(names) and not any(name in source.columns for name in names):
+            source = source.reset_index(names=names)
+    labels = source.columns.tolist()
+    names = [_name(label) or f"column {letter(at)}" for at, label in enumerate(labels)]
+    if len(set(names)) < len(names):
+        names = [
+            f"{name} (column {letter(at)})" if names.count(name) > 1 else name
+            for at, name in enumerate(names)
+        ]
+    return source if names == labels else source.set_axis(names, axis="columns")
+
+
+def read_parquet(data: bytes, name: str) -> pd.DataFrame:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError as error:
+        message = f'{name} is a Parquet file. To read it, run: pip install "wearcast[parquet]"'
+        raise InputError(message) from error
+    try:
+        file = parquet.ParquetFile(io.BytesIO(data))
+        about = file.metadata
+        limits.check_shape(name, about.num_rows, about.num_columns)
+        groups = map(about.row_group, range(about.num_row_groups))
+        limits.check(name, "bytes unpacked", sum(group.total_byte_size for group in groups))
+        return as_pandas(file.read().to_pandas())
+    except (ArrowException, OSError) as error:
+        message = f"{name} cannot be opened as Parquet ({error}). Export it again."
+        raise InputError(message) from error
+
+
+def _name(label: object) -> str:
+    parts = label if isinstance(label, tuple) else (label,)
+    return " ".join(filter(None, map(as_text, parts)))
+
+
+def _foreign(source: Any) -> pd.DataFrame:
+    """Column by column through NumPy, which needs no pyarrow."""
+    import narwhals
+
+    frame = narwhals.from_native(source, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, narwhals.DataFrame):
+        raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
+    columns = {}
+    for name, dtype in frame.schema.items():
+        if zone := getattr(dtype, "time_zone", None):
+            utc = frame[name].dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+            columns[name] = pd.DatetimeIndex(utc.to_numpy(), tz="UTC").tz_convert(zone)
+        else:
+            columns[name] = frame[name].to_numpy()
+    return pd.DataFrame(columns)

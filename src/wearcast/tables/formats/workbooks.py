@@ -1,0 +1,169 @@
+"""Workbooks (xlsx, xls and ods), and the choice of the sheet that holds the readings."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.tables import limits, words
+from wearcast.tables.cells.kinds import cell_kind
+from wearcast.tables.cells.text import folded
+from wearcast.tables.formats.header import HEAD_ROWS, Header
+from wearcast.tables.formats.sheet import Form, Sheet, cells_of, head_of
+from wearcast.tables.questions import Question, listed, quoted
+
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
+
+
+def read_workbook(data: bytes, name: str, sheet: str | int | None) -> Sheet:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    with _readable(name):
+        format_ = _check_unpacked(data, name) if data.startswith(SIGNATURES[0]) else "xls"
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    titles = [about.name for about in sheets]
+    visible = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
+    wanted = (visible or titles) if sheet is None else [_title(titles, sheet, name)]
+    pages = {}
+    for title in wanted:
+        with _readable(name):
+            page = book.get_sheet_by_name(title, load_merged_cells=format_ != "ods")
+        if page.end is not None:
+            limits.check_shape(name, page.end[0] + 1, page.end[1] + 1, "workbook cells")
+            pages[title] = page
+    if not pages:
+        raise InputError(f"{name} has nothing in {listed(wanted)}. Choose a sheet with readings.")
+    title = _choose(pages, name) if len(pages) > 1 else next(iter(pages))
+    grid = pages[title].to_python(skip_empty_area=False)
+    header = head_of(grid, name)
+    for (top, left), (bottom, _) in pages[title].merged_cell_ranges if format_ != "ods" else ():
+        if top >= header.start and left < len(header.names):
+            for row in grid[top + 1 : bottom + 1]:
+                row[left] = grid[top][left]
+    others = listed((other for other in pages if other != title), "or")
+    message = f"Read the sheet {quoted(title)}, not {others}. Choose another with --sheet."
+    notes = (Note("assumed", message),) if others else ()
+    cells = cells_of(grid, header)
+    cells = pd.DataFrame({at: _narrowed(cells[at]) for at in cells}, copy=False)
+    return Sheet(header, cells, Form(format_, sheet=title, sheets=tuple(titles)), notes)
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    from python_calamine import CalamineError
+
+    try:
+        yield
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(
+            f"{name} cannot be opened as a workbook ({error}). "
+            "Save it again as xlsx or CSV, without a password."
+        ) from error
+
+
+def _check_unpacked(data: bytes, name: str) -> str:
+    """The format of a zipped workbook, once it is known to fit in memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.check(name, "bytes unpacked", sum(part.file_size for part in archive.infolist()))
+        for part in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
+                limits.check_shape(name, *_extent(archive, part), "workbook cells")
+        return "ods" if "content.xml" in archive.namelist() else "xlsx"
+
+
+def _extent(archive: zipfile.ZipFile, part: str) -> tuple[int, int]:
+    """A sheet's rows and columns. One stray cell far away would make a grid of billions."""
+    rows = columns = 0
+    with archive.open(part) as stream:
+        block = stream.read(1 << 20)
+        if stated := _EXTENT.search(block):
+            extent = int(stated[2]), _column_number(stated[1])
+            if extent[0] * extent[1] <= limits.MOST["workbook cells"]:
+                return extent
+        while block:  # The stated extent also counts cells that are formatted but empty.
+            if found := _FILLED_CELL.findall(block):
+                rows = max(rows, int(found[-1][1]))
+                columns = max(columns, *map(_column_number, {letters for letters, _ in found}))
+            more = stream.read(1 << 20)
+            block = more and block[-200:] + more
+    return rows, columns
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _title(titles: list[str], sheet: str | int, name: str) -> str:
+    """A sheet by name, by its number as text (from 1), or by its index as in pandas (from 0)."""
+    if isinstance(sheet, str):
+        numbered = {str(number): title for number, title in enumerate(titles, 1)}
+        known = numbered | {folded(title): title for title in titles}
+        if folded(sheet) in known:
+            return known[folded(sheet)]
+    elif -len(titles) <= sheet < len(titles):
+        return titles[sheet]
+    message = f"{name} has no sheet {quoted(sheet)}. Give --sheet one of {listed(titles, 'or')}."
+    raise Question(message, "sheet", titles)
+
+
+def _choose(pages: dict[str, Any], name: str) -> str:
+    """The sheet most like a table of readings, unless another has the same claim."""
+    heads = {}
+    for title, page in pages.items():
+        grid = page.to_python(skip_empty_area=False, nrows=page.start[0] + HEAD_ROWS)
+        if any(str(cell).strip() for row in grid for cell in row):
+            heads[title] = head_of(grid, name)
+    claims = {title: _claim(title, header) for title, header in heads.items()}
+    best = max(claims, key=lambda title: (claims[title], pages[title].height), default=min(pages))
+    rivals = [
+        title
+        for title, claim in claims.items()
+        if claim == claims[best]
+        and all(claim[:3])
+        and (claim[3] or _labels(heads[title]) == _labels(heads[best]))
+    ]
+    if len(rivals) > 1:
+        message = f"{name}: the sheets {listed(rivals)} all hold readings. Choose one with --sheet."
+        raise Question(message, "sheet", [*rivals, *(t for t in pages if t not in rivals)])
+    return best
+
+
+def _claim(title: str, header: Header) -> tuple[bool, ...]:
+    """What speaks for a sheet, the weightiest first."""
+    columns = [pair for pair in zip(header.names, header.kinds, strict=True) if pair[1] != "empty"]
+    numbers = [name for name, kind in columns if kind == "numbers"]
+    surveys = sum(cell_kind(name) in ("dates", "numbers") for name in numbers) > 1
+    dated = any(k == "dates" and not words.holds(name, words.OTHER_DATE) for name, k in columns)
+    aged = any(words.holds(name, words.DATE + words.TIME + words.AGE) for name in numbers)
+    return (
+        bool(numbers),
+        surveys or dated or aged,
+        not words.holds(title, words.EVENTS + words.DRIVERS + ("summary", "notes", "汇总")),
+        surveys or any(words.holds(name, words.READING + words.WEAR) for name in numbers),
+        words.is_only(title, words.READINGS_SHEET),
+    )
+
+
+def _labels(header: Header) -> set[str]:
+    return {words.plain(name) for name in header.names if name}
+
+
+def _narrowed(cells: pd.Series) -> pd.Series:
+    """A column of nothing but numbers, as floats."""
+    values = cells.to_numpy()
+    values = np.where(values == "", None, values)
+    found = pd.api.types.infer_dtype(values)
+    if found in ("floating", "integer", "mixed-integer-float"):
+        return pd.Series(values, cells.index, dtype=float)
+    return cells

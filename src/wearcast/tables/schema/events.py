@@ -1,0 +1,220 @@
+"""Replacements, cleanings and shutdowns, from a table of their own or a column of the readings."""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from itertools import filterfalse
+from typing import Any
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Event
+from wearcast.core.clock import Clock
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.core.register import Register
+from wearcast.tables import words
+from wearcast.tables.cells.dates import today
+from wearcast.tables.questions import NoRows, counted, listed
+from wearcast.tables.schema.auxiliary import load_companion, owners, time_column
+from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.roles import named
+from wearcast.tables.table import Table
+from wearcast.tables.units import factor
+
+# What a cell's words mean, tried in this order. "restart" ends a shutdown, and "" is no event.
+_MEANINGS = {
+    "": r"^(no?|false|0|none|ok|good|normal|running|否|无|正常)$|\b(not|never|to be|next)\b"
+    r"|\bno\b(?! (leak|defect|damage|\d))|cancel|defer|postpon"
+    r"|^(insulation|lagging|gaskets?) (replac|renew)"
+    r"|recommend|\bneed|should|consider|\bdue\b(?! to)|^(replace|clean) (in|by|at|soon)\b"
+    r"|建议|未|待",
+    "replacement": r"replac|renew|^reset$|^new\b(?! gauge)|swap|retub|rebuil|overhaul"
+    r"|chang(e|ed) ?out|^changed?$|更换|换新|tausch|remplac|reempla",
+    "cleaning": r"clean|wash|flush|\bcip\b|descal|\bpig|blast|\bjet|regenerat"
+    r"|清洗|清理|reinig|nettoy|limpi",
+    "restart": r"start ?up|restart|back in|^start|^online|开车|开机",
+    "shutdown": r"shut|outage|\bstop|off ?line|^off$|idle|^down|standby|turnaround|\btrip"
+    r"|停|stillstand|arret",
+    "nothing": r"inspect|survey|measur|calibrat|reading|paint|leak|检测|检查",
+}
+_YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
+
+
+def meaning(text: object) -> Any:
+    """The kind of event that words describe: also "restart", "" for none and None for unknown."""
+    said = words.plain(str(text))
+    found = next((kind for kind, pattern in _MEANINGS.items() if re.search(pattern, said)), None)
+    return "" if found == "nothing" else found
+
+
+def with_events(
+    register: Register, events: Any, *, encoding: str | None = None, dayfirst: bool | None = None
+) -> Register:
+    """The register with the events of a table: asset (or all), time, kind and a shutdown's end."""
+    try:
+        table = load_companion(events, register, "events", encoding, dayfirst)
+    except NoRows:
+        return replace(register, notes=(*register.notes, Note("blank", "No events are listed.")))
+    owned = owners(table, register, "events")
+    free = [column for column in table.kinds if column not in owned.columns]
+    timed = [column for column in free if table.kinds[column] != "text"]
+    stops = ("stop", "stopped") if named(timed, words.DATE + words.TIME + words.START) else ()
+    ending = named(timed, words.END, stops, words.DURATION)[:1]
+    time = time_column(table, register, "events", [*owned.columns, *ending])
+    times = table.times_on(register.clock, time, "events")
+    ends = _ends(table, register.clock, times, ending[0]) if ending else times * np.nan
+    kinds, notes = _kinds(table, [c for c in free if c not in (time, *ending)], time, bool(ending))
+    notes += [Note(n.kind, f"{table.source.name}: {n}") for n in table.notes]
+
+    logs: list[list[Event]] = [[] for _ in register.assets]
+    listing = zip(
+        kinds, times.tolist(), ends.tolist(), table.rows.tolist(), owned.codes, strict=True
+    )
+    for kind, start, end, row, code in listing:
+        if kind and not np.isfinite(start):
+            notes.append(Note("blank", f"{table.source.name}, row {row}: the event has no time."))
+        elif kind:
+            for event in _spanning(kind, start, end, row):
+                for at in owned.assets[code] if code >= 0 else range(len(logs)):
+                    logs[at].append(event)
+    if owned.assets and (owned.codes < 0).any():
+        notes.append(Note("assumed", f"{table.source.name}: events with no asset apply to all."))
+    register = replace(register, sources=(*register.sources, table.source))
+    return _attached(register, logs, [*owned.notes, *notes])
+
+
+def with_marked_events(register: Register, table: Table, layout: Layout, column: str) -> Register:
+    """The register with the events marked in a column: words, ticks, or the dates themselves."""
+    dated = table.kinds[column] == "dates"
+    codes, labels = table.labels(column, "events")
+    kinds, notes = _marks(table, column, labels)
+    times = table.times_on(layout.clock, column)[layout.index] if dated else layout.times
+    order = np.lexsort((times, layout.naming.codes))
+    order = order[np.isfinite(times[order]) & (layout.naming.codes[order] >= 0)]
+    index, times, assets = layout.index[order], times[order], layout.naming.codes[order]
+    held = np.array([*kinds, ""], object)[codes[index]]
+    # Unless restarts are marked too, a shutdown lasts until the next unmarked reading.
+    down = (held == "shutdown") & (not dated and "restart" not in kinds)
+    restarts = np.append(False, down[:-1] & (np.diff(assets) == 0))[: len(down)] & ~down
+    logs: list[list[Event]] = [[] for _ in register.assets]
+    for at in np.flatnonzero((held != "") | restarts):
+        marked: list[Any] = [held[at], "restart" if restarts[at] else ""]
+        row = int(table.rows[index[at]])
+        logs[assets[at]] += [Event(kind, float(times[at]), row=row) for kind in marked if kind]
+    return _attached(register, logs, notes)
+
+
+def _ends(table: Table, clock: Clock, starts: FloatArray, column: str) -> FloatArray:
+    """When each event ends, from a column of ends or of durations."""
+    if words.holds(column, words.DURATION):
+        spans, own = table.times(column, "events")
+        known = own.unit in words.AGE or not (own.unit or clock.calendar)
+        ends = starts + spans * (factor(own.unit, clock.unit) if known else np.nan)
+    else:
+        ends = table.times_on(clock, column, "events")
+    if (early := ends < starts).any():
+        place = table.place(column, table.rows[early.argmax()])
+        raise InputError(f"{place}: the event ends before it starts. Correct the times.", "events")
+    return ends
+
+
+def _marks(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any], list[Note]]:
+    """The kind of event that each label in a column of the readings stands for."""
+    headed, dated = meaning(column), table.kinds[column] == "dates"
+    ticks = [dated or bool(_YES.fullmatch(str(label).casefold())) for label in labels]
+    if any(ticks) and not headed:
+        raise InputError(
+            f"{table.place(column)}: its marks do not say what happened. "
+            'Head it "replaced", "cleaned" or "shutdown", or write those words in its cells.',
+            "events",
+        )
+    kinds = [headed if tick else meaning(label) for label, tick in zip(labels, ticks, strict=True)]
+    unknown = [label for label, kind in zip(labels, kinds, strict=True) if kind is None]
+    graded = headed if headed and table.kinds[column] == "text" else ""
+    notes = [_taken(table, column, unknown, graded)] if unknown else []
+    return [graded if kind is None else kind for kind in kinds], notes
+
+
+def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[Any], list[Note]]:
+    """Each row's kind, from the column that says so, or else from a header or the file's name."""
+    hint = meaning(time) or meaning(table.form.sheet or "") or meaning(table.source.name)
+    hint = None if hint == "restart" else hint
+    # To a historian "shutdown" is no reading, so a column of that word alone counts as empty.
+    texts = [c for c in free if table.kinds[c] in ("text", "empty") and table.labels(c)[1]]
+    telling = [c for c in texts if any(meaning(label) for label in table.labels(c)[1][:200])]
+    column = next(iter(named(telling, words.KIND) or telling or named(texts, words.KIND)), None)
+    if column is None:
+        kind = hint or ("shutdown" if ended else "replacement")
+        message = f"{table.source.name} does not name its events, so each was taken as a {kind}."
+        note = Note("assumed", f'{message} Add a "kind" column to change that.')
+        return [kind] * len(table.rows), [note]
+    codes, labels = table.labels(column)
+    kinds, usual = [meaning(label) for label in labels], meaning(column) or hint or ""
+    if (
+        not usual and kinds and all(kind is None for kind in kinds)
+    ):  # Grades, such as "light" and "heavy".
+        usual = "cleaning"
+    notes = []
+    for found, taken in ((None, usual), ("", "")):
+        if said := [label for label, kind in zip(labels, kinds, strict=True) if kind == found]:
+            notes.append(_taken(table, column, said, taken))
+    if (codes < 0).any():
+        notes.append(_taken(table, column, [""], usual))
+    return [usual if code < 0 or kinds[code] is None else kinds[code] for code in codes], notes
+
+
+def _taken(table: Table, column: str, labels: list[Hashable], kind: str) -> Note:
+    outcome = f"a {kind}" if kind else "no event"
+    known = "The known kinds are replacement, cleaning and shutdown."
+    return Note("assumed", f"{table.place(column)}: took {listed(labels)} as {outcome}. {known}")
+
+
+def _spanning(kind: Any, start: float, end: float, row: int) -> list[Event]:
+    """Work that lasts is a shutdown too."""
+    events = [] if kind == "shutdown" and end > start else [Event(kind, start, row=row)]
+    return [*events, Event("shutdown", start, end, row)] if end > start else events
+
+
+def _attached(register: Register, logs: list[list[Event]], notes: list[Note]) -> Register:
+    """Work dated after both today and every reading is only planned, so it renews nothing."""
+    pairs = zip(register.assets, logs, strict=True)
+    assets = tuple(replace(asset, events=_in_order(log)) if log else asset for asset, log in pairs)
+    register = replace(register, assets=assets, notes=(*register.notes, *notes))
+    if not register.clock.calendar:
+        return register
+    now = max(today(), *(asset.signal.time[-1] for asset in assets if len(asset.signal)))
+    return _without(register, lambda e: e.kind != "shutdown" and e.time > now, "yet to come")
+
+
+def without_cleanings(register: Register) -> Register:
+    """The register of a wall, which only a replacement renews."""
+    return _without(register, lambda e: e.kind == "cleaning", "of cleaning, which restores no wall")
+
+
+def _without(register: Register, unwanted: Callable[[Event], bool], why: str) -> Register:
+    assets, notes = list(register.assets), list(register.notes)
+    for at, asset in enumerate(assets):
+        if count := sum(map(unwanted, asset.events)):
+            assets[at] = replace(asset, events=tuple(filterfalse(unwanted, asset.events)))
+            notes.append(Note("skipped", f"Left out {counted(count, 'event')} {why}.", asset.name))
+    return replace(register, assets=tuple(assets), notes=tuple(notes))
+
+
+def _in_order(log: list[Event]) -> tuple[Event, ...]:
+    """Events by time and without repeats, each restart closing the shutdown before it."""
+    unique = {(e.time, e.kind, -np.inf if e.end is None else e.end): e for e in reversed(log)}
+    events: list[Event] = []
+    open_: list[int] = []
+    for _, event in sorted(unique.items()):
+        if str(event.kind) != "restart":
+            if event.kind == "shutdown" and event.end is None:
+                open_.append(len(events))
+            events.append(event)
+        elif open_:
+            events[open_[0]] = replace(events[open_[0]], end=event.time)
+            for repeat in reversed(open_[1:]):
+                del events[repeat]
+            open_ = []
+    return tuple(events)

@@ -1,0 +1,134 @@
+"""How a file was understood, and what is wrong with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from wearcast.core.display import Displayed
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.core.register import Register
+from wearcast.core.source import Source
+from wearcast.tables.cells.text import as_text, blank
+from wearcast.tables.formats.sheet import Form
+from wearcast.tables.questions import Question
+from wearcast.tables.reader import load
+from wearcast.tables.schema.gathering import Choices, understand
+from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.table import Table
+
+_PREVIEW_ROWS = 8
+_PROBLEMS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Column:
+    """`kind` is numbers, dates, durations, text or empty; `style` is how its cells are written."""
+
+    name: str
+    kind: str
+    unit: str
+    style: str
+    role: str
+    blanks: int
+
+
+@dataclass(frozen=True)
+class Inspection(Displayed):
+    """What `gather` makes of a file.
+
+    `question` is what stops it, if anything: `option` would settle that, perhaps with one of
+    `choices`. `layout`, `roles`, `assets` and `readings` are then empty. `preview` has the first
+    rows as text, by spreadsheet row. `problems` lists the first of `problem_count`, in row order.
+    """
+
+    source: Source
+    form: Form
+    rows: int
+    columns: tuple[Column, ...]
+    preview: Mapping[int, tuple[str, ...]]
+    layout: str | None
+    roles: Mapping[str, str]
+    rising: bool | None
+    assets: int
+    readings: int
+    notes: tuple[Note, ...]
+    problems: tuple[Note, ...]
+    problem_count: int
+    question: str | None
+    option: str | None
+    choices: tuple[str, ...]
+
+
+def inspect(
+    source: Any,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    dayfirst: bool | None = None,
+    name: str | None = None,
+    **columns: Any,
+) -> Inspection:
+    """Report on a file with `gather`'s options. It raises only if there is no table to show."""
+    stop: InputError | None = None
+    try:
+        table = load(source, sheet=sheet, encoding=encoding, dayfirst=dayfirst, name=name)
+    except Question as question:
+        if source == "-":
+            raise
+        if hasattr(source, "seek"):
+            source.seek(0)
+        table, stop = (
+            load(source, sheet=question.choices[0], dayfirst=dayfirst, name=name),
+            question,
+        )
+    try:
+        register, layout = understand(table, Choices(**columns), encoding)
+    except InputError as error:
+        return _report(table, Register((), notes=table.notes), None, stop or error)
+    return _report(table, register, layout, stop)
+
+
+def _report(
+    table: Table, register: Register, layout: Layout | None, stop: InputError | None
+) -> Inspection:
+    roles = {column: role for role, column in register.columns.items()}
+    roles |= dict.fromkeys(layout.spread if layout else (), "value")
+    roles |= {name: "covariate" for asset in register.assets for name in asset.covariates}
+    columns = tuple(
+        Column(
+            name,
+            kind,
+            table.units.get(name, ""),
+            table.styles.get(name, ""),
+            roles.get(name, ""),
+            int(blank(table.frame[name]).sum()),
+        )
+        for name, kind in table.kinds.items()
+    )
+    first = table.frame.head(_PREVIEW_ROWS).itertuples(index=False)
+    problems = [note for note in register.notes if note.kind != "assumed"]
+    for column in table.kinds:
+        problems += table.problems(column)
+        if (doubt := table.doubt(column)) and str(doubt) != str(stop):
+            problems.append(Note("ambiguous", str(doubt)))
+    return Inspection(
+        source=table.source,
+        form=table.form,
+        rows=len(table.rows),
+        columns=columns,
+        preview={
+            int(n): tuple(map(as_text, row)) for n, row in zip(table.rows, first, strict=False)
+        },
+        layout=layout.kind if layout else None,
+        roles=dict(register.columns),
+        rising=register.rising,
+        assets=len(register.assets),
+        readings=sum(len(asset.signal) for asset in register.assets),
+        notes=tuple(note for note in register.notes if note.kind == "assumed"),
+        problems=tuple(sorted(problems, key=lambda note: note.row or 0)[:_PROBLEMS_SHOWN]),
+        problem_count=len(problems),
+        question=str(stop) if stop else None,
+        option=stop.option if stop else None,
+        choices=stop.choices if isinstance(stop, Question) else (),
+    )

@@ -1,0 +1,140 @@
+"""Finding the column that plays a role, by its name and its content."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.tables import words
+from wearcast.tables.cells.text import is_text
+from wearcast.tables.questions import Question, flag, listed
+from wearcast.tables.table import Table
+from wearcast.tables.units import split_unit, time_unit
+
+_KINDS = {
+    "numbers": ("numbers",),
+    "times": ("dates", "durations", "numbers"),
+    "labels": ("text", "numbers"),
+}
+_NOT_READINGS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.NOMINAL + words.DERIVED
+_NOT_TIMES = words.OTHER_DATE + words.DERIVED + words.WEAR + ("interval", "per")
+
+
+def find(
+    table: Table,
+    phrases: Iterable[str],
+    kind: str = "numbers",
+    option: str | None = None,
+    besides: Collection[str | None] = (),
+) -> str | None:
+    """The column of "numbers", "times" or "labels" whose header holds one of the phrases.
+
+    A header that is nothing but a phrase wins. If several are still level, this asks for `option`.
+    """
+    free = [c for c, held in table.kinds.items() if held in _KINDS[kind] and c not in besides]
+    found = named(free, tuple(map(words.plain, phrases)))
+    return the_one(table, found, option) if found else None
+
+
+def named(columns: Sequence[str], *vocabularies: words.Words) -> list[str]:
+    """The columns that best match the first vocabulary that any of them matches."""
+    for vocabulary in vocabularies:
+        found = [column for column in columns if words.holds(_label(column), vocabulary)]
+        if found:
+            return [c for c in found if words.is_only(_label(c), vocabulary)] or found
+    return []
+
+
+def the_one(table: Table, found: Sequence[str], option: str | None, remedy: str = "") -> str:
+    """The only candidate for a role, or the question that would settle it."""
+    if len(found) == 1:
+        return found[0]
+    role = f"the {option.replace('_', ' ')} column" if option else "the column wanted"
+    ask = f"Name it with {flag(option)}{remedy}." if option else "Rename or remove the others."
+    if found:
+        message = f"{table.source.name}: {listed(found, 'or')} could each be {role}. {ask}"
+    else:
+        message = f"{table.source.name}: {role} is not clear among {listed(table.kinds)}. {ask}"
+    raise Question(message, option, found or list(table.kinds))
+
+
+def time_columns(table: Table, besides: Collection[str | None] = ()) -> list[str]:
+    """The likeliest columns to say when each row was measured."""
+    free = {c: kind for c, kind in table.kinds.items() if c not in besides}
+    usable = [c for c in free if not words.holds(_label(c), _NOT_TIMES)]
+    dates = [c for c in free if free[c] == "dates" and not words.holds(c, words.OTHER_DATE)]
+    counts = [c for c in usable if free[c] in ("numbers", "durations")]
+    if dates:
+        rivals = [c for c in counts if words.is_only(c, words.TIME) and c not in table.units]
+        return (named(dates, words.DATE + words.TIME) or dates) + rivals
+    return (
+        named(counts, words.DATE + words.TIME, words.AGE)
+        or [c for c in counts if free[c] == "durations" or _counts_time(table, c)]
+        or [c for c in usable if words.is_only(c, words.DATE + words.TIME)]
+        or [c for c in counts if words.plain(_label(c)) in ("t", "x")]
+    )
+
+
+def quantities(table: Table, besides: Collection[str | None] = ()) -> list[str]:
+    """The columns of numbers that are not serial numbers, names or flags."""
+    return [
+        column
+        for column, kind in table.kinds.items()
+        if kind == "numbers" and column not in besides and not _numbers_things(table, column)
+    ]
+
+
+def value_columns(table: Table, besides: Collection[str | None] = ()) -> list[str]:
+    """The columns that could hold readings: quantities, but not limits or design figures."""
+    found = quantities(table, besides)
+    found = [c for c in found if not _is_reference(_label(c))] or found
+    spoilt = [c for c in table.kinds if c not in besides and table.kinds[c] in ("text", "empty")]
+    return found + [c for c in spoilt if words.is_only(_label(c), words.READING + words.WALL)]
+
+
+def extremes(values: FloatArray, codes: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
+    """The least and greatest value for each code, or NaN where it has none."""
+    least, greatest = np.full((2, count + 1), np.nan)
+    np.fmin.at(least, codes, values)
+    np.fmax.at(greatest, codes, values)
+    return least[:count], greatest[:count]
+
+
+def share_varying(table: Table, column: str, codes: IntArray) -> float:
+    """The share of assets within which a column changes."""
+    if is_text(table.frame[column]):
+        held = table.labels(column)[0]
+        values = np.where(held < 0, np.nan, held)
+    else:
+        values = table.numbers(column)
+    least, greatest = extremes(values, codes, int(codes.max()) + 1)
+    return float((least < greatest).sum() / max(np.isfinite(least).sum(), 1))
+
+
+def _is_reference(label: str) -> bool:
+    """The header "Minimum thickness" is a limit, but "Minimum measured thickness" is a reading."""
+    least_found = words.holds(label, words.MEASURED) and words.holds(label, words.LOWER_LIMIT)
+    return words.holds(label, _NOT_READINGS) and not least_found
+
+
+def _label(column: str) -> str:
+    return split_unit(column)[0]
+
+
+def _counts_time(table: Table, column: str) -> bool:
+    unit = table.units.get(column, "")
+    return time_unit(column, unit) in words.AGE if unit else False
+
+
+def _numbers_things(table: Table, column: str) -> bool:
+    if column in table.units:
+        return False
+    parts = words.plain(column).split()
+    serial = bool(parts) and (parts[-1] in (*words.NUMBERING, "id") or parts[0] == "unnamed")
+    unnamed = parts == ["column", "a"] and len(table.kinds) > 2
+    return (
+        serial
+        or unnamed
+        or not parts
+        or words.is_only(column, words.ASSET + words.GROUP + words.REMARK)
+    )

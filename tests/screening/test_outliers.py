@@ -1,0 +1,193 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import wearcast
+from wearcast.core.asset import Asset, Signal
+from wearcast.core.clock import Clock
+from wearcast.screening.history import trace
+from wearcast.screening.neighbours import fit_neighbours
+from wearcast.simulate.fleets import KINDS, fleet
+
+SPOILERS = {"code": lambda v: -999.0, "times ten": lambda v: v * 10, "a tenth": lambda v: v / 10}
+
+
+def record(count, rising=False, seed=0, noise=0.03):
+    rng = np.random.default_rng(seed)
+    time = np.cumsum(rng.uniform(0.5, 1.5, count))
+    return time, 10 + (2 if rising else -2) * time / time[-1] + rng.normal(0, noise, count)
+
+
+def traced(time, value, rising=False, limit=None):
+    side = {"above" if rising else "below": limit}
+    return trace((Asset("A", Signal.of(time, value), **side),), rising, Clock())[0]
+
+
+def remarks(history):
+    return [(note.kind, note.row) for note in history.notes]
+
+
+@pytest.mark.parametrize("spoiler", SPOILERS)
+@pytest.mark.parametrize("count", [3, 4, 5, 9, 30, 20_000])
+@pytest.mark.parametrize("rising", [True, False])
+def test_one_wild_reading_is_set_aside_wherever_it_stands(spoiler, count, rising):
+    for place in (0, count // 2, count - 1):
+        time, value = record(count, rising)
+        value[place] = SPOILERS[spoiler](value[place])
+        history, row = traced(time, value, rising), place + 2
+        flagged = [("remeasure", row)] if place == count - 1 else []
+        assert remarks(history) == [("set_aside", row), *flagged]
+        assert history.set_aside.rows.tolist() == [row]
+        np.testing.assert_array_equal(history.current.signal.value, np.delete(value, place))
+        assert history.origin == np.delete(time, place)[-1]
+
+
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_a_slipped_decimal_is_found_on_a_short_steep_curve(place):
+    value = np.array([1.6, 2.75, 4.4, 7.5, 12.1])
+    value[place] *= 10
+    assert traced(np.arange(5), value, True).set_aside.rows.tolist() == [place + 2]
+
+
+def test_several_wild_readings_do_not_hide_each_other():
+    time, value = record(60)
+    value[[5, 6]] *= 10
+    value[[20, 22]] += 3
+    value[30] /= 10
+    value[40:48] = -999
+    value[52:56] *= 10
+    aside = traced(time, value).set_aside.rows - 2
+    assert aside.tolist() == [5, 6, 20, 22, 30, *range(40, 48), *range(52, 56)]
+
+
+@pytest.mark.parametrize("replicates", [2, 3, 6])
+@pytest.mark.parametrize("survey", [0, 3, 5])
+@pytest.mark.parametrize("spoiler", SPOILERS)
+def test_a_wild_replicate_is_set_aside_alone(replicates, survey, spoiler):
+    time = np.arange(6.0).repeat(replicates)
+    value = 10 - 0.3 * time + np.random.default_rng(1).normal(0, 0.1, len(time))
+    value[survey * replicates] = SPOILERS[spoiler](value[survey * replicates])
+    assert traced(time, value).set_aside.rows.tolist() == [survey * replicates + 2]
+
+
+@pytest.mark.parametrize("count", [6, 12, 40])
+def test_steps_and_speed_ups_are_kept(count):
+    for place in range(2, count - 1):
+        time, value = record(count, seed=place)
+        since = np.maximum(time - time[place - 1], 0)
+        for changed in (value - 2.0 * (since > 0), value - 8 * since / time[-1]):
+            history = traced(time, changed)
+            assert len(history.current.signal) == count
+
+
+def test_a_doubtful_last_reading_is_resolved_to_the_safe_side():
+    time, value = record(12)
+    worse, better = (traced(time, value + step * (time == time[-1])) for step in (-2, 1))
+    assert remarks(worse) == [("remeasure", 13)]
+    assert len(worse.current.signal) == 12
+    assert remarks(better) == [("set_aside", 13), ("remeasure", 13)]
+
+
+@pytest.mark.parametrize(("last", "kept"), [(0.0, True), (0.65, True), (1.0, True), (0.8, False)])
+def test_a_collapse_is_kept_unless_it_is_just_a_tenth(last, kept):
+    time, value = record(12)
+    history = traced(time, np.append(value[:-1], last), limit=5.0)
+    assert len(history.set_aside) == (not kept)
+    assert history.notes[-1].kind == "remeasure"
+    assert ("past its limit" in history.notes[-1].message) != kept
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ordinary_records_are_left_alone(kind):
+    table = fleet(kind, assets=100)
+    assets = tuple(Asset(name, Signal.of(g.time, g.value)) for name, g in table.groupby("asset"))
+    histories = trace(assets, kind not in ("knee", "lamp"), Clock())
+    assert sum(len(h.current.signal) < len(h.asset.signal) for h in histories) <= 2
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [10, 10, 10, 9.9, 10, 10, 9.9, 9.9],
+        [10, 10, 10, 10, 10, 9.9],
+        [5, 5, 5, 5],
+        [0.01, 0.02, 0.01, -5, -5, -5],
+        [0, 0, 0, 0],
+        [4900, 2100, 1500, 1300, 1200, 1150],
+        [1000, 250, 60, 15, 4],
+    ],
+)
+def test_coarse_gauges_and_steep_starts_are_left_alone(value):
+    assert traced(np.arange(len(value)), value).notes == ()
+
+
+@pytest.mark.parametrize(("value", "left"), [([10, -999], 1), ([-999], 0), ([-999] * 4, 0)])
+def test_an_error_code_needs_no_neighbours(value, left):
+    history = traced(np.arange(len(value)), value, limit=5.0)
+    assert (len(history.current.signal), len(history.set_aside)) == (left, len(value) - left)
+
+
+def test_three_readings_that_line_up_by_chance_do_not_condemn_a_fourth():
+    assert remarks(traced([0, 1, 2, 3], [10.0, 10.2, 10.002, 10.0031])) == []
+
+
+def test_a_step_from_noise_about_zero_is_not_another_unit():
+    time = np.arange(30)
+    for seed in range(15):
+        value = (time >= 15) + np.random.default_rng(seed).normal(0, 0.03, 30)
+        assert len(traced(time, value).set_aside) == 0
+
+
+def test_noise_about_zero_holds_no_slipped_decimals():
+    assert traced(np.arange(300_000), np.random.default_rng(0).normal(size=300_000)).notes == ()
+
+
+def test_last_readings_in_another_unit_are_not_a_new_wall():
+    time, value = record(12)
+    value[-3:] *= 39.37
+    history = traced(time, value)
+    assert (history.set_aside.rows.tolist(), history.past) == ([11, 12, 13], ())
+    assert history.notes[-1].kind == "remeasure"
+
+
+def test_a_short_record_borrows_its_own_groups_noise():
+    short = Asset("short", Signal.of([0, 1, 2, 3], [10, 9.55, 9.9, 8.5]), group="fine")
+    sisters = [Asset(n, Signal.of(*record(6, seed=n)), group="fine") for n in range(12)]
+    broken = Asset("broken", Signal.of(*record(500, noise=1e6)), group="fine")
+    strangers = [Asset(n.name, n.signal, group="other") for n in sisters]
+    assert trace((short, broken, *sisters), False, Clock())[0].set_aside.rows.tolist() == [4]
+    assert trace((short, *strangers), False, Clock())[0].notes == ()
+
+
+@pytest.mark.parametrize(("size", "tick"), [(1e-6, 1), (1e9, 1), (1, 31_557_600), (-1, 1)])
+def test_units_and_row_order_change_nothing(size, tick):
+    time, value = record(40)
+    value[[3, 12]], value[25:] = (-999, value[12] + 2), value[25:] + 1.2
+    order = np.random.default_rng(0).permutation(40)
+    history = traced(tick * time[order], size * value[order], size < 0)
+    assert sorted(order[history.set_aside.rows - 2]) == [3, 12]
+    assert history.current.start == pytest.approx(tick * time[24:26].mean())
+
+
+def test_neighbour_fits_agree_with_least_squares():
+    time, value = record(6, noise=0.3)
+    fits = np.empty((6, 5))
+    fit_neighbours(time, value, 0.0, 0.0, fits)
+    for place, (_, expected, scatter, leverage, freedom) in enumerate(fits):
+        design = np.vander(time, 2)
+        rest = np.delete(design, place, axis=0)
+        line, squares, *_ = np.linalg.lstsq(rest, np.delete(value, place))
+        assert expected == pytest.approx(design[place] @ line)
+        assert scatter**2 * freedom == pytest.approx(squares[0])
+        spread = design[place] @ np.linalg.inv(rest.T @ rest) @ design[place]
+        assert leverage**2 == pytest.approx(1 + spread)
+
+
+def test_a_wild_reading_gives_the_answer_of_the_table_without_it():
+    table = pd.DataFrame(dict(zip(("time", "value"), record(15), strict=True)))
+    spoilt = table.assign(value=table.value.mask(table.index == 7, -999))
+    results = [
+        wearcast.assess(t, time="time", value="value", below=6) for t in (spoilt, table.drop(7))
+    ]
+    pd.testing.assert_frame_equal(*(result.life_quantiles() for result in results))
+    assert [note.row for note in results[0].notes if note.kind == "set_aside"] == [9]

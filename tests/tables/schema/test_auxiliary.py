@@ -1,0 +1,149 @@
+import pandas as pd
+import pytest
+
+from wearcast import InputError
+from wearcast.tables.schema.drivers import with_drivers
+from wearcast.tables.schema.gathering import gather
+
+READINGS = pd.DataFrame(
+    {
+        "unit": [*"AAABBBCCC"],
+        "group": [*"xxxxxxyyy"],
+        "hours": [0, 10, 20] * 3,
+        "value": range(9),
+    }
+)
+
+
+def events(register):
+    return {a.name: [(e.kind, e.time, e.end) for e in a.events] for a in register.assets}
+
+
+def test_events_in_everyday_words(write):
+    log = (
+        "Tag,Start,End,Work\na,5,,Spool renewed\nB,7,,CIP wash\nB,12,15,Planned outage\n"
+        "C,3,,Inspection\nC,4,,not replaced\nZ,1,,cleaned\nall,18,19,Cleaning\n"
+    )
+    register = gather(READINGS, events=write(log))
+    everyone = [("cleaning", 18, None), ("shutdown", 18, 19)]
+    assert events(register) == {
+        "A": [("replacement", 5, None), *everyone],
+        "B": [("cleaning", 7, None), ("shutdown", 12, 15), *everyone],
+        "C": everyone,
+    }
+    assert any('"Z"' in note.message for note in register.notes)
+    assert [source.name for source in register.sources] == ["the table", "survey.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "log", "expected"),
+    [
+        ("log.csv", "hours\n5\n", ("replacement", 5, None)),
+        ("cleanings.csv", "hours\n5\n", ("cleaning", 5, None)),
+        ("log.csv", "from,to\n5,8\n", ("shutdown", 5, 8)),
+        ("log.csv", "time,event,date\n5,medium,2024-05-18\n", ("cleaning", 5, None)),
+        ("log.csv", "time,kind\n5,Shutdown\n", ("shutdown", 5, None)),
+        ("log.csv", "time,stop,kind\n5,8,Shutdown\n", ("shutdown", 5, 8)),
+        ("log.csv", "time,kind,duration (days)\n5,trip,0.5\n", ("shutdown", 5, 17)),
+        ("log.csv", "time,kind\n5,Replaced: no leaks\n6,Repair\n7,\n", ("replacement", 5, None)),
+        ("log.csv", "days,kind\n0.5,更换\n", ("replacement", 12, None)),
+        ("log.csv", "time,kind\n5,trip\n6,stopped\n8,restart\n", ("shutdown", 5, 8)),
+    ],
+)
+def test_events_for_every_asset(write, name, log, expected):
+    assert events(gather(READINGS, events=write(log, name))) == {n: [expected] for n in "ABC"}
+
+
+@pytest.mark.parametrize("said", ["Painted", "Insulation replaced", "Cleaning deferred"])
+def test_other_work_renews_nothing(said):
+    assert events(gather(READINGS, events=[{"hours": 25, "event": said}]))["A"] == []
+
+
+@pytest.mark.parametrize(
+    ("date", "said", "why"),
+    [("2150-01-01", "replaced", "yet to come"), ("2022-01-01", "pigged", "restores no wall")],
+)
+def test_planned_work_and_cleaning_do_not_renew_a_wall(survey, date, said, why):
+    register = gather(survey, events=[{"Location": "P-2", "Date": date, "Event": said}])
+    assert events(register)["P-2"] == [] and why in register.notes[-1].message
+
+
+def test_an_empty_log_means_no_events(write):
+    assert events(gather(READINGS, events=write("unit,hours,kind\n"))) == {n: [] for n in "ABC"}
+
+
+def test_events_meet_names_and_dates_however_they_are_typed(survey):
+    log = pd.DataFrame({"Location": [7], "Replaced": [2017]})
+    assert events(gather(survey, events=log))["007"] == [("replacement", 17167, None)]
+
+
+def test_events_follow_names_made_of_two_columns():
+    readings = READINGS.assign(unit=[*"AAABBBAAA"])
+    log = pd.DataFrame({"group": ["y"], "unit": ["A"], "hours": [5]})
+    assert [name for name, own in events(gather(readings, events=log)).items() if own] == ["y / A"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "expected"),
+    [
+        ("replaced", ["no", "Yes", ""], [("replacement", 10, None)]),
+        ("Cleaned", [0, 1, 0], [("cleaning", 10, None)]),
+        ("replaced", [False, True, False], [("replacement", 10, None)]),
+        ("Comment", ["rusty", "Replaced", "needs cleaning"], [("replacement", 10, None)]),
+        ("status", ["offline", "offline", "ok"], [("shutdown", 0, 20)]),
+    ],
+)
+def test_events_in_a_column_of_the_readings(column, cells, expected):
+    assert events(gather(READINGS.assign(**{column: cells * 3}), events=column))["B"] == expected
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ("unit,hours\nQ,5\n", "no such asset"),
+        ("unit,date\nA,2024-01-01\n", "it holds dates"),
+        ("from,to\n8,5\n", "row 2: the event ends before it starts"),
+        ("unit,kind\nA,cleaned\n", "no column looks like the time"),
+    ],
+)
+def test_events_that_cannot_be_used(write, log, message):
+    with pytest.raises(InputError, match=message) as caught:
+        gather(READINGS, events=write(log))
+    assert caught.value.option == "events"
+
+
+def test_events_that_are_neither_a_column_nor_a_log(survey):
+    with pytest.raises(InputError, match='Did you mean "replaced"'):
+        gather(READINGS.assign(replaced=1), events="replacd")
+    with pytest.raises(InputError, match="do not say what happened"):
+        gather(READINGS.assign(mark=1), events="mark")
+    with pytest.raises(InputError, match="holds the readings"):
+        gather(survey, events=survey)
+
+
+def test_drivers_for_all_are_shared(write):
+    path = write("hours;Temp (°C);Note\n1,5;20,5;a\n0;Bad;b\n30;22;c\n")
+    first, _, last = gather(READINGS, drivers=path).assets
+    signal = first.drivers["Temp (°C)"]
+    assert (signal.time.tolist(), signal.value.tolist(), signal.unit) == (
+        [1.5, 30],
+        [20.5, 22],
+        "°C",
+    )
+    assert list(first.drivers) == ["Temp (°C)"] and last.drivers["Temp (°C)"] is signal
+
+
+def test_drivers_by_group_then_by_asset():
+    by_group = pd.DataFrame({"group": [*"xy"], "hours": 0, "temp": [20, 30]})
+    register = gather(READINGS, drivers=by_group)
+    assert [asset.drivers["temp"].value[0] for asset in register.assets] == [20, 20, 30]
+    register = with_drivers(register, pd.DataFrame({"unit": [*"AC"], "hours": 0, "rh": [50, 60]}))
+    assert [list(asset.drivers) for asset in register.assets] == [["rh"], [], ["rh"]]
+    assert str(register.notes[-1]) == "B: It has no drivers."
+
+
+def test_drivers_without_a_zone_are_in_that_of_the_readings():
+    dates = pd.date_range("2024-07-01", periods=3)
+    readings = pd.DataFrame({"date": dates.tz_localize("Europe/Paris"), "value": [1, 2, 3]})
+    (asset,) = gather(readings, drivers=pd.DataFrame({"temp": [5, 6, 7]}, dates)).assets
+    assert asset.drivers["temp"].time.tolist() == asset.signal.time.tolist()
