@@ -22,6 +22,9 @@ _HOMES = {
     "fuse": "studies.fusing",
     "assess_thickness": "jobs.thickness.assess",
     "assess_fouling": "jobs.fouling.assess",
+    "assess_calibration": "jobs.calibration.assess",
+    "assess_health": "jobs.health.assess",
+    "lifetime": "jobs.lifetime.assess",
     "plot": "report.plotting",
     "write_report": "report.writing",
 }
