@@ -13,7 +13,7 @@ from wearcast.evaluation.track_record import TrackRecord
 from wearcast.report import page as pages
 from wearcast.report.escaping import plain
 from wearcast.report.page import page
-from wearcast.report.parts import Column, Document, Section, Table, describe, figures
+from wearcast.report.parts import Column, Document, ReportTable, Section, describe, figures
 
 
 def test_every_page_stands_alone_and_runs_only_its_own_script(any_result, parsed):
@@ -82,7 +82,7 @@ def test_the_run_can_be_repeated(tmp_path, walls, parsed):
 def listing(count):
     life = np.r_[np.inf, np.nan, np.arange(count - 2) * 7.0]
     columns = [Column("Asset", [f"W-{n}" for n in range(count)]), figures("Life", life)]
-    sections = [Section("All", [Table(columns)])]
+    sections = [Section("All", [ReportTable(columns)])]
     return page(Document("Fleet", [], sections, pd.DataFrame()))
 
 

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from wearcast.core.clock import Clock
 from wearcast.report.escaping import plain
-from wearcast.report.text import Pace, numbers, percent, shortened, titled
+from wearcast.report.text import TimeScale, numbers, percent, shortened, titled
 
 
 def test_control_codes_are_spelt_out():
@@ -59,5 +59,5 @@ def test_a_unit_is_given_once():
     ],
 )
 def test_units_of_time_suit_the_record(days, rate, date):
-    pace = Pace.of(Clock(calendar=True), days)
-    assert (pace.per("mm"), pace.date(pd.Timestamp("2024-03-01 14:30:20"))) == (rate, date)
+    scale = TimeScale.of(Clock(calendar=True), days)
+    assert (scale.per("mm"), scale.date(pd.Timestamp("2024-03-01 14:30:20"))) == (rate, date)

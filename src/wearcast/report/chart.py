@@ -1,13 +1,15 @@
 """A chart as data, which `svg` draws on a page and `plotting` on matplotlib axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Any, Literal
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import Clock
+from wearcast.report.scales import SCALES
 
 # Okabe and Ito's colours. Pens that share a chart also differ in dash, marker or darkness.
 INK, GREY, BLUE, RED = "#1b1f24", "#767f89", "#0072b2", "#d55e00"
@@ -33,6 +35,7 @@ MIDDLE = Pen(INK, 9, marker="diamond")
 WIDE_BAND = Pen(opacity=0.16)
 NARROW_BAND = Pen(opacity=0.32)
 BAR = Pen(BLUE, 7, opacity=0.7)
+WHISKER = Pen(width=1.5, opacity=0.5)
 LIMIT = Pen(RED, 1.6, (7, 4))
 GUIDE = Pen(GREY, 1.2, (2, 3))
 EVENT = Pen(GREEN, 1.4, (8, 3, 2, 3))
@@ -77,8 +80,8 @@ def dots(x: Any, y: Any, pen: Pen = READING, label: str = "") -> Mark:
     return Mark("dots", x[known], y[known], replace(pen, width=round(width, 1)), label)
 
 
-def wild(x: FloatArray, y: FloatArray, ends: tuple[float, float], label: str) -> Mark:
-    """Crosses for wild readings. Those beyond the ends of the scale stand at its edge."""
+def outliers(x: FloatArray, y: FloatArray, ends: tuple[float, float], label: str) -> Mark:
+    """Crosses for outliers. Those beyond the ends of the scale stand at its edge."""
     room = (ends[1] - ends[0]) * 0.02
     shown = np.clip(y, ends[0] + room, ends[1] - room)
     return dots(x, shown, SET_ASIDE, label if (shown == y).all() else f"{label} (off the scale)")
@@ -108,27 +111,79 @@ def bars(start: Any, end: Any, pen: Pen = BAR, label: str = "") -> Mark:
     return line(x.ravel(), np.arange(len(end)).repeat(3), pen, label)
 
 
+def limits(above: float | None, below: float | None) -> list[Mark]:
+    """A rule at each limit that is set, labelled with its value as typed."""
+    levels = [level for level in (below, above) if level is not None and np.isfinite(level)]
+    values = " and ".join(
+        f"{level:.12g}" if _is_short(level) else f"{level:.5g}" for level in levels
+    )
+    return [across(levels, label=f"limit{'s' * (len(levels) > 1)}, {values}")] if levels else []
+
+
+def _is_short(value: float) -> bool:
+    return f"{value:.12g}" == f"{value:.14g}"
+
+
+def series(curves: Mapping[str, tuple[Any, Any]], markers: bool = False) -> list[Mark]:
+    """A line for each label's x and y, each with its own colour and dash."""
+    marks = []
+    for (label, (x, y)), pen in zip(curves.items(), cycle(SERIES)):
+        marks += [line(x, y, pen, label), *([dots(x, y, Pen(pen.colour, 5))] if markers else [])]
+    return marks
+
+
+def sawtooth(x: Any, before: Any, after: Any, pen: Pen = ESTIMATE, label: str = "") -> Mark:
+    """A line that drifts to `before` at each x, and there steps to `after` unless that is NaN."""
+    before, after = _floats(before), _floats(after)
+    y = np.column_stack([before, np.where(np.isnan(after), before, after)])
+    return line(_floats(x).repeat(2), y.ravel(), pen, label)
+
+
+def whiskers(x: Any, low: Any, high: Any, pen: Pen = WHISKER, label: str = "") -> Mark:
+    """An upright stroke from `low` to `high` at each x."""
+    y = np.column_stack([_floats(low), _floats(high), np.full(len(_floats(x)), np.nan)])
+    return line(_floats(x).repeat(3), y.ravel(), pen, label)
+
+
 def _floats(values: Any) -> FloatArray:
     return np.atleast_1d(np.asarray(values, float))
 
 
 @dataclass(frozen=True)
 class Axis:
-    """`names` label rows 0, 1, 2 and so on, from the top. Without `ends`, every mark is shown."""
+    """`names` label rows 0, 1, 2 and so on, from the top. Without `ends`, every mark is shown.
+
+    Marks and ends are in the data's own terms whatever the `scale`: shares from 0 to 1 on a
+    "normal" or "weibull" probability scale, and degrees Celsius on an "arrhenius" one. `ticks`
+    replaces the round numbers with these places and labels.
+    """
 
     label: str = ""
     clock: Clock = field(default_factory=Clock)
     ends: tuple[float, float] | None = None
     names: Sequence[object] = ()
+    scale: Literal["linear", "log", "normal", "weibull", "arrhenius"] = "linear"
+    ticks: Sequence[tuple[float, str]] = ()
+
+    def range_of(self, values: Sequence[FloatArray], margin: float) -> tuple[float, float]:
+        """The ends if they are set, or else a range that holds the values."""
+        if self.ends:
+            return self.ends
+        forward, back = SCALES[self.scale]
+        low, high = back(np.array(extent(forward(np.concatenate([[], *values])), margin=margin)))
+        return float(low), float(high)
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """`working` is lines of text under the chart, by which its figures can be checked by hand."""
+
     title: str
     x: Axis
     y: Axis
     marks: Sequence[Mark]
     caption: str = ""
+    working: Sequence[str] = ()
 
     @property
     def drawn(self) -> list[Mark]:
@@ -142,14 +197,14 @@ class Chart:
 
     @property
     def x_ends(self) -> tuple[float, float]:
-        return self.x.ends or extent(*(mark.x for mark in self.marks), margin=0.03)
+        return self.x.range_of([mark.x for mark in self.marks], 0.03)
 
     @property
     def y_ends(self) -> tuple[float, float]:
         """The bottom and the top."""
         if len(self.y.names):
             return len(self.y.names) - 0.4, -0.6
-        return self.y.ends or extent(*(ys for mark in self.marks for ys in (mark.y, mark.top)))
+        return self.y.range_of([ys for mark in self.marks for ys in (mark.y, mark.top)], 0.06)
 
 
 def extent(*values: Any, margin: float = 0.06) -> tuple[float, float]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from datetime import date
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,19 @@ def as_json(result: Any) -> str:
 def json_text(document: Document) -> str:
     whole = {
         "summary": " ".join(document.headline),
+        "gravity": document.gravity,
+        "first_action": document.first_action or None,
+        "next_date": document.next_date,
+        "next_action": document.next_action or None,
         "assets": document.table,
         "notes": notes_frame(document.notes),
         **document.values,
         **document.sheets,
         "assumptions": document.facts,
         "inputs": [{"name": one.name, "sha256": one.digest or None} for one in document.sources],
+        "site": document.site or None,
+        "author": document.author or None,
+        "issued": document.issued,
         "version": wearcast.__version__,
     }
     return json.dumps(_strict(whole), allow_nan=False)
@@ -74,3 +82,9 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 def _inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def download_name(source: str, output: str) -> str:
+    """A name for an output that says which input it came from, such as walls-results.xlsx."""
+    stem = re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]+', " ", PurePosixPath(source).stem)[:80].strip(" .")
+    return f"{stem}-{output}" if stem else output

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from wearcast.report import svg
 from wearcast.report.chart import Chart
 from wearcast.report.escaping import plain
-from wearcast.report.parts import Charts, Column, Document, Table, describe
+from wearcast.report.parts import Charts, Column, Document, ReportTable, describe
 from wearcast.report.remarks import assumed, notes_frame, problems, provenance
 from wearcast.report.text import counted, exact, words
 
@@ -46,7 +46,9 @@ def page(document: Document, command: str | None = None) -> str:
     return _render(
         "report.html",
         document=document,
-        problems=Table([one for one in columns if notes.empty or one.values.notna().any()], "note"),
+        problems=ReportTable(
+            [one for one in columns if notes.empty or one.values.notna().any()], "note"
+        ),
         assumed=assumed(document.notes),
         provenance=provenance(document, command),
         most_rows=None,
@@ -91,7 +93,8 @@ def _templates() -> Environment:
     )
     templates.filters["prose"] = lambda text: Markup(_prose(plain(text)))
     templates.tests.update(
-        table=lambda part: isinstance(part, Table), charts=lambda part: isinstance(part, Charts)
+        table=lambda part: isinstance(part, ReportTable),
+        charts=lambda part: isinstance(part, Charts),
     )
     return templates
 
@@ -100,7 +103,7 @@ def _drawn(charts: Charts, most: int | None) -> list[Chart]:
     return [draw() for draw in islice(charts.draws.values(), most or charts.most)]
 
 
-def _listing(table: Table, most: int | None) -> _Listing:
+def _listing(table: ReportTable, most: int | None) -> _Listing:
     """Rows are joined here, since a template takes ten times as long over a large fleet."""
     most = most or table.most
     columns = [[_cell(text, one.numeric) for text in one.cells(most)] for one in table.columns]

@@ -1,17 +1,20 @@
 """The parts in which every kind of result is described, once, for all outputs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property, partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
+from wearcast.core.today import today
 from wearcast.report.chart import Chart
 from wearcast.report.escaping import plain
-from wearcast.report.text import Format, cell, exact, numbers
+from wearcast.report.text import Format, as_typed, cell, day, exact, numbers
 
 # By the name of its class, so that describing one kind of result never imports another.
 _KINDS = {
@@ -29,6 +32,9 @@ _KINDS = {
     "Inspection": "inspection:describe",
 }
 
+Gravity = Literal["alarm", "warning", "good", "neutral"]
+GRAVITY_WORDS = {"alarm": "Act now", "warning": "Needs attention", "good": "Nothing urgent"}
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -45,7 +51,13 @@ class Column:
 
 
 def figures(label: str, values: Any, format: Format | None = None, spare: bool = False) -> Column:
+    """A column of numbers or dates, set right. By default its numbers have the same decimals."""
     return Column(label, values, format or numbers(values), numeric=True, spare=spare)
+
+
+def typed(label: str, values: Any, spare: bool = False) -> Column:
+    """A column of readings or limits, with every digit that the user gave."""
+    return figures(label, values, as_typed(values), spare)
 
 
 def column_of(label: object, values: pd.Series, spare: bool = False) -> Column:
@@ -56,27 +68,70 @@ def column_of(label: object, values: pd.Series, spare: bool = False) -> Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """`alarms` marks the rows that need action now. A page lists `most` rows, by default all,
-    with a box to filter them if they are many or are `searched`."""
+class ReportTable:
+    """`alarms` marks the rows that need action now, and `warnings` those that soon will.
+
+    A page lists `most` rows, by default all. The table that is `searched` is the report's main
+    one: its filter also narrows the charts, and finds each row's `tags`, which are words that no
+    column shows.
+    """
 
     columns: Sequence[Column]
     noun: str = "row"
     alarms: Any = ()
     most: int | None = None
     searched: bool = False
+    warnings: Any = ()
+    tags: Any = ()
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
 
+    @property
+    def assets(self) -> list[Any]:
+        """Each row's asset, if the first column is the "asset" column of a result's table."""
+        values = self.columns[0].values
+        return values.tolist() if getattr(values, "name", None) == "asset" else []
+
 
 @dataclass(frozen=True)
 class Charts:
-    """Charts by name, each drawn only when it is wanted. A page shows the first `most`."""
+    """Charts by name, each drawn only when it is wanted. A page shows the first `most`.
+
+    With `per_asset` the names are assets. The page then holds every chart, and opens it from the
+    asset's name in any table.
+    """
 
     draws: Mapping[Any, Callable[[], Chart]]
     most: int = 60
     noun: str = "asset"
+    per_asset: bool = False
+
+
+def row_charts(rows: pd.DataFrame, chart: Callable[[Any], Chart], noun: str = "asset") -> Charts:
+    """A chart for each row of a table of assets. `chart` is given the row as a named tuple."""
+    return Charts(_RowCharts(rows, chart), 12, noun, per_asset=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _RowCharts(Mapping[Any, Callable[[], Chart]]):
+    """It does no work until a chart is asked for, since the terminal asks for none."""
+
+    rows: pd.DataFrame
+    chart: Callable[[Any], Chart]
+
+    @cached_property
+    def _by_name(self) -> dict[Any, Any]:
+        return dict(zip(self, self.rows.itertuples(), strict=True))
+
+    def __getitem__(self, name: Any) -> Callable[[], Chart]:
+        return partial(self.chart, self._by_name[name])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.rows["asset"].tolist())
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
 
 @dataclass(frozen=True)
@@ -85,7 +140,7 @@ class Section:
     `brief`, and passes over their charts."""
 
     title: str
-    parts: Sequence[str | Table | Charts]
+    parts: Sequence[str | ReportTable | Charts]
     brief: bool = False
 
 
@@ -94,8 +149,13 @@ class Document:
     """`headline` is the answer, its main sentence first. `facts` are the assumptions and units,
     of which the terminal shows the `printed_facts`, after so many `printed_notes`.
 
-    Every export holds `table`. JSON and the workbook add the `sheets`; JSON alone has the single
-    `values`, and the workbook alone the long `workings`.
+    `gravity` sets the look of the answer. Under it stand `first_action`, then `next_date` (a date,
+    or words such as "in 300 hours") with its `next_action`, then a few `highlights`, which are
+    figures by name. `as_of` is the time that the answer is for, where that is not today.
+
+    The workbook opens on `summary`, by default the main table. Every export holds `table`. JSON
+    and the workbook add the `sheets`; JSON alone has the single `values`, and the workbook alone
+    the long `workings`.
     """
 
     title: str
@@ -110,13 +170,43 @@ class Document:
     workings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     printed_facts: Sequence[str] = ()
     printed_notes: int = 8
+    gravity: Gravity = "neutral"
+    first_action: str = ""
+    next_date: Any = None
+    next_action: str = ""
+    highlights: Mapping[str, str] = field(default_factory=dict)
+    as_of: str = ""
+    summary: ReportTable | None = None
+    site: str = ""
+    author: str = ""
+    issued: date = field(default_factory=today)
+
+    @property
+    def parts(self) -> list[str | ReportTable | Charts]:
+        return [part for section in self.sections for part in section.parts]
+
+    @property
+    def main_table(self) -> ReportTable | None:
+        """The table that is searched, or else the first."""
+        tables = [part for part in self.parts if isinstance(part, ReportTable)]
+        return max(tables, key=lambda table: table.searched, default=None)
+
+    @property
+    def steps(self) -> dict[str, str]:
+        """What to do first and the next date, as sentences by their labels."""
+        steps = {"Do first": self.first_action} if self.first_action else {}
+        if not pd.isna(self.next_date):
+            when = self.next_date if isinstance(self.next_date, str) else day(self.next_date)
+            steps["Next date"] = f"{when}: {self.next_action}" if self.next_action else when
+        return steps
 
 
-def describe(result: Any) -> Document:
+def describe(result: Any, site: str | None = None, author: str | None = None) -> Document:
     """The document of any of wearcast's results."""
     for kind in type(result).__mro__:
         if kind.__name__ in _KINDS:
-            return resolve_name(f"wearcast.report.kinds.{_KINDS[kind.__name__]}")(result)
+            document = resolve_name(f"wearcast.report.kinds.{_KINDS[kind.__name__]}")(result)
+            return replace(document, site=site or "", author=author or "")
     raise TypeError(
         f"Expected the result of a wearcast function such as assess; got {type(result).__name__}."
     )

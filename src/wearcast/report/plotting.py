@@ -13,7 +13,9 @@ from wearcast.core.errors import InputError
 from wearcast.report.chart import Chart, Mark
 from wearcast.report.escaping import plain
 from wearcast.report.parts import Charts, Document, describe
+from wearcast.report.scales import SCALES
 from wearcast.report.text import shortened
+from wearcast.report.ticks import ticks
 
 _POINTS = 0.75  # In a pixel.
 _MARKERS = {"dot": "o", "cross": "x", "diamond": "D", "triangle": ">", "bar": "|"}
@@ -57,6 +59,7 @@ def plot(result: Any, name: Hashable | None = None, ax: Axes | None = None) -> A
     times = Clock(chart.x.clock.calendar).times  # Matplotlib takes dates in UTC.
     for mark in chart.drawn:
         _draw(ax, mark, times)
+    _scale(ax, chart)
     ax.set_xlim(*times(chart.x_ends))
     _frame(ax, chart)
     _letter(ax, chart, legend)
@@ -64,7 +67,7 @@ def plot(result: Any, name: Hashable | None = None, ax: Axes | None = None) -> A
 
 
 def _named(document: Document, name: Hashable | None) -> Chart:
-    parts = (part for section in document.sections for part in section.parts)
+    parts = document.parts
     draws = {k: v for part in parts if isinstance(part, Charts) for k, v in part.draws.items()}
     if not draws:
         raise InputError("This result has no chart.", "name")
@@ -98,6 +101,19 @@ def _draw(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
         case "upright":
             for time in times(mark.x):
                 ax.axvline(time, **stroke)
+
+
+def _scale(ax: Axes, chart: Chart) -> None:
+    """Scales other than a linear one, with the ticks that the page gives them."""
+    for axis, ends, set_scale, set_ticks in (
+        (chart.x, chart.x_ends, ax.set_xscale, ax.set_xticks),
+        (chart.y, chart.y_ends, ax.set_yscale, ax.set_yticks),
+    ):
+        if axis.scale != "linear":
+            set_scale("function", functions=SCALES[axis.scale])
+        if axis.scale != "linear" or axis.ticks:
+            found = dict(ticks(axis, ends, 8))
+            set_ticks(list(found), list(map(plain, found.values())), parse_math=False)
 
 
 def _frame(ax: Axes, chart: Chart) -> None:

@@ -11,6 +11,7 @@ from rich.cells import cell_len
 
 from wearcast.core.arrays import FloatArray
 from wearcast.report.chart import Chart, Mark
+from wearcast.report.scales import SCALES
 from wearcast.report.ticks import ticks
 
 SIDE = 2000  # Marks lie on a square grid of this many steps.
@@ -37,8 +38,10 @@ def draw(chart: Chart) -> Drawing:
     x_ends, y_ends, marks = chart.x_ends, chart.y_ends, chart.drawn
     y_ticks = ticks(chart.y, y_ends, 7)
     paths, markers = [], []
+    fx, fy = SCALES[chart.x.scale][0], SCALES[chart.y.scale][0]
+    xe, ye = fx(np.array(x_ends)), fy(np.array(y_ends))[::-1]
     for mark in sorted(marks, key=lambda mark: not mark.filled):
-        x, y, top = _on(mark.x, x_ends), _on(mark.y, y_ends[::-1]), _on(mark.top, y_ends[::-1])
+        x, y, top = _on(fx(mark.x), xe), _on(fy(mark.y), ye), _on(fy(mark.top), ye)
         if mark.shape == "dots" and mark.pen.marker != "dot":
             markers.append((mark, (_spaced(x, y, 200) * 100 / SIDE).round(2).tolist()))
         else:
@@ -47,7 +50,7 @@ def draw(chart: Chart) -> Drawing:
         _ROW * len(chart.y.names) + 8 if len(chart.y.names) else _HEIGHT,
         10 + _LETTER * max((cell_len(label) for _, label in y_ticks), default=0),
         _x_ticks(chart, x_ends),
-        [(_per_cent(place, y_ends[::-1]), label) for place, label in y_ticks],
+        [(_per_cent(fy(place), ye), label) for place, label in y_ticks],
         paths,
         markers,
         list({mark.label: mark for mark in marks if mark.label}.values()),
@@ -58,9 +61,10 @@ def _x_ticks(chart: Chart, ends: tuple[float, float]) -> list[tuple[float, str, 
     found = ticks(chart.x, ends, 10)
     if any(len(row) > 6 for _, label in found for row in label.split("\n")):
         found = ticks(chart.x, ends, 6)
+    f = SCALES[chart.x.scale][0]
     zero = next((count for count, (place, _) in enumerate(found) if place == 0), 0)
     return [
-        (_per_cent(place, ends), label, len(found) > 3 and (count - zero) % 2 == 1)
+        (_per_cent(f(place), f(np.array(ends))), label, len(found) > 3 and (count - zero) % 2 == 1)
         for count, (place, label) in enumerate(found)
     ]
 

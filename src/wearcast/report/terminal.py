@@ -10,10 +10,11 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from wearcast.report.escaping import plain
-from wearcast.report.parts import Column, Document, Table, describe
+from wearcast.report.parts import Column, Document, ReportTable, describe
 from wearcast.report.remarks import assumed, problems, varied
 from wearcast.report.text import counted
 
+_COLOURS = {"alarm": "red", "warning": "yellow"}
 _ROWS = 25  # The most that a table prints.
 _GAP, _NARROWEST, _WIDEST = 2, 6, 28  # Between columns, and of a column of text, in letters.
 
@@ -27,12 +28,14 @@ def show(result: Any, console: Console | None = None) -> None:
 
 def _blocks(document: Document, width: int) -> Iterator[RenderableType]:
     for place, sentence in enumerate(document.headline):
-        yield Text(plain(sentence), "" if place else "bold")
+        yield Text(plain(sentence), "" if place else f"bold {_COLOURS.get(document.gravity, '')}")
+    for label, step in document.steps.items():
+        yield Text.assemble((f"{label}: ", "bold"), plain(step))
     for section in document.sections:
         if section.brief:
             yield _heading(section.title)
             for part in section.parts:
-                if isinstance(part, Table):
+                if isinstance(part, ReportTable):
                     yield from _table(part, width)
                 elif isinstance(part, str):
                     yield Text(plain(part))
@@ -47,7 +50,7 @@ def _heading(title: str) -> Text:
     return Text.assemble("\n", (plain(title), "bold"))
 
 
-def _table(table: Table, width: int) -> Iterator[RenderableType]:
+def _table(table: ReportTable, width: int) -> Iterator[RenderableType]:
     cells = {column: column.cells(_ROWS) for column in table.columns}
     widths = _fitted(cells, width)
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

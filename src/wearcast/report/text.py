@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
+from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR, Clock
+from wearcast.core.today import today
 from wearcast.report.escaping import plain
 
 Format = Callable[[Any], str]
 BLANK = "–"
+_ALREADY_A_RATIO = re.compile(r"[/ %]|^(mpy|ipy|mmpy|rpm|gpm)$", re.IGNORECASE)
 
 
 def shortened(text: object, width: int) -> str:
@@ -52,19 +55,52 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def numbers(values: Any, digits: int = 3) -> Format:
-    """A format whose decimals line up, and are enough to tell these values apart."""
-    known = np.asarray(values, float)
-    known = known[np.isfinite(known) & (known != 0)]
+    """One format for a column: the same decimals throughout, and enough of them to tell these
+    values apart. Very large or small numbers share a power of ten."""
+    known = _sizeable(values)
+    return _fixed(known, _decimals(known, digits)) if len(known) else cell
+
+
+def as_typed(*columns: Any) -> Format:
+    """One format for readings and their limits, which keeps every digit that was typed. Values
+    that were worked out, as by converting a unit, get four significant figures."""
+    known = np.unique(_sizeable(np.concatenate([np.ravel(column) for column in columns])))
     if not len(known):
         return cell
-    size = np.median(np.abs(known))
-    scale = min(size, max(10 * np.ptp(known), 1e-9 * size)) if np.ptp(known) else size
-    places = max(digits - 1 - math.floor(math.log10(scale)), 0)
+    # A typed number has at most 12 significant figures, so the 13th to 15th are zeros.
+    powers = np.floor(np.log10(np.abs(known))).astype(int)
+    figures = np.round(np.abs(known) / 10.0**powers * 1e14).astype(np.int64)
+    zeros = sum(figures % 10**count == 0 for count in range(1, 15))
+    was_typed = zeros >= 3
+    needed = (14 - zeros - powers)[was_typed].tolist()
+    return _fixed(known, max(needed if was_typed.mean() > 0.5 else [_decimals(known, 4)]))
+
+
+def _sizeable(values: Any) -> FloatArray:
+    known = np.asarray(values, float).ravel()
+    return known[np.isfinite(known) & (np.abs(known) > 1e-290)]
+
+
+def _decimals(known: FloatArray, digits: int) -> int:
+    """The decimals that give a typical value so many figures, and up to three more so that the
+    smallest tenth of the values do not all read as zero. Below zero, they count whole digits."""
+    sizes = np.sort(np.abs(known))
+    typical, small = sizes[len(sizes) // 2], sizes[len(sizes) // 10]
+    scale = min(typical, max(small * 10 ** (digits - 1), typical / 1000))
+    if spread := np.ptp(known):
+        scale = min(scale, max(10 * spread, 1e-9 * typical))
+    return digits - 1 - math.floor(math.log10(scale))
+
+
+def _fixed(known: FloatArray, decimals: int) -> Format:
+    power = math.floor(math.log10(np.sort(np.abs(known))[len(known) // 2]))
+    power = 0 if -5 <= power < 10 else power
+    places, size, suffix = max(decimals + power, 0), 10.0**power, f"e{power}" if power else ""
 
     def written(value: float) -> str:
-        if places > 6 or not abs(value) < 1e12 or 0 < abs(value) < 10.0**-places:
-            return number(value, digits + round(math.log10(size / scale)))
-        return f"{value + 0.0:,.{places}f}"
+        if not abs(value) / size < 1e15:
+            return number(value)
+        return f"{value / size:z,.{places}f}{suffix}"
 
     return written
 
@@ -113,8 +149,32 @@ def day(date: Any) -> str:
     return BLANK if pd.isna(date) else date.isoformat()[:10]
 
 
+def has_passed(date: Any, as_of: Any = None) -> bool:
+    """Whether a date is before the day of `as_of`, which by default is today."""
+    return not pd.isna(date) and day(date) < day(today() if as_of is None else as_of)
+
+
+def deadline(action: str, date: Any, as_of: Any = None) -> str:
+    """An instruction such as "Inspect P-1 by 2029-04-01.", which never asks for a past date."""
+    if has_passed(date, as_of):
+        return f"{action} now: it was due on {day(date)}."
+    if has_passed(date):
+        return f"{action}: as of {day(as_of)}, it was next due on {day(date)}."
+    return f"{action} by {day(date)}."
+
+
+def dated(date: Any, as_of: Any = None) -> str:
+    """When a figure was true, such as "on 2026-10-02, 3 months ago", to say in place of "now"."""
+    end = today() if as_of is None else as_of
+    days = int((np.datetime64(day(end)) - np.datetime64(day(date))).astype(int))
+    if days < 2 or as_of is not None:
+        return f"on {day(date)}"
+    unit, size = ("day", 1) if days < 60 else ("month", 30.44) if days < 730 else ("year", 365.25)
+    return f"on {day(date)}, {counted(round(days / size), unit)} ago"
+
+
 @dataclass(frozen=True)
-class Pace:
+class TimeScale:
     """The unit in which lengths of time and rates are shown. `size` is in the clock's unit."""
 
     clock: Clock
@@ -122,7 +182,7 @@ class Pace:
     size: float = 1.0
 
     @classmethod
-    def of(cls, clock: Clock, record: float) -> "Pace":
+    def of(cls, clock: Clock, record: float) -> "TimeScale":
         """Minutes, hours, days or years for dates, to suit a record of this length."""
         if not clock.calendar:
             return cls(clock, clock.unit)
@@ -136,7 +196,9 @@ class Pace:
     def per(self, unit: str) -> str:
         """The unit of a rate."""
         each = _singular(self.unit)
-        return f"{unit}/{each}" if unit and each else f"{unit} per {each or 'unit time'}".strip()
+        if each and unit and not _ALREADY_A_RATIO.search(unit):
+            return f"{unit}/{each}"
+        return f"{unit} per {each or 'unit time'}".strip()
 
     def date(self, date: Any) -> str:
         """A date, no finer than the unit calls for."""

@@ -1,34 +1,64 @@
-"""Round places on an axis, and their labels."""
+"""Round places on an axis, and their labels.
+
+Matplotlib's locators would do this, but a report has thousands of charts, and they are too slow
+for that: `benchmarks/reports.py` times both.
+"""
 
 import math
+from datetime import datetime, timedelta
 
 import numpy as np
-import pandas as pd
 
 from wearcast.report.chart import Axis
+from wearcast.report.scales import SCALES
 from wearcast.report.text import number, shortened
 
-# Up to how many days one step may last, its pandas frequency, and how to label it.
-_DATE_STEPS = (
-    *((n / 86_400, f"{n}s", "%H:%M:%S") for n in (1, 5, 15, 30)),
-    *((n / 1440, f"{n}min", "%H:%M") for n in (1, 5, 15, 30, 60, 180)),
-    *((n / 24, f"{n}h", "%d %b\n%H:%M") for n in (6, 12)),
-    *((n, f"{n}D", "%d %b\n%Y") for n in (1, 2, 4, 7, 14)),
-    (30, "MS", "%b\n%Y"),
-    (91, "QS", "%b\n%Y"),
-    (182, "2QS", "%b\n%Y"),
+Tick = tuple[float, str]
+
+# A step's length in seconds, and how to label it. Longer steps count months or years.
+_CLOCK_STEPS = (
+    *((n, "%H:%M:%S") for n in (1, 5, 15, 30)),
+    *((60 * n, "%H:%M") for n in (1, 5, 15, 30, 60, 180)),
+    *((3600 * n, "%d %b\n%H:%M") for n in (6, 12)),
+    *((86_400 * n, "%d %b\n%Y") for n in (1, 2, 4, 7, 14)),
 )
-_FIRST_DAY, _LAST_DAY = -719_000.0, 2_932_000.0  # Within the years 1 to 9999.
+_EPOCH, _DAY = datetime(1970, 1, 1), timedelta(1)
+_FIRST_DAY, _LAST_DAY = -718_000.0, 2_932_000.0  # Within the years 1 to 9999.
+# Shares for a probability scale, those most worth labelling first.
+_SHARES = (
+    0.5,
+    0.1,
+    0.9,
+    0.01,
+    0.99,
+    1e-3,
+    0.999,
+    1e-4,
+    1e-5,
+    1e-6,
+    0.3,
+    0.7,
+    0.05,
+    0.95,
+    0.2,
+    0.02,
+)
 
 
-def ticks(axis: Axis, ends: tuple[float, float], most: int) -> list[tuple[float, str]]:
+def ticks(axis: Axis, ends: tuple[float, float], most: int) -> list[Tick]:
     """No more than about `most` ticks between the ends."""
     if len(axis.names):
         return [(row, shortened(name, 20)) for row, name in enumerate(axis.names)]
+    if axis.ticks:
+        return [tick for tick in axis.ticks if ends[0] <= tick[0] <= ends[1]]
     if axis.clock.calendar:
         return _dates(axis, max(ends[0], _FIRST_DAY), min(ends[1], _LAST_DAY), most)
+    if axis.scale == "log" and ends[1] > 5 * ends[0] > 0:
+        return _decades(*ends, most)
+    if axis.scale in ("normal", "weibull"):
+        return _shares(axis, ends, most)
     places, step = _round_numbers(*ends, most)
-    largest = np.abs(places).max(initial=step)
+    largest = max([step, *map(abs, places)])
     decimals = -math.floor(math.log10(step) + 1e-9)
     if 1e-4 <= largest < 1e6 and decimals < 7:
         return [(place, f"{place:.{max(decimals, 0)}f}") for place in places]
@@ -43,17 +73,53 @@ def _round_numbers(low: float, high: float, most: int, least: float = 0) -> tupl
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)], step
 
 
-def _dates(axis: Axis, low: float, high: float, most: int) -> list[tuple[float, str]]:
-    first, last = axis.clock.times([low, high]).tz_localize(None)
-    for days, frequency, form in _DATE_STEPS:
-        if days * most >= high - low:
-            start = first.floor(frequency) if days < 30 else pd.Timestamp(first.year, 1, 1)
-            dates = pd.date_range(start, last, freq=frequency)
-            labels = list(dates.strftime(form))
-            break
+def _decades(low: float, high: float, most: int) -> list[Tick]:
+    """Powers of ten, with twice and five times each where there is room."""
+    first, last = math.log10(low), math.log10(high)
+    if 3 * (last - first) <= most + 1:
+        powers = range(math.floor(first), math.ceil(last))
+        places = [size * 10.0**power for power in powers for size in (1, 2, 5)]
     else:
-        years, _ = _round_numbers(first.year, last.year, most, least=1)
-        labels = [f"{year:04.0f}" for year in years]
-        dates = pd.DatetimeIndex(np.array(labels, "datetime64[us]"))
-    places = axis.clock.numbers(dates)
-    return [tick for tick in zip(places, labels, strict=True) if low <= tick[0] <= high]
+        places = [10.0**power for power in _round_numbers(first, last, most, least=1)[0]]
+    return [(place, number(place, 1)) for place in places if low <= place <= high]
+
+
+def _shares(axis: Axis, ends: tuple[float, float], most: int) -> list[Tick]:
+    forward = SCALES[axis.scale][0]
+    gap, kept = np.ptp(forward(np.array(ends))) / (1.5 * most), dict[float, float]()
+    for share, place in zip(_SHARES, forward(np.array(_SHARES)), strict=True):
+        if ends[0] <= share <= ends[1] and all(abs(place - at) > gap for at in kept.values()):
+            kept[share] = place
+    return [(share, f"{100 * share:g} %") for share in sorted(kept)]
+
+
+def _dates(axis: Axis, low: float, high: float, most: int) -> list[Tick]:
+    """Ticks fall on round local times, which a time zone sets apart from the clock's numbers."""
+    if low >= high:
+        return []
+    clock = axis.clock
+    first, last = (
+        clock.times([low, high]).tz_localize(None).to_pydatetime()
+        if clock.zone
+        else (_EPOCH + low * _DAY, _EPOCH + high * _DAY)
+    )
+    dates, form = _round_dates(first, last, (high - low) / most)
+    places = clock.numbers(dates) if clock.zone and dates else [(d - _EPOCH) / _DAY for d in dates]
+    labelled = dict(zip(places, (date.strftime(form) for date in dates), strict=True))
+    return [tick for tick in labelled.items() if low <= tick[0] <= high]
+
+
+def _round_dates(first: datetime, last: datetime, days: float) -> tuple[list[datetime], str]:
+    """Round dates at least so many days apart, from about the first to the last."""
+    for seconds, form in _CLOCK_STEPS:
+        if seconds >= days * 86_400:
+            step = timedelta(seconds=seconds)
+            counts = range((first - _EPOCH) // step, (last - _EPOCH) // step + 1)
+            return [_EPOCH + count * step for count in counts], form
+    for months in (1, 3, 6):
+        if 30.4 * months >= days:
+            counts = range(12 * first.year, 12 * last.year + last.month, months)
+            return [datetime(count // 12, count % 12 + 1, 1) for count in counts], "%b\n%Y"
+    most = math.ceil((last - first).days / days)
+    years, _ = _round_numbers(first.year, last.year, most, least=1)
+    return [datetime(round(year), 1, 1) for year in years], "%Y"

@@ -12,23 +12,35 @@ from wearcast.report.parts import Document, describe
 from wearcast.report.workbook import workbook_bytes
 
 
-def write_report(result: Any, path: str | PathLike[str], command: str | None = None) -> Path:
+def write_report(
+    result: Any,
+    path: str | PathLike[str],
+    command: str | None = None,
+    *,
+    site: str | None = None,
+    author: str | None = None,
+) -> Path:
     """Write one HTML file that works offline and prints well, and return its path.
 
-    `command` is shown in it as the way to repeat the run.
+    `command` is shown in it as the way to repeat the run, and `site` and `author` head it.
     """
-    document = describe(result)
+    document = describe(result, site, author)
     return _written(document, {Path(path): page(document, command).encode()})[0]
 
 
 def write_outputs(
-    result: Any, folder: str | PathLike[str], command: str | None = None
+    result: Any,
+    folder: str | PathLike[str],
+    command: str | None = None,
+    *,
+    site: str | None = None,
+    author: str | None = None,
 ) -> list[Path]:
     """Write the files of `outputs` into a folder, and return their paths.
 
     A name that ends as one of them does, such as lives.csv, is that one file and not a folder.
     """
-    document, place = describe(result), Path(folder)
+    document, place = describe(result, site, author), Path(folder)
     makers = _makers(document, command)
     for name, make in makers.items():
         if place.suffix.lower() == Path(name).suffix and not place.is_dir():
@@ -36,9 +48,11 @@ def write_outputs(
     return _written(document, {place / name: make() for name, make in makers.items()})
 
 
-def outputs(result: Any, command: str | None = None) -> dict[str, bytes]:
+def outputs(
+    result: Any, command: str | None = None, *, site: str | None = None, author: str | None = None
+) -> dict[str, bytes]:
     """The bytes of report.html, results.xlsx, results.csv and results.json, by name."""
-    return {name: make() for name, make in _makers(describe(result), command).items()}
+    return {name: make() for name, make in _makers(describe(result, site, author), command).items()}
 
 
 def _makers(document: Document, command: str | None) -> dict[str, Callable[[], bytes]]:

@@ -3,7 +3,7 @@
 The jobs built on `assess` use the public parts too.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -12,13 +12,20 @@ import numpy as np
 import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
-from wearcast.report.chart import Chart
 from wearcast.report.kinds import overview
 from wearcast.report.kinds.asset_chart import asset_chart
 from wearcast.report.kinds.common import register_facts
-from wearcast.report.kinds.outlook import Outlook
-from wearcast.report.parts import Charts, Column, Document, Section, Table, figures
-from wearcast.report.text import Pace, counted, exact, number, numbers, percent, titled, words
+from wearcast.report.kinds.lives import Lives
+from wearcast.report.parts import (
+    Charts,
+    Column,
+    Document,
+    ReportTable,
+    Section,
+    figures,
+    row_charts,
+)
+from wearcast.report.text import TimeScale, counted, exact, number, numbers, percent, titled, words
 
 URGENT = 10  # Assets in the list of what to do, besides as many that are past their limit.
 _STATUSES = {
@@ -30,37 +37,28 @@ _STATUSES = {
 
 
 def describe(result: Assessment) -> Document:
-    outlook, effects = Outlook(result), getattr(result, "driver_effects", pd.DataFrame())
+    lives, effects = Lives(result), getattr(result, "driver_effects", pd.DataFrame())
     charts = row_charts(
-        outlook.soonest, lambda row: asset_chart(result, row.asset, outlook.caption(row))
+        lives.soonest, lambda row: asset_chart(result, row.asset, lives.caption(row))
     )
     sections = [
-        *_actions(outlook),
-        _fleet(outlook),
+        *_actions(lives),
+        _fleet(lives),
         Section("Each asset" if len(result.table) > 1 else "Readings and forecast", [charts]),
         *_drivers(effects),
         track_record(result),
     ]
     return Document(
-        "Remaining life" if outlook.limited else "Rates and forecasts",
-        [*_headline(outlook), *caution(result)],
+        "Remaining life" if lives.limited else "Rates and forecasts",
+        [*_headline(lives), *caution(result)],
         sections,
         result.table,
         result.notes,
-        facts(outlook),
+        facts(lives),
         result.register.sources,
         sheets={"driver_effects": effects} if len(effects) else {},
         values=values(result),
     )
-
-
-def row_charts(rows: pd.DataFrame, chart: Callable[[Any], Chart]) -> Charts:
-    """A chart for each row of a table of assets, in its order."""
-
-    def drawn(place: int) -> Chart:
-        return chart(next(rows.iloc[[place]].itertuples()))
-
-    return Charts({name: partial(drawn, place) for place, name in enumerate(rows["asset"])})
 
 
 def track_record(result: Assessment) -> Section:
@@ -92,16 +90,16 @@ def values(result: Assessment) -> dict[str, Any]:
     }
 
 
-def facts(outlook: Outlook) -> dict[str, str]:
-    register, settings = outlook.result.register, outlook.result.settings
-    said, pace = register_facts(register), Pace(register.clock, register.clock.unit)
+def facts(lives: Lives) -> dict[str, str]:
+    register, settings = lives.result.register, lives.result.settings
+    said, scale = register_facts(register), TimeScale(register.clock, register.clock.unit)
     said["In exports"] = (
-        f"life_low, life_median and life_high are in {pace.unit or 'units of the time column'}, "
-        f'and rate is {pace.per(register.unit or "the change")}. A life of "inf" (null in JSON) '
+        f"life_low, life_median and life_high are in {scale.unit or 'units of the time column'}, "
+        f'and rate is {scale.per(register.unit or "the change")}. A life of "inf" (null in JSON) '
         "is beyond the horizon."
     )
-    if outlook.limited:
-        limits = outlook.result.table["limit"].dropna().unique()
+    if lives.limited:
+        limits = lives.result.table["limit"].dropna().unique()
         limit = exact(float(limits[0])) if len(limits) == 1 else "each asset's own limit"
         said["Limit"] = f"Readings must stay {'below' if register.rising else 'above'} {limit}."
     if settings.as_of is not None:
@@ -109,89 +107,89 @@ def facts(outlook: Outlook) -> dict[str, str]:
     return said | {
         "Method": f"{settings.method_name}, seed {settings.seed}",
         "Intervals": f"{percent(settings.level)}, of the true level, without a reading's noise.",
-        "Horizon": outlook.horizon,
+        "Horizon": lives.horizon,
         "Conditions": "Forecasts hold only while service goes on as in the record, or as planned.",
     }
 
 
-def _headline(outlook: Outlook) -> list[str]:
-    rows = outlook.result.table
+def _headline(lives: Lives) -> list[str]:
+    rows = lives.result.table
     counts = rows["status"].value_counts()
     tally = ", ".join(f"{counts[key]:,} {text}" for key, text in _STATUSES.items() if key in counts)
     several = [f"{counted(len(rows), 'asset')}: {tally}."] if len(rows) > 1 else []
-    if outlook.limited:
-        return [*outlook.headline(), *several]
-    first = several or [outlook.caption(next(rows.itertuples()))]
+    if lives.limited:
+        return [*lives.headline(), *several]
+    first = several or [lives.caption(next(rows.itertuples()))]
     return [*first, "No limit was given, so there are rates and forecasts but no lives."]
 
 
-def _actions(outlook: Outlook) -> list[Section]:
-    if not outlook.limited:
+def _actions(lives: Lives) -> list[Section]:
+    if not lives.limited:
         return []
-    table = outlook.soonest
+    table = lives.soonest
     spent = table["status"] == "past_limit"
     rows = pd.concat([table[spent].head(URGENT), table[~spent].head(URGENT)])
     columns = [
         Column("Asset", rows["asset"], exact),
-        Column("What to do", list(map(outlook.advice, rows.itertuples()))),
-        *outlook.columns(rows),
+        Column("What to do", list(map(lives.advice, rows.itertuples()))),
+        *lives.columns(rows),
     ]
-    key = outlook.key()
+    key = lives.key()
     if rest := len(table) - len(rows):
         key += f" The fleet's table lists {counted(rest, 'more asset')}"
         key += (
             f", {spent.sum() - URGENT:,} of them past the limit." if spent.sum() > URGENT else "."
         )
-    listed = Table(columns, "asset", rows["status"] == "past_limit")
+    listed = ReportTable(columns, "asset", rows["status"] == "past_limit")
     return [Section("What to do and by when", [listed, key])]
 
 
-def _fleet(outlook: Outlook) -> Section:
-    several = len(outlook.result.table) > 1
-    charts = [_overview(outlook)] if several else []
-    key = [outlook.key()] if outlook.limited else []
-    parts: list[Any] = [*charts, _table(outlook), *key]
+def _fleet(lives: Lives) -> Section:
+    several = len(lives.result.table) > 1
+    charts = [_overview(lives)] if several else []
+    key = [lives.key()] if lives.limited else []
+    parts: list[Any] = [*charts, _table(lives), *key]
     return Section("The fleet" if several else "The asset", parts, brief=True)
 
 
-def _overview(outlook: Outlook) -> Charts:
-    rows = outlook.soonest
+def _overview(lives: Lives) -> Charts:
+    rows = lives.soonest
     timed = rows[np.isfinite(rows["life_low"])]
     waiting = timed[timed["status"] != "past_limit"]
     if waiting.empty:
-        return Charts({"overview": partial(overview.rate_chart, outlook, rows)})
+        return Charts({"overview": partial(overview.rate_chart, lives, rows)})
     # Where those past their limit would fill the chart, it shows the ones that come next.
     shown = waiting if len(timed) - len(waiting) > overview.ROWS / 2 else timed
-    draws: dict[Hashable, Any] = {"overview": partial(overview.life_chart, outlook, shown)}
+    draws: dict[Hashable, Any] = {"overview": partial(overview.life_chart, lives, shown)}
     if len(waiting) > overview.ROWS:
-        draws["workload"] = partial(overview.count_chart, outlook, timed)
+        draws["workload"] = partial(overview.count_chart, lives, timed)
     return Charts(draws)
 
 
-def _table(outlook: Outlook) -> Table:
-    rows, pace, unit = outlook.soonest, outlook.pace, outlook.result.register.unit
-    level, rate = numbers(rows["estimate"]), numbers(rows["rate"] * pace.size)
+def _table(lives: Lives) -> ReportTable:
+    rows, scale, unit = lives.soonest, lives.scale, lives.result.register.unit
+    level, rate = numbers(rows["estimate"]), numbers(rows["rate"] * scale.size)
     columns = [
         Column("Asset", rows["asset"], exact),
         *([Column("Group", rows["group"], exact, spare=True)] if "group" in rows else []),
         Column("Status", rows["status"], lambda status: words(status.removesuffix("_readings"))),
-        figures(titled("Level", unit), rows["estimate"], level, spare=outlook.limited),
-        figures(f"Rate ({outlook.rate_unit})", rows["rate"] * pace.size, rate),
+        figures(titled("Level", unit), rows["estimate"], level, spare=lives.limited),
+        figures(f"Rate ({lives.rate_unit})", rows["rate"] * scale.size, rate),
     ]
-    if outlook.limited:
-        columns += outlook.columns(rows)
+    if lives.limited:
+        columns += lives.columns(rows)
         columns.append(figures(titled("Limit", unit), rows["limit"], level, spare=True))
     else:
         ends = ("low", "high")
-        columns += [figures(f"Rate, {end}", rows[f"rate_{end}"] * pace.size, rate) for end in ends]
-    last = pace.date if pace.clock.calendar else exact
+        columns += [figures(f"Rate, {end}", rows[f"rate_{end}"] * scale.size, rate) for end in ends]
+    last = scale.date if scale.clock.calendar else exact
     columns += [
         figures("Readings", rows["readings"], "{:,}".format, spare=True),
         figures("Last read", rows["last_time"], last, spare=True),
     ]
     if rows["flags"].ne("").any():
         columns.append(Column("Flags", rows["flags"], words, spare=True))
-    return Table(columns, "asset", rows["status"] == "past_limit", searched=len(rows) > 1)
+    return ReportTable(columns, "asset", rows["status"] == "past_limit", searched=len(rows) > 1)
 
 
 def _drivers(effects: pd.DataFrame) -> list[Section]:
@@ -206,4 +204,4 @@ def _drivers(effects: pd.DataFrame) -> list[Section]:
         figures("Rate ratio", effects["rate_ratio"]),
     ]
     key = "The ratio is of the rates at a driver's high and low values: its 90th and 10th centiles."
-    return [Section("What drives the rate", [Table(columns, "driver"), key], brief=True)]
+    return [Section("What drives the rate", [ReportTable(columns, "driver"), key], brief=True)]

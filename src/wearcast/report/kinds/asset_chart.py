@@ -39,7 +39,7 @@ def asset_chart(
     y_ends = draw.extent(low, high, *(mark.top + rise / 5 for mark in life), margin=0)
     marks = [
         *record,
-        draw.wild(history.set_aside.time, history.set_aside.value, y_ends, "set aside"),
+        draw.outliers(history.set_aside.time, history.set_aside.value, y_ends, "set aside"),
         *forecast,
         draw.across(limit, label=f"limit, {number(limit, 6)}"),
         *life,

@@ -11,8 +11,8 @@ import pandas as pd
 from wearcast.fleet.backtested import Backtest
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
-from wearcast.report.kinds.common import pace_of, register_facts, time_axis, value_label
-from wearcast.report.parts import Charts, Column, Document, Section, Table, figures
+from wearcast.report.kinds.common import register_facts, time_axis, time_scale, value_label
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import counted, exact, hundredths, number, percent, titled
 
 _STEPS = 8  # Bins of how far ahead a forecast looked.
@@ -64,7 +64,7 @@ def _verdict(result: Backtest, ranked: pd.DataFrame) -> list[str]:
     return [f'"{best.method}" scored best, with a CRPS {ratio}.', f"Its {held}"]
 
 
-def _readings(rows: pd.DataFrame) -> Table:
+def _readings(rows: pd.DataFrame) -> ReportTable:
     columns = [
         Column("Method", rows["method"]),
         figures("CRPS", rows["crps"]),
@@ -76,32 +76,32 @@ def _readings(rows: pd.DataFrame) -> Table:
         figures("Band width", rows["width"], spare=True),
         figures("Readings", rows["readings"], "{:,}".format, spare=True),
     ]
-    return Table(columns, "method")
+    return ReportTable(columns, "method")
 
 
 def _lives(result: Backtest, rows: pd.DataFrame) -> list[Section]:
     if result.lives.empty:
         untested = ["No life could be scored: no asset reached its limit after an origin."]
         return [Section("Remaining life", untested, brief=True)] if "lives" in rows else []
-    pace = pace_of(result.register)
+    scale = time_scale(result.register)
     columns = [
         Column("Method", rows["method"]),
         figures("Lives", rows["lives"], "{:,}".format),
         figures("Relative accuracy", rows["relative_accuracy"], hundredths),
         figures("Alpha-lambda passed", rows["alpha_lambda"], percent),
-        figures(titled("Prognostic horizon", pace.unit), rows["prognostic_horizon"] / pace.size),
+        figures(titled("Prognostic horizon", scale.unit), rows["prognostic_horizon"] / scale.size),
         figures("Held", rows["life_coverage"], percent),
         figures("Too late", rows["too_late"], percent),
     ]
     key = "Too late is the share of true lives that were shorter than their interval's low end."
     chart = Charts({"lives": partial(_life_chart, result, rows["method"].iloc[0])})
-    return [Section("Remaining life", [Table(columns, "method"), key, chart], brief=True)]
+    return [Section("Remaining life", [ReportTable(columns, "method"), key, chart], brief=True)]
 
 
 def _by_reach(result: Backtest, scored: pd.DataFrame, score: pd.Series) -> tuple[Axis, list]:
     """A line for each method: the mean of a score, by how far ahead the forecast looked."""
-    clock, pace = result.register.clock, pace_of(result.register)
-    reach = (clock.numbers(scored["time"]) - clock.numbers(scored["origin"])) / pace.size
+    clock, scale = result.register.clock, time_scale(result.register)
+    reach = (clock.numbers(scored["time"]) - clock.numbers(scored["origin"])) / scale.size
     steps = np.unique(np.quantile(reach, np.linspace(0, 1, _STEPS + 1))).searchsorted(reach)
     points = pd.DataFrame({"reach": reach, "score": score})
     means = points.groupby([scored["method"], steps]).mean()
@@ -110,7 +110,7 @@ def _by_reach(result: Backtest, scored: pd.DataFrame, score: pd.Series) -> tuple
     for name, pen in zip(methods, cycle(draw.SERIES)):
         x, y = means.loc[name].to_numpy().T
         marks += [draw.line(x, y, pen, name), draw.dots(x, y, Pen(pen.colour, 5))]
-    return Axis(titled("Time ahead", pace.unit)), marks
+    return Axis(titled("Time ahead", scale.unit)), marks
 
 
 def _error_chart(result: Backtest, scored: pd.DataFrame) -> Chart:
@@ -127,9 +127,9 @@ def _coverage_chart(result: Backtest, scored: pd.DataFrame) -> Chart:
 
 
 def _life_chart(result: Backtest, method: str) -> Chart:
-    pace, lives = pace_of(result.register), result.lives[result.lives["method"] == method]
+    scale, lives = time_scale(result.register), result.lives[result.lives["method"] == method]
     ends = ["true_life", "life_low", "life_median", "life_high"]
-    true, low, median, high = lives[ends].to_numpy(float).T / pace.size
+    true, low, median, high = lives[ends].to_numpy(float).T / scale.size
     top, late, gaps = 2 * true.max(), true < low, np.full(len(true), np.nan)
     stems = np.minimum(np.column_stack([low, high, gaps]), top).ravel()
     median = np.minimum(median, top)
@@ -139,7 +139,7 @@ def _life_chart(result: Backtest, method: str) -> Chart:
         draw.dots(true[late], median[late], draw.SET_ASIDE, "too late"),
         draw.line([0, true.max()], [0, true.max()], draw.GUIDE, "exact"),
     ]
-    x, y = (Axis(titled(label, pace.unit)) for label in ("True life", "Forecast life"))
+    x, y = (Axis(titled(label, scale.unit)) for label in ("True life", "Forecast life"))
     cut = f" Forecasts of over {number(top)} are drawn at the top." if high.max() > top else ""
     caption = f'By "{method}".{cut}'
     return Chart("Forecast life against true life", x, y, marks, caption)

@@ -2,7 +2,7 @@
 
 from wearcast.core.register import Register
 from wearcast.report.chart import Axis
-from wearcast.report.text import Pace, titled
+from wearcast.report.text import TimeScale, titled
 
 
 def value_label(register: Register) -> str:
@@ -15,9 +15,9 @@ def time_axis(register: Register, ends: tuple[float, float] | None = None) -> Ax
     return Axis(label, clock, ends)
 
 
-def pace_of(register: Register) -> Pace:
+def time_scale(register: Register) -> TimeScale:
     longest = max((asset.signal.span for asset in register.assets), default=0.0)
-    return Pace.of(register.clock, longest or float("inf"))
+    return TimeScale.of(register.clock, longest or float("inf"))
 
 
 def register_facts(register: Register) -> dict[str, str]:

@@ -15,8 +15,16 @@ from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds import assessment
 from wearcast.report.kinds.asset_chart import asset_chart
 from wearcast.report.kinds.common import time_axis, value_label
-from wearcast.report.kinds.outlook import Outlook
-from wearcast.report.parts import Charts, Column, Document, Section, Table, figures
+from wearcast.report.kinds.lives import Lives
+from wearcast.report.parts import (
+    Charts,
+    Column,
+    Document,
+    ReportTable,
+    Section,
+    figures,
+    row_charts,
+)
 from wearcast.report.text import exact, number, titled
 
 _WINDOW = Pen(draw.GREEN, opacity=0.2)
@@ -25,23 +33,23 @@ _PAST_CYCLES = 5  # The most that are drawn beside the present one.
 
 
 def describe(result: FoulingResult) -> Document:
-    outlook = Outlook(result.assessment)
-    history = assessment.row_charts(result.table, partial(_history, result, outlook))
-    key = [outlook.key()] if outlook.limited else []
+    lives = Lives(result.assessment)
+    history = row_charts(result.table, partial(_history, result, lives))
+    key = [lives.key()] if lives.limited else []
     sections = [
-        Section("Where it stands", [_standing(result, outlook), *key, history], brief=True),
-        Section("Cycles", [_cycle_charts(result, outlook), _cycles(result, outlook)], brief=True),
+        Section("Where it stands", [_standing(result, lives), *key, history], brief=True),
+        Section("Cycles", [_cycle_charts(result, lives), _cycles(result, lives)], brief=True),
         *_working(result),
         assessment.track_record(result.assessment),
     ]
     terms = {name: fact for name, fact in result.facts.items() if name != "Cleaning"}
     return Document(
         "Exchanger fouling and cleaning",
-        [*_headline(result, outlook), *assessment.caution(result.assessment)],
+        [*_headline(result, lives), *assessment.caution(result.assessment)],
         sections,
         result.table,
         result.notes,
-        terms | assessment.facts(outlook),
+        terms | assessment.facts(lives),
         result.assessment.register.sources,
         result.tables,
         assessment.values(result.assessment),
@@ -50,28 +58,28 @@ def describe(result: FoulingResult) -> Document:
     )
 
 
-def _headline(result: FoulingResult, outlook: Outlook) -> list[str]:
+def _headline(result: FoulingResult, lives: Lives) -> list[str]:
     cleaning = [f"Cleaning: {result.facts['Cleaning']}"] if "Cleaning" in result.facts else []
     now = f"{number(result.table['estimate'].iloc[0])} {result.assessment.register.unit}".strip()
-    life = outlook.headline() if outlook.limited else []
+    life = lives.headline() if lives.limited else []
     return [*life, *cleaning, f"The fouling resistance is now {now}."]
 
 
-def _standing(result: FoulingResult, outlook: Outlook) -> Table:
+def _standing(result: FoulingResult, lives: Lives) -> ReportTable:
     rows, unit = result.table, result.assessment.register.unit
     columns = [
         Column("Exchanger", rows["asset"], exact, spare=True),
         figures(titled("Rf", unit), rows["estimate"], number),
-        figures(f"Rate ({outlook.rate_unit})", rows["rate"] * outlook.pace.size, number),
+        figures(f"Rate ({lives.rate_unit})", rows["rate"] * lives.scale.size, number),
     ]
-    if outlook.limited:
-        columns += [figures(titled("Limit", unit), rows["limit"], number), *outlook.columns(rows)]
-    return Table(columns, alarms=rows["status"] == "past_limit")
+    if lives.limited:
+        columns += [figures(titled("Limit", unit), rows["limit"], number), *lives.columns(rows)]
+    return ReportTable(columns, alarms=rows["status"] == "past_limit")
 
 
-def _cycles(result: FoulingResult, outlook: Outlook) -> Table:
-    cycles, pace = result.cycles, outlook.pace
-    when = pace.date if pace.clock.calendar else exact
+def _cycles(result: FoulingResult, lives: Lives) -> ReportTable:
+    cycles, scale = result.cycles, lives.scale
+    when = scale.date if scale.clock.calendar else exact
     columns = [
         Column("Cycle", cycles["cycle"]),
         Column("Began with", cycles["began"], _BEGAN.__getitem__),
@@ -81,33 +89,33 @@ def _cycles(result: FoulingResult, outlook: Outlook) -> Table:
         figures("Rf at start", cycles["rf_start"], number),
         figures("Rf at end", cycles["rf_end"], number),
     ]
-    return Table(columns, "cycle")
+    return ReportTable(columns, "cycle")
 
 
-def _history(result: FoulingResult, outlook: Outlook, row: Any) -> Chart:
+def _history(result: FoulingResult, lives: Lives, row: Any) -> Chart:
     dates = []
     if result.cleaning is not None and result.cleaning.pays:
         ends = row.clean_from, row.clean_best, row.clean_until
-        start, best, end = outlook.pace.clock.numbers(ends)
+        start, best, end = lives.scale.clock.numbers(ends)
         dates = [
             draw.spans(start, end, _WINDOW, "cleaning window"),
             draw.upright(best, Pen(draw.GREEN), "best time to clean"),
         ]
-    return asset_chart(result.assessment, row.asset, outlook.caption(row), dates)
+    return asset_chart(result.assessment, row.asset, lives.caption(row), dates)
 
 
-def _cycle_charts(result: FoulingResult, outlook: Outlook) -> Charts:
+def _cycle_charts(result: FoulingResult, lives: Lives) -> Charts:
     draws: dict[Hashable, Any] = {}
     if len(result.cycles) > 1:
-        draws["cycles"] = partial(_overlaid, outlook)
+        draws["cycles"] = partial(_overlaid, lives)
     if result.cleaning is not None:
         draws["cost"] = partial(_cost, result.cleaning)
     return Charts(draws)
 
 
-def _overlaid(outlook: Outlook) -> Chart:
-    register = outlook.result.register
-    [history] = (case.history for case in outlook.result.cases.values())
+def _overlaid(lives: Lives) -> Chart:
+    register = lives.result.register
+    [history] = (case.history for case in lives.result.cases.values())
     past = list(enumerate(history.past, 1))[-_PAST_CYCLES:]
     pens = zip(past, draw.SERIES[1:], strict=False)
     marks = [_cycle(life, pen, f"cycle {count}") for (count, life), pen in pens]

@@ -11,7 +11,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import Clock
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
-from wearcast.report.parts import Charts, Column, Document, Section, Table, figures
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import hundredths
 from wearcast.studies.fused import Fusion
 
@@ -69,19 +69,19 @@ def _ranked(result: Fusion) -> pd.Series:
     return result.weights.sort_values(key=np.abs, ascending=False, kind="stable")
 
 
-def _weights(result: Fusion) -> Table:
+def _weights(result: Fusion) -> ReportTable:
     weights = _ranked(result)
     columns = [Column("Driver", weights.index), figures("Weight", weights, "{:+.3f}".format)]
-    return Table(columns, "driver")
+    return ReportTable(columns, "driver")
 
 
-def _targets(rows: pd.DataFrame) -> Table:
+def _targets(rows: pd.DataFrame) -> ReportTable:
     columns = [
         Column("Target", rows.index),
         figures("Held-out R²", rows["held_out_r2"], hundredths),
         figures("Correlation on the rows fitted", rows["correlation"], hundredths),
     ]
-    return Table(columns, "target")
+    return ReportTable(columns, "target")
 
 
 def _comparison(rows: pd.DataFrame | None) -> list[Section]:
@@ -94,7 +94,7 @@ def _comparison(rows: pd.DataFrame | None) -> list[Section]:
         figures("RMSE", rows["rmse"]),
         figures("R²", rows["r2"], hundredths),
     ]
-    return [Section("Models compared, on held-out blocks", [Table(columns, "model")], True)]
+    return [Section("Models compared, on held-out blocks", [ReportTable(columns, "model")], True)]
 
 
 def _times(result: Fusion) -> tuple[Axis, FloatArray, FloatArray]:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from wearcast.report.parts import Column, Document, Section, Table, figures
+from wearcast.report.parts import Column, Document, ReportTable, Section, figures
 from wearcast.report.text import counted, words
 from wearcast.tables.schema.inspection import Inspection
 
@@ -58,7 +58,7 @@ def _form(result: Inspection) -> str:
     return f"{said[0].upper()}{said[1:]}."
 
 
-def _columns(rows: pd.DataFrame) -> Table:
+def _columns(rows: pd.DataFrame) -> ReportTable:
     columns = [
         Column("Column", rows["name"]),
         Column("Used as", rows["role"]),
@@ -67,13 +67,13 @@ def _columns(rows: pd.DataFrame) -> Table:
         Column("Written as", rows["style"]),
         figures("Blanks", rows["blanks"], "{:,}".format),
     ]
-    return Table(columns, "column")
+    return ReportTable(columns, "column")
 
 
-def _preview(result: Inspection) -> Table:
+def _preview(result: Inspection) -> ReportTable:
     rows = result.preview.values()
     cells = [
         Column(one.name, [row[place] for row in rows], numeric=one.kind == "numbers", spare=True)
         for place, one in enumerate(result.columns)
     ]
-    return Table([figures("Row", list(result.preview), str), *cells])
+    return ReportTable([figures("Row", list(result.preview), str), *cells])

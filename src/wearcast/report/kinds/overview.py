@@ -8,54 +8,54 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
-from wearcast.report.kinds.outlook import Outlook
+from wearcast.report.kinds.lives import Lives
 from wearcast.report.text import exact, percent, titled
 
 ROWS = 20  # Assets named in a chart.
 _LATER = Pen(width=11, marker="triangle")
 
 
-def life_chart(outlook: Outlook, rows: pd.DataFrame, dates: Sequence[Mark] = ()) -> Chart:
+def life_chart(lives: Lives, rows: pd.DataFrame, dates: Sequence[Mark] = ()) -> Chart:
     """The life intervals of the first rows, an asset to a line, with a job's own `dates`."""
-    rows, clock = rows.head(ROWS), outlook.pace.clock
-    low, middle, high = _reached(outlook, rows)
-    start, end = _in_view(_now(outlook, rows), low, middle, high, [mark.x for mark in dates])
+    rows, clock = rows.head(ROWS), lives.scale.clock
+    low, middle, high = _reached(lives, rows)
+    start, end = _in_view(_now(lives, rows), low, middle, high, [mark.x for mark in dates])
     place, spent = np.arange(len(rows)), (rows["status"] == "past_limit").to_numpy()
     marks = [
-        draw.bars(np.minimum(low, end), np.minimum(high, end), label=_interval(outlook)),
+        draw.bars(np.minimum(low, end), np.minimum(high, end), label=_interval(lives)),
         draw.dots(np.where(high > end, end, np.nan), place, _LATER, "or later"),
         draw.dots(np.where(spent | (middle > end), np.nan, middle), place, draw.MIDDLE, "median"),
         draw.dots(low[spent], place[spent], draw.SET_ASIDE, "past its limit"),
         *dates,
     ]
-    label = "When it reaches its limit" if clock.calendar else _life_label(outlook)
+    label = "When it reaches its limit" if clock.calendar else _life_label(lives)
     x = Axis(label, clock, draw.extent(start, end, margin=0.025))
     title = "The next to reach their limit" if not spent.any() else "The most urgent"
     return Chart(title, x, _names(rows), marks)
 
 
-def count_chart(outlook: Outlook, rows: pd.DataFrame) -> Chart:
+def count_chart(lives: Lives, rows: pd.DataFrame) -> Chart:
     """How many assets will have reached their limit, as time goes on."""
-    low, middle, _ = np.sort(_reached(outlook, rows))
-    times, clock = np.linspace(low[0], low[len(low) * 19 // 20], 200), outlook.pace.clock
+    low, middle, _ = np.sort(_reached(lives, rows))
+    times, clock = np.linspace(low[0], low[len(low) * 19 // 20], 200), lives.scale.clock
     marks = [
         draw.line(times, low.searchsorted(times, "right"), draw.SERIES[1], "each at its earliest"),
         draw.line(times, middle.searchsorted(times, "right"), label="each at its median"),
     ]
-    x = Axis("" if clock.calendar else _life_label(outlook), clock)
+    x = Axis("" if clock.calendar else _life_label(lives), clock)
     return Chart("The work ahead", x, Axis("Assets that have reached their limit"), marks)
 
 
-def rate_chart(outlook: Outlook, rows: pd.DataFrame) -> Chart:
+def rate_chart(lives: Lives, rows: pd.DataFrame) -> Chart:
     """The rates of the first rows, for a fleet that has no lives to show."""
     rows = rows.head(ROWS)
-    low, rate, high = rows[["rate_low", "rate", "rate_high"]].to_numpy(float).T * outlook.pace.size
+    low, rate, high = rows[["rate_low", "rate", "rate_high"]].to_numpy(float).T * lives.scale.size
     marks = [
         draw.upright(0),
-        draw.bars(low, high, label=_interval(outlook)),
+        draw.bars(low, high, label=_interval(lives)),
         draw.dots(rate, np.arange(len(rows)), draw.MIDDLE, "median"),
     ]
-    return Chart("Present rates", Axis(f"Rate ({outlook.rate_unit})"), _names(rows), marks)
+    return Chart("Present rates", Axis(f"Rate ({lives.rate_unit})"), _names(rows), marks)
 
 
 def _in_view(
@@ -69,23 +69,23 @@ def _in_view(
     return start, start + 1.05 * np.clip(whole, least, np.fmax(2 * least, 1.5 * usual))
 
 
-def _reached(outlook: Outlook, rows: pd.DataFrame) -> FloatArray:
+def _reached(lives: Lives, rows: pd.DataFrame) -> FloatArray:
     """The low, middle and high ends of life: as dates on a calendar, else as the time left."""
-    return rows[["life_low", "life_median", "life_high"]].to_numpy(float).T + _now(outlook, rows)
+    return rows[["life_low", "life_median", "life_high"]].to_numpy(float).T + _now(lives, rows)
 
 
-def _now(outlook: Outlook, rows: pd.DataFrame) -> FloatArray:
-    if not outlook.pace.clock.calendar:
+def _now(lives: Lives, rows: pd.DataFrame) -> FloatArray:
+    if not lives.scale.clock.calendar:
         return np.zeros(len(rows))
-    return np.array([outlook.result.cases[name].now for name in rows["asset"]])
+    return np.array([lives.result.cases[name].now for name in rows["asset"]])
 
 
-def _life_label(outlook: Outlook) -> str:
-    return titled("Life left", outlook.pace.unit)
+def _life_label(lives: Lives) -> str:
+    return titled("Life left", lives.scale.unit)
 
 
-def _interval(outlook: Outlook) -> str:
-    return f"{percent(outlook.result.settings.level)} interval"
+def _interval(lives: Lives) -> str:
+    return f"{percent(lives.result.settings.level)} interval"
 
 
 def _names(rows: pd.DataFrame) -> Axis:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
-from wearcast.report.parts import Charts, Column, Document, Section, Table, column_of, figures
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import counted, hundredths, number, numbers, percent, titled
 from wearcast.studies.soft_sensor import SensorFit, SensorPrediction
 
@@ -49,7 +49,7 @@ def describe_fit(result: SensorFit) -> Document:
     )
 
 
-def _scores(rows: pd.DataFrame) -> Table:
+def _scores(rows: pd.DataFrame) -> ReportTable:
     columns = [
         Column("Kernel", rows["kernel"]),
         figures("RMSE", rows["rmse"]),
@@ -58,7 +58,7 @@ def _scores(rows: pd.DataFrame) -> Table:
         figures("Coverage", rows["coverage"], percent),
         figures("Vectors", rows["vectors"], "{:,}".format),
     ]
-    return Table(columns, "kernel")
+    return ReportTable(columns, "kernel")
 
 
 def _prediction(x: Any, ends: pd.DataFrame, level: float) -> list[Mark]:
@@ -101,7 +101,7 @@ def describe_prediction(result: SensorPrediction) -> Document:
         marks = _prediction(np.arange(1, len(ends) + 1), ends, result.level)
         return Chart(f"Predicted {target}", Axis("Rows, in order"), Axis(target), marks)
 
-    parts: list[Any] = [Charts({"predicted": chart}), Table(columns, most=_LISTED)]
+    parts: list[Any] = [Charts({"predicted": chart}), ReportTable(columns, most=_LISTED)]
     rows = f"{predicted.count():,} of {counted(len(predicted), 'row')}"
     return Document(
         "Soft sensor predictions",

@@ -6,7 +6,7 @@ from functools import partial
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
-from wearcast.report.parts import Charts, Column, Document, Section, Table, column_of, figures
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import counted, exact, number, numbers, percent, titled, words
 from wearcast.studies.smoothed import Smoothing
 
@@ -59,7 +59,7 @@ def _headline(result: Smoothing) -> list[str]:
     return [f"The laws of {counted(len(result.series), 'asset')}: {tally}.", flagged]
 
 
-def _laws(result: Smoothing) -> Table:
+def _laws(result: Smoothing) -> ReportTable:
     rows = result.summary
     columns = [
         Column("Asset", rows["asset"], exact),
@@ -71,20 +71,20 @@ def _laws(result: Smoothing) -> Table:
         figures("Readings", rows["readings"], "{:,}".format, spare=True),
         figures("Flagged", rows["flagged"], "{:,}".format),
     ]
-    return Table(columns, "asset")
+    return ReportTable(columns, "asset")
 
 
-def _parameters(result: Smoothing) -> Table:
+def _parameters(result: Smoothing) -> ReportTable:
     rows, written = result.parameters, partial(number, digits=4)
     columns = [
         Column("Asset", rows["asset"], exact),
         Column("Parameter", rows["parameter"]),
         *(figures(end.capitalize(), rows[end], written) for end in ("value", "low", "high")),
     ]
-    return Table(columns, "parameter")
+    return ReportTable(columns, "parameter")
 
 
-def _readings(result: Smoothing) -> Table:
+def _readings(result: Smoothing) -> ReportTable:
     rows = result.table
     level = numbers(rows["estimate"], digits=4)
     columns = [
@@ -96,7 +96,7 @@ def _readings(result: Smoothing) -> Table:
         column_of(f"Rate{' per day' if result.register.clock.calendar else ''}", rows["rate"]),
         Column("Flagged", rows["flagged"], lambda flagged: "yes" if flagged else ""),
     ]
-    return Table(columns, "reading", rows["flagged"], most=_LISTED)
+    return ReportTable(columns, "reading", rows["flagged"], most=_LISTED)
 
 
 def _estimate_chart(result: Smoothing, name: Hashable) -> Chart:
@@ -104,7 +104,7 @@ def _estimate_chart(result: Smoothing, name: Hashable) -> Chart:
     ends = draw.extent(one.reading[one.used], one.estimate)
     marks = [
         draw.dots(one.time[~one.flagged], one.reading[~one.flagged], _READING, "readings"),
-        draw.wild(one.time[one.flagged], one.reading[one.flagged], ends, "flagged"),
+        draw.outliers(one.time[one.flagged], one.reading[one.flagged], ends, "flagged"),
         draw.line(one.time, one.estimate, label="estimate"),
         draw.band(one.time, *one.band(result.level), label=f"{percent(result.level)} band"),
         draw.line(one.time, one.law.curve(one.time), Pen(draw.INK, 1.3, (6, 4)), "the law alone"),

@@ -13,8 +13,16 @@ from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
 from wearcast.report.kinds import assessment, overview
 from wearcast.report.kinds.asset_chart import asset_chart
-from wearcast.report.kinds.outlook import Outlook
-from wearcast.report.parts import Charts, Column, Document, Section, Table, figures
+from wearcast.report.kinds.lives import Lives
+from wearcast.report.parts import (
+    Charts,
+    Column,
+    Document,
+    ReportTable,
+    Section,
+    figures,
+    row_charts,
+)
 from wearcast.report.text import BLANK, counted, day, exact, numbers, percent, titled
 
 _ANSWERS = ("Overdue", "Turnaround", "To measure again")  # The facts that go in the headline.
@@ -24,9 +32,9 @@ _DUE = Pen(draw.INK, 1.4)
 
 
 def describe(result: ThicknessResult) -> Document:
-    outlook, rows = Outlook(result.assessment), result.table
+    lives, rows = Lives(result.assessment), result.table
     draws: dict[Hashable, Any] = {
-        "overview": partial(_timeline, result, outlook),
+        "overview": partial(_timeline, result, lives),
         "rule": partial(_comparison, rows),
     }
     offsets = [_OFFSETS] if len(result.offsets) else []
@@ -34,7 +42,7 @@ def describe(result: ThicknessResult) -> Document:
         _actions(result),
         Section("Every location, by risk", [Charts(draws), _table(result), _key(result)], True),
         *_remeasure(result.remeasure),
-        Section("Each location", [*offsets, assessment.row_charts(rows, partial(_chart, outlook))]),
+        Section("Each location", [*offsets, row_charts(rows, partial(_chart, lives))]),
         assessment.track_record(result.assessment),
     ]
     answers = [f"{name}: {result.facts[name]}." for name in _ANSWERS if name in result.facts]
@@ -45,7 +53,7 @@ def describe(result: ThicknessResult) -> Document:
         sections,
         rows,
         result.notes,
-        rules | assessment.facts(outlook),
+        rules | assessment.facts(lives),
         result.assessment.register.sources,
         result.tables,
         assessment.values(result.assessment),
@@ -84,7 +92,9 @@ def _actions(result: ThicknessResult) -> Section:
     key = f"Each date is the earlier of the rule's and the forecast's.{_chance_key(result)}"
     if len(rows) < len(result.table):
         key += f" These are the {len(rows)} due first; the next table lists them all."
-    return Section("What to do and by when", [Table(columns, "location", rows["overdue"]), key])
+    return Section(
+        "What to do and by when", [ReportTable(columns, "location", rows["overdue"]), key]
+    )
 
 
 def _advice(row: Any) -> str:
@@ -107,7 +117,7 @@ def _chance(rows: pd.DataFrame) -> list[Column]:
     return [] if chances is None else [figures("Chance", chances.clip(1e-3), percent)]
 
 
-def _table(result: ThicknessResult) -> Table:
+def _table(result: ThicknessResult) -> ReportTable:
     rows, per_year = result.table, f"{result.unit}/y" if result.unit else "per y"
     rate = numbers(rows["long_term_rate"], digits=2)
     columns = [
@@ -123,7 +133,7 @@ def _table(result: ThicknessResult) -> Table:
         Column("Set by", rows["due_by"]),
         *_chance(rows),
     ]
-    return Table(columns, "location", rows["overdue"], searched=True)
+    return ReportTable(columns, "location", rows["overdue"], searched=True)
 
 
 def _key(result: ThicknessResult) -> str:
@@ -146,14 +156,14 @@ def _remeasure(found: pd.DataFrame) -> list[Section]:
         Column("Row", found["row"], numeric=True),
         Column("Reason", found["reason"]),
     ]
-    parts: list[Any] = [Table(columns, "reason"), "The notes below explain each one."]
+    parts: list[Any] = [ReportTable(columns, "reason"), "The notes below explain each one."]
     return [Section("To measure again", parts)] if len(found) else []
 
 
-def _timeline(result: ThicknessResult, outlook: Outlook) -> Chart:
-    rows, clock = result.table.head(overview.ROWS), outlook.pace.clock
+def _timeline(result: ThicknessResult, lives: Lives) -> Chart:
+    rows, clock = result.table.head(overview.ROWS), lives.scale.clock
     if not clock.calendar:
-        return overview.life_chart(outlook, rows)
+        return overview.life_chart(lives, rows)
     dates = [
         draw.dots(
             clock.numbers(rows["due_date"]),
@@ -166,7 +176,7 @@ def _timeline(result: ThicknessResult, outlook: Outlook) -> Chart:
             [] if result.turnaround is None else result.turnaround, draw.EVENT, "turnaround"
         ),
     ]
-    return overview.life_chart(outlook, rows, dates)
+    return overview.life_chart(lives, rows, dates)
 
 
 def _comparison(rows: pd.DataFrame) -> Chart:
@@ -182,7 +192,7 @@ def _comparison(rows: pd.DataFrame) -> Chart:
     return Chart("The rule against the forecast", x, y, marks, caption)
 
 
-def _chart(outlook: Outlook, row: Any) -> Chart:
-    due = draw.upright(outlook.pace.clock.numbers(row.due_date), _DUE, "inspection due")
-    caption = f"Due {_date(row.due_date)} ({row.due_by}). {outlook.caption(row)}"
-    return asset_chart(outlook.result, row.asset, caption, [due])
+def _chart(lives: Lives, row: Any) -> Chart:
+    due = draw.upright(lives.scale.clock.numbers(row.due_date), _DUE, "inspection due")
+    caption = f"Due {_date(row.due_date)} ({row.due_by}). {lives.caption(row)}"
+    return asset_chart(lives.result, row.asset, caption, [due])

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
-from wearcast.report.kinds.common import pace_of
+from wearcast.report.kinds.common import time_scale
 from wearcast.report.parts import Column, figures
-from wearcast.report.text import Pace, named, number, numbers, percent, titled, words
+from wearcast.report.text import TimeScale, named, number, numbers, percent, titled, words
 
 _ENDS = {"low": "Earliest", "median": "Median", "high": "Latest"}
 _CAUTIONS = {
@@ -24,24 +24,26 @@ _CAUTIONS = {
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Lives:
     """Each `row` is one of the assessment's table, as `itertuples` gives it."""
 
     result: Assessment
 
     @cached_property
-    def pace(self) -> Pace:
-        return pace_of(self.result.register)
+    def scale(self) -> TimeScale:
+        return time_scale(self.result.register)
 
     @cached_property
     def soonest(self) -> pd.DataFrame:
         """The table in order of action. Lives count from each asset's own last reading, so on a
         calendar a long one may end before a short one."""
         rows = self.result.table
-        if not self.pace.clock.calendar:
+        if not self.scale.clock.calendar:
             return rows
         due = rows["date_low"].mask(rows["status"] == "past_limit")
-        return rows.take(np.lexsort((self.pace.clock.numbers(due), rows["status"] != "past_limit")))
+        return rows.take(
+            np.lexsort((self.scale.clock.numbers(due), rows["status"] != "past_limit"))
+        )
 
     @property
     def limited(self) -> bool:
@@ -49,11 +51,11 @@ class Outlook:
 
     @property
     def rate_unit(self) -> str:
-        return self.pace.per(self.result.register.unit)
+        return self.scale.per(self.result.register.unit)
 
     @property
     def horizon(self) -> str:
-        return self.pace.length(self.result.horizon)
+        return self.scale.length(self.result.horizon)
 
     def headline(self) -> list[str]:
         """Which assets are past their limit, and which comes next."""
@@ -82,10 +84,10 @@ class Outlook:
             advice = "Not enough data: measure again."
         elif math.isinf(row.life_low):
             advice = "Nothing is due: its life is beyond the horizon."
-        elif self.pace.clock.calendar and row.date_low < self._latest:
+        elif self.scale.clock.calendar and row.date_low < self._latest:
             advice = "Inspect now: it may have reached its limit since it was last read."
         else:
-            by = "by" if self.pace.clock.calendar else "within"
+            by = "by" if self.scale.clock.calendar else "within"
             advice = f"Inspect {by} {self._when(row, 'low')}."
         flags = [row.status] * math.isfinite(row.life_low) + row.flags.split(", ")
         return " ".join([advice, *filter(None, map(_CAUTIONS.get, flags))])
@@ -93,7 +95,7 @@ class Outlook:
     def caption(self, row: Any) -> str:
         said = [f"{words(row.status).capitalize()}."]
         if not math.isnan(row.rate):
-            said.append(f"Rate {number(row.rate * self.pace.size)} {self.rate_unit}.")
+            said.append(f"Rate {number(row.rate * self.scale.size)} {self.rate_unit}.")
         if math.isinf(row.life_low):
             said.append("Its life is beyond the horizon.")
         elif row.status != "past_limit" and not math.isnan(row.life_low):
@@ -102,13 +104,13 @@ class Outlook:
 
     def columns(self, rows: pd.DataFrame) -> list[Column]:
         """The three ends of life, as dates where the data has dates."""
-        calendar, columns = self.pace.clock.calendar, []
-        written = self.pace.date if calendar else numbers(rows["life_median"])
+        calendar, columns = self.scale.clock.calendar, []
+        written = self.scale.date if calendar else numbers(rows["life_median"])
         spent = rows["status"] == "past_limit"
         for end, label in _ENDS.items():
             life = rows[f"life_{end}"]
             values = (rows[f"date_{end}"] if calendar else life).astype(object)
-            label = label if calendar else titled(f"{label} life", self.pace.unit)
+            label = label if calendar else titled(f"{label} life", self.scale.unit)
             values = values.mask(np.isinf(life), "beyond").mask(spent & (life == 0), "reached")
             columns.append(
                 figures(label, values, lambda v: v if isinstance(v, str) else written(v))
@@ -117,7 +119,7 @@ class Outlook:
 
     def key(self) -> str:
         """How to read `columns`."""
-        settings, clock = self.result.settings, self.pace.clock
+        settings, clock = self.result.settings, self.scale.clock
         start = "the last reading" if settings.as_of is None else clock.text(settings.as_of)
         what = "when the limit is reached" if clock.calendar else f"the life left after {start}"
         key = f"Earliest to latest is the {percent(settings.level)} interval of {what}."
@@ -130,11 +132,11 @@ class Outlook:
         return self.result.table["last_time"].max()
 
     def _reach(self, row: Any) -> str:
-        soon = "as early as" if self.pace.clock.calendar else "in as little as"
+        soon = "as early as" if self.scale.clock.calendar else "in as little as"
         middle = "beyond the horizon" if math.isinf(row.life_median) else self._when(row, "median")
         return f"may reach its limit {soon} {self._when(row, 'low')} (median {middle})"
 
     def _when(self, row: Any, end: str) -> str:
-        if self.pace.clock.calendar:
-            return self.pace.date(getattr(row, f"date_{end}"))
-        return self.pace.length(getattr(row, f"life_{end}"))
+        if self.scale.clock.calendar:
+            return self.scale.date(getattr(row, f"date_{end}"))
+        return self.scale.length(getattr(row, f"life_{end}"))

@@ -1,0 +1,26 @@
+"""Today's date, from one place, so that every job and report agrees on what is overdue."""
+
+import os
+from datetime import date
+
+from wearcast.core.clock import Clock
+from wearcast.core.errors import InputError
+
+
+def today() -> date:
+    """The local date. To repeat an earlier run, or in a test, set WEARCAST_TODAY=2027-01-31."""
+    fixed = os.environ.get("WEARCAST_TODAY")
+    try:
+        return date.fromisoformat(fixed) if fixed else date.today()
+    except ValueError:
+        raise InputError(
+            f'WEARCAST_TODAY must be a date, written as 2027-01-31; got "{fixed}".'
+        ) from None
+
+
+def today_on(clock: Clock, as_of: float | None = None) -> float | None:
+    """The time by which things are judged overdue, as a number on the clock: `as_of` if it is
+    given, or else the start of today. Times that are not dates have no today."""
+    if as_of is not None or not clock.calendar:
+        return as_of
+    return float(clock.numbers(today().isoformat())[0])
