@@ -9,8 +9,9 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
+from wearcast.core.units import DAYS_PER_YEAR as DAYS_PER_YEAR
+from wearcast.core.units import factor, quantity_of
 
-DAYS_PER_YEAR = 365.25
 _MICROSECONDS_PER_DAY = 86_400e6
 _LAST_DAY = 2_932_896.0  # 9999-12-31
 
@@ -30,7 +31,21 @@ class Clock:
             return cls(True, "days", times.dt.tz)
         return cls(False, "days" if pd.api.types.is_timedelta64_dtype(times) else unit)
 
-    def numbers(self, times: Any) -> FloatArray:
+    @property
+    def days_per_unit(self) -> float | None:
+        """How many days make one unit of the time column, if it says."""
+        return factor(self.unit, "days") if quantity_of(self.unit) == "time" else None
+
+    def number(self, time: Any, option: str | None = None) -> float:
+        """One time argument, such as `as_of`, as a number. Messages name it `option`."""
+        return float(self.numbers(time, option)[0])
+
+    def whole_days(self, numbers: FloatArray) -> Any:
+        """Numbers as the user's times, with dates rounded down to the day."""
+        times = self.times(numbers)
+        return times.tz_localize(None).normalize() if self.calendar else times
+
+    def numbers(self, times: Any, option: str | None = None) -> FloatArray:
         """One time or many as numbers, with NaN for a blank. Dates as text must be ISO 8601."""
         column = pd.Series(times if np.ndim(times) else [times])
         try:
@@ -39,7 +54,8 @@ class Clock:
             wanted = "dates, written as 2029-04-01" if self.calendar else "numbers"
             raise InputError(
                 f"The time column holds {wanted}, so these times must too; "
-                f"the first is {column.iloc[0]!s}."
+                f"the first is {column.iloc[0]!s}.",
+                option,
             ) from error
 
     def times(self, numbers: Any) -> Any:

@@ -13,6 +13,7 @@ from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
+from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.columns import parse
 from wearcast.tables.cells.dates import from_numbers
@@ -22,7 +23,7 @@ from wearcast.tables.cells.numerals import is_bound, is_number
 from wearcast.tables.cells.text import Parsed, as_text, is_text
 from wearcast.tables.formats.sheet import Form
 from wearcast.tables.questions import Question, counted, flag, listed, quoted
-from wearcast.tables.units import factor, split_unit, time_unit
+from wearcast.tables.units import split_unit, time_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +119,7 @@ class Table:
             dates = pd.DatetimeIndex(self._time_cells(column, option))
             return clock.numbers(dates if clock.zone else dates.tz_localize(None))
         if not clock.calendar and not own.calendar:
-            return times * factor(own.unit, clock.unit)
+            return times * factor(own.unit, clock.unit, self.place(column), option)
         if clock.calendar and own.unit in ("", "years") and (found := from_numbers(times)):
             return clock.numbers(found[0])
         held, wanted = ("numbers", "dates") if clock.calendar else ("dates", "numbers")

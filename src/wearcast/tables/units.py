@@ -1,28 +1,17 @@
-"""Unit labels: finding them in headers, and converting the few that must agree."""
+"""Finding unit labels in headers and cells. The units themselves are in `core.units`."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
-from wearcast.core.clock import DAYS_PER_YEAR
+from wearcast.core.units import quantity_of, same_unit, unit_of
 from wearcast.tables import words
 
-_MILLIMETRES = {"mm": 1.0, "毫米": 1.0, "cm": 10.0, "m": 1e3, "μm": 1e-3, "um": 1e-3}
-_MILLIMETRES |= {"in": 25.4, "inch": 25.4, "inches": 25.4, "mil": 0.0254, "mils": 0.0254}
-_MILLIMETRES |= {'"': 25.4, "thou": 0.0254, "micron": 1e-3, "microns": 1e-3, "微米": 1e-3}
-_MILLIMETRES |= dict.fromkeys(("millimetre", "millimetres", "millimeter", "millimeters"), 1.0)
-_DAYS = {"seconds": 1 / 86_400, "minutes": 1 / 1_440, "hours": 1 / 24, "days": 1.0, "weeks": 7.0}
-_DAYS |= {"months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
-_SHORT = {"seconds": "s sec", "minutes": "min", "hours": "h hr hrs 小时", "days": "d 天 天数"}
-_SHORT |= {"years": "y yr yrs 年 年份"}
-_TIME_UNITS = {
-    spelling: unit
-    for unit in (*_DAYS, "cycles")
-    for spelling in (unit, unit[:-1], *_SHORT.get(unit, "").split())
-}
-_SYMBOL = re.compile(
-    r"[kmμunc]?(m|g|l|s|v|w|j|a|n|pa|hz|ah|wh|mol|ohm|ω|bar[ag]?)|m?2?k|°[cfk]?|deg[cf]?|[cft%‰]"
-    r"|psi[ag]?|pp[mb]w?|ntu|rpm|db|ft|lbs?|oz|btu|gpm|mpy|pct|rh|yy|yyyy|dd|hh|ss"
+_TIME_UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years", "cycles")
+# Symbols that mark a label as a unit although nothing converts to them.
+_UNCONVERTED = re.compile(
+    r"[kmμunc]?(g|l|s|v|w|j|a|n|hz|ah|wh|mol|ohm|ω)|mk|°|deg|pp[mb]w|ntu|rpm|db|oz|rh"
+    r"|yy|yyyy|dd|hh|ss"
 )
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\]]*)\]|\((.*)\)|【(.*)】)")
 _TRAILING = re.compile(r"(.+?)(?:\s+in\s+|\s*[,/]\s*|[\s_])([^\s_,]+)")
@@ -34,21 +23,26 @@ def _folded(unit: str) -> str:
 
 @lru_cache(maxsize=4096)
 def is_unit(text: str) -> bool:
-    """Whether text such as "mm", "kg/(m*s)" or "hh:mm:ss" is made of unit symbols."""
+    """Whether text such as "mm", "kg/(m*s)" or "hh:mm:ss" is made of unit symbols.
+
+    A ratio counts if most of its symbols do, so that an unknown one is asked about, not ignored.
+    """
     folded = _folded(text)
-    if not folded or re.search(r"\d\d|[a-z] ?-?[014-9]$", folded.replace("^-1", "")):
-        return False
-    symbols = re.findall(r"[^\s\d/*·^():.-]+", folded)
-    return bool(symbols) and all(
-        symbol in _MILLIMETRES or symbol in _TIME_UNITS or _SYMBOL.fullmatch(symbol)
-        for symbol in symbols
-    )
+    symbols = re.findall(r"[^\s\d/*·^():.×−-]+", folded)
+    if len(symbols) > 1 and quantity_of(text):
+        return True
+    known = [bool(unit_of(symbol) or _UNCONVERTED.fullmatch(symbol)) for symbol in symbols]
+    if "/" in folded and sum(known) > max(len(known) / 2, 1):
+        return True
+    if re.search(r"\d\d|[a-z] ?-?[014-9]$", folded.replace("^-1", "")):
+        return bool(re.match(r"[x×]? ?10\D", folded) and unit_of(text))
+    return bool(known) and all(known)
 
 
 def is_measure(text: str) -> bool:
     """Whether a cell is surely a unit, as "mm" and "kg/s" are, and not a tag such as "KA"."""
     compound = is_unit(text) and any(sign in text for sign in "/%°")
-    return compound or (len(text) > 1 and _folded(text) in _MILLIMETRES)
+    return compound or (len(text) > 1 and _is_symbol_of(text, "length"))
 
 
 @lru_cache(maxsize=4096)
@@ -60,24 +54,34 @@ def split_unit(header: str) -> tuple[str, str]:
         minimum = _folded(unit) == "min" and not words.holds(name, words.TIME + words.AGE)
         if name and not minimum and (match[2] is not None or is_unit(unit)):
             return name, "" if unit == "-" else unit
-    if (match := _TRAILING.fullmatch(header)) and _folded(match[2]) in _MILLIMETRES:
-        sure = _folded(match[2]) not in ("in", "m")
-        if sure or words.holds(match[1], words.WALL + words.LOWER_LIMIT + words.NOMINAL):
-            return match[1], match[2]
+    if (match := _TRAILING.fullmatch(header)) and _ends_in_unit(match[1], match[2]):
+        return match[1], match[2]
     return header, header if _folded(header) in ("mm", "mils", "inches") else ""
 
 
 def time_unit(header: str, unit: str) -> str:
     """What a numeric time column counts, from its unit or else its name: "hours" for "time_h"."""
     if unit:
-        return _TIME_UNITS.get(_folded(unit), unit)
-    found = [_TIME_UNITS[word] for word in words.plain(header).split() if word in _TIME_UNITS]
-    return found[-1] if found and len(header) > 1 else ""
+        return _time_unit(unit) or unit
+    found = [_time_unit(word) for word in words.plain(header).split() if word != "a"]
+    return next(filter(None, reversed(found)), "") if len(header) > 1 else ""
 
 
-def factor(unit: str, wanted: str) -> float:
-    """What turns one length or time into another. It is 1 unless both are known."""
-    for sizes in (_MILLIMETRES, _DAYS):
-        if _folded(unit) in sizes and _folded(wanted) in sizes:
-            return sizes[_folded(unit)] / sizes[_folded(wanted)]
-    return 1.0
+def _time_unit(label: str) -> str:
+    return next((name for name in _TIME_UNITS if same_unit(label, name)), "")
+
+
+def _is_symbol_of(text: str, quantity: str) -> bool:
+    return not re.search(r"[\d/ -]", text) and quantity_of(text) == quantity
+
+
+def _ends_in_unit(name: str, last: str) -> bool:
+    """Without brackets, a unit must not be mistakable for a word: "Flow in", "Tank FT"."""
+    if _is_symbol_of(last, "length"):
+        wordlike = _folded(last) in ("in", "ins", "m", "ft", "foot", "mi", "yd", "yard", "meter")
+        return not wordlike or words.holds(name, words.WALL + words.LOWER_LIMIT + words.NOMINAL)
+    if "/" in last:
+        return quantity_of(last) not in (None, "fraction")
+    return len(last) > 2 - ("°" in last) and any(
+        _is_symbol_of(last, quantity) for quantity in ("pressure", "temperature", "speed")
+    )

@@ -25,7 +25,6 @@ from wearcast.jobs.fouling.cleaning import (
 from wearcast.jobs.fouling.datasheet import Prices, read_datasheet
 from wearcast.jobs.fouling.historian import Historian, read_historian
 from wearcast.jobs.result import JobResult
-from wearcast.jobs.units import whole_days
 from wearcast.pipeline.cases import Case
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
@@ -117,7 +116,7 @@ def _decided(assessment: Assessment, historian: Historian, prices: Prices | None
         if plan is not None:
             window = _window(plan, case, days)
             ends = ("clean_from", "clean_best", "clean_until")
-            dates = dict(zip(ends, whole_days(clock, window), strict=True))
+            dates = dict(zip(ends, clock.whole_days(window), strict=True))
             table = table.assign(daily_loss=plan.daily_loss, cleaning_pays=plan.pays, **dates)
             facts["Cleaning"] = _advice(plan, window, case.now + table["life_low"].iloc[0], clock)
             facts["Daily loss"] = f"{plan.daily_loss:,.2f} now, against a clean exchanger"

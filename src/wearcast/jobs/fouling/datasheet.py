@@ -11,7 +11,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
-from wearcast.jobs import units
+from wearcast.core.units import convert, quantity_of
 from wearcast.jobs.fouling.entries import Entries, Tag
 from wearcast.jobs.fouling.heat import ARRANGEMENTS
 from wearcast.tables.table import Table
@@ -25,17 +25,20 @@ _STREAM = ("inlet", "outlet", "heat_capacity", *_FLOW)
 _COEFFICIENT = ("W/m²K", 3.0, 1e6)
 _WALL_SHARE = 0.1  # Of the clean resistance, where the film coefficients are not given.
 
-Scales = Mapping[str, tuple[float, float]]
+_FLOW_UNITS = ("kg/s", "kg/h", "t/h", "lb/h", "m3/h", "l/min", "gpm", "m/s")
 
 
 @dataclass(frozen=True)
 class Sensor:
-    """One or more tags that read one quantity. `scales` turn each unit into SI, as a factor and a
-    zero. `unit` holds where a column's header names none."""
+    """One or more tags that read one quantity. `unit` holds where a column's header names none.
+
+    `scales` maps each SI unit that the tags may be converted to, to what then gives the quantity:
+    1 for kg/s and the density for m3/s, say. Without any, the readings are used as they are.
+    """
 
     tags: tuple[Tag, ...]
     unit: str
-    scales: Scales
+    scales: Mapping[str, float]
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.tags))
@@ -44,20 +47,22 @@ class Sensor:
         """The mean of the tags in each row, in SI units."""
         return np.mean([self._one(table, tag) for tag in self.tags], axis=0)
 
+    def in_si(self, values: Any, unit: str, what: str = "") -> Any:
+        if not self.scales:
+            return values
+        kind = quantity_of(unit)
+        if kind == "volume flow" and list(self.scales) == ["kg/s"]:
+            message = f'it is in {unit}, so its side needs a "density" (kg/m³).'
+            raise InputError(f"{what}: {message}", "exchanger")
+        si = next((si for si in self.scales if quantity_of(si) == kind), next(iter(self.scales)))
+        return self.scales[si] * convert(values, unit, si, what, "exchanger")
+
     def _one(self, table: Table, tag: Tag) -> FloatArray:
-        if isinstance(tag, str):
-            column = table.column(tag)
-            label = table.units.get(column, "")
-            unit = units.unit_called(label, self.scales) or self.unit
-            by_volume = units.unit_called(label, units.CUBIC_METRES_A_SECOND)
-            if by_volume and "kg/s" in self.scales and unit != by_volume:
-                message = f'it is in {label}, so its side needs a "density" (kg/m³).'
-                raise InputError(f"{table.place(column)}: {message}", "exchanger")
-            values = table.numbers(column)
-        else:
-            unit, values = self.unit, np.full(len(table.frame), float(tag))
-        factor, zero = self.scales[unit]
-        return factor * values + zero
+        if not isinstance(tag, str):
+            return self.in_si(np.full(len(table.frame), float(tag)), self.unit)
+        column = table.column(tag)
+        unit = table.units.get(column, self.unit)
+        return self.in_si(table.numbers(column), unit, table.place(column))
 
 
 @dataclass(frozen=True)
@@ -188,7 +193,7 @@ def _stream(top: Entries, side: str) -> Stream:
         _thermometer(top, part, "outlet"),
         flow,
         _heat_capacity(part),
-        part.number("design_flow", flow.unit, 1e-6, 1e9) * flow.scales[flow.unit][0],
+        flow.in_si(part.number("design_flow", flow.unit, 1e-6, 1e9), flow.unit),
         _flow_exponent(part),
         film,
     )
@@ -202,8 +207,8 @@ def _rig(top: Entries) -> Rig:
     if "heat_flux" not in part and "area" in part:
         per_duty = _heat_capacity(part) / _area(part)
         return Rig(wall, inlet, outlet, None, _flow_meter(top, part), per_duty, exponent)
-    flux = Sensor(part.tags("heat_flux", "W/m²"), "W/m²", {"W/m²": (1, 0), "kW/m²": (1e3, 0)})
-    flow = Sensor(part.tags("flow", "any unit"), "any", {"any": (1, 0)}) if "flow" in part else None
+    flux = Sensor(part.tags("heat_flux", "W/m²"), "W/m²", {"W/m²": 1.0})
+    flow = Sensor(part.tags("flow", "any unit"), "any", {}) if "flow" in part else None
     return Rig(wall, inlet, outlet, flux, flow, np.nan, exponent)
 
 
@@ -218,21 +223,19 @@ def _prices(top: Entries, has_duty: bool) -> Prices:
 
 
 def _thermometer(top: Entries, part: Entries, key: str) -> Sensor:
-    unit = top.choice("temperature_unit", units.KELVIN, "C")
-    return Sensor(part.tags(key, unit), unit, units.KELVIN)
+    unit = top.choice("temperature_unit", ("C", "K", "F"), "C")
+    return Sensor(part.tags(key, unit), unit, {"K": 1.0})
 
 
 def _flow_meter(top: Entries, part: Entries) -> Sensor:
-    factors, by_volume = dict(units.KILOGRAMS_A_SECOND), dict(units.CUBIC_METRES_A_SECOND)
-    unit = (part if "flow_unit" in part else top).choice(
-        "flow_unit", [*factors, *by_volume, "m/s"], "kg/s"
-    )
-    if unit == "m/s":
-        by_volume[unit] = part.number("flow_area", "m²", 1e-8, 100)
-    if unit in by_volume or "density" in part:
-        density = part.number("density", "kg/m³", 0.01, 2e4)
-        factors |= {name: density * factor for name, factor in by_volume.items()}
-    return Sensor(part.tags("flow", unit), unit, {name: (f, 0.0) for name, f in factors.items()})
+    unit = (part if "flow_unit" in part else top).choice("flow_unit", _FLOW_UNITS, "kg/s")
+    scales = {"kg/s": 1.0}
+    area = part.number("flow_area", "m²", 1e-8, 100) if unit == "m/s" else None
+    if quantity_of(unit) != "mass flow" or "density" in part:
+        scales["m3/s"] = part.number("density", "kg/m³", 0.01, 2e4)
+    if area:
+        scales["m/s"] = area * scales["m3/s"]
+    return Sensor(part.tags("flow", unit), unit, scales)
 
 
 def _area(entries: Entries) -> float:

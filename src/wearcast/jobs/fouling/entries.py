@@ -1,6 +1,7 @@
 """Checked access to the entries of a settings file."""
 
 import hashlib
+import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 
 from wearcast.core.errors import InputError
 from wearcast.core.source import Source
-from wearcast.jobs.units import unit_called
+from wearcast.core.units import same_unit
 
 Tag = str | float  # A column's name, or the constant that stands in for it.
 
@@ -80,7 +81,9 @@ class Entries:
     def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
         wanted = "one of " + ", ".join(f'"{choice}"' for choice in choices)
         value = self._get(key, default, wanted)
-        if (chosen := unit_called(value, choices)) is None:
+        text = re.sub(r"[\s_-]", "", str(value)).casefold()
+        spelled = (c for c in choices if text == c.replace("_", "") or same_unit(str(value), c))
+        if (chosen := next(spelled, None)) is None:
             raise self.refusal(key, f"must be {wanted}; it is {value!r}.")
         return chosen
 

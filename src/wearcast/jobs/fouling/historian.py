@@ -10,7 +10,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
 from wearcast.core.errors import InputError
 from wearcast.core.register import Register
-from wearcast.jobs import units
+from wearcast.core.units import factor, quantity_of
 from wearcast.jobs.fouling import operating
 from wearcast.jobs.fouling.datasheet import LARGEST_RESISTANCE, Datasheet, Exchanger, Rig
 from wearcast.jobs.fouling.resistance import Resistance, from_column, from_tags, from_wall
@@ -66,7 +66,7 @@ def read_historian(
     stops = operating.shutdowns(times, found.state, table.rows)
     every = tuple(sorted([*logged, *stops], key=lambda event: event.time))
     signal = Signal(times[running], found.rf[running], table.rows[running], found.unit)
-    days = units.days_in_step(clock)
+    days = clock.days_per_unit
     signal = operating.period_medians(signal, every, 1 / days if days else np.inf)
     signal = signal.select(np.lexsort((signal.value, signal.time)))
     notes = [*found.notes, *operating.row_notes(times, found.state, table.rows, clock)]
@@ -112,10 +112,10 @@ def _refuse_several(table: Table) -> None:
 
 def _limit(above: float | None, sheet: Datasheet, unit: str) -> float | None:
     """`above` is in the resistance's own unit, and the file's limit in m²K/W."""
-    scale = units.RESISTANCE.get(unit)
     if above is None:
-        return None if sheet.limit is None else sheet.limit / (scale or 1.0)
-    largest = LARGEST_RESISTANCE / scale if scale else np.inf
+        return None if sheet.limit is None else sheet.limit / factor(unit, "m²K/W", "Rf")
+    known = quantity_of(unit) == "fouling resistance"
+    largest = LARGEST_RESISTANCE / factor(unit, "m²K/W") if known else np.inf
     if not isinstance(above, Real) or not 0 < float(above) < largest:
         raise InputError(
             f"{above} cannot be a limit of fouling resistance in {unit or 'any unit'}.", "above"

@@ -8,7 +8,7 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.jobs import units
+from wearcast.core.units import same_unit
 from wearcast.jobs.fouling.balance import ROW_TOLERANCE, reconcile
 from wearcast.jobs.fouling.datasheet import Exchanger, Rig
 from wearcast.jobs.fouling.streams import Streams
@@ -19,6 +19,7 @@ _IDLE = 0.2  # Below this share of its usual flow or heating, the equipment is s
 _STUCK = 24  # Rows. A tag that seldom repeats itself does not do so this often by chance.
 _TOO_CLEAN = 0.1  # Of the clean resistance. No datasheet is this cautious on top of real fouling.
 _OVERLOAD = 5.0  # No real flow is so many times the design flow.
+_USUAL_UNITS = ("m²K/W", "m²K/kW", "h ft²F/Btu")
 
 # Why a row gives no resistance. The first that holds is its state; any other row is "running".
 STATES = {
@@ -124,7 +125,7 @@ def from_wall(table: Table, rig: Rig) -> Resistance:
 def from_column(table: Table, column: str) -> Resistance:
     """A resistance that is already worked out, in its own unit."""
     rf, label = table.numbers(column, "value"), table.units.get(column, "")
-    unit = units.unit_called(label, units.RESISTANCE) or label
+    unit = next((usual for usual in _USUAL_UNITS if same_unit(label, usual)), label)
     return Resistance(rf, _states(table, blank=np.isnan(rf)), f'the column "{column}"', unit)
 
 

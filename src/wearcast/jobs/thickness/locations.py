@@ -12,8 +12,8 @@ from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
+from wearcast.core.units import factor, quantity_of
 from wearcast.jobs.thickness.rule import CAPS, class_called
-from wearcast.jobs.units import days_in_step, is_length
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.questions import counted
@@ -21,7 +21,6 @@ from wearcast.tables.schema.events import without_cleanings
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.schema.roles import find
 from wearcast.tables.table import Table
-from wearcast.tables.units import factor
 
 # The kind of column that each option names, and the words of its header.
 _HEADERS = {
@@ -105,12 +104,16 @@ def _with_found(table: Table, given: Mapping[str, Any]) -> tuple[dict[str, Any],
 
 def _year(register: Register) -> tuple[float, list[Note]]:
     """A year's length on the register's clock."""
-    if days := days_in_step(register.clock):
+    if days := register.clock.days_per_unit:
         return DAYS_PER_YEAR / days, []
     if register.clock.unit or max(asset.signal.span for asset in register.assets) > _OLDEST:
         wanted = 'dates, or a unit of time in its header as in "Age (days)"'
         raise InputError(f"Rates are by the year, so the time column needs {wanted}.", "time")
     return 1.0, [Note("assumed", "The times are plain numbers, and were taken as years.")]
+
+
+def is_length(unit: object) -> bool:
+    return quantity_of(str(unit)) == "length"
 
 
 def _unit_column(table: Table) -> str | None:

@@ -10,7 +10,6 @@ from wearcast.core.notes import Note
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.thickness.remeasure import REASONS
 from wearcast.jobs.thickness.rule import Working, interval
-from wearcast.jobs.units import whole_days
 
 OUTLOOK = 5.0  # Years from the latest reading.
 
@@ -48,8 +47,8 @@ def schedule(
         short_term_rate=[working.short_term_rate for working in worked],
         rule_life_years=lives,
         **{f"life_{end}_years": table[f"life_{end}"] / year for end in ("low", "median", "high")},
-        rule_date=whole_days(clock, by_rule),
-        due_date=whole_days(clock, due),
+        rule_date=clock.whole_days(by_rule),
+        due_date=clock.whole_days(due),
         due_by=np.select([np.isnan(since), due < by_rule], ["no reading", "forecast"], clauses),
         overdue=due <= today,
     )

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wearcast.core.units import same_unit
 from wearcast.tables.cells.text import NO_READING, Parsed, clean, distinct, folded
 from wearcast.tables.questions import quoted
-from wearcast.tables.units import factor, is_unit
+from wearcast.tables.units import is_unit
 
 _WITH_POINT = re.compile(
     r"[+-]?(?:(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
@@ -122,9 +123,5 @@ def _common_unit(units: tuple[str, ...], stated: str, numbers: int) -> tuple[str
         return stated, []
     if not stated and 2 * written[0][1] >= numbers:
         stated = written[0][0]
-    same = {u for u in set(units) if folded(u) == folded(stated) or _same_size(u, stated)}
+    same = {u for u in set(units) if same_unit(u, stated)}
     return stated, [at for at, unit in enumerate(units) if unit and unit not in same]
-
-
-def _same_size(unit: str, other: str) -> bool:
-    return factor(unit, "m") == factor(other, "m") != 1

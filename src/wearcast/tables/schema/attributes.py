@@ -9,6 +9,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.cells.text import is_text
@@ -16,7 +17,6 @@ from wearcast.tables.questions import flag, quoted
 from wearcast.tables.schema.layouts import Layout
 from wearcast.tables.schema.roles import extremes, named, quantities, share_varying, the_one
 from wearcast.tables.table import Table
-from wearcast.tables.units import factor
 
 _NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED
 _OF_A_WALL = (*words.WALL, "t min", "tmin")  # "Pressure t_min" is no limit of pressure.

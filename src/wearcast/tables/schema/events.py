@@ -14,6 +14,7 @@ from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
+from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
 from wearcast.tables.questions import NoRows, counted, listed
@@ -21,7 +22,6 @@ from wearcast.tables.schema.auxiliary import load_companion, owners, time_column
 from wearcast.tables.schema.layouts import Layout
 from wearcast.tables.schema.roles import named
 from wearcast.tables.table import Table
-from wearcast.tables.units import factor
 
 # What a cell's words mean, tried in this order. "restart" ends a shutdown, and "" is no event.
 _MEANINGS = {

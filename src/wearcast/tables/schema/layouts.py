@@ -12,6 +12,7 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
 from wearcast.tables.cells.kinds import cell_kind
@@ -28,7 +29,7 @@ from wearcast.tables.schema.roles import (
     value_columns,
 )
 from wearcast.tables.table import Table
-from wearcast.tables.units import factor, split_unit, time_unit
+from wearcast.tables.units import split_unit, time_unit
 
 _EARLIEST, _LONGEST_GAP = -65 * DAYS_PER_YEAR, 30 * DAYS_PER_YEAR  # 1905, and 30 years.
 _SURVEY = "|".join((*words.WALL, *words.READING, "survey", "inspection", "t"))

@@ -1,0 +1,258 @@
+"""The one table of units. A conversion that it does not know is refused, never guessed.
+
+A label is a product of the symbols below with their powers, as in "mm/yr", "m2 K kW-1",
+"hr ft² °F/Btu" or "10^-4 m²K/W". Everything after a slash divides, so "W/m2K" is W/(m²·K).
+pint is not used because it reads "mil" as an angle and "W/m2K" not at all.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from wearcast.core.errors import InputError
+
+DAYS_PER_YEAR = 365.25
+_ATMOSPHERE = 101_325.0
+
+
+class Unit(NamedTuple):
+    """A reading x in this unit is `size * x + zero` in SI units.
+
+    `powers` are those of the base units. `zero` is None where the label does not state one, as
+    "bar" does not and "barg" does.
+    """
+
+    powers: tuple[int, ...]
+    size: float = 1.0
+    zero: float | None = None
+
+
+_BASES = ("m", "kg", "s", "K", "A", "cycles")
+# Each line gives a unit's spellings, then its size in units that are defined above it.
+_DEFINITIONS = f"""
+m metre metres meter meters 米 = m
+mm millimetre millimetres millimeter millimeters 毫米 = 1e-3 m
+cm centimetre centimetres centimeter centimeters 厘米 = 1e-2 m
+μm um micron microns micrometre micrometres micrometer micrometers 微米 = 1e-6 m
+nm nanometre nanometres nanometer nanometers = 1e-9 m
+km kilometre kilometres kilometer kilometers = 1e3 m
+in inch inches ins " ” ′′ 英寸 = 25.4 mm
+mil mils thou = 1e-3 in
+μin uin microinch microinches = 1e-6 in
+ft foot feet = 12 in
+yd yard yards = 3 ft
+mi mile miles = 5280 ft
+seconds second s sec secs 秒 = s
+milliseconds ms = 1e-3 s
+minutes minute min mins 分钟 = 60 s
+hours hour h hr hrs 小时 = 60 min
+kh khr = 1e3 h
+days day d 天 天数 = 24 h
+weeks week wk wks 周 = 7 d
+years year y yr yrs a 年 年份 = {DAYS_PER_YEAR} d
+months month mo mth mths 个月 = {1 / 12} y
+cycles cycle = cycles
+kcycles = 1e3 cycles
+mpy = mil/y
+mmpy = mm/y
+ipy = in/y
+g = 1e-3 kg
+mg = 1e-3 g
+μg ug = 1e-6 g
+t tonne tonnes = 1e3 kg
+lb lbs lbm = 0.45359237 kg
+klb = 1e3 lb
+tph = t/h
+l litre litres liter liters = 1e-3 m3
+ml = 1e-3 l
+gal = 3.785411784 l
+bbl = 42 gal
+gpm = gal/min
+lpm = l/min
+bpd = bbl/d
+N = kg m/s2
+kN = 1e3 N
+kgf = 9.80665 N
+lbf = 0.45359237 kgf
+Pa = N/m2
+hPa mbar = 1e2 Pa
+kPa kPag kPaa = 1e3 Pa
+MPa MPag MPaa = 1e6 Pa
+GPa = 1e9 Pa
+bar barg bara = 1e5 Pa
+atm = {_ATMOSPHERE} Pa
+psi psig psia psid = lbf/in2
+ksi = 1e3 psi
+mmHg torr = 133.322 Pa
+K kelvin = K
+C °C degC celsius = K
+F °F degF fahrenheit = {5 / 9} K
+J = N m
+kJ = 1e3 J
+kcal = 4186.8 J
+Btu = 1055.05585262 J
+W = J/s
+mW = 1e-3 W
+kW = 1e3 W
+MW = 1e6 W
+Wh = W h
+kWh = kW h
+mA = 1e-3 A
+μA uA = 1e-6 A
+Ah = A h
+mAh = mA h
+V volt volts = W/A
+mV = 1e-3 V
+μV uV = 1e-6 V
+kV = 1e3 V
+Ω ohm ohms = V/A
+mΩ mohm = 1e-3 Ω
+μΩ uohm = 1e-6 Ω
+kΩ kohm = 1e3 Ω
+MΩ Mohm = 1e6 Ω
+Hz = s-1
+kHz = 1e3 Hz
+% pct percent = 1e-2 m/m
+‰ = 1e-3 m/m
+ppm = 1e-6 m/m
+ppb = 1e-9 m/m
+"""
+_ZEROS = dict.fromkeys(("K", "kelvin", "bara", "psia", "kPaa", "MPaa"), 0.0)
+_ZEROS |= dict.fromkeys(("C", "°C", "degC", "celsius"), 273.15)
+_ZEROS |= dict.fromkeys(("F", "°F", "degF", "fahrenheit"), 459.67 * 5 / 9)
+_ZEROS |= dict.fromkeys(("barg", "psig", "kPag", "MPag"), _ATMOSPHERE)
+_QUANTITIES = {
+    "length": "m",
+    "time": "s",
+    "cycles": "cycles",
+    "temperature": "K",
+    "pressure": "Pa",
+    "speed": "m/s",
+    "mass flow": "kg/s",
+    "volume flow": "m3/s",
+    "fouling resistance": "m2 K/W",
+    "fraction": "%",
+}
+# Customary spellings that are not plain products of symbols, and the products that they mean.
+_IDIOMS = {
+    r"\bdeg(?:rees?)?[ .]*(?=[cfk]\b)|[°˚] ?(?=k)": "",
+    r"(?<=\d)o(?=[cf]\b)|^o(?=[cf]$)|˚": "°",
+    r" ?° ?": " °",
+    r" per ": "/",
+    r"\bsq\.? ?(ft|m|in)\b": r"\g<1>2",
+    r"(?<![a-z])(hr?)(?=f\b|ft)": r"\1 ",
+    r"^km(?=\^?2 ?/ ?k?w$)": "K m",
+    r"^kg(?=/cm\^?2$)": "kgf",
+    r"(?<=[ari]) ?\(([ag])\)?$": r"\1",
+}
+# "×10^4" is left out: authors use it both for "times 10^4" and for "was multiplied by 10^4".
+_SCALE = re.compile(r"(?:(?:[x×*] ?)?(?:10\^?|1?e)\(?(-\d\d?)\)?|(?:10\^|1e)(\d))[ *·]*", re.I)
+_TERM = re.compile(r"[\s.·⋅*_()-]*(?:(/)|([^\s\d/.·⋅*_()^-]+)(?:\^?(-?[1-3])(?!\d))?|$)")
+
+
+def _plain(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).replace("−", "-").replace("–", "-").strip("[] .")
+
+
+def _product(text: str, symbols: dict[str, Unit]) -> Unit | None:
+    powers, size, sign, terms, end = [0] * len(_BASES), 1.0, 1, [], 0
+    while end < len(text):
+        if not (term := _TERM.match(text, end)):
+            return None
+        end, sign = term.end(), -1 if term[1] else sign
+        if term[2]:
+            if not (unit := symbols.get(term[2]) or symbols.get(term[2].casefold())):
+                return None
+            power = sign * int(term[3] or 1)
+            powers = [total + power * own for total, own in zip(powers, unit.powers, strict=True)]
+            size *= unit.size**power
+            terms.append(unit.zero if power == 1 else None)
+    return Unit(tuple(powers), size, terms[0] if len(terms) == 1 else None) if terms else None
+
+
+@lru_cache(maxsize=1)
+def _symbols() -> dict[str, Unit]:
+    """Every spelling, also in lower case unless that would confuse two units, as mW and MW."""
+    symbols = {base: Unit(tuple(int(base == other) for other in _BASES)) for base in _BASES}
+    for line in _DEFINITIONS.strip().splitlines():
+        spellings, meaning = line.split(" = ")
+        scale, product = meaning.split(" ", 1) if meaning[0].isdigit() else ("1", meaning)
+        unit = _product(product, symbols)
+        assert unit is not None
+        for spelling in spellings.split():
+            symbols[spelling] = Unit(unit.powers, float(scale) * unit.size, _ZEROS.get(spelling))
+    alike = Counter(map(str.casefold, symbols))
+    return {s.casefold(): unit for s, unit in symbols.items() if alike[s.casefold()] == 1} | symbols
+
+
+@lru_cache(maxsize=4096)
+def unit_of(label: str) -> Unit | None:
+    """The unit that a label spells, or None if the table does not know it."""
+    text, scale = _plain(label), 1.0
+    if len(text) > 60:
+        return None
+    if unit := _symbols().get(text):
+        return unit
+    if power := _SCALE.match(text):
+        text, scale = text[power.end() :], 10.0 ** int(power[1] or power[2])
+    for idiom, meaning in _IDIOMS.items():
+        text = re.sub(idiom, meaning, text, flags=re.I)
+    unit = _product(text.lower() if text.isupper() else text, _symbols())
+    return unit and unit._replace(size=scale * unit.size)
+
+
+@lru_cache(maxsize=4096)
+def quantity_of(label: str) -> str | None:
+    """What a unit measures: "length", "time", "cycles", "temperature", "pressure" (also a stress),
+    "speed" (also a corrosion rate), "mass flow", "volume flow", "fouling resistance" or "fraction".
+    """
+    return next((name for name, usual in _QUANTITIES.items() if _pair(label, usual)), None)
+
+
+def same_unit(unit: str, other: str) -> bool:
+    """Whether two labels spell one unit, as "um" and "µm" do."""
+    if pair := _pair(unit, other):
+        return _ratio(*pair) == 1 and _shift(*pair) == 0
+    return _plain(unit).casefold().replace(" ", "") == _plain(other).casefold().replace(" ", "")
+
+
+def factor(unit: str, wanted: str, what: str = "", option: str | None = None) -> float:
+    """What turns a difference or a rate in `unit` into `wanted`. It is 1 if either is blank.
+
+    An unknown conversion raises an InputError that names `what` is being converted.
+    """
+    if pair := _pair(unit, wanted):
+        return _ratio(*pair)
+    if not unit or not wanted or same_unit(unit, wanted):
+        return 1.0
+    raise InputError(
+        f'{what or "A value"} is in "{unit}", and no conversion to "{wanted}" is known. Which unit '
+        f'is it in? Give it in "{wanted}", or correct its unit.',
+        option,
+    )
+
+
+def convert(values: Any, unit: str, wanted: str, what: str = "", option: str | None = None) -> Any:
+    """Readings in `unit` as readings in `wanted`. Unlike `factor`, it allows for the zeros of
+    temperature scales, and of gauge and absolute pressures."""
+    pair = _pair(unit, wanted)
+    return values * factor(unit, wanted, what, option) + (_shift(*pair) if pair else 0.0)
+
+
+def _pair(unit: str, other: str) -> tuple[Unit, Unit] | None:
+    """Both units, if both are known and measure the same thing."""
+    first, second = unit_of(unit), unit_of(other)
+    return (first, second) if first and second and first.powers == second.powers else None
+
+
+def _ratio(unit: Unit, wanted: Unit) -> float:
+    """Rounded, so that inches to mils is exactly 1000."""
+    return float(f"{unit.size / wanted.size:.14g}")
+
+
+def _shift(unit: Unit, wanted: Unit) -> float:
+    if unit.zero is None or wanted.zero is None:
+        return 0.0
+    return (unit.zero - wanted.zero) / wanted.size
