@@ -16,7 +16,8 @@ def slow_crossing(path, limit):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_life_is_each_paths_first_crossing(sign):
     paths = np.random.default_rng(0).normal(0.3, 1, (4, 60)).cumsum(axis=0)
-    life = Forecast(AHEAD, sign * paths, np.zeros(60), np.zeros(60)).life(sign * 1.5, sign > 0)
+    limit = {"above" if sign > 0 else "below": sign * 1.5}
+    life = Forecast(AHEAD, sign * paths, np.zeros(60), np.zeros(60)).life(**limit)
     expected = np.sort([slow_crossing(path, 1.5) for path in paths.T])
     assert expected[0] == 0 and expected[-1] == np.inf
     np.testing.assert_allclose(life.times, expected, atol=2e-4)

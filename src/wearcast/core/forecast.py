@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.compiled import compiled
 from wearcast.core.draws import Draws
 
 
@@ -44,27 +43,25 @@ class Forecast:
         """The forecast of the negated signal. Even the noise's draws change sign."""
         return Forecast(self.ahead, -self.paths, -self.noise, -self.rate, self.details)
 
-    def life(self, limit: float, rising: bool) -> "Life":
-        """When each path first reaches the limit."""
-        times, paths = np.empty(self.paths.shape[1]), np.ascontiguousarray(self.paths)
-        _first_crossings(self.ahead, paths, float(limit), 1.0 if rising else -1.0, times)
-        times.sort()
-        return Life(times)
+    def life(self, above: float | None = None, below: float | None = None) -> "Life":
+        """When each path first rises to `above` or falls to `below`, in order."""
+        return Life(np.sort(self.crossings(above, below)))
 
-
-@compiled
-def _first_crossings(
-    ahead: FloatArray, paths: FloatArray, limit: float, sign: float, times: FloatArray
-) -> None:
-    for j in range(len(times)):
-        times[j] = 0.0 if sign * (paths[0, j] - limit) >= 0 else np.inf
-    for i in range(1, len(ahead)):
-        before, after = paths[i - 1], paths[i]
-        start, step = ahead[i - 1], ahead[i] - ahead[i - 1]
-        for j in range(len(times)):
-            crossing = start + step * (limit - before[j]) / (after[j] - before[j])
-            first = (sign * (after[j] - limit) >= 0) & (times[j] == np.inf)
-            times[j] = crossing if first else times[j]
+    def crossings(self, above: float | None, below: float | None) -> FloatArray:
+        """The same times, path by path. A path that never crosses gets an infinite time."""
+        paths, columns = self.paths, np.arange(self.paths.shape[1])
+        times = np.full(len(columns), np.inf)
+        for limit, reaches in ((above, np.greater_equal), (below, np.less_equal)):
+            if limit is None:
+                continue
+            row = reaches(paths, limit).argmax(axis=0)
+            before, after = paths[row - 1, columns], paths[row, columns]
+            with np.errstate(all="ignore"):
+                overshoot = (after - limit) / (after - before)
+                time = self.ahead[row] - overshoot * (self.ahead[row] - self.ahead[row - 1])
+            time[row == 0] = 0.0
+            np.minimum(times, time, out=times, where=reaches(after, limit))
+        return times
 
 
 @dataclass(frozen=True, eq=False)

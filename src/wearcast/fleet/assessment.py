@@ -27,7 +27,7 @@ from wearcast.fleet.predicting import (
 from wearcast.fleet.summary import summary_table
 from wearcast.pipeline.cases import Case
 from wearcast.pipeline.settings import Settings
-from wearcast.pipeline.verdict import Verdict, judge
+from wearcast.pipeline.verdict import Verdict, chance_by, judge
 from wearcast.pipeline.workers import Workers
 
 _BAND = (0.05, 0.5, 0.95)
@@ -82,17 +82,22 @@ class Assessment(Displayed):
         return pd.DataFrame(np.array(rows), self._index, levels)
 
     def probability_before(self, time: Any) -> pd.Series:
-        """Each asset's chance of having reached its limit by this date or time, however far."""
+        """Each asset's chance of having reached its limit by this date or time, past or future."""
         when = one_time(time, self.register, "time")
-        chances = [self._chance_within(name, when - self.cases[name].now) for name in self._index]
+        chances = [self._chance_by(name, when) for name in self._index]
         return pd.Series(chances, self._index, name="probability")
 
-    def _chance_within(self, name: Hashable, time: float) -> float:
-        life = self.verdicts[name].life
-        if life and time > self.horizon:
+    def _chance_by(self, name: Hashable, when: float) -> float:
+        case, life = self.cases[name], self.verdicts[name].life
+        if life is None:
+            return np.nan
+        left = when - case.now
+        if left < 0:
+            return chance_by(case, when) if life.times[0] == 0 else 0.0
+        if left > self.horizon:
             rising, band = self.register.rising, self.settings.band
-            life = judge(self.cases[name], rising=rising, horizon=time, band=band).life
-        return life.probability_within(max(time, 0)) if life else np.nan
+            life = judge(case, rising=rising, horizon=left, band=band).life
+        return life.probability_within(left) if life else np.nan
 
     def bands(
         self, name: Hashable, until: Any, quantiles: Sequence[float] = _BAND, *, noise: bool = False

@@ -24,9 +24,9 @@ def summary_table(
     clock, band = register.clock, settings.band
     assets, found = [case.history.current for case in cases.values()], list(verdicts.values())
     counts = [len(c.history.current.signal) if c.history.measured else 0 for c in cases.values()]
-    last = [
-        a.signal.value[-1] if count else np.nan for a, count in zip(assets, counts, strict=True)
-    ]
+    last = np.where(counts, [verdict.last_reading for verdict in found], np.nan)
+    two_limits = any(asset.above is not None and asset.below is not None for asset in assets)
+    limits = ("above", "below") if two_limits else ()
     rates = np.array([verdict.rates for verdict in found])
     lives = np.array([v.life.quantiles(band) if v.life else [np.nan] * 3 for v in found])
     now = np.array([case.now for case in cases.values()])
@@ -38,7 +38,8 @@ def summary_table(
         "last_time": clock.times([case.history.origin for case in cases.values()]),
         "last_reading": last,
         "estimate": [verdict.estimate for verdict in found],
-        "limit": np.array([asset.limit for asset in assets], float),
+        "limit": [verdict.limit for verdict in found],
+        **{f"limit_{side}": np.array([getattr(a, side) for a in assets], float) for side in limits},
         "rate": rates[:, 1],
         "rate_low": rates[:, 0],
         "rate_high": rates[:, 2],

@@ -1,7 +1,8 @@
 """One asset's paths summed up: its status, level, rate and life."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,18 +11,22 @@ from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast, Life, sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.pipeline.cases import Case
+from wearcast.pipeline.readings import LastReading, measured_trend
+from wearcast.screening.margins import limit_on, side_of
 
 _SURE = 0.95  # The share of paths that must agree before a trend is named.
 _LIKELY = 0.9  # And before a speed-up is looked for.
 # A speed-up is named when three paths in four are this many times the mean rate so far plus its
 # standard error, or when the forecaster itself finds one more likely than not.
 _FASTER = 1.5
+_UNEXPLAINED = 4.0  # A reading this many standard deviations from the level is more than noise.
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
     """`rates` are the interval's low end, middle and high end. `life` counts from the case's
-    `now`, and is None without a limit or a forecast."""
+    `now`, and is None without a limit or a forecast. `last_reading` is the reading that governs,
+    and `limit` the one that governs: of two, the one that is likelier to be met first."""
 
     status: str
     estimate: float = np.nan
@@ -29,42 +34,102 @@ class Verdict:
     life: Life | None = None
     details: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    last_reading: float = np.nan
+    limit: float = np.nan
 
 
 def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) -> Verdict:
-    asset, gap = case.condensed[0], case.now - case.history.origin
-    signal, limit = asset.signal, asset.limit
-    if not len(signal):
-        return Verdict("too_few_readings")
-    replicates = signal.value[signal.time.searchsorted(signal.time[-1]) :]
-    latest = float(replicates[(len(replicates) - 1) // 2] + replicates[len(replicates) // 2]) / 2
-    sign = -1 if rising is False else 1
-    spent = Life(np.zeros(1)) if limit is not None and sign * (latest - limit) >= 0 else None
+    asset, gap = case.history.current, case.now - case.history.origin
+    if not len(asset.signal):
+        return Verdict("too_few_readings", limit=limit_on(asset, side_of(asset, np.inf)))
+    last = LastReading.of(asset)
+    side = last.side
+    life = Life(np.zeros(1)) if last.past_limit else None
     forecast, notes = _sound_forecast(case, horizon)
     if forecast is None:
-        return Verdict(
-            "past_limit" if spent else "too_few_readings", latest, life=spent, notes=notes
-        )
+        status = "past_limit" if life else "too_few_readings"
+        verdict = Verdict(status, last.value, life=life, notes=notes)
+        return replace(verdict, last_reading=last.value, limit=limit_on(asset, side))
 
+    forecast = _from_last_reading(forecast, last)
     now = forecast.levels(case.history.operating(np.array([gap])))[0] if gap else forecast.paths[0]
-    levels, rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
-    if rising is None:
-        sign = 1 if rates[1] >= 0 else -1
-    life, worsening = spent, np.count_nonzero(sign * forecast.rate > 0) / len(forecast.rate)
-    if limit is not None and not spent:
-        times = case.history.elapsed(forecast.life(limit, sign > 0).times) - gap
+    (_, level, _), rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
+    both = asset.above is not None and asset.below is not None
+    if last.past_limit:
+        level = level if side * (level - limit_on(asset, side)) >= 0 else last.value
+    elif side:
+        times = case.history.elapsed(forecast.life(asset.above, asset.below).times) - gap
         life = Life(np.where(times <= horizon, np.maximum(times, 0), np.inf))
-    if spent or (limit is not None and sign * (levels[1] - limit) >= 0):
+        side = _first_met(forecast, asset, side) if both else side
+
+    # The direction of wear is known from an only limit. Otherwise either direction is wear.
+    known = (side if not both else 0) or (0 if rising is None else 1 if rising else -1)
+    sign = known or (1 if rates[1] >= 0 else -1)
+    worsening = np.count_nonzero(sign * forecast.rate > 0) / len(forecast.rate)
+    if life and life.times[len(life.times) // 2] == 0:
         status = "past_limit"
-    elif signal.span == 0:
+    elif asset.signal.span == 0:
         status = "too_few_readings"
         message = "It has one reading, so its rate and life are those of its sisters."
         notes += (Note("borrowed", message, asset.name),) if case.history.measured else ()
+    elif worsening >= _SURE:
+        status = "degrading"
     else:
-        status = "degrading" if worsening >= _SURE else "no_trend"
-    if len(signal) > 2 and signal.span and worsening >= _LIKELY:
-        notes += _speed_up(asset, forecast, sign, rates[1])
-    return Verdict(status, levels[1], tuple(rates), life, forecast.details, notes)
+        trend = measured_trend(case.condensed[0], float(np.abs(forecast.noise).mean()))
+        status = "degrading" if trend and known in (0, trend) else "no_trend"
+        if side and trend * known < 0 and worsening < 0.5:
+            status, notes = "moving_away", (*notes, _moving_away(asset, last, trend))
+    if len(asset.signal) > 2 and asset.signal.span and worsening >= _LIKELY:
+        notes += _speed_up(case.condensed[0], forecast, sign, rates[1])
+    limit = limit_on(asset, side)
+    return Verdict(status, level, tuple(rates), life, forecast.details, notes, last.value, limit)
+
+
+def chance_by(case: Case, time: float) -> float:
+    """The chance that the present life had reached its limit by a time before the case's `now`.
+
+    After the last reading the paths tell. Before it, the readings do.
+    """
+    asset, origin = case.history.current, case.history.origin
+    last = LastReading.of(asset)
+    if last.past_limit:
+        return last.crossed_by(_in_running_time(case, time))
+    forecast, _ = _sound_forecast(case, 0.0)
+    if forecast is None:
+        return 0.0 if time <= origin else np.nan
+    life = _from_last_reading(forecast, last).life(asset.above, asset.below)
+    if time >= origin:
+        return life.probability_within(case.history.operating(np.array([time - origin]))[0])
+    return life.probability_within(0.0) * last.crossed_by(_in_running_time(case, time))
+
+
+def _in_running_time(case: Case, time: float) -> float:
+    origin = case.history.origin
+    return origin + float(case.history.operating(np.array([time - origin]))[0])
+
+
+def _from_last_reading(forecast: Forecast, last: LastReading) -> Forecast:
+    """The paths of the reading that governs.
+
+    A forecaster follows the middle of the readings taken at one time, so the paths are moved to
+    the one nearest the limit. It may also discount a bad last reading that nothing has refuted.
+    Then every third path starts from that reading, which moves the low end and spares the median.
+    """
+    if not last.side:
+        return forecast
+    shift, paths = last.value - last.middle, forecast.paths
+    missed = last.middle - paths[0].mean()
+    if last.side * missed > _UNEXPLAINED * math.sqrt(np.mean(forecast.noise**2)):
+        moved = np.full(paths.shape[1], shift)
+        moved[::3] = last.value - paths[0, ::3]
+        return replace(forecast, paths=paths + moved)
+    return replace(forecast, paths=paths + shift) if shift else forecast
+
+
+def _first_met(forecast: Forecast, asset: Asset, nearer: int) -> int:
+    """The side of the limit that more paths meet first."""
+    upper, lower = forecast.crossings(asset.above, None), forecast.crossings(None, asset.below)
+    return int(np.sign(np.count_nonzero(upper < lower) - np.count_nonzero(lower < upper))) or nearer
 
 
 def _sound_forecast(case: Case, horizon: float) -> tuple[Forecast | None, tuple[Note, ...]]:
@@ -80,16 +145,26 @@ def _sound_forecast(case: Case, horizon: float) -> tuple[Forecast | None, tuple[
     return None, (Note("fallback", message, case.history.asset.name),)
 
 
+def _moving_away(asset: Asset, last: LastReading, trend: int) -> Note:
+    moves, given, other = ("rises", "below", "above") if trend > 0 else ("falls", "above", "below")
+    message = (
+        f"It {moves} from {asset.signal.value[0]:.6g} to {last.value:.6g}, away from its limit of "
+        f"{asset.limit:.6g}, which was given as `{given}`. If this movement is the wear, give a "
+        f"limit as `{other}`."
+    )
+    return Note("moving_away", message, asset.name)
+
+
 def _speed_up(asset: Asset, forecast: Forecast, sign: int, rate: float) -> tuple[Note, ...]:
     signal, chance = asset.signal, forecast.details.get("speed_up_chance")
     time = signal.time - signal.time.sum() / len(signal)
     mean = float(time @ signal.value / (time @ time))
-    doubt = float(np.abs(forecast.noise).mean() / np.sqrt(time @ time))
-    faster = np.count_nonzero(sign * forecast.rate > _FASTER * (abs(mean) + doubt))
+    error = float(np.abs(forecast.noise).mean() / np.sqrt(time @ time))
+    faster = np.count_nonzero(sign * forecast.rate > _FASTER * (abs(mean) + error))
     if faster < 0.75 * len(forecast.rate) and not (isinstance(chance, float) and chance > 0.5):
         return ()
-    pace = (
+    now = (
         f"{rate / mean:.2g} times its mean so far" if 1 < rate / (mean or np.inf) < 50 else "rising"
     )
-    message = f"It has sped up: its rate is now {pace}. The forecast follows the newer rate."
+    message = f"It has sped up: its rate is now {now}. The forecast follows the newer rate."
     return (Note("speed_up", message, asset.name, int(signal.rows[-1])),)

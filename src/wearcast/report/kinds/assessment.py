@@ -31,6 +31,7 @@ URGENT = 10  # Assets in the list of what to do, besides as many that are past t
 _STATUSES = {
     "past_limit": "past the limit",
     "degrading": "degrading",
+    "moving_away": "moving away from the limit",
     "no_trend": "with no clear trend",
     "too_few_readings": "with too few readings",
 }
