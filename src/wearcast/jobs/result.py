@@ -34,6 +34,12 @@ class JobResult(Displayed):
         return {}
 
     @property
+    def needs_action(self) -> bool:
+        """Whether anything is past its limit or overdue."""
+        past_limit = "status" in self.table and self.table["status"].eq("past_limit").any()
+        return bool(past_limit or ("overdue" in self.table and self.table["overdue"].any()))
+
+    @property
     def track_record(self) -> TrackRecord:
         return self.assessment.track_record
 

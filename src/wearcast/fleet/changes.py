@@ -1,0 +1,154 @@
+"""What has changed since an earlier date. It is worked out from the readings, with no saved state.
+
+The register is assessed again as it stood on that date, and the two answers are compared.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.clock import Clock
+from wearcast.core.errors import InputError
+from wearcast.core.register import Register
+from wearcast.fleet.rate_jumps import rate_jumps
+from wearcast.pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from wearcast.fleet.assessment import Assessment
+
+PAST_LIMIT, OVERDUE, RATE_JUMP = "newly past the limit", "newly overdue", "rate jump"
+EARLIER, NOT_READ = "due earlier", "due but not read"
+COLUMNS = ["asset", "change", "before", "after", "quantity"]
+_SOONER = 0.25  # The share of the remaining time by which a forecast's date must move.
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Where each asset stands. Times are numbers on the register's clock.
+
+    `read` is the time of its latest reading, or NaN if it has none. `due` is when it next needs
+    attention. A later assessment has it due earlier if that is before `earlier_than`.
+    """
+
+    names: Sequence[Hashable]
+    read: FloatArray
+    reading: FloatArray
+    past_limit: BoolArray
+    due: FloatArray
+    earlier_than: FloatArray
+
+    def of(self, names: Sequence[Hashable]) -> "Standing":
+        """The standing of these assets. One that is not here has never been read."""
+        place = {name: at for at, name in enumerate(self.names)}
+        at = np.array([place.get(name, -1) for name in names], int)
+        read, reading, due, earlier_than = (
+            np.append(column, np.nan)[at]
+            for column in (self.read, self.reading, self.due, self.earlier_than)
+        )
+        past_limit = np.append(self.past_limit, False)[at]
+        return Standing(names, read, reading, past_limit, due, earlier_than)
+
+
+def no_changes() -> pd.DataFrame:
+    return pd.DataFrame(columns=COLUMNS, dtype=object)
+
+
+def as_it_stood(
+    register: Register, settings: Settings, since: float
+) -> tuple[Register, Settings] | None:
+    """The register and the settings for the run of that date, if anything had been read by then."""
+    if settings.as_of is not None and since > settings.as_of:
+        raise InputError("`since` is after `as_of`. Give an earlier time.", "since")
+    assets = tuple(asset.until(since, known_drivers=True) for asset in register.assets)
+    if not any(len(asset.signal) for asset in assets):
+        return None
+    as_of = None if settings.as_of is None else since
+    return replace(register, assets=assets), replace(settings, as_of=as_of)
+
+
+def assessment_changes(now: "Assessment", since: float) -> pd.DataFrame:
+    """The changes for `assess`, where an asset is due at the low end of its life.
+
+    What is overdue is judged at `as_of`, or else at the register's latest reading.
+    """
+    from wearcast.fleet.assess import assess_register
+
+    then = as_it_stood(now.register, replace(now.settings, horizon=now.horizon), since)
+    before = then and _standing(assess_register(*then, now.workers), since)
+    after, clock = _standing(now, since), now.register.clock
+    today = np.fmax.reduce(after.read) if now.settings.as_of is None else now.settings.as_of
+    jumps = rate_jumps([case.history for case in now.cases.values()], since)
+    words = "asset", f"rate per {(clock.unit or 'unit time').removesuffix('s')}", "earliest end"
+    return compare(before, after, jumps, (since, today), clock, *words)
+
+
+def compare(
+    before: Standing | None,
+    after: Standing,
+    jumps: pd.DataFrame,
+    period: tuple[float, float],
+    clock: Clock,
+    noun: str,
+    rate: str,
+    due: str,
+) -> pd.DataFrame:
+    """A row per change, the worst kind first and within each kind in the order of `after`.
+
+    `period` runs from the earlier date to today, and `jumps` has the rates that have jumped. The
+    last three arguments are what the table calls an asset, a rate and a due date.
+    """
+    since, today = period
+    blank = np.zeros(0)
+    was = (before or Standing([], blank, blank, blank > 0, blank, blank)).of(after.names)
+    names = np.fromiter(after.names, object)
+    read, known = after.read > since, np.isfinite(was.read)
+    spent = after.past_limit & ~was.past_limit
+    overdue = (after.due <= today) & ~(was.due <= since) & np.isfinite(after.read) & ~spent
+    earlier = read & known & (after.due < was.earlier_than) & ~after.past_limit
+    # With no new reading anywhere there was no round, so nothing was missed.
+    missed = ~read & (np.where(known, was.due, after.due) <= today) & read.any()
+    rates = jumps.reindex(pd.Index(names, dtype=object)).to_numpy(float).T
+    dates, nothing = [_times(clock, one.due) for one in (was, after)], np.full(len(names), None)
+    kinds = [
+        (PAST_LIMIT, spent, was.reading, after.reading, "reading"),
+        (OVERDUE, overdue, *dates, due),
+        (RATE_JUMP, np.isfinite(rates[1]), *rates, rate),
+        (EARLIER, earlier, *dates, due),
+        (f"new {noun}", read & ~known, nothing, after.reading, "reading"),
+        (NOT_READ, missed, *dates, due),
+    ]
+    rows = [
+        (name, change, None if pd.isna(old) else old, None if pd.isna(new) else new, quantity)
+        for change, which, olds, news, quantity in kinds
+        for name, old, new in zip(
+            names[which], olds[which].tolist(), news[which].tolist(), strict=True
+        )
+    ]
+    table = pd.DataFrame(rows, columns=COLUMNS, dtype=object)
+    return table.assign(**table[["asset", "change", "quantity"]].infer_objects())
+
+
+def latest_times(assessment: "Assessment", names: Sequence[Hashable]) -> FloatArray:
+    """When each asset was last read, even if that reading was set aside."""
+    times = (assessment.cases[name].history.asset.signal.time for name in names)
+    return np.array([own[-1] if len(own) else np.nan for own in times])
+
+
+def _standing(assessment: "Assessment", since: float) -> Standing:
+    table = assessment.table
+    names = table["asset"].tolist()
+    now = np.array([assessment.cases[name].now for name in names])
+    past_limit = (table["status"] == "past_limit").to_numpy()
+    due = np.where(past_limit, np.nan, now + table["life_low"].to_numpy())
+    left = np.minimum(due, now + assessment.horizon) - since
+    reading = table["last_reading"].to_numpy(float)
+    read = latest_times(assessment, names)
+    return Standing(names, read, reading, past_limit, due, since + (1 - _SOONER) * left)
+
+
+def _times(clock: Clock, numbers: FloatArray) -> Any:
+    return clock.times(np.where(np.isfinite(numbers), numbers, np.nan))

@@ -1,0 +1,107 @@
+"""Which assets have worn clearly faster since a date than they did before it.
+
+The test uses only the screened readings, so its answer is the same for every forecaster.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.asset import Asset
+from wearcast.screening.history import History
+
+_FASTER = 1.5  # A jump is to at least this many times the earlier rate.
+_FALSE_ALARMS = 0.01  # The chance that noise alone lists any asset of a register.
+_THRESHOLDS = (3.0, 5.0)  # The fewest and the most standard errors that a jump must clear.
+_WINDOW = 8  # Earlier readings that give the earlier rate, or twice the new ones if that is more.
+_POOLED = 10  # A group lends its noise from this many assets, and with this many readings' weight.
+
+
+def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
+    """The rates `before` and `after` the time `since`, for each asset whose rate has jumped.
+
+    A line is fitted to the earlier readings. The rate after is that of a second line, which leaves
+    the first at its last reading and runs through the new ones. It has jumped if it is half as
+    fast again, and the gap that opens between the lines is beyond the readings' noise.
+    """
+    from scipy.special import ndtr, ndtri, stdtrit
+
+    found = [window for history in histories if (window := _window(history, since))]
+    if not found:
+        return pd.DataFrame(columns=["before", "after"], dtype=float)
+    assets, times, values = zip(*found, strict=True)
+    owner = np.repeat(np.arange(len(assets)), list(map(len, times)))
+    time, value = np.concatenate(times), np.concatenate(values)
+    old, ahead = time <= 0, np.maximum(time, 0)
+
+    def total(terms: FloatArray) -> FloatArray:
+        return np.bincount(owner, terms, len(assets))
+
+    count = total(1.0 * old)
+    centre, level = total(old * time) / count, total(old * value) / count
+    centred = time - centre[owner]
+    spread = total(old * centred**2)
+    before = total(old * centred * (value - level[owner])) / spread
+    residual = value - level[owner] - before[owner] * centred
+    gain = total(residual * ahead) / total(ahead**2)
+    end = np.array([own[-1] for own in times])
+    gap = gain * end / np.sqrt(1 + 1 / count + (end - centre) ** 2 / spread)
+
+    # Two earlier readings fit their line exactly, so then the gap is all that shows the noise.
+    freedom = np.maximum(count - 2, 1)
+    squares = np.where(count > 2, total(old * residual**2), gap**2)
+    groups = pd.factorize(pd.Series([asset.group for asset in assets], dtype=object))[0] + 1
+    noise = np.maximum(_noise(squares, freedom, groups, count > 2), gauge_step(value) / 12**0.5)
+    chance = min(_FALSE_ALARMS / len(assets), ndtr(-_THRESHOLDS[0]))
+    threshold = min(max(-stdtrit(freedom.sum(), chance), -ndtri(chance)), _THRESHOLDS[1])
+    after = before + gain
+    sign = np.array([_worsening(asset, rate) for asset, rate in zip(assets, after, strict=True)])
+    jumped = (sign * gap > threshold * noise) & (sign * after > _FASTER * np.abs(before))
+    names = pd.Index([asset.name for asset in assets], dtype=object)
+    return pd.DataFrame({"before": before, "after": after}, names)[jumped]
+
+
+def gauge_step(values: FloatArray) -> float:
+    """The last decimal place to which most readings were typed, or at least a millionth of them."""
+    size = float(np.median(np.abs(values))) if len(values) else 0.0
+    if not size:
+        return 0.0
+    steps = 10.0 ** (np.floor(np.log10(size)) - np.arange(7))
+    counts = values[:: 1 + len(values) // 2000, None] / steps
+    typed = (np.abs(counts - counts.round()) < 1e-6).mean(axis=0) > 0.6
+    return float(steps[typed.argmax() if typed.any() else -1])
+
+
+def _window(history: History, since: float) -> tuple[Asset, FloatArray, FloatArray] | None:
+    """The present life's readings around `since`, timed from the last one before it."""
+    if not history.measured or not history.places:
+        return None
+    signal = history.current.signal
+    split = int(history.asset.signal.time[history.places[-1]].searchsorted(since, "right"))
+    first = max(split - max(_WINDOW, 2 * (len(signal) - split)), 0)
+    if not split or not signal.time[first] < signal.time[split - 1] < signal.time[-1]:
+        return None
+    return history.asset, signal.time[first:] - signal.time[split - 1], signal.value[first:]
+
+
+def _noise(
+    squares: FloatArray, freedom: FloatArray, groups: IntArray, own: np.ndarray
+) -> FloatArray:
+    """Each asset's standard deviation: its group's median, updated by its `own` residuals."""
+    from scipy.special import chdtri
+
+    variances = pd.Series(squares / chdtri(freedom, 0.5))
+    by_group = variances.groupby(groups)
+    pooled = by_group.transform("median").where(
+        by_group.transform("size") >= _POOLED, variances.median()
+    )
+    return np.sqrt((own * squares + _POOLED * pooled.to_numpy()) / (own * freedom + _POOLED))
+
+
+def _worsening(asset: Asset, rate: float) -> float:
+    """1 if a rise is the harmful direction, or -1. With two limits or none, either one is."""
+    if (asset.above is None) == (asset.below is None):
+        return 1.0 if rate >= 0 else -1.0
+    return 1.0 if asset.below is None else -1.0
