@@ -6,6 +6,8 @@ Names load on first use, so that `import wearcast` costs next to nothing.
 from importlib import import_module
 from typing import Any
 
+from wearcast.core.display import Displayed
+
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -39,3 +41,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+def _notebook_html(result: Any) -> str:
+    from wearcast.report.page import fragment
+
+    return fragment(result)
+
+
+Displayed.render = _notebook_html

@@ -64,7 +64,7 @@ def test_an_untidy_workbook_becomes_a_report(page, server, workbook):
         page.locator("#value").select_option("复测壁厚 (mm)")
     expect(page.get_by_role("alert")).to_have_count(0)
     assert fits(page)
-    page.get_by_label("must not fall below").fill("6")
+    page.get_by_label("Lower limit").fill("6")
     page.get_by_role("button", name="Run the assessment").click()
 
     report = page.frame_locator("iframe")

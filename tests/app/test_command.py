@@ -1,20 +1,21 @@
 import json
 import shlex
-from dataclasses import fields
 from html import unescape
-from inspect import signature
 from pathlib import Path
 
 import pytest
 
 import wearcast
-from wearcast.app import assessing, options, studying
-from wearcast.app.cli import app
+from wearcast.app.cli import command_called
 from wearcast.simulate.fouling_rig import fouling_rig
 from wearcast.simulate.weathered import weathered_fleet
-from wearcast.studies.soft_sensor import fit_sensor
 
 OUTPUTS = {"report.html", "results.xlsx", "results.csv", "results.json"}
+
+
+def understood(line):
+    name, *words = shlex.split(line)
+    return command_called(name)[1].understand(words)
 
 
 @pytest.fixture
@@ -98,32 +99,12 @@ def test_an_input_is_never_overwritten(command, walls):
     ],
 )
 def test_lists_of_names(typed, names):
-    _, given, _ = app.parse_args(shlex.split(f"fit x.csv --features {typed} --target y"))
-    assert given.kwargs["training"].features == names
-
-
-@pytest.mark.parametrize(
-    ("call", "groups"),
-    [
-        (wearcast.assess, [options.Fleet, options.Outlook, options.Workers, options.Reading]),
-        (wearcast.assess_thickness, [assessing.Locations, assessing.Rule, options.Outlook]),
-        (wearcast.assess_fouling, [assessing.Historian, options.Outlook]),
-        (wearcast.smooth, [options.Columns, studying.Smoother]),
-        (wearcast.fuse, [studying.Logs, studying.Index]),
-        (fit_sensor, [studying.Training]),
-    ],
-)
-def test_options_have_the_python_names_and_defaults(call, groups):
-    parameters = signature(call).parameters
-    for field in (field for group in groups for field in fields(group)):
-        assert field.name in parameters
-        assert field.default in (None, parameters[field.name].default) or field.name == "target"
+    assert understood(f"fit x.csv --features {typed} --target y")[1]["features"] == names
 
 
 @pytest.mark.parametrize("train", [0.25, 1000])
 def test_training_rows_are_a_share_or_a_count(train):
-    _, given, _ = app.parse_args(f"fit x.csv --target y --train {train}")
-    assert given.kwargs["training"].train == train
+    assert understood(f"fit x.csv --target y --train {train}")[1]["train"] == train
 
 
 def test_a_shift_makes_a_scenario(command):

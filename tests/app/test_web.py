@@ -1,18 +1,12 @@
 import io
 import json
-import shlex
 import threading
 from html import unescape
-from inspect import signature
 from pathlib import Path
 
 import pytest
 
-import wearcast
-from wearcast.app.cli import app
-from wearcast.app.spelling import command_line
 from wearcast.app.web import uploads as desks_module
-from wearcast.app.web.forms import JOBS
 from wearcast.app.web.pages import create_app
 from wearcast.app.web.runs import Run
 
@@ -57,15 +51,6 @@ def test_the_other_assessments_run_from_their_examples(client, finished, name):
     client.post(address, data={"run": "yes", "method": "drift"})
     assert "<iframe" in finished(address).text
     assert f"wearcast {name}" in client.get(f"{address}report").text
-
-
-@pytest.mark.parametrize("name", JOBS)
-def test_every_field_is_an_option_of_the_call_and_the_command(name):
-    job = JOBS[name]
-    options = {one.name: "1" for one in (*job.fields, *job.more)} | {"dayfirst": False}
-    assert options.keys() <= signature(getattr(wearcast, job.call)).parameters.keys()
-    words = shlex.split(command_line(name, ["x.csv"], options))
-    assert app.parse_args(words[1:], exit_on_error=False)[0].__name__ == name
 
 
 def test_an_error_is_in_the_commands_words_and_keeps_the_form(

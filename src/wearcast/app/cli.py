@@ -6,43 +6,24 @@ Nothing heavy is imported until a command runs, so that help and usage errors co
 import atexit
 import gc
 import io
-import os
 import sys
 import warnings
-from collections.abc import Callable
-
-from cyclopts import App, CycloptsError, UnusedCliTokensError
+from collections.abc import Sequence
+from textwrap import fill
 
 from wearcast import __version__
-from wearcast.app import assessing, starting, studying
-from wearcast.app.console import remark, show_warning
+from wearcast.app.catalogue import JOBS, job_called
+from wearcast.app.console import remark
 from wearcast.app.interrupts import no_interrupt_lost
+from wearcast.app.outputs import output_options
+from wearcast.app.parsing import CommandParser, suggestion
+from wearcast.app.running import run, say
+from wearcast.app.spelling import with_flags
+from wearcast.app.starting import TOOLS
 from wearcast.core.errors import InputError
+from wearcast.core.options import Job
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
-
-app = App(
-    name="wearcast",
-    help="Rates, forecasts and remaining life from a few noisy measurements.",
-    help_epilogue="New here? Try: wearcast example lasers",
-    help_format="plaintext",
-    version=__version__,
-)
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    assessing.assess,
-    assessing.thickness,
-    assessing.fouling,
-    assessing.backtest,
-    studying.smooth,
-    studying.fuse,
-    studying.fit,
-    studying.predict,
-    starting.inspect,
-    starting.example,
-    starting.serve,
-)
-for place, command in enumerate(_COMMANDS):
-    app.command(command, sort_key=place)
 
 
 def main() -> int:
@@ -53,14 +34,8 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     try:
-        with no_interrupt_lost(), warnings.catch_warnings():
-            warnings.showwarning = show_warning
-            command, given, _ = app.parse_args(print_error=False, exit_on_error=False)
-            command(*given.args, **given.kwargs)
-        sys.stdout.flush()
-    except CycloptsError as error:
-        remark(f"Error: {_usage_fault(error)}")
-        return BAD_INPUT
+        with no_interrupt_lost():
+            return _obey(*sys.argv[1:])
     except InputError as error:
         remark(f"Error: {error}")
         return BAD_INPUT
@@ -68,15 +43,56 @@ def main() -> int:
         print("Stopped.", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes again as it exits, so give that somewhere to go.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
+
+
+def command_called(name: str) -> tuple[Job, CommandParser]:
+    if name in TOOLS:
+        return TOOLS[name], CommandParser(TOOLS[name], TOOLS[name].options)
+    if name not in JOBS:
+        near = suggestion(name, [*JOBS, *TOOLS])
+        raise InputError(f'There is no command "{name}".{near} See wearcast --help.')
+    job = job_called(name)
+    return job, CommandParser(job, job.options | output_options(job))
+
+
+def _obey(name: str = "--help", *words: str) -> int:
+    if name in ("--help", "-h", "--version"):
+        say(__version__ if name == "--version" else _overview())
+        return 0
+    job, parser = command_called(name)
+    if {"--help", "-h"} & set(words):
+        say(parser.format_help().rstrip())
+        return 0
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *origin, **more: remark(
+            f"Warning: {with_flags(str(message), parser.options)}"
+        )
+        try:
+            return _run(job, parser, words)
+        except InputError as error:
+            raise InputError(with_flags(str(error), parser.options)) from error
+
+
+def _run(job: Job, parser: CommandParser, words: Sequence[str]) -> int:
+    inputs, options = parser.understand(words)
+    if job.name in JOBS:
+        return run(job, inputs, options)
+    job.run(inputs, options, None)
     return 0
 
 
-def _usage_fault(error: CycloptsError) -> str:
-    fault = str(error).strip()
-    if isinstance(error, UnusedCliTokensError):
-        words = " ".join(error.unused_tokens or ())
-        fault = f'Did not expect "{words}". Put quotes around a name that has spaces.'
-    return f"{fault} See {' '.join(['wearcast', *(error.command_chain or ())])} --help."
+def _overview() -> str:
+    commands = [
+        fill(job.about, 79, initial_indent=f"  {job.name:<13}", subsequent_indent=" " * 15)
+        for job in (*map(job_called, JOBS), *TOOLS.values())
+    ]
+    return "\n\n".join(
+        [
+            "usage: wearcast COMMAND [OPTIONS]",
+            "Rates, forecasts and remaining life from a few noisy measurements.",
+            "\n".join(["Commands:", *commands]),
+            "For a command's options: wearcast COMMAND --help. For the version: --version.",
+            "New here? Try: wearcast example lasers",
+        ]
+    )

@@ -4,7 +4,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from wearcast.core.progress import Progress, silent
 
@@ -16,10 +15,6 @@ def remark(message: str) -> None:
     from wearcast.report.escaping import plain
 
     print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
-
-
-def show_warning(message: Warning | str, *origin: Any, **more: Any) -> None:
-    remark(f"Warning: {message}")
 
 
 @contextmanager

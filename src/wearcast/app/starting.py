@@ -3,54 +3,102 @@
 import os
 import sys
 import threading
-import webbrowser
 from pathlib import Path
+from typing import Annotated, TypedDict, Unpack
 
 from wearcast.app.console import remark
-from wearcast.app.options import File, Flag, Fleet, Reading, keywords
-from wearcast.app.running import printed
+from wearcast.app.running import say
 from wearcast.app.spelling import command_line
 from wearcast.core.errors import InputError
-from wearcast.core.files import write_whole
+from wearcast.core.options import Job, Kind, Option, with_options
+
+_OPTIONS = "Options"
 
 
-def inspect(
-    file: File, /, *, fleet: Fleet | None = None, reading: Reading | None = None, json: Flag = False
-) -> None:
-    """Show how a file is understood, and its problems by spreadsheet row.
+class ServeOptions(TypedDict, total=False):
+    host: Annotated[
+        str,
+        Option(
+            "Host",
+            "The address to listen on. Any but this machine's own lets others reach the page.",
+            default="127.0.0.1",
+            section=_OPTIONS,
+            placeholder="ADDRESS",
+        ),
+    ]
+    port: Annotated[
+        int,
+        Option(
+            "Port",
+            "The port to listen on; 0 takes any free one.",
+            Kind.INTEGER,
+            8765,
+            section=_OPTIONS,
+        ),
+    ]
+    browser: Annotated[
+        bool,
+        Option(
+            "Browser",
+            "Open the page in a browser. By default it opens, from a terminal on a desktop.",
+            Kind.YES_NO,
+            True,
+            section=_OPTIONS,
+        ),
+    ]
 
-    Parameters
-    ----------
-    json
-        Print it as one JSON object.
-    """
-    from wearcast.tables.schema import inspection
 
-    print(printed(inspection.inspect(file, **keywords(fleet, reading)), json))
+class ExampleOptions(TypedDict, total=False):
+    out: Annotated[
+        str,
+        Option(
+            "Folder",
+            "The folder to write into. By default, the current one.",
+            section=_OPTIONS,
+            placeholder="FOLDER",
+        ),
+    ]
+    force: Annotated[
+        bool,
+        Option("Force", "Replace files of the same names.", Kind.SWITCH, False, section=_OPTIONS),
+    ]
 
 
-def serve(*, host: str = "127.0.0.1", port: int = 8765, browser: bool = True) -> None:
-    """Start the web page, for those who do not type commands.
+ExampleName = Annotated[str | None, Option("Name", "Which example. Leave it out to see them all.")]
+TOOLS = {
+    "example": Job(
+        "example",
+        "Examples",
+        "Write a simulated example's files, or list the examples.",
+        f"{__name__}:example",
+        ExampleOptions,
+        inputs={"name": ExampleName},
+    ),
+    "serve": Job(
+        "serve",
+        "Web page",
+        "Start the web page, for those who do not type commands.",
+        f"{__name__}:serve",
+        ServeOptions,
+        inputs={},
+    ),
+}
 
-    Parameters
-    ----------
-    host
-        The address to listen on. By default only this machine can reach the page.
-    port
-        The port to listen on; 0 takes any free one.
-    browser
-        Open the page in a browser, when run from a terminal on a desktop.
-    """
+
+@with_options
+def serve(**options: Unpack[ServeOptions]) -> None:
+    import webbrowser
+
     from wearcast.app.web import guard, server
 
     def ready(address: str) -> None:
-        print(f"The page is at {address} until you press Ctrl-C here.", flush=True)
-        if not guard.is_loopback(host):
+        say(f"The page is at {address} until you press Ctrl-C here.")
+        if not guard.is_loopback(options["host"]):
             remark("Warning: there is no login. Anyone who can reach this address can use it.")
-        if browser and sys.stdout.isatty() and _has_desktop():
+        if options["browser"] and sys.stdout.isatty() and _has_desktop():
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    server.serve(host, port, ready)
+    server.serve(options["host"], options["port"], ready)
 
 
 def _has_desktop() -> bool:
@@ -58,38 +106,30 @@ def _has_desktop() -> bool:
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
-def example(name: str | None = None, /, *, out: Path = Path(), force: Flag = False) -> None:
-    """Write a simulated example's files, or list the examples.
-
-    Parameters
-    ----------
-    name
-        Which example. Leave it out to see them all.
-    out
-        The folder to write into.
-    force
-        Replace files of the same names.
-    """
+@with_options
+def example(name: ExampleName, **options: Unpack[ExampleOptions]) -> None:
     from wearcast.simulate.examples import EXAMPLES, example_called
 
     if name is None:
-        print("Examples, all simulated. Write one out with: wearcast example NAME\n")
+        say("Examples, all simulated. Write one out with: wearcast example NAME\n")
         for known, entry in EXAMPLES.items():
-            print(f"  {known:<11}{entry.about}")
+            say(f"  {known:<13}{entry.about}")
         return
-    chosen = example_called(name)
+    chosen, out = example_called(name), Path(options["out"] or "")
     files = chosen.files()
     paths = {file: str(out / file) for file in files}
-    _write({out / file: content for file, content in files.items()}, force)
+    _write({out / file: content for file, content in files.items()}, options["force"])
     inputs = [path for file, path in paths.items() if file not in chosen.options.values()]
-    options = {option: paths.get(value, value) for option, value in chosen.options.items()}
-    print(f"Wrote {' and '.join(paths.values())}: {chosen.about}. The data is simulated.")
-    print(f"Next, run:\n\n  {command_line(chosen.command, inputs, options)}\n")
-    print("Add --out FOLDER for a report with charts.")
+    flags = {option: paths.get(value, value) for option, value in chosen.options.items()}
+    say(f"Wrote {' and '.join(paths.values())}: {chosen.about}. The data is simulated.")
+    say(f"Next, run:\n\n  {command_line(chosen.command, inputs, flags)}\n")
+    say("Add --out FOLDER for a report with charts.")
 
 
 def _write(files: dict[Path, bytes], force: bool) -> None:
     """Examples double as templates, so a file that differs may hold the user's own work."""
+    from wearcast.core.files import write_whole
+
     for path, content in files.items():
         if not force and path.is_file() and path.read_bytes() != content:
             raise InputError(

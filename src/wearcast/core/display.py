@@ -1,11 +1,16 @@
 """How results show themselves in a notebook."""
 
-from importlib import import_module
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 
 class Displayed:
-    """Gives a result the short form of its report. The report room lies above every result's own,
-    so it is reached by name, and only when a notebook asks."""
+    """Gives a result the short form of its report.
+
+    The report's code lies above every result's, so the package's `__init__` supplies `render`.
+    """
+
+    render: ClassVar[Callable[[Any], str]]
 
     def _repr_html_(self) -> str:
-        return import_module("wearcast.report.page").fragment(self)
+        return Displayed.render(self)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
+from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.evaluation.origins import plan_cuts
@@ -18,63 +19,41 @@ from wearcast.evaluation.scores import life_scores, reading_scores
 from wearcast.evaluation.scoring import Marks, Sheet, mark, sheets
 from wearcast.evaluation.trials import Hindsight
 from wearcast.fleet.backtested import Backtest
-from wearcast.fleet.options import TableOptions
+from wearcast.fleet.interface import BacktestOptions
 from wearcast.forecasters.protocol import Forecaster
 from wearcast.pipeline.cases import HORIZON_IN_RECORDS, longest_record
+from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.tables.schema.gathering import gather
+from wearcast.tables.schema.options import TableOptions
 
 Method = str | Forecaster
 
 _MOST_READINGS = 500
 
 
+@with_options
 def backtest(
-    table: Any,
+    table: Readings,
     *,
-    methods: Method | Sequence[Method] | Mapping[str, Method] | None = None,
     method: Method | None = None,
-    scheme: str = "rolling",
-    origins: Any = 4,
-    horizon: float | None = None,
-    known_drivers: bool = False,
-    alpha: float = 0.2,
-    level: float = 0.9,
-    seed: int = 0,
-    n_jobs: int = 1,
-    scheduler: str | None = None,
     progress: Progress = silent,
-    **options: Unpack[TableOptions],
+    **options: Unpack[BacktestOptions],
 ) -> Backtest:
     """Cut the records short, forecast the rest with each method, and score the forecasts.
 
-    Parameters
-    ----------
-    methods
-        Names or forecasters, or a mapping from labels to them. By default, "auto" and "drift".
-    method
-        A single method, in place of `methods`.
-    scheme
-        "rolling" cuts the whole fleet at each origin. "leave_out" cuts one asset at a time (a
-        tenth of a larger fleet) and leaves the others whole.
-    origins
-        How many origins to use, or a list of their times.
-    horizon
-        Score only the readings up to this long after each origin.
-    known_drivers
-        Give each forecast the drivers that followed its origin, as a plan that came true.
-    alpha
-        A life forecast passes if half its probability lies within this share of the true life.
-    table, level, seed, n_jobs, scheduler, progress, **options
-        As for `assess`.
+    `method` names a single forecaster, in place of `methods`.
     """
+    alpha, horizon, level = options["alpha"], options["horizon"], options["level"]
+    known_drivers = options["known_drivers"]
     if not 0 < alpha < 1:
         raise InputError(f"Alpha must lie between 0 and 1, as 0.2 does; got {alpha}.", "alpha")
-    settings = Settings(horizon=horizon, level=level, seed=seed)
-    rivals = _labelled(methods, method, settings)
-    workers, register = Workers(n_jobs, scheduler), gather(table, **options)
-    cuts, protocol = plan_cuts(register, scheme, origins)
+    settings = Settings(horizon=horizon, level=level, seed=options["seed"])
+    rivals = _labelled(options["methods"], method, settings)
+    workers = Workers(**picked(WorkerOptions, options))
+    register = gather(table, **picked(TableOptions, options))
+    cuts, protocol = plan_cuts(register, options["scheme"], options["origins"])
     histories, reach = Hindsight.traced(register), horizon or np.inf
     hindsight = Hindsight(register, histories, _MOST_READINGS, reach, known_drivers)
     furthest = HORIZON_IN_RECORDS * longest_record(register.assets)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.options import picked, with_options
 from wearcast.fusion.clocks import Pairing, pair
 from wearcast.fusion.index import Index, fit_index
 from wearcast.fusion.validation import (
@@ -27,6 +28,8 @@ from wearcast.fusion.windows import ALIGNMENTS
 from wearcast.studies.fused import Fusion
 from wearcast.studies.fusion_logs import Side, read_sides
 from wearcast.studies.fusion_models import compare_models
+from wearcast.studies.interface import DriverTable, FuseOptions, TargetTable
+from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
 _WINDOWS = {
@@ -38,55 +41,15 @@ _WINDOWS = {
 }
 
 
-def fuse(
-    drivers: Any,
-    targets: Any,
-    *,
-    time: str | None = None,
-    start: str | None = None,
-    end: str | None = None,
-    driver_columns: Sequence[str] | None = None,
-    target_columns: Sequence[str] | None = None,
-    window: str = "auto",
-    solver: str = "auto",
-    ridge: float | None = None,
-    compare: bool = False,
-    seed: int = 0,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
-) -> Fusion:
-    """Join drivers and targets logged at different rates through one index, keeping every row.
-
-    Parameters
-    ----------
-    drivers, targets
-        Paths or frames. Either may be the faster.
-    time
-        The column of times. By default it is found by name and content.
-    start, end
-        The slow table's columns, if each sample covers an interval, as a coupon does.
-    driver_columns, target_columns
-        The columns to use. By default, every column of numbers but the times.
-    window
-        Whether a slow sample stands for the period "around", "before" or "after" its time, or for
-        the instant "at" it. By default, whichever fits best.
-    solver
-        "exact", or "beetle" for the paper's search. By default, exact for up to 20 targets.
-    ridge
-        How hard to regularise the weights; 0 is the paper's. By default the evidence decides.
-    compare
-        Also score the paper's models (IRVR, averaging, SVR, a neural network) on held-out blocks.
-    seed
-        Picks the random numbers of the search and of the test against chance.
-    sheet, encoding, dayfirst
-        As for `read`.
-    """
+@with_options
+def fuse(drivers: DriverTable, targets: TargetTable, **options: Unpack[FuseOptions]) -> Fusion:
+    """Join drivers and targets logged at different rates through one index, keeping every row."""
+    window, solver = options["window"], options["solver"]
+    ridge, seed = options["ridge"], options["seed"]
     _check_options(window, solver, ridge, seed)
-    tables = [
-        load(t, sheet=sheet, encoding=encoding, dayfirst=dayfirst) for t in (drivers, targets)
-    ]
-    causes, effects = read_sides(tables, (driver_columns, target_columns), time, start, end)
+    tables = [load(t, **picked(ReadingOptions, options)) for t in (drivers, targets)]
+    columns = options["driver_columns"], options["target_columns"]
+    causes, effects = read_sides(tables, columns, options["time"], options["start"], options["end"])
     pairing = _paired(causes, effects, window)
     solver, solve = _solver(solver, len(effects.log.names), seed)
     fit, candidates = partial(fit_index, solver=solve, ridge=ridge), pairing.candidates
@@ -110,7 +73,7 @@ def fuse(
         window=pairing.alignments[choice],
         solver=solver,
         time=fast.time,
-        comparison=compare_models(pairing, blocks, seed) if compare else None,
+        comparison=compare_models(pairing, blocks, seed) if options["compare"] else None,
         notes=(*causes.notes, *effects.notes),
         sources=tuple(table.source for table in tables),
     )

@@ -1,9 +1,9 @@
 """`smooth`: correct every reading and delete none."""
 
 import os
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from wearcast.core.asset import Asset, counts_from_zero
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.notes import Note
+from wearcast.core.options import picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
@@ -21,7 +22,9 @@ from wearcast.studies.correcting import (
     forward_estimates,
     screened,
 )
+from wearcast.studies.interface import LawChoice, SmoothOptions
 from wearcast.studies.smoothed import Smoothed, Smoothing
+from wearcast.tables.options import ReadingOptions
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.table import Table
 
@@ -29,74 +32,42 @@ _MOST_NOTES = 20  # on one asset's flagged readings; the table marks them all
 _ENOUGH_FOR_ALS = 200
 
 
+@with_options
 def smooth(
     data: Any = None,
     readings: Any = None,
     /,
-    law: str | StateModel | Callable[..., float] = "auto",
+    law: LawChoice = "auto",
     *,
-    time: Any = None,
-    value: Any = None,
-    asset: Any = None,
-    variances: str = "auto",
-    process_variance: float | None = None,
-    noise_variance: float | None = None,
-    forward: bool = False,
-    mean_rates: bool = False,
-    start: Any = None,
-    level: float = 0.9,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
     progress: Progress = silent,
+    **options: Unpack[SmoothOptions],
 ) -> Smoothing:
     """Correct noisy readings with a Kalman smoother around a physical law.
 
     Call it as `smooth(time, value)` with arrays or Series, or as `smooth(table, ...)` with a path
-    or a frame.
-
-    Parameters
-    ----------
-    law
-        "auto", "constant", "linear", "power", "asymptotic", "exponential" or "power_tail". A
-        function `law(t, a=1.0, ...)` or a `StateModel` runs the extended filter.
-    time, value, asset
-        The times (numbers or dates), the readings, and the asset of each. For a table, the names
-        of its columns; those not given are found by name and content.
-    variances
-        How to find the variances: "auto" averages over them, "ml" takes the likeliest, and "als"
-        is autocovariance least squares, for long series.
-    process_variance, noise_variance
-        Q, per unit of time (per day, for dates), and R, to set either or both by hand.
-    forward
-        Give the forward filter: each estimate from that reading and earlier ones only.
-    mean_rates
-        The values are mean rates since the start. They are turned into losses, rate × time.
-    start
-        When wear began. By default 0 for numeric times near it, and otherwise the first reading.
-    level
-        The probability that each interval holds.
-    sheet, encoding, dayfirst
-        As for `read`.
-    progress
-        Called as `progress(stage, done, total)` during long work.
+    or a frame. A table's columns that are not named are found by name and content.
     """
+    time, value, asset = options["time"], options["value"], options["asset"]
+    level, mean_rates = options["level"], options["mean_rates"]
     law = StateModel.of_law(law) if callable(law) else law
-    recipe = Recipe(law, str(variances).lower(), process_variance, noise_variance)
+    recipe = Recipe(
+        law,
+        str(options["variances"]).lower(),
+        options["process_variance"],
+        options["noise_variance"],
+    )
     check_level(level)
     if readings is None and _is_table(data):
         source, columns = data, {"time": time, "value": value, "asset": asset}
     else:
         source = _framed(_either(data, time), _either(readings, value), asset)
         columns = {name: name for name in source}
-    register = gather(
-        source, **columns, covariates=(), sheet=sheet, encoding=encoding, dayfirst=dayfirst
-    )
+    register = gather(source, **columns, covariates=(), **picked(ReadingOptions, options))
     from_zero = mean_rates or isinstance(law, StateModel)
-    assets = [_started(one, register.clock, start, from_zero) for one in register.assets]
+    assets = [_started(one, register.clock, options["start"], from_zero) for one in register.assets]
     assets = [_as_losses(one) for one in assets] if mean_rates else assets
     register = replace(register, assets=tuple(assets))
-    series, notes = _smooth_all(register, recipe, forward, level, progress)
+    series, notes = _smooth_all(register, recipe, options["forward"], level, progress)
     return Smoothing(register, series, (*register.notes, *notes), level, mean_rates)
 
 

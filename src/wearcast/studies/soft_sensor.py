@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,13 @@ from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.notes import Note
+from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import Source
 from wearcast.studies import sensor_file
+from wearcast.studies.interface import FitOptions, PredictOptions, SavedSensor
 from wearcast.studies.sensor_file import Sensor
+from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 from wearcast.tables.schema.roles import quantities
 from wearcast.tables.table import Table
@@ -54,33 +57,23 @@ class SensorPrediction(Displayed):
     sources: tuple[Source, ...]
 
 
+@with_options
 def fit_sensor(
-    source: Any,
-    *,
-    target: str,
-    features: Sequence[str] | None = None,
-    train: float | None = None,
-    level: float = 0.9,
-    seed: int = 0,
-    progress: Progress = silent,
-    **reading: Any,
+    source: Readings, *, progress: Progress = silent, **options: Unpack[FitOptions]
 ) -> SensorFit:
-    """Train on the first rows of a table, and score on the rest.
-
-    `train` is a number of rows, or a share below one (0.7 by default). `features` defaults to the
-    other columns of numbers. `reading` takes `sheet`, `encoding` and `dayfirst`, as `read` does.
-    """
+    """Train on the first rows of a table, and score on the rest."""
+    level = options["level"]
     check_level(level)
-    table = load(source, **reading)
-    target, notes = table.column(target, "target"), list(table.notes)
-    names = _features(table, target, features, notes)
+    table = load(source, **picked(ReadingOptions, options))
+    target, notes = table.column(options["target"], "target"), list(table.notes)
+    names = _features(table, target, options["features"], notes)
     values, whole = _numbers(table, [*names, target], "left out", notes)
     X, y, rows = values[whole, :-1], values[whole, -1], table.rows[whole]
-    cut = _cut(table, len(y), train)
+    cut = _cut(table, len(y), options["train"])
     units = [table.units.get(name, "") for name in (target, *names)]
     ranges = np.array([X[:cut].min(axis=0), X[:cut].max(axis=0)])
 
-    sensors, estimators = {}, _estimators(seed)
+    sensors, estimators = {}, _estimators(options["seed"])
     for done, (kernel, estimator) in enumerate(estimators.items()):
         progress(f"Training the {kernel} kernel", done, len(estimators))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # they become notes
@@ -104,16 +97,18 @@ def fit_sensor(
     return SensorFit(sensor, scores, held_out, level, cut, tuple(notes), (table.source,))
 
 
+@with_options
 def predict_table(
-    sensor: Sensor | str | Path, source: Any, *, level: float = 0.9, **reading: Any
+    sensor: SavedSensor, source: Readings, **options: Unpack[PredictOptions]
 ) -> SensorPrediction:
     """Add a sensor's predictions to a table. A row that lacks a feature gets none."""
+    level = options["level"]
     check_level(level)
     sources = []
     if not isinstance(sensor, Sensor):
         sources.append(Source(Path(sensor).name, Path(sensor)))
         sensor = sensor_file.load(sensor)
-    table = load(source, **reading)
+    table = load(source, **picked(ReadingOptions, options))
     if lacking := [name for name in sensor.features if not table.matching(name)]:
         raise InputError(
             f'{table.source.name} has no column "{lacking[0]}", which the sensor needs.'

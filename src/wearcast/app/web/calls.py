@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import wearcast
 from wearcast.app.spelling import command_line
-from wearcast.app.web.forms import JOBS, numbers_in, options_of
+from wearcast.app.web.forms import JOBS, options_of
 from wearcast.app.web.uploads import Desk, Upload
 from wearcast.core.errors import InputError
 from wearcast.core.progress import Progress
@@ -43,11 +42,11 @@ class Call:
         """Run it, and give the report and the exports by name."""
         progress("Reading the file", 0, 0)
         job, table = JOBS[self.command], self.table()
-        options = {**self.options, **numbers_in(job, self.options)}
+        options = dict(self.options)
         if "events" in options:
             options["events"] = _only_a_column(table, options["events"])
         options |= {role: self._opened(role) for role in self.files}
-        result = getattr(wearcast, job.call)(table, progress=progress, **options)
+        result = job.call.run([table], options, progress)
         progress("Writing the report", 0, 0)
         named = {**self.options, **{role: upload.name for role, upload in self.files.items()}}
         return outputs(result, command_line(self.command, [self.readings.name], named))

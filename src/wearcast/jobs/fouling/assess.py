@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,10 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
+from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.fleet.assess import assess_register
 from wearcast.fleet.assessment import Assessment
-from wearcast.forecasters.protocol import Forecaster
 from wearcast.jobs.fouling.cleaning import (
     WINDOW,
     CleaningPlan,
@@ -24,11 +23,14 @@ from wearcast.jobs.fouling.cleaning import (
 )
 from wearcast.jobs.fouling.datasheet import Prices, read_datasheet
 from wearcast.jobs.fouling.historian import Historian, read_historian
+from wearcast.jobs.fouling.interface import ExchangerFile, FoulingOptions
 from wearcast.jobs.result import JobResult
 from wearcast.pipeline.cases import Case
+from wearcast.pipeline.options import ForecastOptions, WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.screening.history import History
+from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
 
@@ -47,57 +49,34 @@ class FoulingResult(JobResult):
         return {"cycles": self.cycles}
 
 
+@with_options
 def assess_fouling(
-    table: Any,
-    exchanger: str | Path | Mapping[str, Any] | None = None,
+    table: Readings,
+    exchanger: ExchangerFile = None,
     *,
-    time: str | None = None,
-    value: str | None = None,
-    above: float | None = None,
-    events: Any = None,
-    method: str | Forecaster = "auto",
-    as_of: Any = None,
-    horizon: float | None = None,
-    level: float = 0.9,
-    seed: int = 0,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
     progress: Progress = silent,
+    **options: Unpack[FoulingOptions],
 ) -> FoulingResult:
     """Work out an exchanger's fouling resistance, when it will reach its limit, and when to clean.
 
-    The options not listed here are those of `assess`.
-
-    Parameters
-    ----------
-    table
-        A historian's export: a path, or a pandas or polars frame.
-    exchanger
-        A TOML file, or a mapping, with the tags, the datasheet's values and any prices.
-    time
-        The column of times. By default it is found.
-    value
-        A ready column of fouling resistance, to use instead of the tags.
-    above
-        The fouling resistance not to reach, in place of the exchanger file's limit.
-    events
-        A table or a column of cleanings and shutdowns. Those not declared are detected.
+    The table is a historian's export. Cleanings and shutdowns that are not declared are detected.
     """
+    as_of = options["as_of"]
     datasheet = read_datasheet({} if exchanger is None else exchanger)
-    source = load(table, sheet=sheet, encoding=encoding, dayfirst=dayfirst)
+    source = load(table, **picked(ReadingOptions, options))
     historian = read_historian(
         source,
         datasheet,
-        time=time,
-        value=value,
-        above=above,
-        events=events,
+        time=options["time"],
+        value=options["value"],
+        above=options["above"],
+        events=options["events"],
         as_of=as_of,
     )
     now = None if as_of is None else float(historian.register.clock.numbers(as_of)[0])
-    settings = Settings(method, now, horizon, level, seed)
-    assessment = assess_register(historian.register, settings, Workers(progress=progress))
+    settings = Settings(**picked(ForecastOptions, options, as_of=now))
+    workers = Workers(**picked(WorkerOptions, options), progress=progress)
+    assessment = assess_register(historian.register, settings, workers)
     return _decided(assessment, historian, datasheet.prices)
 
 

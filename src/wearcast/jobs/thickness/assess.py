@@ -2,25 +2,28 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.notes import Note
+from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.fleet.assess import assess_register
 from wearcast.fleet.assessment import Assessment
-from wearcast.forecasters.protocol import Forecaster
 from wearcast.jobs.result import JobResult
 from wearcast.jobs.thickness import rule
+from wearcast.jobs.thickness.interface import ThicknessOptions
 from wearcast.jobs.thickness.locations import Locations, read_locations
 from wearcast.jobs.thickness.remeasure import doubts, gauge_scatter
 from wearcast.jobs.thickness.schedule import OUTLOOK, ranked, remeasure_list, schedule
 from wearcast.jobs.thickness.surveys import Offset, find_offsets, without_offsets
+from wearcast.pipeline.options import ForecastOptions, WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
+from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
 
@@ -49,73 +52,26 @@ class ThicknessResult(JobResult):
         return {"overdue": overdue, "remeasure": self.remeasure, "offsets": self.offsets}
 
 
+@with_options
 def assess_thickness(
-    table: Any,
-    *,
-    asset: str | None = None,
-    time: str | None = None,
-    value: str | None = None,
-    below: float | str | None = None,
-    group: str | None = None,
-    events: Any = None,
-    nominal: float | str | None = None,
-    installed: Any = None,
-    service_class: int | str | None = None,
-    cap: float | Mapping[Any, float] | None = None,
-    turnaround: Any = None,
-    unit: str | None = None,
-    method: str | Forecaster = "auto",
-    as_of: Any = None,
-    horizon: float | None = None,
-    level: float = 0.9,
-    seed: int = 0,
-    n_jobs: int = 1,
-    scheduler: str | None = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
-    progress: Progress = silent,
+    table: Readings, *, progress: Progress = silent, **options: Unpack[ThicknessOptions]
 ) -> ThicknessResult:
     """Give each location its corrosion rates, its remaining life and its next inspection date.
 
     The date is the earlier of an API 570/510-style rule's and the low end of the forecast life.
-    Columns that are not named are found by their headers. The other options are those of `assess`.
-
-    Parameters
-    ----------
-    table
-        A path, or a pandas or polars frame.
-    asset, time, value
-        The columns of locations, dates (or years) and measured thickness.
-    below
-        The required thickness: a number or a column.
-    group
-        The column of circuits.
-    events
-        A table or a column of replacements.
-    nominal, installed
-        The nominal thickness and the installation date, which make a first reading. Each is a
-        column or one value for all.
-    service_class
-        Piping class 1, 2 or 3, or "vessel", or a column of these. By default 1, the strictest.
-    cap
-        The longest interval, in years. By default 5 for class 1 and 10 for the others.
-    turnaround
-        A date. Each location gets its chance of reaching the limit before then.
-    unit
-        "mm", "in" or "mil": the unit of the readings, where the table does not say.
-    as_of
-        Leave out later readings, and judge what is overdue from this date instead of today.
+    Columns that are not named are found by their headers. What is overdue is judged from `as_of`,
+    or else from today.
     """
-    caps = rule.caps_from(cap)
-    source = load(table, sheet=sheet, encoding=encoding, dayfirst=dayfirst)
-    named = {"asset": asset, "time": time, "value": value, "below": below, "group": group}
-    extras = {"nominal": nominal, "installed": installed, "service_class": service_class}
-    locations = read_locations(source, named | extras, events, unit)
-    clock = locations.register.clock
-    now, stop = (None if t is None else float(clock.numbers(t)[0]) for t in (as_of, turnaround))
-    settings = Settings(method, now, horizon, level, seed)
-    assessment, offsets = _assessed(locations, settings, Workers(n_jobs, scheduler, progress))
+    caps = rule.caps_from(options["cap"])
+    source = load(table, **picked(ReadingOptions, options))
+    roles = ("asset", "time", "value", "below", "group", "nominal", "installed", "service_class")
+    named = {role: options.get(role) for role in roles}
+    locations = read_locations(source, named, options["events"], options["unit"])
+    clock, times = locations.register.clock, (options["as_of"], options["turnaround"])
+    now, stop = (None if t is None else float(clock.numbers(t)[0]) for t in times)
+    settings = Settings(**picked(ForecastOptions, options, as_of=now))
+    workers = Workers(**picked(WorkerOptions, options), progress=progress)
+    assessment, offsets = _assessed(locations, settings, workers)
     return _decided(assessment, locations, offsets, caps, stop)
 
 

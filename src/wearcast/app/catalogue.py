@@ -1,0 +1,28 @@
+"""The jobs that the command and the page offer. A new job is one line here."""
+
+from functools import cache
+from pkgutil import resolve_name
+
+from wearcast.core.options import Job
+
+JOBS = {
+    "assess": "fleet.interface:ASSESS",
+    "thickness": "jobs.thickness.interface:JOB",
+    "fouling": "jobs.fouling.interface:JOB",
+    "backtest": "fleet.interface:BACKTEST",
+    "smooth": "studies.interface:SMOOTH",
+    "fuse": "studies.interface:FUSE",
+    "fit": "studies.interface:FIT",
+    "predict": "studies.interface:PREDICT",
+    "inspect": "tables.schema.options:INSPECT",
+}
+
+
+@cache
+def job_called(name: str) -> Job:
+    return resolve_name(f"wearcast.{JOBS[name]}")
+
+
+def page_jobs() -> dict[str, Job]:
+    """The jobs that have a place on the web page."""
+    return {name: job for name in JOBS if (job := job_called(name)).main}

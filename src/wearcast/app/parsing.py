@@ -1,0 +1,165 @@
+"""A command's flags and help, made from its job's options.
+
+argparse is used because it starts in a tenth of the time that cyclopts or click take.
+"""
+
+import argparse
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+from wearcast.app.spelling import flag, with_flags
+from wearcast.app.values import MANY, apart, value_of
+from wearcast.core.errors import InputError
+from wearcast.core.options import Job, Kind, Option, described
+
+_SECTIONS = ("Data", "Method", "Reading the file", "Workers", "Output")
+_PLACEHOLDERS = {
+    Kind.NUMBER: "NUMBER",
+    Kind.INTEGER: "N",
+    Kind.TIME: "TIME",
+    Kind.TEXT: "TEXT",
+    Kind.TABLE | Kind.FILE: "FILE",
+    Kind.COLUMN: "COLUMN",
+}
+
+
+class _Formatter(argparse.HelpFormatter):
+    def _format_args(self, action: argparse.Action, default_metavar: str) -> str:
+        """A list reads "COLUMN...", not "COLUMN [COLUMN ...]"."""
+        return str(action.metavar)
+
+
+class CommandParser(argparse.ArgumentParser):
+    """The parser of one command. `options` are its job's, and any that the command adds."""
+
+    def __init__(self, job: Job, options: Mapping[str, Option]) -> None:
+        self.inputs, self.options = described(job.inputs), options
+        places = [input_placeholder(name, one) for name, one in self.inputs.items()]
+        super().__init__(
+            f"wearcast {job.name}",
+            " ".join(["%(prog)s", *places, "[OPTIONS]"]),
+            job.about,
+            formatter_class=_Formatter,
+            allow_abbrev=False,
+            add_help=False,
+        )
+        section = cache(self.add_argument_group)
+        for place, (name, one) in zip(places, self.inputs.items(), strict=True):
+            section("Arguments").add_argument(
+                f"_{name}", nargs="*", metavar=place, help=self._help(one)
+            )
+        for title in _SECTIONS:
+            section(title)
+        for name, one in options.items():
+            self._add(section(one.section), name, one)
+
+    def understand(self, words: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
+        """The inputs, and the options that were given."""
+        found, strays = self.parse_known_args(self._with_values_attached(words))
+        places = [word for name in self.inputs for word in vars(found).pop(f"_{name}") or ()]
+        for word in strays:
+            if word.startswith("-") and word != "-":
+                known = self._option_string_actions
+                self.error(f'There is no option "{word}".{suggestion(word.split("=")[0], known)}')
+            if places and not _is_file(word) and not Path(word).suffix:
+                self._unexpected(word)
+            places.append(word)
+        options = {}
+        for name, given in vars(found).items():
+            one, own = self.options[name], [given] if isinstance(given, str) else given
+            if one.kind & MANY:  # A list ends where the input files begin.
+                while len(own) > 1 and Kind.TABLE not in one.kind and _is_file(own[-1]):
+                    places.append(own.pop())
+            options[name] = value_of(name, one, apart(one, own))
+        for name, one in self.options.items():
+            if one.required and name not in options:
+                self.error(f"{flag(name)} is needed. {one.help}")
+        return self._placed(places), options
+
+    def error(self, message: str) -> NoReturn:
+        message = re.sub(r"^argument (\S+): expected .*", r"\1 needs a value.", message)
+        raise InputError(f"{message} See {self.prog} --help.")
+
+    def _add(self, group: Any, name: str, one: Option) -> None:
+        flags = [flag(alias) for alias in (name, *one.aliases)]
+        how: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": self._help(one)}
+        if one.kind & (Kind.SWITCH | Kind.YES_NO):
+            group.add_argument(*flags, action="store_const", const="yes", **how)
+        elif one.kind & MANY:
+            group.add_argument(*flags, action="extend", nargs="+", metavar=placeholder(one), **how)
+        else:
+            group.add_argument(*flags, metavar=placeholder(one), **how)
+        if Kind.YES_NO in one.kind:
+            how["help"] = f"The opposite of {flag(name)}."
+            group.add_argument(flag(f"no_{name}"), action="store_const", const="no", **how)
+
+    def _help(self, one: Option) -> str:
+        return with_flags(explained(one), self.options).replace("%", "%%")
+
+    def _with_values_attached(self, words: Sequence[str]) -> list[str]:
+        """argparse would take a value such as -5e-1 for a flag."""
+        attached: list[str] = []
+        for word in words:
+            if (
+                re.match(r"-\.?\d", word)
+                and attached
+                and attached[-1] in self._option_string_actions
+            ):
+                attached[-1] += f"={word}"
+            else:
+                attached.append(word)
+        return attached
+
+    def _placed(self, words: list[str]) -> list[Any]:
+        """A word for each input. The last input takes the rest, if it may be several."""
+        inputs: list[Any] = []
+        for name, one in self.inputs.items():
+            if not words and Kind.TEXT not in one.kind:
+                self.error(f"{name.upper()} is needed. {one.help}")
+            count = len(words) if Kind.SEVERAL in one.kind else 1
+            own, words = words[:count], words[count:]
+            inputs.append(value_of(name, one, own) if own else None)
+        if words:
+            self._unexpected(words[0])
+        return inputs
+
+    def _unexpected(self, word: str) -> NoReturn:
+        self.error(f'Did not expect "{word}". Put quotes around a name that has spaces.')
+
+
+def explained(option: Option) -> str:
+    """An option's help, with its default."""
+    if option.default is None or isinstance(option.default, bool):
+        return option.help
+    return f"{option.help} Default: {option.default}."
+
+
+def placeholder(option: Option) -> str:
+    """What follows a flag, as in NUMBER|COLUMN."""
+    if Kind.PAIRS in option.kind:
+        return f"{'COLUMN' if Kind.COLUMN in option.kind else 'NAME'}=VALUE..."
+    names = [name for kind, name in _PLACEHOLDERS.items() if kind & option.kind]
+    return (option.placeholder or "|".join(names)) + ("..." if option.kind & MANY else "")
+
+
+def input_placeholder(name: str, option: Option) -> str:
+    """An input that is plain text, and no file, may be left out."""
+    if Kind.TEXT in option.kind:
+        return f"[{name.upper()}]"
+    return name.upper() + ("..." if option.kind & MANY else "")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f" Did you mean {near}?" for near in get_close_matches(word, list(known), 1))
+
+
+def _is_file(word: str) -> bool:
+    try:
+        return word == "-" or Path(word).is_file()
+    except OSError:  # Too long to be a file's name.
+        return False

@@ -1,0 +1,207 @@
+"""Describing an option once, for Python, the command and the web page.
+
+A group of options is a `TypedDict` whose keys are annotated with an `Option`. A job's group
+inherits the shared ones. Modules that declare options import nothing heavy, so that the command's
+help comes at once.
+"""
+
+import inspect
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Flag, auto
+from functools import cache, wraps
+from pkgutil import resolve_name
+from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_origin
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Kind(Flag):
+    """What a user may type or pick for an option. Kinds combine, as in `NUMBER | COLUMN`."""
+
+    TEXT = auto()  # Passed on as typed, as "600 psi" or one of the option's choices.
+    NUMBER = auto()
+    INTEGER = auto()
+    TIME = auto()  # A date or a number, passed on as typed.
+    COLUMN = auto()  # The name of a column.
+    TABLE = auto()  # A file that holds a table.
+    FILE = auto()  # Any other file.
+    SWITCH = auto()  # Off unless given.
+    YES_NO = auto()  # Yes, no, or left open.
+    LIST = auto()  # A list of the other kinds, even of one.
+    SEVERAL = auto()  # One of the other kinds, or a list if more are given.
+    PAIRS = auto()  # A mapping, typed as NAME=VALUE. With COLUMN, the names are columns.
+
+
+@dataclass(frozen=True)
+class Option:
+    """`label` names it on the web page, and `help` explains it in every interface.
+
+    `choices` are the values to offer: names, a mapping from names to their labels, or a function
+    that gives either. They are not enforced here; the job checks its own values. `python` adds to
+    the help what only a Python caller can pass. `aliases` are other names for its flag, and
+    `placeholder` stands for its value in the help. `template`
+    gives the name and text of a blank file to fill in.
+    """
+
+    label: str
+    help: str
+    kind: Kind = Kind.TEXT
+    default: Any = None
+    choices: Iterable[str] | Callable[[], Iterable[str]] = ()
+    section: str = "Data"
+    python: str = ""
+    required: bool = False
+    aliases: tuple[str, ...] = ()
+    placeholder: str = ""
+    on_page: bool = True
+    template: Callable[[], tuple[str, str]] | None = None
+
+    def menu(self) -> dict[str, str]:
+        """The choices, each with its label."""
+        choices = self.choices() if callable(self.choices) else self.choices
+        return dict(choices) if isinstance(choices, Mapping) else {name: name for name in choices}
+
+
+@dataclass(frozen=True)
+class ExtraFile:
+    """One more output, with a flag of its own and a download on the page.
+
+    `make` builds it from the result. Without `make`, it is the report's attachment called `name`.
+    """
+
+    label: str
+    help: str
+    name: str
+    make: Callable[[Any], bytes] | None = None
+
+
+Readings = Annotated[
+    Any,
+    Option(
+        "File",
+        "A CSV, workbook or Parquet file. Several are read as one table.",
+        Kind.TABLE | Kind.SEVERAL,
+        python="It may be a path, a pandas or polars frame, or a list of these.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the command and the page need to know to run a function.
+
+    `function` is "module:name", imported only when it runs. It is passed the `inputs` by position,
+    and by name the keys of the `keywords` group and the parameters in `named`. The page shows the
+    `main` options first, and leaves out a job that has none. With `alarms`, its result has
+    `needs_action`, for the command's exit code. `clues` are
+    words in a file's headers that suggest this job.
+    """
+
+    name: str
+    title: str
+    about: str
+    function: str
+    keywords: type
+    main: Sequence[str] = ()
+    inputs: Mapping[str, Any] = field(default_factory=lambda: {"file": Readings})
+    named: Mapping[str, Any] = field(default_factory=dict)
+    extra_files: Mapping[str, ExtraFile] = field(default_factory=dict)
+    alarms: bool = False
+    clues: Sequence[str] = ()
+
+    @property
+    def options(self) -> dict[str, Option]:
+        return described(self.named) | options_of(self.keywords)
+
+    def run(self, inputs: Sequence[Any], options: Mapping[str, Any], progress: Any) -> Any:
+        function = resolve_name(self.function)
+        if "progress" in inspect.signature(function).parameters:
+            options = {**options, "progress": progress}
+        return function(*inputs, **options)
+
+
+def described(annotations: Mapping[str, Any]) -> dict[str, Option]:
+    """The `Option` of each annotation that has one."""
+    return {
+        name: hint.__metadata__[-1]
+        for name, hint in annotations.items()
+        if get_origin(hint) is Annotated
+    }
+
+
+@cache
+def options_of(group: type) -> dict[str, Option]:
+    return described(group.__annotations__)
+
+
+def picked(group: type, options: Mapping[str, Any], **instead: Any) -> dict[str, Any]:
+    """Those of the options that belong to a group, to pass on, with any given `instead`."""
+    return {name: options[name] for name in group.__annotations__ if name in options} | instead
+
+
+def with_options(function: Callable[P, R]) -> Callable[P, R]:
+    """For a function that ends in `**options: Unpack[Group]`.
+
+    It receives every option of the group, with defaults filled in, and refuses any other. Its
+    signature and its docstring list them all, for `help` and for notebooks.
+    """
+    signature = inspect.signature(function)
+    *own, rest = signature.parameters.values()
+    [group] = get_args(rest.annotation)
+    options = options_of(group)
+    defaults = {name: one.default for name, one in options.items() if not one.required}
+    listed = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=defaults.get(name, inspect.Parameter.empty),
+            annotation=hint,
+        )
+        for name, hint in group.__annotations__.items()
+    ]
+    parameters = [one.replace(annotation=_bare(one.annotation)) for one in (*own, *listed)]
+    full = signature.replace(parameters=parameters)
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> R:
+        try:
+            full.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{function.__name__}() {error}") from None
+        return function(*args, **defaults | kwargs)
+
+    call.__signature__ = full  # type: ignore[attr-defined]
+    call.__doc__ = _docstring(function, described(function.__annotations__) | options)
+    return call
+
+
+def _bare(hint: Any) -> Any:
+    return get_args(hint)[0] if get_origin(hint) is Annotated else hint
+
+
+def _docstring(function: Callable[..., Any], options: Mapping[str, Option]) -> str:
+    """The function's own text, with a section of parameters before any on what it returns."""
+    texts = {name: f"{one.help} {one.python}".strip() for name, one in options.items()}
+    if "progress" in function.__annotations__:
+        texts["progress"] = "Called as `progress(stage, done, total)` during long work."
+    lines = ["Parameters", "----------"]
+    for name, text in texts.items():
+        lines += [name, textwrap.indent(textwrap.fill(text, 90), "    ")]
+    head, *tail = re.split(r"\n\n(?=\w+\n---)", inspect.getdoc(function) or "", maxsplit=1)
+    return "\n\n".join([head, "\n".join(lines), *tail])
+
+
+def respelt(message: str, spell: Callable[[str, str | None], str | None]) -> str:
+    """A message with each `option` or `option=value` in an interface's own spelling.
+
+    `spell` takes the name and any value, and gives None for a name that is not an option.
+    """
+
+    def one(found: re.Match[str]) -> str:
+        return spell(found[1], found[2] and found[2].strip("\"'")) or found[0]
+
+    return re.sub(r"`([a-z_]+)(?:=([^`\n]*))?`", one, message)

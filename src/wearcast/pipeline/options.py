@@ -1,0 +1,92 @@
+"""The options for forecasting, and for sharing the work out."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Union
+
+from wearcast.core.options import Kind, Option
+
+if TYPE_CHECKING:
+    from wearcast.forecasters.protocol import Forecaster
+
+METHOD = "Method"
+
+
+def method_names() -> Iterable[str]:
+    from wearcast.forecasters.methods import METHODS
+
+    return METHODS
+
+
+Level = Annotated[
+    float,
+    Option(
+        "Interval level",
+        "The probability that each interval holds.",
+        Kind.NUMBER,
+        0.9,
+        section=METHOD,
+    ),
+]
+Seed = Annotated[
+    int,
+    Option("Seed", "Picks the random numbers.", Kind.INTEGER, 0, section=METHOD, on_page=False),
+]
+AsOf = Annotated[
+    Any,
+    Option(
+        "Assess as of",
+        "Leave out later readings, and count from this time or date (as 2029-04-01).",
+        Kind.TIME,
+        section=METHOD,
+    ),
+]
+
+
+class ForecastOptions(TypedDict, total=False):
+    method: Annotated[
+        Union[str, "Forecaster"],
+        Option(
+            "Forecaster",
+            "The forecaster, such as auto, kalman, rvr or drift.",
+            default="auto",
+            choices=method_names,
+            section=METHOD,
+            python="It may also be a forecaster of your own.",
+        ),
+    ]
+    as_of: AsOf
+    horizon: Annotated[
+        float | None,
+        Option(
+            "Look ahead by",
+            "How far ahead to look, in the time column's unit (days for dates). By default, ten "
+            "times the longest record.",
+            Kind.NUMBER,
+            section=METHOD,
+        ),
+    ]
+    level: Level
+    seed: Seed
+
+
+class WorkerOptions(TypedDict, total=False):
+    n_jobs: Annotated[
+        int,
+        Option(
+            "Workers",
+            "How many workers to use; -1 for one on each core.",
+            Kind.INTEGER,
+            1,
+            section="Workers",
+            on_page=False,
+        ),
+    ]
+    scheduler: Annotated[
+        str | None,
+        Option(
+            "Dask cluster",
+            "The address of a Dask cluster to spread the assets over.",
+            section="Workers",
+            on_page=False,
+        ),
+    ]

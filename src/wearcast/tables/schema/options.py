@@ -1,0 +1,99 @@
+"""The options that say what a table's columns mean."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypedDict
+
+from wearcast.core.options import Job, Kind, Option
+from wearcast.tables.options import ReadingOptions
+
+TimeColumn = Annotated[
+    str | None, Option("Date or time", "The column of times: numbers or dates.", Kind.COLUMN)
+]
+Events = Annotated[
+    Any,
+    Option(
+        "Events",
+        "Replacements, cleanings and shutdowns: a table of them, or a column of the readings.",
+        Kind.TABLE | Kind.COLUMN,
+    ),
+]
+
+
+class ColumnOptions(TypedDict, total=False):
+    asset: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "Asset names",
+            "The column of asset names, or several that name an asset together. Columns that are "
+            "not given are found by name and content.",
+            Kind.COLUMN | Kind.SEVERAL,
+            choices={"none": "None: it is all one asset"},
+        ),
+    ]
+    time: TimeColumn
+    value: Annotated[
+        str | None,
+        Option(
+            "Readings",
+            "The column of readings.",
+            Kind.COLUMN,
+            choices={"all": "All: each column is an asset"},
+        ),
+    ]
+
+
+class TableOptions(ColumnOptions, ReadingOptions, total=False):
+    """All that `gather` takes."""
+
+    above: Annotated[
+        float | str | None,
+        Option(
+            "Upper limit",
+            "The limit that the signal must not rise to: a number or a column.",
+            Kind.NUMBER | Kind.COLUMN,
+        ),
+    ]
+    below: Annotated[
+        float | str | None,
+        Option(
+            "Lower limit",
+            "The limit that the signal must not fall to: a number or a column.",
+            Kind.NUMBER | Kind.COLUMN,
+        ),
+    ]
+    group: Annotated[
+        str | None,
+        Option(
+            "Groups of like assets",
+            "The column of groups. Assets learn only from those in their own group.",
+            Kind.COLUMN,
+            choices={"none": "None"},
+        ),
+    ]
+    covariates: Annotated[
+        Sequence[str] | None,
+        Option(
+            "Fixed conditions",
+            "Columns that are constant for each asset, such as its temperature. By default, all "
+            "such.",
+            Kind.COLUMN | Kind.LIST,
+        ),
+    ]
+    events: Events
+    drivers: Annotated[
+        Any,
+        Option(
+            "Changing conditions",
+            "A table of conditions that change the rate, such as temperature, on their own clock.",
+            Kind.TABLE,
+        ),
+    ]
+
+
+INSPECT = Job(
+    "inspect",
+    "Inspection",
+    "Show how a file is understood, and its problems by spreadsheet row.",
+    "wearcast.tables.schema.inspection:inspect",
+    TableOptions,
+)
