@@ -43,8 +43,8 @@ class Option:
     `choices` are the values to offer: names, a mapping from names to their labels, or a function
     that gives either. They are not enforced here; the job checks its own values. `python` adds to
     the help what only a Python caller can pass. `aliases` are other names for its flag, and
-    `placeholder` stands for its value in the help. `template`
-    gives the name and text of a blank file to fill in.
+    `placeholder` stands for its value in the command's help. `template` gives the name and text
+    of a blank file to fill in.
     """
 
     label: str
@@ -95,10 +95,13 @@ class Job:
     """What the command and the page need to know to run a function.
 
     `function` is "module:name", imported only when it runs. It is passed the `inputs` by position,
-    and by name the keys of the `keywords` group and the parameters in `named`. The page shows the
-    `main` options first, and leaves out a job that has none. With `alarms`, its result has
-    `needs_action`, for the command's exit code. `clues` are
-    words in a file's headers that suggest this job.
+    and by name the keys of the `keywords` group and the parameters in `named`. With `alarms`, its
+    result has `needs_action`, for the command's exit code.
+
+    The page shows the `main` options first, and leaves out a job that has none. It suggests the
+    job whose `clues` a file's headers hold. `preview` names the job's own first step, a function
+    of the table and all the options, so that the page can ask its questions before the run. What
+    that returns has `notes`, and `columns` by the option that they fill, as a `Register` does.
     """
 
     name: str
@@ -112,6 +115,7 @@ class Job:
     extra_files: Mapping[str, ExtraFile] = field(default_factory=dict)
     alarms: bool = False
     clues: Sequence[str] = ()
+    preview: str | None = None
 
     @property
     def options(self) -> dict[str, Option]:
