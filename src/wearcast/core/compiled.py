@@ -1,9 +1,11 @@
 """The one way to compile a hot loop."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,12 +18,28 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _OptionalCache(FunctionCache):
+    """The cache only saves time, so one that is damaged or has no room must not stop a run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the machine code if there is anywhere to write it.
 
     A compiled function may call only those in its own file: the cache cannot see others change.
     """
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError, OSError):  # No folder can be written to.
+        dispatcher._cache = _OptionalCache(function)
+    return cast(Function, dispatcher)

@@ -1,35 +1,88 @@
-"""Writing outputs whole or not at all, and never over an input."""
+"""Writing outputs all or not at all, and never over an input or over each other."""
 
+import hashlib
 import os
 import secrets
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from wearcast.core.errors import InputError
+from wearcast.core.source import Source
 
 
-def write_whole(outputs: Mapping[Path, bytes], inputs: Iterable[Path | None] = ()) -> None:
-    """Write every file beside its place first, and move them in only when all are complete."""
-    kept = [path for path in inputs if path is not None and path.exists()]
-    for path in outputs:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give the output another name.", "out")
-        if path.exists() and any(path.samefile(other) for other in kept):
-            raise InputError(f"{path} is an input and would be lost. Write elsewhere.", "out")
-    drafts: dict[Path, Path] = {}
+def write_whole(
+    outputs: Mapping[Path, bytes] | Iterable[tuple[Path, bytes]],
+    inputs: Iterable[Source | Path | None] = (),
+) -> None:
+    """Write every file, or else leave every file as it was.
+
+    Each is first written beside its place. The old files are then moved aside, which is the step
+    that Windows refuses while one is open in Excel, and they come back if anything fails.
+    """
+    files = list(outputs.items() if isinstance(outputs, Mapping) else outputs)
+    sources = [i if isinstance(i, Source) else Source(path=i) for i in inputs]
+    drafts = {path: _beside(path, "part") for path, _ in files}
+    olds: list[Path] = []
     try:
-        for path, content in outputs.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-            with draft.open("xb") as file:
-                drafts[path] = draft
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
+        for path, _ in files:
+            _refuse_loss(path, [other for other, _ in files], sources)
+        with ExitStack() as undo:
+            for path, content in files:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with drafts[path].open("xb") as file:
+                    undo.callback(drafts[path].unlink, missing_ok=True)
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            for path in drafts:
+                if len(drafts) > 1 and os.path.lexists(path):
+                    olds.append(path.replace(_beside(path, "old")))
+                    undo.callback(olds[-1].replace, path)
+            for path, draft in drafts.items():
+                draft.replace(path)
+                undo.callback(path.unlink)
+            undo.pop_all()
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.", "out") from error
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+        locked = isinstance(error, PermissionError) and os.path.lexists(path)
+        remedy = " If it is open in Excel or another program, close it." if locked else ""
+        message = f"Cannot write {path}: {error.strerror}.{remedy} No file was changed."
+        raise InputError(message, "out") from error
+    for old in olds:
+        with suppress(OSError):
+            old.unlink()
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.parent / f".wearcast-{secrets.token_hex(6)}.{suffix}"
+
+
+def _refuse_loss(path: Path, outputs: list[Path], sources: list[Source]) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the output another name.", "out")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file. Give the output another name.", "out")
+    # Windows and macOS do not tell names apart by their case.
+    places = [os.path.realpath(other).casefold() for other in (path, *outputs)]
+    if places.count(places[0]) > 2 or (path.exists() and _is_standard_output(path)):
+        raise InputError(f"Two outputs would both be written to {path}. Rename one.", "out")
+    if path.exists() and any(_holds(path, source) for source in sources):
+        raise InputError(f"{path} is an input and would be lost. Write elsewhere.", "out")
+
+
+def _holds(path: Path, source: Source) -> bool:
+    """An input that came through a pipe or an open file has no path, and is known by its bytes."""
+    if source.path is not None and source.path.is_file():
+        return path.samefile(source.path)
+    if not source.digest:
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == source.digest
+
+
+def _is_standard_output(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    except (OSError, ValueError, AttributeError):  # Notebooks and windowed programs have no file.
+        return False

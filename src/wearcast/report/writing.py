@@ -1,6 +1,6 @@
 """Reports and exports on disk: written whole or not at all, and never over an input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -35,17 +35,19 @@ def write_outputs(
     *,
     site: str | None = None,
     author: str | None = None,
+    also: Mapping[Path, bytes] | None = None,
 ) -> list[Path]:
     """Write the files of `outputs` into a folder, and return their paths.
 
     A name that ends as one of them does, such as lives.csv, is that one file and not a folder.
+    `also` holds other files, such as a saved model, that are written with them or not at all.
     """
     document, place = describe(result, site, author), Path(folder)
     makers = _makers(document, command)
     for name, make in makers.items():
         if place.suffix.lower() == Path(name).suffix and not place.is_dir():
-            return _written(document, {place: make()})
-    return _written(document, {place / name: make() for name, make in makers.items()})
+            return _written(document, {place: make()}, also)
+    return _written(document, {place / name: make() for name, make in makers.items()}, also)
 
 
 def outputs(
@@ -64,6 +66,8 @@ def _makers(document: Document, command: str | None) -> dict[str, Callable[[], b
     }
 
 
-def _written(document: Document, files: dict[Path, bytes]) -> list[Path]:
-    write_whole(files, [source.path for source in document.sources])
+def _written(
+    document: Document, files: dict[Path, bytes], also: Mapping[Path, bytes] | None = None
+) -> list[Path]:
+    write_whole([*files.items(), *(also or {}).items()], document.sources)
     return list(files)
