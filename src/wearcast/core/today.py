@@ -2,6 +2,7 @@
 
 import os
 from datetime import date
+from functools import lru_cache
 
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
@@ -23,4 +24,10 @@ def today_on(clock: Clock, as_of: float | None = None) -> float | None:
     given, or else the start of today. Times that are not dates have no today."""
     if as_of is not None or not clock.calendar:
         return as_of
-    return float(clock.numbers(today().isoformat())[0])
+    return _start_of(today(), clock)
+
+
+@lru_cache(maxsize=8)
+def _start_of(day: date, clock: Clock) -> float:
+    """Every chart of a large report asks, so the answer is kept."""
+    return float(clock.numbers(day.isoformat())[0])

@@ -10,6 +10,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import Clock
 from wearcast.report.scales import SCALES
+from wearcast.report.text import reading
 
 # Okabe and Ito's colours. Pens that share a chart also differ in dash, marker or darkness.
 INK, GREY, BLUE, RED = "#1b1f24", "#767f89", "#0072b2", "#d55e00"
@@ -76,8 +77,12 @@ def dots(x: Any, y: Any, pen: Pen = READING, label: str = "") -> Mark:
     """Markers, smaller as they grow in number."""
     x, y = _floats(x), _floats(y)
     known = np.isfinite(x) & np.isfinite(y)
-    width = pen.width * np.interp(known.sum(), [40, 400], [1, 0.5])
-    return Mark("dots", x[known], y[known], replace(pen, width=round(width, 1)), label)
+    x, y = x[known], y[known]
+    if len(x) > 40:
+        pen = replace(
+            pen, width=round(pen.width * float(np.interp(len(x), [40, 400], [1, 0.5])), 1)
+        )
+    return Mark("dots", x, y, pen, label)
 
 
 def outliers(x: FloatArray, y: FloatArray, ends: tuple[float, float], label: str) -> Mark:
@@ -114,14 +119,8 @@ def bars(start: Any, end: Any, pen: Pen = BAR, label: str = "") -> Mark:
 def limits(above: float | None, below: float | None) -> list[Mark]:
     """A rule at each limit that is set, labelled with its value as typed."""
     levels = [level for level in (below, above) if level is not None and np.isfinite(level)]
-    values = " and ".join(
-        f"{level:.12g}" if _is_short(level) else f"{level:.5g}" for level in levels
-    )
+    values = " and ".join(map(reading, levels))
     return [across(levels, label=f"limit{'s' * (len(levels) > 1)}, {values}")] if levels else []
-
-
-def _is_short(value: float) -> bool:
-    return f"{value:.12g}" == f"{value:.14g}"
 
 
 def series(curves: Mapping[str, tuple[Any, Any]], markers: bool = False) -> list[Mark]:
@@ -146,7 +145,7 @@ def whiskers(x: Any, low: Any, high: Any, pen: Pen = WHISKER, label: str = "") -
 
 
 def _floats(values: Any) -> FloatArray:
-    return np.atleast_1d(np.asarray(values, float))
+    return np.array(values, float, ndmin=1, copy=None)
 
 
 @dataclass(frozen=True)
@@ -191,8 +190,8 @@ class Chart:
         return [
             mark
             for mark in self.marks
-            if all(np.isfinite(along).any() for along in (mark.x, mark.y) if len(along))
-            and len(mark.x) + len(mark.y)
+            if len(mark.x) + len(mark.y)
+            and all(np.count_nonzero(np.isfinite(ys)) for ys in (mark.x, mark.y) if len(ys))
         ]
 
     @property

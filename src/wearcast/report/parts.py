@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from wearcast.core.notes import Note
@@ -88,6 +89,15 @@ class ReportTable:
         return len(self.columns[0].values)
 
     @property
+    def gravities(self) -> list[str]:
+        """For each row, "alarm", "warning" or nothing."""
+        marked = [
+            np.asarray(flags, bool) if len(flags) else np.zeros(len(self), bool)
+            for flags in (self.alarms, self.warnings)
+        ]
+        return np.select(marked, ["alarm", "warning"], "").tolist()
+
+    @property
     def assets(self) -> list[Any]:
         """Each row's asset, if the first column is the "asset" column of a result's table."""
         values = self.columns[0].values
@@ -110,7 +120,7 @@ class Charts:
 
 def row_charts(rows: pd.DataFrame, chart: Callable[[Any], Chart], noun: str = "asset") -> Charts:
     """A chart for each row of a table of assets. `chart` is given the row as a named tuple."""
-    return Charts(_RowCharts(rows, chart), 12, noun, per_asset=True)
+    return Charts(_RowCharts(rows, chart), 24, noun, per_asset=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +165,7 @@ class Document:
 
     The workbook opens on `summary`, by default the main table. Every export holds `table`. JSON
     and the workbook add the `sheets`; JSON alone has the single `values`, and the workbook alone
-    the long `workings`.
+    the long `workings`. `attachments` makes any further files, by name.
     """
 
     title: str
@@ -177,6 +187,7 @@ class Document:
     highlights: Mapping[str, str] = field(default_factory=dict)
     as_of: str = ""
     summary: ReportTable | None = None
+    attachments: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
     site: str = ""
     author: str = ""
     issued: date = field(default_factory=today)
@@ -185,19 +196,33 @@ class Document:
     def parts(self) -> list[str | ReportTable | Charts]:
         return [part for section in self.sections for part in section.parts]
 
-    @property
+    @cached_property
     def main_table(self) -> ReportTable | None:
         """The table that is searched, or else the first."""
         tables = [part for part in self.parts if isinstance(part, ReportTable)]
         return max(tables, key=lambda table: table.searched, default=None)
 
     @property
+    def issue(self) -> dict[str, str]:
+        """Who issued the report, for where and when, by label."""
+        given = {
+            "Site": self.site,
+            "Author": self.author,
+            "Date of issue": self.issued.isoformat(),
+            "Judged as of": self.as_of,
+        }
+        return {label: text for label, text in given.items() if text}
+
+    @property
     def steps(self) -> dict[str, str]:
         """What to do first and the next date, as sentences by their labels."""
         steps = {"Do first": self.first_action} if self.first_action else {}
         if not pd.isna(self.next_date):
-            when = self.next_date if isinstance(self.next_date, str) else day(self.next_date)
-            steps["Next date"] = f"{when}: {self.next_action}" if self.next_action else when
+            in_words = isinstance(self.next_date, str)
+            label, when = (
+                ("Next", self.next_date) if in_words else ("Next date", day(self.next_date))
+            )
+            steps[label] = f"{when}: {self.next_action}" if self.next_action else when
         return steps
 
 

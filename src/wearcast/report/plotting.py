@@ -1,4 +1,7 @@
-"""The report's charts on matplotlib axes."""
+"""The report's charts on matplotlib axes, which users can restyle, combine and save.
+
+The page has its own renderer, `svg`, which says why. Both draw the same `Chart`.
+"""
 
 from collections.abc import Callable, Hashable
 from datetime import UTC
@@ -49,7 +52,10 @@ def plot(result: Any, name: Hashable | None = None, ax: Axes | None = None) -> A
     ax
         The axes to draw on. By default, those of a new pyplot figure.
     """
-    chart = _named(describe(result), name)
+    return draw_chart(_named(describe(result), name), ax)
+
+
+def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
     legend = _LEGEND_BELOW if ax is None else {"loc": "best"}
     if ax is None:
         from matplotlib import pyplot

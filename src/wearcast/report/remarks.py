@@ -2,15 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import count
 
 import pandas as pd
 
 import wearcast
 from wearcast.core.notes import Note
-from wearcast.report.parts import Document
+from wearcast.report.parts import Column, Document, ReportTable
+from wearcast.report.text import exact, words
 
-_FIRST = ("remeasure", "speed_up", "reset", "set_aside")
+_FIRST = ("excursion", "remeasure", "speed_up", "burst", "moving_away", "reset", "set_aside")
+_KIND_WORDS = {
+    "remeasure": "measure again",
+    "speed_up": "sped up",
+    "set_aside": "outlier",
+    "excursion": "was past limit",
+    "burst": "spell of fast wear",
+    "reset": "renewed",
+    "borrowed": "one reading",
+    "unmeasured": "not read since renewal",
+    "fallback": "simpler method",
+}
 
 
 def assumed(notes: Sequence[Note]) -> list[Note]:
@@ -39,6 +52,28 @@ def _is_assumption(note: Note) -> bool:
 def notes_frame(notes: Sequence[Note]) -> pd.DataFrame:
     rows = [(note.kind, note.asset, note.row, note.message) for note in notes]
     return pd.DataFrame(rows, columns=["kind", "asset", "row", "message"], dtype=object)
+
+
+def notes_table(notes: Sequence[Note]) -> ReportTable:
+    """The notes for people to read, without the columns that none of them fills."""
+    frame = notes_frame(notes)
+    columns = [
+        Column("Asset", frame["asset"], exact),
+        Column("Row", frame["row"], numeric=True),
+        Column("Kind", frame["kind"], kind_in_words),
+        Column("Note", frame["message"]),
+    ]
+    return ReportTable([one for one in columns if not notes or one.values.notna().any()], "note")
+
+
+def kind_in_words(kind: str) -> str:
+    return _KIND_WORDS.get(kind) or words(kind)
+
+
+@lru_cache(maxsize=256)
+def flags_in_words(flags: str) -> str:
+    """A table's "flags" cell, which lists kinds of note."""
+    return ", ".join(map(kind_in_words, flags.split(", ")))
 
 
 def provenance(document: Document, command: str | None) -> list[tuple[str, str]]:

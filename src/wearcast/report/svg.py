@@ -1,113 +1,196 @@
-"""A chart laid out for a page.
+"""A chart as markup for a page.
 
 Marks stretch with the page while text and strokes keep their size, so one drawing serves a
 phone, a desk and a printer. The browser sets the text, so any script is drawn.
+
+Matplotlib, which `plotting` uses, is too slow for a page with a chart for every asset, and its
+files are too large: `benchmarks/reports.py` measures both. A Jinja template is too slow as well,
+so the markup is joined here, and every piece of text goes through `html_text`.
 """
 
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
 from rich.cells import cell_len
 
 from wearcast.core.arrays import FloatArray
-from wearcast.report.chart import Chart, Mark
+from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.escaping import html_prose, html_text
 from wearcast.report.scales import SCALES
-from wearcast.report.ticks import ticks
+from wearcast.report.ticks import Tick, ticks
 
-SIDE = 2000  # Marks lie on a square grid of this many steps.
-_MOST_POINTS = 2400
+SIDE = 1000  # Marks lie on a square grid of this many steps.
+MOST_POINTS = 2400  # In one mark. A longer one is thinned.
 _HEIGHT, _ROW, _LETTER = 210, 21, 7  # In pixels.
+_MARKERS = {
+    "cross": "M-5-3.6-3.6-5 5 3.6 3.6 5ZM3.6-5 5-3.6-3.6 5-5 3.6Z",
+    "diamond": "M0-6 6 0 0 6-6 0Z",
+    "triangle": "M-4-5 5 0-4 5Z",
+    "bar": "M-1-6H1V6H-1Z",
+}
 
 
 @dataclass(frozen=True)
-class Drawing:
-    """A tick has its place, in per cent from the left or top, and its label; along x, also whether
-    a narrow chart may hide it. Each mark has its path on the grid or, for markers other than dots,
-    their places in per cent."""
+class _Ruler:
+    """Turns values into places on the grid, from the first end to the second."""
 
-    height: int
-    margin: int
-    x_ticks: list[tuple[float, str, bool]]
-    y_ticks: list[tuple[float, str]]
-    paths: list[tuple[Mark, str]]
-    markers: list[tuple[Mark, list[list[float]]]]
-    legend: list[Mark]
+    scale: str
+    start: float
+    stretch: float
+
+    @classmethod
+    def of(cls, axis: Axis, ends: tuple[float, float]) -> "_Ruler":
+        start, end = SCALES[axis.scale][0](np.array(ends, float))
+        return cls(axis.scale, start, SIDE / (end - start))
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        """Places far outside the chart, infinite ones too, are brought nearer."""
+        if not len(values):
+            return values
+        places = (SCALES[self.scale][0](values) - self.start) * self.stretch
+        return np.minimum(np.maximum(places, -40 * SIDE), 40 * SIDE).round()
+
+    def per_cent(self, found: list[Tick]) -> list[float]:
+        return (self(np.array([place for place, _ in found], float)) / (SIDE / 100)).tolist()
 
 
-def draw(chart: Chart) -> Drawing:
-    x_ends, y_ends, marks = chart.x_ends, chart.y_ends, chart.drawn
-    y_ticks = ticks(chart.y, y_ends, 7)
-    paths, markers = [], []
-    fx, fy = SCALES[chart.x.scale][0], SCALES[chart.y.scale][0]
-    xe, ye = fx(np.array(x_ends)), fy(np.array(y_ends))[::-1]
-    for mark in sorted(marks, key=lambda mark: not mark.filled):
-        x, y, top = _on(fx(mark.x), xe), _on(fy(mark.y), ye), _on(fy(mark.top), ye)
-        if mark.shape == "dots" and mark.pen.marker != "dot":
-            markers.append((mark, (_spaced(x, y, 200) * 100 / SIDE).round(2).tolist()))
-        else:
-            paths.append((mark, _path(mark.shape, x, y, top)))
-    return Drawing(
-        _ROW * len(chart.y.names) + 8 if len(chart.y.names) else _HEIGHT,
-        10 + _LETTER * max((cell_len(label) for _, label in y_ticks), default=0),
-        _x_ticks(chart, x_ends),
-        [(_per_cent(fy(place), ye), label) for place, label in y_ticks],
-        paths,
-        markers,
-        list({mark.label: mark for mark in marks if mark.label}.values()),
+def figure(chart: Chart, most_points: int = MOST_POINTS) -> str:
+    """The chart with its title, caption, legend and working, on one line."""
+    working = "".join(f"<li>{html_prose(line)}" for line in chart.working)
+    return (
+        f"<figure><figcaption><b>{html_text(chart.title)}</b> {html_prose(chart.caption)}"
+        f"</figcaption><div>{_plot(chart, most_points) if chart.marks else ''}"
+        f"{f'<ul class=working>{working}</ul>' if working else ''}</div></figure>"
     )
 
 
-def _x_ticks(chart: Chart, ends: tuple[float, float]) -> list[tuple[float, str, bool]]:
-    found = ticks(chart.x, ends, 10)
-    if any(len(row) > 6 for _, label in found for row in label.split("\n")):
-        found = ticks(chart.x, ends, 6)
-    f = SCALES[chart.x.scale][0]
+def _plot(chart: Chart, most: int) -> str:
+    x_ends, y_ends, marks, rows = chart.x_ends, chart.y_ends, chart.drawn, len(chart.y.names)
+    x, y = _Ruler.of(chart.x, x_ends), _Ruler.of(chart.y, y_ends[::-1])
+    x_ticks, y_ticks = _x_ticks(chart.x, x_ends), ticks(chart.y, y_ends, 7)
+    paths, markers = [], []
+    for mark in sorted(marks, key=lambda mark: not mark.filled):
+        if mark.shape == "dots" and mark.pen.marker != "dot":
+            places = _spaced(x(mark.x), y(mark.y), min(most, 200)) / (SIDE / 100)
+            markers += [_marker(mark.pen, *place) for place in places.tolist()]
+        else:
+            outline = _outline(mark.shape, x(mark.x), y(mark.y), y(mark.top), most)
+            paths.append(f'<path {_style(mark.shape, mark.pen)} d="{outline}"/>')
+    margin = 10 + _LETTER * max((cell_len(label) for _, label in y_ticks), default=0)
+    low = " low" if x_ticks and "\n" in x_ticks[0][1] else ""
+    legend = {mark.label: _key(mark.shape, mark.pen, mark.label) for mark in marks if mark.label}
+    return (
+        f"<div class=axis>{html_text(chart.y.label)}</div>"
+        f'<div class="plot{"" if rows else " curve"}" style="padding-left:{margin}px">'
+        f'<svg width="100%" height="{_ROW * rows + 8 if rows else _HEIGHT}" role="img" '
+        f'aria-label="{html_text(chart.title)}">{_y_grid(y_ticks, y)}{_x_grid(x_ticks, x)}'
+        f'<svg viewBox="0 0 {SIDE} {SIDE}" preserveAspectRatio="none">{"".join(paths)}</svg>'
+        f'{"".join(markers)}</svg><div class="axis x{low}">{html_text(chart.x.label)}</div></div>'
+        f"<ul class=legend>{''.join(legend.values())}</ul>"
+    )
+
+
+def _x_ticks(axis: Axis, ends: tuple[float, float]) -> list[Tick]:
+    found = ticks(axis, ends, 10)
+    wide = any(len(row) > 6 for _, label in found for row in label.split("\n"))
+    return ticks(axis, ends, 6) if wide else found
+
+
+def _y_grid(found: list[Tick], ruler: _Ruler) -> str:
+    return "".join(
+        f'<line x2="100%" y1="{y}%" y2="{y}%"/>'
+        f'<text class=y x=-7 y="{y}%">{html_text(label)}</text>'
+        for y, (_, label) in zip(ruler.per_cent(found), found, strict=True)
+    )
+
+
+def _x_grid(found: list[Tick], ruler: _Ruler) -> str:
+    """Every other label is marked as one that a narrow chart may hide."""
     zero = next((count for count, (place, _) in enumerate(found) if place == 0), 0)
-    return [
-        (_per_cent(f(place), f(np.array(ends))), label, len(found) > 3 and (count - zero) % 2 == 1)
-        for count, (place, label) in enumerate(found)
-    ]
+    pieces = []
+    for count, (x, (_, label)) in enumerate(zip(ruler.per_cent(found), found, strict=True)):
+        minor = " class=minor" if len(found) > 3 and (count - zero) % 2 else ""
+        pieces.append(f'<line x1="{x}%" x2="{x}%" y2="100%"/>')
+        for row, text in enumerate(label.split("\n")):
+            pieces.append(
+                f'<text{minor} x="{x}%" y=100% dy={16 + 13 * row}>{html_text(text)}</text>'
+            )
+    return "".join(pieces) + '<line class=base x2="100%" y1="100%" y2="100%"/>'
 
 
-def _per_cent(place: float, ends: tuple[float, float]) -> float:
-    return round(100 * (place - ends[0]) / (ends[1] - ends[0]), 2)
+@cache
+def _style(shape: str, pen: Pen) -> str:
+    opacity = f' opacity="{pen.opacity}"' if pen.opacity < 1 else ""
+    if shape in ("band", "spans"):
+        return f'fill="{pen.colour}"{opacity}'
+    dash = f' stroke-dasharray="{" ".join(map(str, pen.dash))}"' if pen.dash else ""
+    cap = ' stroke-linecap="round"' if shape == "dots" else ""
+    return f'stroke="{pen.colour}" stroke-width="{pen.width}"{opacity}{dash}{cap}'
 
 
-def _on(values: FloatArray, ends: tuple[float, float]) -> FloatArray:
-    """Places on the grid. Those far outside, infinite ones too, are brought nearer."""
-    return np.clip(SIDE * (values - ends[0]) / (ends[1] - ends[0]), -40 * SIDE, 40 * SIDE).round()
+def _marker(pen: Pen, x: float, y: float) -> str:
+    return (
+        f'<svg x="{x}%" y="{y}%" overflow="visible"><path transform="scale({pen.width / 10:.2f})" '
+        f'd="{_MARKERS[pen.marker]}" fill="{pen.colour}"/></svg>'
+    )
 
 
-def _path(shape: str, x: FloatArray, y: FloatArray, top: FloatArray) -> str:
+@lru_cache(maxsize=256)
+def _key(shape: str, pen: Pen, label: str) -> str:
+    """A mark's entry in the legend."""
+    width, outline = {
+        "dots": (12, "M6 7h.1"),
+        "upright": (12, "M6 0V14"),
+        "band": (22, "M0 2H22V12H0Z"),
+        "spans": (22, "M0 2H22V12H0Z"),
+    }.get(shape, (22, "M0 7H22"))
+    sample = f'<path {_style(shape, pen)} d="{outline}"/>'
+    if shape == "dots" and pen.marker != "dot":
+        sample = _marker(pen, 50, 50)
+    return f"<li><svg width={width} height=14 aria-hidden=true>{sample}</svg>{html_text(label)}"
+
+
+def _outline(shape: str, x: FloatArray, y: FloatArray, top: FloatArray, most: int) -> str:
+    """A mark's path. Each point is given as a step from the last, which packs much smaller."""
     match shape:
         case "across":
-            return "".join(f"M0 {place:.0f}H{SIDE}" for place in np.unique(y[np.isfinite(y)]))
+            return "".join(f"M0 {place}H{SIDE}" for place in _distinct(y))
         case "upright":
-            return "".join(f"M{place:.0f} 0V{SIDE}" for place in np.unique(x[np.isfinite(x)]))
+            return "".join(f"M{place} 0V{SIDE}" for place in _distinct(x))
         case "spans":
-            pairs = np.unique(x.reshape(-1, 2), axis=0)
-            return "".join(f"M{a:.0f} 0V{SIDE}H{max(b, a + 3):.0f}V0Z" for a, b in pairs)
-        case "dots":
-            return "".join(f"M{a:.0f} {b:.0f}h.1" for a, b in _spaced(x, y, _MOST_POINTS).tolist())
+            pairs = dict.fromkeys(map(tuple, x.reshape(-1, 2).tolist()))
+            return "".join(f"M{a:.0f} 0V{SIDE}H{max(b, a + 2):.0f}V0Z" for a, b in pairs)
+        case "dots":  # A very short stroke, with round ends, is a dot that does not stretch.
+            return _steps(_spaced(x, y, most), "M%d %dh.1m-.1 0", "m%d %dh.1m-.1 0")
         case "line":
-            return "".join(_joined(x[run], y[run]) for run in _runs(x, y))
-    return "".join(
-        _joined(np.r_[x[run], x[run][::-1]], np.r_[y[run], top[run][::-1]]) + "Z"
-        for run in _runs(x, y, top)
-    )
+            return "".join(_steps(np.array([x[run], y[run]]).T) for run in _runs(most, x, y))
+    sides = (([x[run], y[run]], [x[run][::-1], top[run][::-1]]) for run in _runs(most, x, y, top))
+    return "".join(_steps(np.concatenate(both, axis=1).T) + "Z" for both in sides)
 
 
-def _joined(x: FloatArray, y: FloatArray) -> str:
-    return "M" + " ".join(f"{place:.0f}" for place in np.column_stack([x, y]).ravel().tolist())
+def _distinct(places: FloatArray) -> list[int]:
+    return sorted({int(place) for place in places.tolist() if place == place})
 
 
-def _runs(x: FloatArray, *curves: FloatArray) -> list[np.ndarray]:
+def _steps(points: FloatArray, first: str = "M%d %dm0 0", later: str = " %d %d") -> str:
+    if not len(points):
+        return ""
+    steps = points.astype(int)
+    steps[1:] -= steps[:-1].copy()
+    return (first + later * (len(steps) - 1)) % tuple(steps.ravel().tolist())
+
+
+def _runs(most: int, x: FloatArray, *curves: FloatArray) -> list:
     """The indices of each unbroken stretch. A long curve keeps only its ends, and the highest
     and lowest point of each small piece, so no spike is lost."""
-    known = np.flatnonzero(np.isfinite(x + sum(curves)))
+    finite = np.isfinite(sum(curves, x))
+    if len(x) <= most and finite.all():
+        return [slice(None)]
+    known = np.flatnonzero(finite)
     stretch = known - np.arange(len(known))
-    if len(known) > _MOST_POINTS:
-        size = len(known) * 4 * len(curves) // _MOST_POINTS
+    if len(known) > most:
+        size = len(known) * 4 * len(curves) // most
         starts = np.arange(len(known) // size) * size
         kept = [np.array([0, len(known) - 1])]
         for curve in curves:
@@ -121,9 +204,9 @@ def _runs(x: FloatArray, *curves: FloatArray) -> list[np.ndarray]:
 def _spaced(x: FloatArray, y: FloatArray, most: int) -> FloatArray:
     """The points in view. Of too many, a sample shows where they crowd, and one from each cell of
     a coarse mesh keeps those that stray."""
-    points = np.column_stack([x, y])[(x >= 0) & (x <= SIDE) & (y >= 0) & (y <= SIDE)]
+    points = np.array([x, y]).T[(np.minimum(x, y) >= 0) & (np.maximum(x, y) <= SIDE)]
     if len(points) <= most:
         return points
-    points = points[np.random.default_rng(0).permutation(len(points))]
     _, strays = np.unique(points * np.sqrt(most / 2) // SIDE @ [SIDE, 1], return_index=True)
-    return points[np.union1d(np.arange(most * 3 // 4), strays)]
+    sample = np.random.default_rng(0).choice(len(points), most * 3 // 4, replace=False)
+    return points[np.union1d(sample, strays)]

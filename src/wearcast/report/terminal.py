@@ -29,6 +29,11 @@ def show(result: Any, console: Console | None = None) -> None:
 def _blocks(document: Document, width: int) -> Iterator[RenderableType]:
     for place, sentence in enumerate(document.headline):
         yield Text(plain(sentence), "" if place else f"bold {_COLOURS.get(document.gravity, '')}")
+    if document.highlights:
+        yield Text(
+            plain(" | ".join(f"{name}: {value}" for name, value in document.highlights.items())),
+            "dim",
+        )
     for label, step in document.steps.items():
         yield Text.assemble((f"{label}: ", "bold"), plain(step))
     for section in document.sections:
@@ -57,9 +62,9 @@ def _table(table: ReportTable, width: int) -> Iterator[RenderableType]:
     for column, size in widths.items():
         side: Any = "right" if column.numeric else "left"
         grid.add_column(Text(plain(column.label)), justify=side, overflow="fold", width=size)
-    alarms = list(table.alarms[:_ROWS])
+    gravities = table.gravities
     for place, row in enumerate(zip(*(cells[column] for column in widths), strict=True)):
-        grid.add_row(*map(Text, row), style="red" if alarms and alarms[place] else None)
+        grid.add_row(*map(Text, row), style=_COLOURS.get(gravities[place]))
     yield grid
     yield from _rest(len(table) - _ROWS, table.noun)
 
@@ -103,4 +108,6 @@ def _list(title: str, items: Sequence[object]) -> Iterator[RenderableType]:
 
 def _rest(count: int, noun: str) -> Iterator[Text]:
     if count > 0:
-        yield Text(f"... and {counted(count, f'more {noun}')}; --out or --json gives all.", "dim")
+        yield Text(
+            f"... and {counted(count, f'more {noun}')}; the report and the exports have all.", "dim"
+        )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -145,6 +146,20 @@ def named(asset: Any) -> str:
     return name if re.search(r"[^\d.]", name) else f"No. {name}"
 
 
+def listed(assets: Any, most: int = 3) -> str:
+    """The first few assets by name, and a count of the rest."""
+    names = list(map(named, islice(assets, most + 1)))
+    if len(assets) > most + 1:
+        names[-1] = f"{len(assets) - most:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def reading(value: float) -> str:
+    """One reading or limit as it was typed. One that was worked out is rounded."""
+    typed = f"{value:.12g}"
+    return typed if typed == f"{value:.15g}" else number(value, 5)
+
+
 def day(date: Any) -> str:
     return BLANK if pd.isna(date) else date.isoformat()[:10]
 
@@ -166,7 +181,7 @@ def deadline(action: str, date: Any, as_of: Any = None) -> str:
 def dated(date: Any, as_of: Any = None) -> str:
     """When a figure was true, such as "on 2026-10-02, 3 months ago", to say in place of "now"."""
     end = today() if as_of is None else as_of
-    days = int((np.datetime64(day(end)) - np.datetime64(day(date))).astype(int))
+    days = end.toordinal() - date.toordinal()
     if days < 2 or as_of is not None:
         return f"on {day(date)}"
     unit, size = ("day", 1) if days < 60 else ("month", 30.44) if days < 730 else ("year", 365.25)
@@ -190,8 +205,9 @@ class TimeScale:
             return cls(clock, "hours", 1 / 24) if record > 0.1 else cls(clock, "minutes", 1 / 1440)
         return cls(clock, "days") if record < 365 else cls(clock, "years", DAYS_PER_YEAR)
 
-    def length(self, time: float) -> str:
-        return f"{number(time / self.size)} {self.unit or 'time units'}"
+    def length(self, time: float, digits: int = 3) -> str:
+        count, unit = number(time / self.size, digits), self.unit or "time units"
+        return f"{count} {_singular(unit) if count == '1' else unit}"
 
     def per(self, unit: str) -> str:
         """The unit of a rate."""

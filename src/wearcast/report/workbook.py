@@ -2,7 +2,9 @@
 
 import io
 import math
+import re
 from datetime import datetime
+from functools import cache
 from numbers import Real
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,17 +17,22 @@ from xlsxwriter import Workbook
 from wearcast.report.escaping import plain
 from wearcast.report.parts import Document
 from wearcast.report.remarks import notes_frame, provenance
-from wearcast.report.text import cell
+from wearcast.report.text import BLANK, cell
 
 _SHEET_ROWS = 1_048_575  # Excel's limit, less the header.
 _WORKING_ROWS = 100_000
 _FIRST_YEAR = 1900  # Excel has no earlier dates.
+_HEADER = {"bold": True, "bg_color": "#e8eef3", "bottom": 1}
+_TINTS = {"alarm": "#fad4d1", "warning": "#fff0c2", "good": "#dff2e7", "neutral": "#f0f6fa"}
+_FIGURE = re.compile(r"[<>]?([-+]?[\d,]+)(\.\d+)?(e-?\d+)?( %)?")
 
 
 def workbook_bytes(document: Document, command: str | None = None) -> bytes:
-    """Sheets of results, of any further tables, of notes and of assumptions."""
+    """A sheet for people, then the full table, any further tables, the notes and assumptions."""
     about = [
         *(("Summary", sentence) for sentence in document.headline),
+        *document.steps.items(),
+        *document.issue.items(),
         *document.facts.items(),
         *(
             (name, f"Only the first {_WORKING_ROWS:,} of {len(rows):,} rows are here.")
@@ -46,6 +53,7 @@ def workbook_bytes(document: Document, command: str | None = None) -> bytes:
         TemporaryDirectory() as scratch,
         Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book,
     ):
+        _summary(book, book.add_worksheet("Summary"), document)
         for name, frame in sheets.items():
             title = name.replace("_", " ").capitalize()
             for page, start in enumerate(range(0, max(len(frame), 1), _SHEET_ROWS), 1):
@@ -54,9 +62,96 @@ def workbook_bytes(document: Document, command: str | None = None) -> bytes:
     return file.getvalue()
 
 
+def _summary(book: Any, sheet: Any, document: Document) -> None:
+    """The answer, and under it the main table as the page shows it, with real numbers and dates."""
+    table = document.summary or document.main_table
+    columns = [] if table is None else table.columns
+    texts = [column.cells(_WORKING_ROWS) for column in columns]
+    widths = [
+        min(max(map(cell_len, ["-" * 10, *column.label.split(), *own[:500]])) + 3, 50)
+        for column, own in zip(columns, texts, strict=True)
+    ]
+    widths += [20] * math.ceil((90 - sum(widths)) / 20)  # Room for the answer's sentences.
+    for place, width in enumerate(widths):
+        sheet.set_column(place, place, width)
+    top = _answer(book, sheet, document, widths) + 1
+    sheet.set_landscape()
+    sheet.set_paper(9)  # A4
+    sheet.fit_to_pages(1, 0)
+    if table is None:
+        return
+
+    @cache
+    def style(gravity: str, form: str, numeric: bool) -> Any:
+        tint = {"bg_color": _TINTS[gravity]} if gravity else {}
+        side = {"align": "right"} if numeric else {"align": "left", "text_wrap": True, "indent": 1}
+        return book.add_format({"num_format": form, "valign": "top", **side, **tint})
+
+    sheet.set_row(top, 46)
+    for place, column in enumerate(columns):
+        look = {
+            "text_wrap": True,
+            "valign": "top",
+            "align": "right" if column.numeric else "left",
+            "indent": 1 - column.numeric,
+        }
+        _write_text(sheet, top, place, column.label, book.add_format(_HEADER | look))
+    values = [pd.Series(column.values).head(_WORKING_ROWS).tolist() for column in columns]
+    for row, gravity in enumerate(table.gravities[:_WORKING_ROWS]):
+        for place, column in enumerate(columns):
+            value, form = _as_shown(values[place][row], texts[place][row], column.numeric)
+            look = style(gravity, form, column.numeric)
+            if isinstance(value, str):
+                _write_text(sheet, top + 1 + row, place, value, look)
+            else:
+                _write(sheet, top + 1 + row, place, value, look, look)
+    if len(table) > _WORKING_ROWS:
+        sheet.write_string(top + _WORKING_ROWS + 2, 0, "The Results sheet has the other rows.")
+    sheet.autofilter(top, 0, top + len(texts[0]), len(columns) - 1)
+    sheet.freeze_panes(top + 1, 1)
+    sheet.repeat_rows(top)
+
+
+def _answer(book: Any, sheet: Any, document: Document, widths: list[int]) -> int:
+    """Write the title, the main sentence and the next steps, and return the number of rows."""
+    tint = {"bg_color": _TINTS[document.gravity]}
+    issue = "; ".join(f"{label}: {text}" for label, text in document.issue.items())
+    lines = [
+        (f"{document.title}. {issue}", {"font_color": "#56606b"}),
+        *((sentence, {"bold": True, **tint}) for sentence in document.headline[:1]),
+        *((f"{label}: {step}", tint) for label, step in document.steps.items()),
+    ]
+    for row, (text, look) in enumerate(lines):
+        style = book.add_format({"text_wrap": True, "valign": "vcenter", **look})
+        sheet.set_row(row, 3 + 15 * math.ceil(1.1 * cell_len(text) / sum(widths)))
+        sheet.merge_range(row, 0, row, len(widths) - 1, "", style)
+        _write_text(sheet, row, 0, text, style)
+    return len(lines)
+
+
+def _as_shown(value: Any, text: str, numeric: bool) -> tuple[Any, str]:
+    """A cell's value, with the Excel format that makes it look like its text on the page."""
+    if isinstance(value, datetime) and value is not pd.NaT:
+        return value, "yyyy-mm-dd hh:mm" if ":" in text else "yyyy-mm-dd"
+    found = numeric and isinstance(value, Real) and _FIGURE.fullmatch(text)
+    if not found:
+        return "" if text == BLANK else text, "General"
+    whole, decimals, power, per_cent = found.groups("")
+    form = ("#,##0" if "," in whole else "0") + (
+        f".{'0' * (len(decimals) - 1)}" if decimals else ""
+    )
+    shown, size = (
+        float(whole.replace(",", "") + decimals),
+        100 if per_cent else 10.0 ** -int(power[1:] or 0),
+    )
+    # A format may have changed the value's sign or unit. The figure on the page then stands.
+    unrounded = abs(shown - size * value) <= 10.0 ** -max(len(decimals) - 1, 0)
+    return value if unrounded else shown / size, form + "E+00" * bool(power) + " %" * bool(per_cent)
+
+
 def _fill(book: Any, sheet: Any, frame: pd.DataFrame) -> None:
     """Rows go out in order, so that memory does not grow with their number."""
-    header = book.add_format({"bold": True, "bg_color": "#e8eef3", "bottom": 1})
+    header = book.add_format(_HEADER)
     dates = [book.add_format({"num_format": _date_format(cells)}) for _, cells in frame.items()]
     for place, (name, cells) in enumerate(frame.items()):
         _write_text(sheet, 0, place, str(name), header)
@@ -74,11 +169,11 @@ def _date_format(cells: pd.Series) -> str:
     return "yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd"
 
 
-def _write(sheet: Any, row: int, place: int, value: Any, dates: Any) -> None:
+def _write(sheet: Any, row: int, place: int, value: Any, dates: Any, *style: Any) -> None:
     if isinstance(value, bool | np.bool_):
         sheet.write_boolean(row, place, value)
     elif isinstance(value, float | Real) and math.isfinite(value) and not _long_number(value):
-        sheet.write_number(row, place, value)
+        sheet.write_number(row, place, value, *style)
     elif isinstance(value, datetime) and value.year >= _FIRST_YEAR:
         sheet.write_datetime(row, place, value.replace(tzinfo=None), dates)
     elif pd.isna(value) is not True and value != "":

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
-from wearcast.report.kinds import overview
+from wearcast.report.chart import Chart
+from wearcast.report.kinds import advice, overview
 from wearcast.report.kinds.asset_chart import asset_chart
-from wearcast.report.kinds.common import register_facts
-from wearcast.report.kinds.lives import Lives
+from wearcast.report.kinds.changes import opened_with_changes
+from wearcast.report.kinds.common import held_too_few, register_facts
+from wearcast.report.kinds.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
 from wearcast.report.parts import (
     Charts,
     Column,
@@ -25,33 +27,41 @@ from wearcast.report.parts import (
     figures,
     row_charts,
 )
-from wearcast.report.text import TimeScale, counted, exact, number, numbers, percent, titled, words
+from wearcast.report.remarks import flags_in_words
+from wearcast.report.text import (
+    TimeScale,
+    counted,
+    exact,
+    number,
+    numbers,
+    percent,
+    reading,
+    titled,
+    words,
+)
 
-URGENT = 10  # Assets in the list of what to do, besides as many that are past their limit.
+URGENT = advice.URGENT
 _STATUSES = {
-    "past_limit": "past the limit",
     "degrading": "degrading",
-    "moving_away": "moving away from the limit",
     "no_trend": "with no clear trend",
     "too_few_readings": "with too few readings",
 }
 
 
 def describe(result: Assessment) -> Document:
-    lives, effects = Lives(result), getattr(result, "driver_effects", pd.DataFrame())
-    charts = row_charts(
-        lives.soonest, lambda row: asset_chart(result, row.asset, lives.caption(row))
-    )
+    lives, effects = Lives(result), result.driver_effects
+    charts = row_charts(lives.soonest, partial(_chart, lives))
     sections = [
-        *_actions(lives),
+        *advice.actions(lives),
         _fleet(lives),
         Section("Each asset" if len(result.table) > 1 else "Readings and forecast", [charts]),
         *_drivers(effects),
         track_record(result),
     ]
-    return Document(
+    cautions = [*advice.concerns(lives), *caution(result)]
+    document = Document(
         "Remaining life" if lives.limited else "Rates and forecasts",
-        [*_headline(lives), *caution(result)],
+        [*(lives.headline() if lives.limited else _without_lives(lives)), *cautions],
         sections,
         result.table,
         result.notes,
@@ -59,7 +69,11 @@ def describe(result: Assessment) -> Document:
         result.register.sources,
         sheets={"driver_effects": effects} if len(effects) else {},
         values=values(result),
+        **advice.page_one(lives, bool(cautions)),
     )
+    if (since := getattr(result, "since", None)) is None:
+        return document
+    return opened_with_changes(document, result.changes, result.register.clock.text(since))
 
 
 def track_record(result: Assessment) -> Section:
@@ -72,11 +86,9 @@ def track_record(result: Assessment) -> Section:
 
 
 def caution(result: Assessment) -> list[str]:
-    """A warning for the headline, where the bands held too few readings for chance to explain.
-    One asset's readings miss together, so chance is judged by the number of assets."""
+    """A warning for the headline, where the bands held too few readings."""
     record = result.track_record
-    chance = 2 * np.sqrt(record.level * (1 - record.level) / max(record.assets, 1))
-    if not record.coverage < record.level - max(chance, 0.1):
+    if not held_too_few(record.coverage, record.level, record.assets):
         return []
     held = f"the {percent(record.level)} band held only {percent(record.coverage)}"
     return [f"Allow a margin: on this data's own record, {held} of later readings."]
@@ -87,6 +99,8 @@ def values(result: Assessment) -> dict[str, Any]:
     return {
         "level": result.settings.level,
         "horizon": result.horizon,
+        "method": result.settings.method_name,
+        "seed": result.settings.seed,
         "track_record": {"summary": str(record), **asdict(record)},
     }
 
@@ -94,69 +108,73 @@ def values(result: Assessment) -> dict[str, Any]:
 def facts(lives: Lives) -> dict[str, str]:
     register, settings = lives.result.register, lives.result.settings
     said, scale = register_facts(register), TimeScale(register.clock, register.clock.unit)
-    said["In exports"] = (
-        f"life_low, life_median and life_high are in {scale.unit or 'units of the time column'}, "
-        f'and rate is {scale.per(register.unit or "the change")}. A life of "inf" (null in JSON) '
-        "is beyond the horizon."
-    )
     if lives.limited:
-        limits = lives.result.table["limit"].dropna().unique()
-        limit = exact(float(limits[0])) if len(limits) == 1 else "each asset's own limit"
-        said["Limit"] = f"Readings must stay {'below' if register.rising else 'above'} {limit}."
+        said["Limit"] = _limit_in_words(lives)
     if settings.as_of is not None:
         said["As of"] = f"{register.clock.text(settings.as_of)}; later readings are left out."
+    method = settings.method_name
     return said | {
-        "Method": f"{settings.method_name}, seed {settings.seed}",
+        "Method": "The standard forecast." if method == "auto" else f'The "{method}" method.',
         "Intervals": f"{percent(settings.level)}, of the true level, without a reading's noise.",
-        "Horizon": lives.horizon,
+        "Forecasts reach": f"{lives.horizon} ahead.",
         "Conditions": "Forecasts hold only while service goes on as in the record, or as planned.",
+        "In the full table": (
+            f"The exported lives are in {scale.unit or 'units of the time column'}, and the rates "
+            f"are {scale.per(register.unit or 'the change')}. A life past the end of the forecast "
+            'is written "inf".'
+        ),
     }
 
 
-def _headline(lives: Lives) -> list[str]:
-    rows = lives.result.table
+def _limit_in_words(lives: Lives) -> str:
+    register = lives.result.register
+    (above, below), *others = {(asset.above, asset.below) for asset in register.assets}
+    if others:
+        side = {True: "below", False: "above", None: "within"}[register.rising]
+        return f"Readings must stay {side} each asset's own limit."
+    sides = {"above": below, "below": above}
+    stay = " and ".join(f"{side} {reading(at)}" for side, at in sides.items() if at is not None)
+    return f"Readings must stay {stay} {register.unit}".strip() + "."
+
+
+def _without_lives(lives: Lives) -> list[str]:
+    rows = lives.soonest
     counts = rows["status"].value_counts()
-    tally = ", ".join(f"{counts[key]:,} {text}" for key, text in _STATUSES.items() if key in counts)
-    several = [f"{counted(len(rows), 'asset')}: {tally}."] if len(rows) > 1 else []
-    if lives.limited:
-        return [*lives.headline(), *several]
-    first = several or [lives.caption(next(rows.itertuples()))]
-    return [*first, "No limit was given, so there are rates and forecasts but no lives."]
-
-
-def _actions(lives: Lives) -> list[Section]:
-    if not lives.limited:
-        return []
-    table = lives.soonest
-    spent = table["status"] == "past_limit"
-    rows = pd.concat([table[spent].head(URGENT), table[~spent].head(URGENT)])
-    columns = [
-        Column("Asset", rows["asset"], exact),
-        Column("What to do", list(map(lives.advice, rows.itertuples()))),
-        *lives.columns(rows),
+    tally = ", ".join(
+        f"{count:,} {_STATUSES.get(key, words(key))}" for key, count in counts.items()
+    )
+    first = f"{counted(len(rows), 'asset')}: {tally}."
+    return [
+        first if len(rows) > 1 else lives.caption(next(rows.itertuples())),
+        "No limit was given, so there are rates and forecasts but no lives.",
     ]
-    key = lives.key()
-    if rest := len(table) - len(rows):
-        key += f" The fleet's table lists {counted(rest, 'more asset')}"
-        key += (
-            f", {spent.sum() - URGENT:,} of them past the limit." if spent.sum() > URGENT else "."
-        )
-    listed = ReportTable(columns, "asset", rows["status"] == "past_limit")
-    return [Section("What to do and by when", [listed, key])]
+
+
+def _chart(lives: Lives, row: Any) -> Chart:
+    return asset_chart(lives.result, row.asset, lives.caption(row), working=lives.working(row))
 
 
 def _fleet(lives: Lives) -> Section:
     several = len(lives.result.table) > 1
     charts = [_overview(lives)] if several else []
-    key = [lives.key()] if lives.limited else []
+    key = [lives.key() + _standing_key(lives)] if lives.limited else []
     parts: list[Any] = [*charts, _table(lives), *key]
     return Section("The fleet" if several else "The asset", parts, brief=True)
+
+
+def _standing_key(lives: Lives) -> str:
+    soon = lives.scale.length(lives.soon, 2)
+    keys = {
+        OVERDUE: ' "Overdue" means that the earliest has passed.',
+        DUE_SOON: f' "Due soon" means that the earliest is within {soon}.',
+    }
+    return "".join(key for standing, key in keys.items() if len(lives.standing(standing)))
 
 
 def _overview(lives: Lives) -> Charts:
     rows = lives.soonest
     timed = rows[np.isfinite(rows["life_low"])]
-    waiting = timed[timed["status"] != "past_limit"]
+    waiting = timed[timed["standing"] != PAST_LIMIT]
     if waiting.empty:
         return Charts({"overview": partial(overview.rate_chart, lives, rows)})
     # Where those past their limit would fill the chart, it shows the ones that come next.
@@ -168,29 +186,26 @@ def _overview(lives: Lives) -> Charts:
 
 
 def _table(lives: Lives) -> ReportTable:
-    rows, scale, unit = lives.soonest, lives.scale, lives.result.register.unit
-    level, rate = numbers(rows["estimate"]), numbers(rows["rate"] * scale.size)
+    rows, size = lives.soonest, lives.scale.size
+    rate, unit = numbers(rows["rate"] * size), lives.rate_unit
     columns = [
         Column("Asset", rows["asset"], exact),
-        *([Column("Group", rows["group"], exact, spare=True)] if "group" in rows else []),
-        Column("Status", rows["status"], lambda status: words(status.removesuffix("_readings"))),
-        figures(titled("Level", unit), rows["estimate"], level, spare=lives.limited),
-        figures(f"Rate ({lives.rate_unit})", rows["rate"] * scale.size, rate),
+        Column("Status", rows["standing"]),
+        *lives.reading_columns(rows),
+        figures(f"Rate ({unit})", rows["rate"] * size, rate),
     ]
     if lives.limited:
         columns += lives.columns(rows)
-        columns.append(figures(titled("Limit", unit), rows["limit"], level, spare=True))
     else:
-        ends = ("low", "high")
-        columns += [figures(f"Rate, {end}", rows[f"rate_{end}"] * scale.size, rate) for end in ends]
-    last = scale.date if scale.clock.calendar else exact
-    columns += [
-        figures("Readings", rows["readings"], "{:,}".format, spare=True),
-        figures("Last read", rows["last_time"], last, spare=True),
-    ]
+        ends = {"Lowest": rows["rate_low"], "Highest": rows["rate_high"]}
+        columns += [figures(f"{end} rate ({unit})", at * size, rate) for end, at in ends.items()]
+        level = titled("Estimated level", lives.result.register.unit)
+        columns.append(figures(level, rows["estimate"], lives.reading, spare=True))
+    if "group" in rows:
+        columns.append(Column("Group", rows["group"], exact, spare=True))
     if rows["flags"].ne("").any():
-        columns.append(Column("Flags", rows["flags"], words, spare=True))
-    return ReportTable(columns, "asset", rows["status"] == "past_limit", searched=len(rows) > 1)
+        columns.append(Column("Notes", rows["flags"], flags_in_words, spare=True))
+    return advice.marked(columns, rows, searched=len(rows) > 1, tags=rows["status"].map(words))
 
 
 def _drivers(effects: pd.DataFrame) -> list[Section]:
@@ -200,9 +215,9 @@ def _drivers(effects: pd.DataFrame) -> list[Section]:
         *([Column("Group", effects["group"], exact)] if "group" in effects else []),
         Column("Driver", effects["driver"]),
         figures("Importance", effects["importance"], percent),
-        figures("Low", effects["low"], number),
-        figures("High", effects["high"], number),
-        figures("Rate ratio", effects["rate_ratio"]),
+        figures("Low value", effects["low"]),
+        figures("High value", effects["high"]),
+        figures("Rate at high ÷ rate at low", effects["rate_ratio"]),
     ]
-    key = "The ratio is of the rates at a driver's high and low values: its 90th and 10th centiles."
+    key = "A driver's low and high values are its 10th and 90th percentiles."
     return [Section("What drives the rate", [ReportTable(columns, "driver"), key], brief=True)]

@@ -5,49 +5,68 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.today import today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import time_axis, value_label
-from wearcast.report.text import exact, number, percent
+from wearcast.report.text import exact, percent
 from wearcast.screening.history import History
 
 _LIFE = Pen(draw.ORANGE, opacity=0.65)
 _LIFE_HEIGHT = 0.17  # As a share of the chart's.
+_TODAY = Pen(draw.GREY, 1.2)
 _SHUTDOWN = Pen(draw.GREY, opacity=0.2)
 _EVENTS = {"replacement": draw.EVENT, "cleaning": Pen(draw.PURPLE, 1.4, (5, 3))}
 
 
 def asset_chart(
-    result: Assessment, name: Hashable, caption: str = "", dates: Sequence[Mark] = ()
+    result: Assessment,
+    name: Hashable,
+    caption: str = "",
+    dates: Sequence[Mark] = (),
+    working: Sequence[str] = (),
 ) -> Chart:
     """Readings, events and bands, with the distribution of life standing on the limit.
     `dates` are a job's own marks, which the chart reaches far enough to show."""
     history, register = result.case(name).history, result.register
-    limit = np.nan if history.current.limit is None else history.current.limit
+    verdict, limits = (
+        result.verdicts[name],
+        draw.limits(history.current.above, history.current.below),
+    )
+    limit, rising = verdict.limit, verdict.limit == history.current.above
     if not len(history.asset.signal):
         return Chart(exact(name), Axis(), Axis(), [], "It has no readings.")
+    aside = history.set_aside
     end = max([_end(result, name), *(x for mark in dates for x in mark.x)])
     record, forecast = _readings(history), _forecast(result, name, end)
     x_ends = draw.extent(history.asset.signal.time, end, margin=0.03)
-    stop = np.nan if result.verdicts[name].status == "past_limit" else limit
-    low, high = _scale(
-        [*record, draw.across(limit)], forecast, stop, register.rising, history.set_aside.value
-    )
-    rise = (high - low) * _LIFE_HEIGHT * (1 if register.rising else -1)
+    stop = np.nan if verdict.status == "past_limit" else limit
+    low, high = _scale([*record, *limits], forecast, stop, rising, aside.value)
+    rise = (high - low) * _LIFE_HEIGHT * (1 if rising else -1)
     life = _life(result, name, x_ends, limit, rise)
     y_ends = draw.extent(low, high, *(mark.top + rise / 5 for mark in life), margin=0)
     marks = [
         *record,
-        draw.outliers(history.set_aside.time, history.set_aside.value, y_ends, "set aside"),
+        *([draw.outliers(aside.time, aside.value, y_ends, "outliers")] if len(aside) else []),
         *forecast,
-        draw.across(limit, label=f"limit, {number(limit, 6)}"),
+        *limits,
         *life,
         *_events(history, x_ends[1]),
         *dates,
+        *_today(result, x_ends, dates),
     ]
     y = Axis(value_label(register), ends=y_ends)
-    return Chart(exact(name), time_axis(register, x_ends), y, marks, caption)
+    return Chart(exact(name), time_axis(register, x_ends), y, marks, caption, working)
+
+
+def _today(result: Assessment, ends: tuple[float, float], dates: Sequence[Mark]) -> list[Mark]:
+    """A rule at today's date, where that is in view and the job has not drawn its own."""
+    clock, as_of = result.register.clock, result.settings.as_of
+    today = today_on(clock, as_of)
+    if today is None or not ends[0] < today < ends[1] or any(m.label == "today" for m in dates):
+        return []
+    return [draw.upright(today, _TODAY, "today" if as_of is None else "as of")]
 
 
 def _end(result: Assessment, name: Hashable) -> float:
@@ -62,10 +81,10 @@ def _end(result: Assessment, name: Hashable) -> float:
 
 
 def _scale(
-    record: list[Mark], forecast: list[Mark], stop: float, rising: bool | None, aside: FloatArray
+    record: list[Mark], forecast: list[Mark], stop: float, rising: bool, aside: FloatArray
 ) -> tuple[float, float]:
     """A range for the record, and the forecast up to the level `stop`. It widens toward the
-    bands and the wild readings, but never so far that it flattens the rest."""
+    bands and the outliers, but never so far that it flattens the rest."""
     bound = np.fmin if rising else np.fmax
     middles = [bound(mark.y, stop) for mark in forecast if mark.shape == "line"]
     low, high = draw.extent(*(mark.y for mark in record), *middles, margin=0.01)
@@ -91,12 +110,11 @@ def _forecast(result: Assessment, name: Hashable, end: float) -> list[Mark]:
     if bands.empty:
         return []
     times, ys = clock.numbers(bands.index), bands.to_numpy().T
-    inner = [draw.band(times, ys[1], ys[3], draw.NARROW_BAND, "50 %")] if low < 0.25 else []
+    inner = [draw.band(times, ys[1], ys[3], draw.NARROW_BAND, "50 % band")] if low < 0.25 else []
     return [
         draw.line(times, ys[2], label="forecast"),
         *inner,
         draw.band(times, ys[0], ys[4], label=f"{percent(result.settings.level)} band"),
-        draw.upright(times[0], label="forecast starts"),
     ]
 
 
@@ -114,11 +132,13 @@ def _life(
     bins = np.clip(round(70 * (last - seen[0]) / width), 3, 16)
     counts, edges = np.histogram(seen, bins, (seen[0], last))
     x, top = edges.repeat(2)[1:-1], limit + rise * counts.repeat(2) / counts.max()
-    label = "distribution of life" + (f" ({percent(share)} in view)" if share < 0.8 else "")
+    label = "when it may reach the limit" + (f" ({percent(share)} in view)" if share < 0.8 else "")
     return [draw.band(x, np.full(len(x), limit), top, _LIFE, label)]
 
 
 def _events(history: History, end: float) -> list[Mark]:
+    if not history.events:
+        return []
     times: dict[tuple[str, bool], list[float]] = {}
     for event in history.events:
         if event.kind != "shutdown":
@@ -127,7 +147,9 @@ def _events(history: History, end: float) -> list[Mark]:
     ends = [end if stop.end is None else min(stop.end, end) for stop in stops]
     return [
         *(
-            draw.upright(when, _EVENTS[kind], "reset (detected)" if detected else kind)
+            draw.upright(
+                when, _EVENTS.get(kind, draw.EVENT), "renewal (detected)" if detected else kind
+            )
             for (kind, detected), when in times.items()
         ),
         draw.spans([stop.time for stop in stops], ends, _SHUTDOWN, "shutdown"),

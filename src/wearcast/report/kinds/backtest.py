@@ -1,17 +1,25 @@
 """A backtest: methods side by side, on readings that they were not shown."""
 
 from collections.abc import Hashable
-from functools import partial
-from itertools import cycle
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Signal
 from wearcast.fleet.backtested import Backtest
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
-from wearcast.report.kinds.common import register_facts, time_axis, time_scale, value_label
+from wearcast.report.kinds.common import (
+    held_too_few,
+    register_facts,
+    time_axis,
+    time_scale,
+    value_label,
+)
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import counted, exact, hundredths, number, percent, titled
 
@@ -26,16 +34,20 @@ def describe(result: Backtest) -> Document:
         "coverage": partial(_coverage_chart, result, scored),
     }
     best = scored[scored["method"] == ranked["method"].iloc[0]]
-    places = best.groupby("asset", sort=False).indices
-    each = {name: partial(_asset_chart, result, name, best, at) for name, at in places.items()}
+    assets = _assets(result, best)
+    chart = _AssetCharts(result, best)
+    each = {name: partial(chart, name) for name in assets.assets}
     key = (
-        "MAE and RMSE are errors of the median. CRPS scores the whole forecast; lower is better. "
-        f"Held is the share of readings within the {percent(result.level)} band."
+        "The score (CRPS) is the error of the whole forecast, in the readings' unit: lower is "
+        "better. The mean and root-mean-square (RMS) errors are those of its median. The band "
+        f"should hold {percent(result.level)} of the readings."
     )
     sections = [
-        Section("Later readings", [_readings(ranked), key, Charts(ahead if each else {})], True),
+        Section(
+            "Later readings", [_readings(result, ranked), key, Charts(ahead if each else {})], True
+        ),
         *_lives(result, ranked),
-        Section("Each asset", [Charts(each, most=24)]),
+        Section("Each asset", [assets, Charts(each, 24, per_asset=True)]),
     ]
     return Document(
         "Backtest",
@@ -48,6 +60,8 @@ def describe(result: Backtest) -> Document:
         {"lives": result.lives} if len(result.lives) else {},
         {"level": result.level, "known_drivers": result.known_drivers, "protocol": result.protocol},
         workings={"forecasts": result.forecasts},
+        summary=_readings(result, ranked),
+        **_page_one(result, ranked),
     )
 
 
@@ -61,39 +75,81 @@ def _verdict(result: Backtest, ranked: pd.DataFrame) -> list[str]:
     if not others or not others[0].crps:
         return [f'With "{best.method}", the {held}']
     ratio = f'{number(best.crps / others[0].crps, 2)} × that of "{others[0].method}"'
-    return [f'"{best.method}" scored best, with a CRPS {ratio}.', f"Its {held}"]
+    return [f'"{best.method}" was the most accurate: its error was {ratio}.', f"Its {held}"]
 
 
-def _readings(rows: pd.DataFrame) -> ReportTable:
+def _page_one(result: Backtest, ranked: pd.DataFrame) -> dict[str, Any]:
+    """Whether even the best method promised more than it kept."""
+    best = ranked.iloc[0]
+    if not best["readings"]:
+        return {"gravity": "warning", "first_action": "Give longer records, with more readings."}
+    assets = result.forecasts.loc[result.forecasts["scored"], "asset"].nunique()
+    narrow = held_too_few(best["coverage"], result.level, assets)
+    late = held_too_few(1 - best.get("too_late", 0), (1 + result.level) / 2, assets)
+    action = f'Use the "{best["method"]}" method on data like this'
+    if narrow or late:
+        fault = (
+            "too many lives ended before their earliest" if late else "its bands were too narrow"
+        )
+        return {"gravity": "warning", "first_action": f"{action}, with a margin: {fault}."}
+    return {"first_action": f"{action}."}
+
+
+def _assets(result: Backtest, scored: pd.DataFrame) -> ReportTable:
+    """How the best method did on each asset, the largest error first."""
+    scores = scored.assign(
+        error=(scored["median"] - scored["reading"]).abs(),
+        held=scored["reading"].between(scored["low"], scored["high"]),
+    )
+    each = scores.groupby("asset", sort=False, as_index=False)
+    rows = each.agg(error=("error", "mean"), held=("held", "mean"), readings=("held", "size"))
+    rows = rows.sort_values("error", ascending=False, kind="stable")
+    columns = [
+        Column("Asset", rows["asset"], exact),
+        figures(titled("Mean error", result.register.unit), rows["error"]),
+        figures("Readings in band", rows["held"], percent),
+        figures("Readings tested", rows["readings"], "{:,}".format),
+    ]
+    return ReportTable(columns, "asset", searched=len(rows) > 1)
+
+
+def _readings(result: Backtest, rows: pd.DataFrame) -> ReportTable:
+    unit = result.register.unit
     columns = [
         Column("Method", rows["method"]),
-        figures("CRPS", rows["crps"]),
-        figures("MAE", rows["mae"]),
-        figures("RMSE", rows["rmse"]),
-        figures("MAPE (%)", rows["mape"]),
+        figures(titled("Score", unit), rows["crps"]),
+        figures(titled("Mean error", unit), rows["mae"]),
+        figures(titled("RMS error", unit), rows["rmse"]),
+        figures("Mean error (%)", rows["mape"]),
         figures("R²", rows["r2"], hundredths),
-        figures("Held", rows["coverage"], percent),
-        figures("Band width", rows["width"], spare=True),
-        figures("Readings", rows["readings"], "{:,}".format, spare=True),
+        figures("Readings in band", rows["coverage"], percent),
+        figures(titled("Band width", unit), rows["width"], spare=True),
+        figures("Readings tested", rows["readings"], "{:,}".format, spare=True),
     ]
     return ReportTable(columns, "method")
 
 
 def _lives(result: Backtest, rows: pd.DataFrame) -> list[Section]:
     if result.lives.empty:
-        untested = ["No life could be scored: no asset reached its limit after an origin."]
+        untested = [
+            "No life could be scored: no asset reached its limit after a forecast was made."
+        ]
         return [Section("Remaining life", untested, brief=True)] if "lives" in rows else []
     scale = time_scale(result.register)
     columns = [
         Column("Method", rows["method"]),
         figures("Lives", rows["lives"], "{:,}".format),
         figures("Relative accuracy", rows["relative_accuracy"], hundredths),
-        figures("Alpha-lambda passed", rows["alpha_lambda"], percent),
+        figures("Close enough (α-λ)", rows["alpha_lambda"], percent),
         figures(titled("Prognostic horizon", scale.unit), rows["prognostic_horizon"] / scale.size),
-        figures("Held", rows["life_coverage"], percent),
+        figures("Lives in interval", rows["life_coverage"], percent),
         figures("Too late", rows["too_late"], percent),
     ]
-    key = "Too late is the share of true lives that were shorter than their interval's low end."
+    key = (
+        "Relative accuracy is 1 less the median's relative error. The prognostic horizon is how "
+        "long before the end the forecasts became close and stayed so. Too late is the share of "
+        "true lives that were shorter than their interval's low end."
+    )
     chart = Charts({"lives": partial(_life_chart, result, rows["method"].iloc[0])})
     return [Section("Remaining life", [ReportTable(columns, "method"), key, chart], brief=True)]
 
@@ -106,10 +162,7 @@ def _by_reach(result: Backtest, scored: pd.DataFrame, score: pd.Series) -> tuple
     points = pd.DataFrame({"reach": reach, "score": score})
     means = points.groupby([scored["method"], steps]).mean()
     methods = [name for name in result.table["method"] if name in means.index]
-    marks = []
-    for name, pen in zip(methods, cycle(draw.SERIES)):
-        x, y = means.loc[name].to_numpy().T
-        marks += [draw.line(x, y, pen, name), draw.dots(x, y, Pen(pen.colour, 5))]
+    marks = draw.series({name: means.loc[name].to_numpy().T for name in methods}, markers=True)
     return Axis(titled("Time ahead", scale.unit)), marks
 
 
@@ -145,21 +198,36 @@ def _life_chart(result: Backtest, method: str) -> Chart:
     return Chart("Forecast life against true life", x, y, marks, caption)
 
 
-def _asset_chart(result: Backtest, name: Hashable, scored: pd.DataFrame, places: Any) -> Chart:
-    register, rows = result.register, scored.iloc[places]
-    signal = next(asset.signal for asset in register.assets if asset.name == name)
-    marks = [draw.dots(signal.time, signal.value, label="readings")]
-    for _, one in rows.groupby("origin"):
-        time = register.clock.numbers(one["time"])
-        marks += [
-            draw.line(time, one["median"], Pen(width=1.5), "forecast from each origin"),
-            draw.dots(time[0], one["median"].iloc[0], Pen(width=5)),
-            draw.band(time, one["low"], one["high"], label=f"{percent(result.level)} band"),
-        ]
-    origins = np.unique(register.clock.numbers(rows["origin"]))
-    marks.append(draw.upright(origins, label="origins"))
-    y = Axis(
-        value_label(register),
-        ends=draw.extent(rows["reading"], np.quantile(signal.value, [0.02, 0.98]), margin=0.25),
-    )
-    return Chart(exact(name), time_axis(register), y, marks, f'By "{rows["method"].iloc[0]}".')
+@dataclass(frozen=True, eq=False)
+class _AssetCharts:
+    """Draws one method's forecasts of an asset. The table is split among the assets only once."""
+
+    result: Backtest
+    scored: pd.DataFrame
+
+    @cached_property
+    def _records(self) -> dict[Hashable, tuple[Signal, FloatArray, str]]:
+        register, scored = self.result.register, self.scored
+        times = [register.clock.numbers(scored[name]) for name in ("origin", "time")]
+        values = np.column_stack([*times, scored[["reading", "low", "median", "high"]]])
+        signals = {asset.name: asset.signal for asset in register.assets}
+        places, method = scored.groupby("asset", sort=False).indices, scored["method"].iloc[0]
+        return {name: (signals[name], values[at], method) for name, at in places.items()}
+
+    def __call__(self, name: Hashable) -> Chart:
+        register, (signal, values, method) = self.result.register, self._records[name]
+        origins, label = np.unique(values[:, 0]), f"{percent(self.result.level)} band"
+        marks = [draw.dots(signal.time, signal.value, label="readings")]
+        for origin in origins:
+            _, time, _, low, median, high = values[values[:, 0] == origin].T
+            marks += [
+                draw.line(time, median, Pen(width=1.5), "each forecast"),
+                draw.dots(time[0], median[0], Pen(width=5)),
+                draw.band(time, low, high, label=label)
+                if np.ptp(time)
+                else draw.whiskers(time, low, high),
+            ]
+        marks.append(draw.upright(origins, label="forecasts start"))
+        ends = draw.extent(values[:, 2], np.quantile(signal.value, [0.02, 0.98]), margin=0.25)
+        y = Axis(value_label(register), ends=ends)
+        return Chart(exact(name), time_axis(register), y, marks, f'By the "{method}" method.')

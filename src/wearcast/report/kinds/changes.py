@@ -1,47 +1,59 @@
 """What changed since an earlier date, as the opening of any report."""
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
+from wearcast.fleet.changes import OVERDUE, PAST_LIMIT
 from wearcast.report.parts import Column, Document, ReportTable, Section
-from wearcast.report.text import as_typed, cell, counted, day, exact, words
-
-_GRAVE = "past_limit|overdue"
+from wearcast.report.text import as_typed, cell, counted, day, exact, numbers
 
 
-def opened_with_changes(document: Document, changes: pd.DataFrame, since: str) -> Document:
-    """The document with the changes as its first section, and in its exports.
-
-    `changes` has the columns asset, change, before and after, worst first.
-    """
+def opened_with_changes(
+    document: Document, changes: pd.DataFrame, since: str, noun: str = "asset"
+) -> Document:
+    """The document with a result's `changes` as its first section, and in its exports."""
     parts: list[Any] = ["Nothing has changed that calls for action."]
+    said = f"No changes since {since}."
     if len(changes):
+        kinds, (before, after) = changes["change"], _written(changes)
         columns = [
-            Column("Asset", changes["asset"], exact),
-            Column("Change", changes["change"], _sentence),
-            Column("Before", changes["before"], _value, numeric=True),
-            Column("After", changes["after"], _value, numeric=True),
+            Column(noun.capitalize(), changes["asset"], exact),
+            *([Column("Point", changes["point"], exact)] if "point" in changes else []),
+            Column("Change", kinds, str.capitalize),
+            Column("What is compared", changes["quantity"]),
+            Column("Before", before, numeric=True),
+            Column("After", after, numeric=True),
         ]
-        grave = changes["change"].str.replace(" ", "_").str.contains(_GRAVE)
-        parts = [ReportTable(columns, "change", grave)]
-    tally = counted(len(changes), "change") if len(changes) else "No changes"
+        parts = [ReportTable(columns, "change", kinds == PAST_LIMIT, warnings=kinds == OVERDUE)]
+        tally = (f"{kind} ({count:,})" for kind, count in kinds.value_counts(sort=False).items())
+        said = f"{counted(len(changes), 'change')} since {since}: {', '.join(tally)}."
     return replace(
         document,
-        headline=[*document.headline, f"{tally} since {since}."],
+        headline=[*document.headline, said],
         sections=[Section(f"What changed since {since}", parts, brief=True), *document.sections],
         sheets={"changes": changes, **document.sheets},
     )
 
 
-def _sentence(change: str) -> str:
-    text = words(change)
-    return text[:1].upper() + text[1:]
-
-
-def _value(value: Any) -> str:
-    """One column holds readings, rates, dates and statuses."""
-    if isinstance(value, pd.Timestamp):
-        return day(value)
-    return as_typed(value)(value) if isinstance(value, float) else cell(value).replace("_", " ")
+def _written(changes: pd.DataFrame) -> list[list[str]]:
+    """Before and after as text, with one format for each quantity."""
+    values = changes[["before", "after"]].to_numpy(object, copy=True)
+    for quantity, rows in changes.groupby("quantity").indices.items():
+        own = values[rows]
+        figures = [value for value in own.ravel() if isinstance(value, float)]
+        format = (as_typed if str(quantity).startswith("reading") else numbers)(figures)
+        values[rows] = [
+            [
+                format(one)
+                if isinstance(one, float)
+                else day(one)
+                if isinstance(one, datetime)
+                else cell(one)
+                for one in pair
+            ]
+            for pair in own
+        ]
+    return values.T.tolist()

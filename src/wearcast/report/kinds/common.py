@@ -1,5 +1,7 @@
 """What the descriptions of results on a register share."""
 
+import math
+
 from wearcast.core.register import Register
 from wearcast.report.chart import Axis
 from wearcast.report.text import TimeScale, titled
@@ -18,6 +20,13 @@ def time_axis(register: Register, ends: tuple[float, float] | None = None) -> Ax
 def time_scale(register: Register) -> TimeScale:
     longest = max((asset.signal.span for asset in register.assets), default=0.0)
     return TimeScale.of(register.clock, longest or float("inf"))
+
+
+def held_too_few(coverage: float, level: float, assets: int) -> bool:
+    """Whether intervals held less often than chance can explain. One asset's readings miss
+    together, so chance is judged by the number of assets."""
+    chance = 2 * math.sqrt(level * (1 - level) / max(assets, 1))
+    return coverage < level - max(chance, 0.1)
 
 
 def register_facts(register: Register) -> dict[str, str]:

@@ -8,19 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wearcast.core.today import today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.kinds.common import time_scale
 from wearcast.report.parts import Column, figures
-from wearcast.report.text import TimeScale, named, number, numbers, percent, titled, words
+from wearcast.report.text import (
+    Format,
+    TimeScale,
+    as_typed,
+    dated,
+    exact,
+    listed,
+    named,
+    number,
+    numbers,
+    percent,
+    titled,
+    words,
+)
+from wearcast.screening.margins import margins
 
+PAST_LIMIT, OVERDUE, DUE_SOON = "past limit", "overdue", "due soon"
 _ENDS = {"low": "Earliest", "median": "Median", "high": "Latest"}
-_CAUTIONS = {
-    "too_few_readings": "It has few readings.",
-    "no_trend": "It has no clear trend.",
-    "remeasure": "Re-measure: the last reading is suspect.",
-    "speed_up": "It has sped up.",
-    "unmeasured": "It has not been read since its renewal.",
-}
+_SOON = 0.2  # As a share of the longest record.
 
 
 @dataclass(frozen=True)
@@ -34,22 +44,41 @@ class Lives:
         return time_scale(self.result.register)
 
     @cached_property
-    def soonest(self) -> pd.DataFrame:
-        """The table in order of action. Lives count from each asset's own last reading, so on a
-        calendar a long one may end before a short one."""
-        rows = self.result.table
-        if not self.scale.clock.calendar:
-            return rows
-        due = rows["date_low"].mask(rows["status"] == "past_limit")
-        return rows.take(
-            np.lexsort((self.scale.clock.numbers(due), rows["status"] != "past_limit"))
-        )
+    def today(self) -> float | None:
+        """As a number on the clock, where the readings have dates."""
+        clock = self.scale.clock
+        return today_on(clock, self.result.settings.as_of) if clock.calendar else None
 
-    @property
+    @cached_property
+    def as_of(self) -> Any:
+        """The date that the user asked to judge from, if any."""
+        clock, as_of = self.scale.clock, self.result.settings.as_of
+        return clock.times(as_of)[0] if clock.calendar and as_of is not None else None
+
+    @cached_property
+    def soon(self) -> float:
+        """How near the earliest end of life must be for an asset to be due soon."""
+        return _SOON * max(asset.signal.span for asset in self.result.register.assets)
+
+    @cached_property
+    def soonest(self) -> pd.DataFrame:
+        """The table in order of action, with each asset's `standing` today in words."""
+        rows = self.result.table
+        left = life = rows["life_low"].to_numpy(float)
+        if self.today is not None:
+            left = life + [self.result.cases[name].now for name in rows["asset"]] - self.today
+        spent, status = (rows["status"] == "past_limit").to_numpy(), rows["status"].map(words)
+        urgent = [spent, (left < 0) | (life == 0), left <= self.soon]
+        standing = np.select(urgent, [PAST_LIMIT, OVERDUE, DUE_SOON], status.to_numpy(str))
+        beyond = (rows["last_reading"] - rows["limit"]).abs()
+        order = np.lexsort((np.where(spent, -beyond, left), ~spent))
+        return rows.assign(standing=standing).take(order)
+
+    @cached_property
     def limited(self) -> bool:
         return bool(self.result.table["limit"].notna().any())
 
-    @property
+    @cached_property
     def rate_unit(self) -> str:
         return self.scale.per(self.result.register.unit)
 
@@ -57,60 +86,101 @@ class Lives:
     def horizon(self) -> str:
         return self.scale.length(self.result.horizon)
 
-    def headline(self) -> list[str]:
-        """Which assets are past their limit, and which comes next."""
-        rows, said = self.soonest, []
-        spent = rows["status"] == "past_limit"
-        if spent.sum() == 1:
-            said.append(f"{named(rows['asset'][spent].iloc[0])} is past its limit.")
-        elif spent.any():
-            said.append(f"{spent.sum():,} assets are past their limit.")
-        row: Any
-        for row in rows[~spent & rows["life_low"].notna()].head(1).itertuples():
-            if math.isinf(row.life_low):
-                none = "No other asset" if said else "Nothing"
-                within = f"within the horizon of {self.horizon}"
-                said.append(f"{none} is likely to reach its limit {within}.")
-            else:
-                said.append(f"{'Next, ' if said else ''}{named(row.asset)} {self._reach(row)}.")
-        return said or ["There is not enough data to give a life."]
+    @cached_property
+    def reading(self) -> Format:
+        """The format of readings and limits."""
+        return as_typed(self.result.table["last_reading"], self.result.table["limit"])
 
-    def advice(self, row: Any) -> str:
-        if row.status == "past_limit":
-            advice = "Act now: it is past its limit."
-        elif math.isnan(row.limit):
-            advice = "Give it a limit."
-        elif math.isnan(row.life_low):
-            advice = "Not enough data: measure again."
-        elif math.isinf(row.life_low):
-            advice = "Nothing is due: its life is beyond the horizon."
-        elif self.scale.clock.calendar and row.date_low < self._latest:
-            advice = "Inspect now: it may have reached its limit since it was last read."
-        else:
-            by = "by" if self.scale.clock.calendar else "within"
-            advice = f"Inspect {by} {self._when(row, 'low')}."
-        flags = [row.status] * math.isfinite(row.life_low) + row.flags.split(", ")
-        return " ".join([advice, *filter(None, map(_CAUTIONS.get, flags))])
+    def standing(self, standing: str) -> pd.DataFrame:
+        return self.soonest[self.soonest["standing"] == standing]
+
+    @cached_property
+    def upcoming(self) -> Any:
+        """The row of the first asset whose earliest end of life is still ahead, if there is one."""
+        rows = self.soonest
+        ahead = ~rows["standing"].isin([PAST_LIMIT, OVERDUE]) & rows["life_low"].notna()
+        return next(rows[ahead].head(1).itertuples(), None)
+
+    def headline(self) -> list[str]:
+        """Which assets are past their limit, which may be by now, and which comes next."""
+        spent, overdue, row = self.standing(PAST_LIMIT), self.standing(OVERDUE), self.upcoming
+        said = []
+        if len(spent) == 1:
+            said.append(self._past_limit(next(spent.itertuples())))
+        elif len(spent):
+            said.append(f"{len(spent):,} assets are past their limit: {listed(spent['asset'])}.")
+        if len(overdue) == 1:
+            late: Any = next(overdue.itertuples())
+            said.append(f"{named(late.asset)} {self._reach(late)}.")
+        elif len(overdue):
+            many = f"{len(overdue):,} {'more' if said else 'assets'}"
+            said.append(f"{many} may already have reached their limit: {listed(overdue['asset'])}.")
+        if row is not None and math.isinf(row.life_low):
+            none = "No other asset" if said else "Nothing"
+            none += " that could be forecast" * bool(self.soonest["life_low"].hasnans)
+            said.append(f"{none} is likely to reach its limit within {self.horizon}.")
+        elif row is not None:
+            said.append(f"{'Next, ' if said else ''}{named(row.asset)} {self._reach(row)}.")
+        return said or ["There is not enough data to give a life."]
 
     def caption(self, row: Any) -> str:
         said = [f"{words(row.status).capitalize()}."]
         if not math.isnan(row.rate):
             said.append(f"Rate {number(row.rate * self.scale.size)} {self.rate_unit}.")
         if math.isinf(row.life_low):
-            said.append("Its life is beyond the horizon.")
+            said.append(f"It is not likely to reach its limit within {self.horizon}.")
         elif row.status != "past_limit" and not math.isnan(row.life_low):
             said.append(f"It {self._reach(row)}.")
         return " ".join(said)
 
+    def working(self, row: Any) -> list[str]:
+        """The last reading, and the life that a ruler would give from it at the present rate."""
+        if math.isnan(row.last_reading):
+            return []
+        last, rate = self.reading(row.last_reading), row.rate * self.scale.size
+        said = f"Last reading {self.measure(row.last_reading)} {self.read_on(row)}."
+        if row.status != "past_limit" and (row.limit - row.last_reading) * rate > 0:
+            high, low = (last, self.reading(row.limit))[:: -1 if rate > 0 else 1]
+            life = self.scale.length((row.limit - row.last_reading) / row.rate)
+            margin = f"{high} − {f'({low})' if low.startswith('-') else low}"
+            said += f" At this rate it lasts ({margin}) ÷ {number(abs(rate))} = {life} from then."
+        return [said]
+
+    def measure(self, value: float) -> str:
+        return f"{self.reading(value)} {self.result.register.unit}".strip()
+
+    def read_on(self, row: Any) -> str:
+        if self.scale.clock.calendar:
+            return dated(row.last_time, self.as_of)
+        return f"at {exact(row.last_time)} {self.scale.unit}".strip()
+
+    def when(self, row: Any, end: str) -> str:
+        """One end of life, as a date or as the time left."""
+        if self.scale.clock.calendar:
+            return self.scale.date(getattr(row, f"date_{end}"))
+        return self.scale.length(getattr(row, f"life_{end}"))
+
+    def reading_columns(self, rows: pd.DataFrame) -> list[Column]:
+        """The reading that governs, its limit, and when it was taken."""
+        unit, scale = self.result.register.unit, self.scale
+        last = figures(titled("Last reading", unit), rows["last_reading"], self.reading, spare=True)
+        limit = figures(titled("Limit", unit), rows["limit"], self.reading, spare=True)
+        times = rows["last_time"].where(rows["last_reading"].notna())
+        if scale.clock.calendar:
+            when = figures("Read on", times, scale.date, spare=True)
+        else:
+            when = figures(titled("Read at", scale.unit), times, as_typed(times), spare=True)
+        return [last, limit, when] if self.limited else [last, when]
+
     def columns(self, rows: pd.DataFrame) -> list[Column]:
         """The three ends of life, as dates where the data has dates."""
         calendar, columns = self.scale.clock.calendar, []
-        written = self.scale.date if calendar else numbers(rows["life_median"])
+        written = self.scale.date if calendar else numbers(self.result.table["life_median"])
         spent = rows["status"] == "past_limit"
         for end, label in _ENDS.items():
             life = rows[f"life_{end}"]
             values = (rows[f"date_{end}"] if calendar else life).astype(object)
-            label = label if calendar else titled(f"{label} life", self.scale.unit)
+            label = f"{label} at limit" if calendar else titled(f"{label} life", self.scale.unit)
             values = values.mask(np.isinf(life), "beyond").mask(spent & (life == 0), "reached")
             columns.append(
                 figures(label, values, lambda v: v if isinstance(v, str) else written(v))
@@ -124,19 +194,24 @@ class Lives:
         what = "when the limit is reached" if clock.calendar else f"the life left after {start}"
         key = f"Earliest to latest is the {percent(settings.level)} interval of {what}."
         if np.isinf(self.result.table["life_high"]).any():
-            key += f' "Beyond" is beyond the horizon, {self.horizon} after {start}.'
+            key += f' "Beyond" is more than {self.horizon} after {start}, where the forecast ends.'
         return key
 
-    @cached_property
-    def _latest(self) -> Any:
-        return self.result.table["last_time"].max()
+    def _past_limit(self, row: Any) -> str:
+        """Only a reading shows that an asset is past its limit. Otherwise it is a forecast."""
+        current = self.result.cases[row.asset].history.current
+        said = f"it read {self.measure(row.last_reading)} {self.read_on(row)}"
+        limit = f"its limit of {self.measure(row.limit)}"
+        if margins(current, np.array(row.last_reading)) <= 0:
+            return f"{named(row.asset)} is past {limit}: {said}."
+        return f"{named(row.asset)} is likely to be past {limit}, though {said}."
 
     def _reach(self, row: Any) -> str:
-        soon = "as early as" if self.scale.clock.calendar else "in as little as"
-        middle = "beyond the horizon" if math.isinf(row.life_median) else self._when(row, "median")
-        return f"may reach its limit {soon} {self._when(row, 'low')} (median {middle})"
-
-    def _when(self, row: Any, end: str) -> str:
-        if self.scale.clock.calendar:
-            return self.scale.date(getattr(row, f"date_{end}"))
-        return self.scale.length(getattr(row, f"life_{end}"))
+        middle = "beyond the forecast" if math.isinf(row.life_median) else self.when(row, "median")
+        if self.today is None:
+            soon = f"may reach its limit in as little as {self.when(row, 'low')}"
+        elif self.result.cases[row.asset].now + row.life_low < self.today:
+            soon = f"may have reached its limit as early as {self.when(row, 'low')}"
+        else:
+            soon = f"may reach its limit as early as {self.when(row, 'low')}"
+        return f"{soon if row.life_low else 'may already have reached its limit'} (median {middle})"

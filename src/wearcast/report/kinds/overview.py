@@ -19,6 +19,8 @@ def life_chart(lives: Lives, rows: pd.DataFrame, dates: Sequence[Mark] = ()) -> 
     """The life intervals of the first rows, an asset to a line, with a job's own `dates`."""
     rows, clock = rows.head(ROWS), lives.scale.clock
     low, middle, high = _reached(lives, rows)
+    if not dates and lives.today is not None:
+        dates = [draw.upright(lives.today, label="today" if lives.as_of is None else "as of")]
     start, end = _in_view(_now(lives, rows), low, middle, high, [mark.x for mark in dates])
     place, spent = np.arange(len(rows)), (rows["status"] == "past_limit").to_numpy()
     marks = [

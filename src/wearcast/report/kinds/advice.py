@@ -1,0 +1,132 @@
+"""What an assessment asks of its reader: how grave it is, what to do first, and by when."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from wearcast.report.kinds.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
+from wearcast.report.parts import Column, ReportTable, Section
+from wearcast.report.text import counted, deadline, exact, listed, named
+
+URGENT = 10  # Of each sort of asset, the most that the list of what to do names.
+# By the kind of note: what the headline says of the assets, and what the list says of one.
+_CONCERNS = {
+    "excursion": (
+        "Past the limit for a while, then back within it",
+        "It was past its limit for a while.",
+    ),
+    "remeasure": ("To be measured again", "Measure again: the last reading is suspect."),
+    "speed_up": ("Wearing faster than before", "It has sped up."),
+    "burst": ("Had a spell of fast wear, now over", "It had a spell of fast wear."),
+    "moving_away": ("Moving away from the limit", "Check which side its limit is on."),
+    "unmeasured": ("Not read since renewal", "It has not been read since its renewal."),
+}
+
+
+def concerns(lives: Lives) -> list[str]:
+    """A sentence for each kind of note that page one must not leave out."""
+    rows = lives.soonest
+    found = {said: rows["flags"].str.contains(kind) for kind, (said, _) in _CONCERNS.items()}
+    found["Too few readings for a life"] = rows["limit"].notna() & rows["life_low"].isna()
+    found["No limit given"] = rows["limit"].isna() & lives.limited
+    return [f"{said}: {listed(rows['asset'][at])}." for said, at in found.items() if at.any()]
+
+
+def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
+    """The document's fields for page one. `doubtful` says that the headline has a caution."""
+    spent, overdue, soon = map(lives.standing, (PAST_LIMIT, OVERDUE, DUE_SOON))
+    clock, as_of = lives.scale.clock, lives.result.settings.as_of
+    gravity = "warning" if len(overdue) or len(soon) or doubtful else "good"
+    fields: dict[str, Any] = {
+        "gravity": "alarm" if len(spent) else gravity if lives.limited else "neutral",
+        "first_action": _first_action(lives),
+        "as_of": "" if as_of is None else clock.text(as_of),
+    }
+    row, rows = lives.upcoming, lives.soonest
+    if row is not None and math.isfinite(row.life_low):
+        fields["next_date"] = row.date_low if clock.calendar else f"in {lives.when(row, 'low')}"
+        fields["next_action"] = f"inspect {named(row.asset)}."
+    if lives.limited and len(rows) > 1:
+        fields["highlights"] = {
+            "Assets": f"{len(rows):,}",
+            "Past their limit": f"{len(spent):,}",
+            "Overdue": f"{len(overdue):,}",
+            f"Due within {lives.scale.length(lives.soon, 2)}": f"{len(soon):,}",
+        }
+        if clock.calendar and rows["last_reading"].notna().any():
+            latest = rows["last_time"][rows["last_reading"].notna()].max()
+            fields["highlights"]["Latest reading"] = lives.scale.date(latest)
+    return fields
+
+
+def _first_action(lives: Lives) -> str:
+    rows, row = lives.soonest, lives.upcoming
+    if len(spent := lives.standing(PAST_LIMIT)["asset"]):
+        return f"Check {listed(spent)} now. Repair or replace what is confirmed past its limit."
+    if len(overdue := lives.standing(OVERDUE)["asset"]):
+        return f"Inspect {listed(overdue)} now."
+    unsure = rows["flags"].str.contains("remeasure") | (
+        rows["limit"].notna() & rows["life_low"].isna()
+    )
+    if unsure.any():
+        return f"Measure {listed(rows['asset'][unsure])} again."
+    if row is None:
+        return ""
+    if math.isinf(row.life_low):
+        return "Nothing is due. Go on with routine readings."
+    return f"Nothing is overdue. Plan the inspection of {named(row.asset)}."
+
+
+def actions(lives: Lives) -> list[Section]:
+    """The assets past their limit, those that come next, and any others with a concern."""
+    table = lives.soonest
+    spent, timed = table["standing"] == PAST_LIMIT, table["life_low"] < math.inf
+    flagged = table["flags"].str.contains("|".join(_CONCERNS)) | table["life_low"].isna()
+    sorts = [spent, timed & ~spent, flagged & ~timed]
+    rows = pd.concat([table[sort].head(URGENT) for sort in sorts])
+    if not lives.limited or rows.empty:
+        return []
+    columns = [
+        Column("Asset", rows["asset"], exact),
+        Column("What to do", [_advice(lives, row) for row in rows.itertuples()]),
+        *lives.reading_columns(rows),
+        *lives.columns(rows)[:2],
+    ]
+    key = lives.key().replace("Earliest to latest is", "The earliest is the low end of")
+    if rest := len(table) - len(rows):
+        key += f" The fleet's table lists {counted(rest, 'more asset')}"
+        more = spent.sum() - URGENT
+        key += f", {more:,} of them past the limit." if more > 0 else "."
+    return [Section("What to do and by when", [marked(columns, rows), key])]
+
+
+def marked(columns: list[Column], rows: pd.DataFrame, **options: Any) -> ReportTable:
+    """A table of assets, in which those that need action now stand out."""
+    standing = rows["standing"]
+    return ReportTable(
+        columns, "asset", standing == PAST_LIMIT, warnings=standing == OVERDUE, **options
+    )
+
+
+def _advice(lives: Lives, row: Any) -> str:
+    if row.standing == PAST_LIMIT:
+        advice = "Act now: it is past its limit."
+    elif row.standing == OVERDUE:
+        advice = "Inspect now: it may already have reached its limit."
+    elif math.isnan(row.limit):
+        advice = "Give it a limit."
+    elif math.isnan(row.life_low):
+        advice = "Not enough data: measure again."
+    elif math.isinf(row.life_low):
+        advice = ""
+    elif lives.today is None:
+        advice = f"Inspect within {lives.when(row, 'low')}."
+    else:
+        advice = deadline("Inspect", row.date_low, lives.as_of)
+    if row.status == "too_few_readings" and math.isfinite(row.life_low):
+        advice += " It has few readings."
+    flags = row.flags.split(", ")
+    return " ".join(
+        [advice, *(said for kind, (_, said) in _CONCERNS.items() if kind in flags)]
+    ).strip()
