@@ -73,7 +73,7 @@ def test_an_untidy_workbook_becomes_a_report(page, server, workbook):
     assert fits(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download workbook").click()
-    table = pd.read_excel(download.value.path(), engine="calamine")
+    table = pd.read_excel(download.value.path(), "Results", engine="calamine")
     assert table["asset"].tolist() == list(RATES)
     assert table["last_reading"].tolist() == pytest.approx([7.99, 8.99])
 

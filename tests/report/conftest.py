@@ -81,6 +81,11 @@ def _made(kind):
     return _MAKERS[kind]()
 
 
+@pytest.fixture(autouse=True)
+def fixed_today(monkeypatch):
+    monkeypatch.setenv("WEARCAST_TODAY", "2027-01-02")
+
+
 @pytest.fixture(params=_MAKERS)
 def any_result(request):
     return _made(request.param)
@@ -93,7 +98,7 @@ def result_of():
 
 @pytest.fixture
 def assessed():
-    """Hostile names, one asset past its limit, a wild reading in row 13, a flat and a blank one."""
+    """Hostile names, one asset past its limit, an outlier in row 13, a flat and a blank one."""
     return _made("assess")
 
 

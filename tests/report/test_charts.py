@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -9,14 +10,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from scipy import stats
 
 import wearcast
 from wearcast.core.clock import Clock
+from wearcast.fleet.assess import assess_register
 from wearcast.report import chart as draw
 from wearcast.report import svg
 from wearcast.report.chart import Axis, Chart
 from wearcast.report.kinds.asset_chart import asset_chart
 from wearcast.report.parts import Charts, describe
+from wearcast.report.plotting import draw_chart
 from wearcast.report.ticks import ticks
 
 
@@ -24,17 +28,22 @@ def marks_of(result, name):
     return {mark.label: mark for mark in asset_chart(result, name).drawn}
 
 
+def outline(chart):
+    return re.search(r'<path [^>]*d="(.*?)"', svg.figure(chart))[1]
+
+
 def places(chart):
-    [(_, path)] = svg.draw(chart).paths
-    return np.array(re.findall(r"-?\d+", path.replace("h.1", " ")), float).reshape(-1, 2)
+    """Where the points of a chart's first mark are drawn, in per cent from the top left."""
+    steps = re.findall(r"-?\d+", re.sub(r"h\.1m-\.1 0|m0 0(?= )", " ", outline(chart)))
+    return np.array(steps, float).reshape(-1, 2).cumsum(axis=0) * 100 / svg.SIDE
 
 
 def test_an_asset_chart_shows_what_the_result_says(assessed, names):
     marks, row = marks_of(assessed, names[1]), assessed.table.set_index("asset").loc[names[1]]
-    clock, life = assessed.register.clock, marks["distribution of life"]
-    assert len(marks["readings"].x) == 7 and len(marks["set aside (off the scale)"].x) == 1
+    clock, life = assessed.register.clock, marks["when it may reach the limit"]
+    assert len(marks["readings"].x) == 7 and len(marks["outliers (off the scale)"].x) == 1
     assert marks["limit, 6"].y == [6] and marks["forecast"].y[0] == pytest.approx(row["estimate"])
-    assert marks["forecast starts"].x == clock.numbers(row["last_time"])
+    assert marks["forecast"].x[0] == clock.numbers(row["last_time"])
     assert life.x.min() <= clock.numbers(row["date_low"]) < life.x.max()
     assert marks["readings"].y.min() > asset_chart(assessed, names[1]).y_ends[0] > 0
 
@@ -48,11 +57,48 @@ def test_events_and_earlier_lives_are_drawn(walls):
     assert marks["replacement"].x == Clock(calendar=True).numbers("2019-10-01")
 
 
-def test_marks_land_where_the_ticks_say():
-    chart = Chart("", Axis(ends=(0, 10)), Axis(ends=(100, 200)), [draw.dots(3, 180)])
-    drawing, [(x, y)] = svg.draw(chart), places(chart) * 100 / svg.SIDE
-    assert (x, y) == (30, 20) and (20, "180") in drawing.y_ticks
-    assert (30, "3") in [tick[:2] for tick in drawing.x_ticks]
+@pytest.mark.parametrize(
+    "scale, ends, value, label, share",
+    [
+        ("linear", (100, 200), 180, "180", 0.8),
+        ("log", (1, 1e4), 1000, "1,000", 0.75),
+        ("normal", tuple(stats.norm.cdf([-3, 2])), 0.5, "50 %", 0.6),
+        (
+            "weibull",
+            tuple(stats.gumbel_l.cdf([-5, 1])),
+            0.1,
+            "10 %",
+            (stats.gumbel_l.ppf(0.1) + 5) / 6,
+        ),
+        ("arrhenius", (20, 200), 100, "100", (1 / 293.15 - 1 / 373.15) / (1 / 293.15 - 1 / 473.15)),
+    ],
+)
+def test_both_renderers_put_a_mark_where_its_tick_is(scale, ends, value, label, share):
+    chart = Chart("", Axis(ends=(0, 10)), Axis(ends=ends, scale=scale), [draw.dots(3, value)])
+    [(x, y)] = places(chart)
+    assert (x, y) == pytest.approx((30, 100 - 100 * share), abs=0.06)
+    assert f'y="{y}%">{label}<' in svg.figure(chart)
+    ax = draw_chart(chart, Figure().add_subplot())
+    assert (ax.transData - ax.transAxes).transform((3, value)) == pytest.approx((0.3, share))
+
+
+def test_a_log_scale_passes_over_what_it_cannot_show():
+    chart = Chart("", Axis(), Axis(scale="log"), [draw.dots(range(4), [-1, 0, 10, 1000])])
+    assert 5 < chart.y_ends[0] < 10 and len(places(chart)) == 2
+
+
+def test_both_limits_are_drawn(walls):
+    one = wearcast.assess(walls(["A"]), below=2.125, method="drift")
+    both = replace(one.register, assets=(replace(one.register.assets[0], above=12),), rising=None)
+    result = assess_register(both, one.settings, one.workers)
+    low, high = asset_chart(result, "A").y_ends
+    assert marks_of(result, "A")["limits, 2.125 and 12"].y.tolist() == [2.125, 12]
+    assert low < 2.125 and high > 12
+
+
+def test_a_sawtooth_steps_only_where_it_was_adjusted():
+    mark = draw.sawtooth([1, 2], [0.4, 0.2], [0.0, np.nan])
+    assert (mark.x.tolist(), mark.y.tolist()) == ([1, 1, 2, 2], [0.4, 0, 0.2, 0.2])
 
 
 @pytest.mark.parametrize("mark", [draw.line, draw.dots])
@@ -65,7 +111,7 @@ def test_thinning_a_million_points_keeps_a_lone_spike(mark):
 
 def test_a_line_breaks_at_a_gap():
     chart = Chart("", Axis(), Axis(), [draw.line(range(5), [1, 2, np.nan, 4, 5])])
-    assert svg.draw(chart).paths[0][1].count("M") == 2
+    assert outline(chart).count("M") == 2
 
 
 @given(st.floats(-1e3, 1e3), st.floats(1e-3, 1e3), st.integers(-12, 12))

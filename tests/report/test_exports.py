@@ -12,8 +12,8 @@ import pytest
 import wearcast
 from wearcast.report import workbook
 from wearcast.report.escaping import plain
-from wearcast.report.exports import as_json, csv_bytes
-from wearcast.report.parts import Document, describe
+from wearcast.report.exports import as_json, csv_bytes, download_name
+from wearcast.report.parts import Document, ReportTable, describe, figures
 from wearcast.report.writing import outputs, write_outputs
 
 
@@ -30,7 +30,7 @@ def test_every_export_holds_the_whole_table(any_result):
     frames = [
         pd.DataFrame(strict(files["results.json"])["assets"]),
         pd.read_csv(io.BytesIO(files["results.csv"])),
-        pd.read_excel(io.BytesIO(files["results.xlsx"]), engine="openpyxl"),
+        pd.read_excel(io.BytesIO(files["results.xlsx"]), "Results", engine="openpyxl"),
     ]
     wanted = table.select_dtypes(float).replace(np.inf, np.nan)
     for frame in frames:
@@ -67,11 +67,46 @@ def test_the_workbook_has_real_dates_and_numbers_and_no_formula(assessed, names)
     sheet = book["Results"]
     head, *rows = sheet.values
     first = dict(zip(head, rows[0], strict=True))
-    assert book.sheetnames == ["Results", "Notes", "About"] and sheet.freeze_panes == "B2"
+    assert (
+        book.sheetnames == ["Summary", "Results", "Notes", "About"] and sheet.freeze_panes == "B2"
+    )
     assert first["last_time"] == datetime(2021, 9, 30) and first["readings"] == 8
     assert set(map(plain, names)) < {row[0] for row in rows}
     assert not any(cell.data_type == "f" for one in book for row in one.rows for cell in row)
     assert book["Notes"].max_row == len(assessed.notes) + 1
+
+
+def test_the_workbook_opens_on_a_sheet_for_people(assessed):
+    sheet = book_of(describe(assessed, site="=North")).active
+    top = next(row[0].row for row in sheet.rows if row[0].value == "Asset")
+    above = " ".join(str(row[0].value) for row in sheet[1 : top - 1])
+    assert sheet.title == "Summary" and "Site: =North" in above and "Do first" in above
+    cells = {head.value: cell for head, cell in zip(sheet[top], sheet[top + 2], strict=True)}
+    row, rate = assessed.table.iloc[1], cells["Rate (per year)"]
+    assert len(cells) <= 10 and not any("_" in head for head in cells)
+    assert rate.value == pytest.approx(row["rate"] * 365.25) and rate.number_format == "0.000"
+    assert abs(cells["Earliest at limit"].value - row["date_low"]).total_seconds() < 1
+
+
+@pytest.mark.parametrize(
+    "value, text, cell",
+    [
+        (0.256, "26 %", (0.256, "0 %")),
+        (1234.56, "1,234.6", (1234.56, "#,##0.0")),
+        (1.234e-7, "1.23e-7", (1.234e-7, "0.00E+00")),
+        (-730.5, "2.0", (2.0, "0.0")),
+        (np.inf, "beyond", ("beyond", "General")),
+    ],
+)
+def test_the_sheet_for_people_shows_what_the_page_does(value, text, cell):
+    table = ReportTable([figures("Figure", [value], lambda _: text)])
+    found = book_of(Document("", [], [], pd.DataFrame({"a": [1]}), summary=table)).active["A4"]
+    assert (found.value, found.number_format) == cell
+
+
+def test_downloads_are_named_after_the_input():
+    assert download_name("Unit 7/walls 2026.xlsx", "report.html") == "walls 2026-report.html"
+    assert download_name('a"b\r\n:.csv', "results.csv") == "a b-results.csv"
 
 
 def test_the_workbook_keeps_what_excel_cannot_count():

@@ -1,8 +1,5 @@
-import base64
-import gzip
 import hashlib
 import re
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -10,10 +7,10 @@ import pytest
 
 import wearcast
 from wearcast.evaluation.track_record import TrackRecord
-from wearcast.report import page as pages
 from wearcast.report.escaping import plain
+from wearcast.report.kinds.changes import opened_with_changes
 from wearcast.report.page import page
-from wearcast.report.parts import Column, Document, ReportTable, Section, describe, figures
+from wearcast.report.parts import describe
 
 
 def test_every_page_stands_alone_and_runs_only_its_own_script(any_result, parsed):
@@ -42,18 +39,80 @@ def test_an_assessment_reads_in_order(assessed, parsed):
     ]
 
 
-def test_plain_answers_and_dates(assessed, parsed):
+def test_plain_answers_and_dates(assessed, parsed, monkeypatch):
+    monkeypatch.setenv("WEARCAST_TODAY", "2021-10-01")
     text = "".join(parsed(page(describe(assessed))).texts)
     assert f"Inspect by {assessed.table['date_low'][1]:%Y-%m-%d}." in text
-    for answer in ("Act now", "beyond the horizon", "Not enough data", str(assessed.track_record)):
+    for answer in ("Act now", "not likely to reach", "Not enough data", str(assessed.track_record)):
         assert answer in text
 
 
-def test_a_date_that_has_passed_means_now(walls, parsed):
-    table = walls(["stale", "fresh"]).drop([3, 4, 5, 6, 7])
-    document = describe(wearcast.assess(table, below=6.4, method="drift"))
-    assert document.headline[0].startswith("stale may reach its limit")
-    assert "Inspect now" in "".join(parsed(page(document)).texts)
+@pytest.mark.parametrize(
+    "limit, today, gravity, first",
+    [
+        (6, "2021-10-01", "alarm", "Check A now."),
+        (5, "2024-01-01", "warning", "Inspect A now."),
+        (5, "2021-10-01", "warning", "Nothing is overdue. Plan the inspection of A."),
+        (2, "2021-10-01", "good", "Nothing is overdue. Plan the inspection of A."),
+        (-500, "2021-10-01", "good", "Nothing is due."),
+        (None, "2021-10-01", "neutral", ""),
+    ],
+)
+def test_gravity_and_first_action_follow_the_data_and_the_date(
+    walls, monkeypatch, limit, today, gravity, first
+):
+    monkeypatch.setenv("WEARCAST_TODAY", today)
+    document = describe(wearcast.assess(walls(["A", "B"]), below=limit, method="drift"))
+    assert document.gravity == gravity and document.first_action.startswith(first)
+    assert document.next_date is None or document.next_date >= pd.Timestamp(today)
+
+
+def test_a_look_back_is_judged_at_its_own_date_but_asks_for_no_past_one(walls, parsed):
+    document = describe(
+        wearcast.assess(walls(["A"]), below=6.5, as_of="2016-01-01", method="drift")
+    )
+    text = "".join(parsed(page(document)).texts)
+    assert document.gravity == "good" and document.as_of == "2016-01-01"
+    assert "it was next due on" in text and "Inspect by" not in text
+
+
+def test_the_headline_gives_the_reading_that_is_past_the_limit():
+    values = [7.0, 7.1, 6.5, 6.9, 5.1, 6.8, 2.8, 6.6]
+    table = pd.DataFrame({"time": np.arange(4).repeat(2), "value": values})
+    result = wearcast.assess(table, below=3, method="drift")
+    document, [row] = describe(result), result.table.itertuples()
+    assert "is past its limit of 3.0: it read 2.8 at 3." in document.headline[0]
+    assert (row.status, row.life_low, row.last_reading) == ("past_limit", 0, 2.8)
+    assert document.gravity == "alarm" and result.probability_before(3).item() == 1
+
+
+def test_good_news_is_not_claimed_for_an_asset_without_a_life(walls):
+    table = walls(["A", "unread"])
+    table.loc[table["asset"] == "unread", "value"] = np.nan
+    document = describe(wearcast.assess(table, below=-500, method="drift"))
+    assert document.headline[0].startswith("Nothing that could be forecast")
+    assert (document.gravity, document.first_action) == ("warning", "Measure unread again.")
+
+
+def test_changes_open_the_report(assessed, parsed):
+    changes = pd.DataFrame(
+        [
+            ["flat", "newly past the limit", 6.5, 5.95, "reading"],
+            [
+                "blank",
+                "due earlier",
+                pd.Timestamp("2031-01-05"),
+                pd.Timestamp("2029-02-01"),
+                "date",
+            ],
+        ],
+        columns=["asset", "change", "before", "after", "quantity"],
+    )
+    document = opened_with_changes(describe(assessed), changes, "2021-01-01")
+    tree = parsed(page(document))
+    assert tree.headings[0] == "What changed since 2021-01-01"
+    assert {"6.50", "5.95", "2031-01-05", "Due earlier"} < {text.strip() for text in tree.texts}
+    assert document.headline[-1].startswith("2 changes since") and "changes" in document.sheets
 
 
 @pytest.mark.parametrize("assets, held, warned", [(50, 60, True), (50, 88, False), (1, 60, False)])
@@ -77,72 +136,3 @@ def test_the_run_can_be_repeated(tmp_path, walls, parsed):
     text = "".join(parsed(path.read_text("utf-8")).texts)
     for fact in (command, hashlib.sha256(source.read_bytes()).hexdigest(), wearcast.__version__):
         assert fact in text
-
-
-def listing(count):
-    life = np.r_[np.inf, np.nan, np.arange(count - 2) * 7.0]
-    columns = [Column("Asset", [f"W-{n}" for n in range(count)]), figures("Life", life)]
-    sections = [Section("All", [ReportTable(columns)])]
-    return page(Document("Fleet", [], sections, pd.DataFrame()))
-
-
-@pytest.fixture
-def small_pages(monkeypatch):
-    monkeypatch.setattr(pages, "_PAGE_ROWS", 30)
-    monkeypatch.setattr(pages, "_PLAIN_BYTES", 3000)
-
-
-def test_a_huge_table_is_packed_but_whole(small_pages):
-    html = listing(2000)
-    packed = re.search(r'data-packed="(.+?)"', html)[1]
-    rows = html + gzip.decompress(base64.b64decode(packed)).decode()
-    assert re.findall(r">W-(\d+)", rows.replace(packed, "")) == list(map(str, range(2000)))
-    assert html.count("<tr>") < 150
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        arguments = ["--disable-background-networking"]
-        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
-
-
-def test_a_table_sorts_and_filters_its_packed_rows_too(browser, small_pages):
-    from playwright.sync_api import expect
-
-    tab = browser.new_page()
-    tab.set_content(listing(400))
-    names = tab.locator("tbody:not([hidden]) td:first-child")
-    expect(names).to_have_count(30)
-    tab.get_by_role("button", name="Life").click()
-    expect(names.first).to_have_text("W-2")
-    tab.get_by_role("button", name="Life").click()
-    expect(names.first).to_have_text("W-0")
-    expect(names.nth(1)).to_have_text("W-399")
-    tab.get_by_role("button", name="Show more").click()
-    expect(names).to_have_count(150)
-    tab.get_by_role("searchbox").fill("w-398")
-    expect(names).to_have_text(["W-398"])
-
-
-CLASHES = """() => [...document.querySelectorAll("figure")].flatMap((figure) => {
-  const boxes = [...figure.querySelectorAll("text")]
-    .map((text) => [text.textContent, text.getBoundingClientRect()]).filter(([, box]) => box.width);
-  const overlap = (a, b) =>
-    a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
-  return boxes.filter(([, a], place) => a.left < 0 || a.right > innerWidth
-    || boxes.slice(place + 1).some(([, b]) => overlap(a, b))).map(([text]) => text);
-})"""
-
-
-@pytest.mark.parametrize("kind", ["assess", "thickness", "fouling", "backtest", "smooth", "fuse"])
-def test_nothing_overflows_or_overlaps_on_a_phone_or_a_desk(browser, result_of, kind):
-    tab = browser.new_page()
-    tab.set_content(page(describe(result_of(kind))))
-    for width in (360, 900):
-        tab.set_viewport_size({"width": width, "height": 700})
-        assert tab.evaluate("document.documentElement.scrollWidth") == width
-        assert tab.evaluate(CLASHES) == []
-    tab.close()

@@ -32,7 +32,7 @@ def test_names_are_neither_markup_nor_escape_codes(assessed):
 
 def test_the_answer_comes_first_then_rows_track_record_and_notes(assessed):
     text = printed(assessed, 140)
-    pieces = ["is past its limit", "=cmd()", "塔顶管线-001", "Track record", "row 13", "Assumed"]
+    pieces = ["is past its limit", "Do first", "The fleet", "Track record", "row 13", "Assumed"]
     places = [text.index(piece) for piece in pieces]
     assert places == sorted(places)
 

@@ -1,3 +1,6 @@
+import re
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,16 @@ from rich.cells import cell_len
 
 from wearcast.core.clock import Clock
 from wearcast.report.escaping import plain
-from wearcast.report.text import TimeScale, numbers, percent, shortened, titled
+from wearcast.report.text import (
+    TimeScale,
+    as_typed,
+    dated,
+    deadline,
+    numbers,
+    percent,
+    shortened,
+    titled,
+)
 
 
 def test_control_codes_are_spelt_out():
@@ -32,6 +44,39 @@ def test_a_column_tells_its_values_apart_in_any_unit(scale, offset):
 
 def test_a_small_value_among_large_ones_is_not_shown_as_zero():
     assert numbers([500, 700, 0.004])(0.004) == "0.004"
+
+
+@given(st.lists(st.floats(1e-3, 1e4), min_size=1, max_size=8), st.integers(-12, 8))
+def test_a_column_has_one_format(values, power):
+    values = np.array(values) * 10.0**power
+    assert (
+        len(
+            {
+                re.sub(r"\d", "0", numbers(values)(one).lstrip("0123456789,").partition("e")[0])
+                for one in values
+            }
+        )
+        == 1
+    )
+
+
+@given(st.lists(st.decimals(-9999, 9999, places=3), min_size=1, max_size=8))
+def test_typed_readings_keep_every_digit(typed):
+    written = as_typed([float(one) for one in typed])
+    assert [Decimal(written(float(one)).replace(",", "")) for one in typed] == typed
+
+
+def test_readings_that_were_worked_out_are_rounded():
+    values = np.array([9.54, 9.46]) / 25.4
+    assert list(map(as_typed(values), values)) == ["0.37559", "0.37244"]
+
+
+def test_words_about_dates_know_today(monkeypatch):
+    monkeypatch.setenv("WEARCAST_TODAY", "2027-01-02")
+    old, today = pd.Timestamp("2026-10-01"), pd.Timestamp("2027-01-02")
+    assert deadline("Inspect", today) == "Inspect by 2027-01-02."
+    assert deadline("Inspect", old) == "Inspect now: it was due on 2026-10-01."
+    assert (dated(old), dated(today)) == ("on 2026-10-01, 3 months ago", "on 2027-01-02")
 
 
 def test_a_share_is_not_rounded_to_a_certainty():
