@@ -74,7 +74,7 @@ def as_typed(*columns: Any) -> Format:
     zeros = sum(figures % 10**count == 0 for count in range(1, 15))
     was_typed = zeros >= 3
     needed = (14 - zeros - powers)[was_typed].tolist()
-    return _fixed(known, max(needed if was_typed.mean() > 0.5 else [_decimals(known, 4)]))
+    return _fixed(known, max(needed if np.mean(was_typed) > 0.5 else [_decimals(known, 4)]))
 
 
 def _sizeable(values: Any) -> FloatArray:

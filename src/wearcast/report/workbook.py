@@ -84,7 +84,9 @@ def _summary(book: Any, sheet: Any, document: Document) -> None:
     @cache
     def style(gravity: str, form: str, numeric: bool) -> Any:
         tint = {"bg_color": _TINTS[gravity]} if gravity else {}
-        side = {"align": "right"} if numeric else {"align": "left", "text_wrap": True, "indent": 1}
+        side: Any = (
+            {"align": "right"} if numeric else {"align": "left", "text_wrap": True, "indent": 1}
+        )
         return book.add_format({"num_format": form, "valign": "top", **side, **tint})
 
     sheet.set_row(top, 46)
