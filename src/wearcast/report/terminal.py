@@ -1,72 +1,119 @@
-"""A result in the terminal. All text goes in as `Text`, so none of it is read as markup."""
+"""A result in the terminal, as lines of plain text with a style for each.
 
+The lines are laid out here. Rich's tables would add about 0.1 s to every command, most of it in
+drawing 25 rows, so rich only measures letters and gives a real terminal its colours.
+"""
+
+import shutil
+import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console, RenderableType
-from rich.table import Table as Grid
-from rich.text import Text
+from rich.cells import cell_len, chop_cells
 
 from wearcast.report.escaping import plain
 from wearcast.report.parts import Column, Document, ReportTable, describe
 from wearcast.report.remarks import assumed, problems, varied
 from wearcast.report.text import counted
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Line = tuple[str, str]  # The text, and its style as rich names it.
+
 _COLOURS = {"alarm": "red", "warning": "yellow"}
 _ROWS = 25  # The most that a table prints.
 _GAP, _NARROWEST, _WIDEST = 2, 6, 28  # Between columns, and of a column of text, in letters.
 
 
-def show(result: Any, console: Console | None = None) -> None:
+def show(result: Any, console: "Console | None" = None) -> None:
     """Print the answer, the most urgent rows, the track record, the notes and the assumptions."""
+    from rich.console import Console
+    from rich.text import Text
+
     console = console or Console()
-    for block in _blocks(describe(result), console.width):
-        console.print(block)
+    lines = (Text(text, style) for text, style in _lines(describe(result), console.width))
+    console.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def _blocks(document: Document, width: int) -> Iterator[RenderableType]:
+def terminal_text(result: Any) -> str:
+    """What `show` would print, with colours only if standard output is a terminal."""
+    if not sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+        return "\n".join(text for text, _ in _lines(describe(result), width))
+    from rich.console import Console
+
+    console = Console()
+    if console.legacy_windows:  # It would print the codes for colours as they are.
+        console = Console(color_system=None)
+    with console.capture() as captured:
+        show(result, console)
+    return captured.get().rstrip("\n")
+
+
+def _lines(document: Document, width: int) -> Iterator[Line]:
     for place, sentence in enumerate(document.headline):
-        yield Text(plain(sentence), "" if place else f"bold {_COLOURS.get(document.gravity, '')}")
-    if document.highlights:
-        yield Text(
-            plain(" | ".join(f"{name}: {value}" for name, value in document.highlights.items())),
-            "dim",
-        )
+        style = "" if place else f"bold {_COLOURS.get(document.gravity, '')}".strip()
+        yield from _paragraph(sentence, width, style)
     for label, step in document.steps.items():
-        yield Text.assemble((f"{label}: ", "bold"), plain(step))
+        yield from _paragraph(f"{label}: {step}", width, "bold")
     for section in document.sections:
         if section.brief:
-            yield _heading(section.title)
+            yield from _heading(section.title, width)
             for part in section.parts:
                 if isinstance(part, ReportTable):
                     yield from _table(part, width)
                 elif isinstance(part, str):
-                    yield Text(plain(part))
+                    yield from _paragraph(part, width)
     notes = problems(document.notes)
-    yield from _list("Notes", varied(notes, document.printed_notes))
-    yield from _rest(len(notes) - document.printed_notes, "note")
+    yield from _list("Notes", varied(notes, document.printed_notes), width)
+    yield from _rest(len(notes) - document.printed_notes, "note", width)
     facts = [f"{name}: {document.facts[name]}" for name in document.printed_facts]
-    yield from _list("Assumed", [*assumed(document.notes), *facts])
+    yield from _list("Assumed", [*assumed(document.notes), *facts], width)
 
 
-def _heading(title: str) -> Text:
-    return Text.assemble("\n", (plain(title), "bold"))
+def _wrapped(text: str, width: int) -> list[str]:
+    """Lines broken at spaces, or within a word that is too long. A Chinese letter counts twice."""
+    if cell_len(text) <= width:
+        return [text]
+    lines: list[str] = []
+    for word in text.split():
+        if lines and cell_len(lines[-1]) + 1 + cell_len(word) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(word, max(width, 2))
+    return lines
 
 
-def _table(table: ReportTable, width: int) -> Iterator[RenderableType]:
+def _paragraph(text: object, width: int, style: str = "") -> list[Line]:
+    return [(line, style) for line in _wrapped(plain(text), width)]
+
+
+def _heading(title: str, width: int) -> list[Line]:
+    return [("", ""), *_paragraph(title, width, "bold")]
+
+
+def _table(table: ReportTable, width: int) -> Iterator[Line]:
     cells = {column: column.cells(_ROWS) for column in table.columns}
     widths = _fitted(cells, width)
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column, size in widths.items():
-        side: Any = "right" if column.numeric else "left"
-        grid.add_column(Text(plain(column.label)), justify=side, overflow="fold", width=size)
-    gravities = table.gravities
-    for place, row in enumerate(zip(*(cells[column] for column in widths), strict=True)):
-        grid.add_row(*map(Text, row), style=_COLOURS.get(gravities[place]))
-    yield grid
-    yield from _rest(len(table) - _ROWS, table.noun)
+    labels = [_wrapped(plain(column.label), size) for column, size in widths.items()]
+    height = max(map(len, labels))
+    yield from _row([[""] * (height - len(own)) + own for own in labels], widths, "bold")
+    yield "─" * (sum(widths.values()) + _GAP * (len(widths) - 1)), ""
+    for place, gravity in enumerate(table.gravities[:_ROWS]):
+        row = [_wrapped(cells[column][place], size) for column, size in widths.items()]
+        yield from _row(row, widths, _COLOURS.get(gravity, ""))
+    yield from _rest(len(table) - _ROWS, table.noun, width)
+
+
+def _row(cells: list[list[str]], widths: dict[Column, int], style: str) -> Iterator[Line]:
+    for texts in zip_longest(*cells, fillvalue=""):
+        padded = []
+        for text, (column, size) in zip(texts, widths.items(), strict=True):
+            room = " " * (size - cell_len(text))
+            padded.append(room + text if column.numeric else text + room)
+        yield (" " * _GAP).join(padded).rstrip(), style
 
 
 def _fitted(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
@@ -96,18 +143,14 @@ def _fitted(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
     return wanted
 
 
-def _list(title: str, items: Sequence[object]) -> Iterator[RenderableType]:
+def _list(title: str, items: Sequence[object], width: int) -> Iterator[Line]:
     if items:
-        yield _heading(title)
-        grid = Grid.grid("", padding=(0, 1))
-        grid.add_column(overflow="fold")
-        for item in items:
-            grid.add_row("-", Text(plain(item)))
-        yield grid
+        yield from _heading(title, width)
+    for item in items:
+        for place, line in enumerate(_wrapped(plain(item), width - 2)):
+            yield f"{' ' if place else '-'} {line}", ""
 
 
-def _rest(count: int, noun: str) -> Iterator[Text]:
-    if count > 0:
-        yield Text(
-            f"... and {counted(count, f'more {noun}')}; the report and the exports have all.", "dim"
-        )
+def _rest(count: int, noun: str, width: int) -> list[Line]:
+    said = f"... and {counted(count, f'more {noun}')}; the report and the exports have all."
+    return _paragraph(said, width, "dim") if count > 0 else []

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wearcast.report.kinds.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
@@ -26,20 +27,20 @@ _CONCERNS = {
 
 def concerns(lives: Lives) -> list[str]:
     """A sentence for each kind of note that page one must not leave out."""
-    rows = lives.soonest
-    found = {said: rows["flags"].str.contains(kind) for kind, (said, _) in _CONCERNS.items()}
-    found["Too few readings for a life"] = rows["limit"].notna() & rows["life_low"].isna()
-    found["No limit given"] = rows["limit"].isna() & lives.limited
-    return [f"{said}: {listed(rows['asset'][at])}." for said, at in found.items() if at.any()]
+    found = {said: lives.flagged(kind) for kind, (said, _) in _CONCERNS.items()}
+    found["Too few readings for a life"] = lives.unknown
+    if lives.limited:
+        found["No limit given"] = lives.soonest["asset"][lives.soonest["limit"].isna()].tolist()
+    return [f"{said}: {listed(names)}." for said, names in found.items() if names]
 
 
 def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
     """The document's fields for page one. `doubtful` says that the headline has a caution."""
     spent, overdue, soon = map(lives.standing, (PAST_LIMIT, OVERDUE, DUE_SOON))
     clock, as_of = lives.scale.clock, lives.result.settings.as_of
-    gravity = "warning" if len(overdue) or len(soon) or doubtful else "good"
+    gravity = "warning" if overdue or soon or doubtful else "good"
     fields: dict[str, Any] = {
-        "gravity": "alarm" if len(spent) else gravity if lives.limited else "neutral",
+        "gravity": "alarm" if spent else gravity if lives.limited else "neutral",
         "first_action": _first_action(lives),
         "as_of": "" if as_of is None else clock.text(as_of),
     }
@@ -61,16 +62,13 @@ def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
 
 
 def _first_action(lives: Lives) -> str:
-    rows, row = lives.soonest, lives.upcoming
-    if len(spent := lives.standing(PAST_LIMIT)["asset"]):
+    if spent := lives.standing(PAST_LIMIT):
         return f"Check {listed(spent)} now. Repair or replace what is confirmed past its limit."
-    if len(overdue := lives.standing(OVERDUE)["asset"]):
+    if overdue := lives.standing(OVERDUE):
         return f"Inspect {listed(overdue)} now."
-    unsure = rows["flags"].str.contains("remeasure") | (
-        rows["limit"].notna() & rows["life_low"].isna()
-    )
-    if unsure.any():
-        return f"Measure {listed(rows['asset'][unsure])} again."
+    if unsure := list(dict.fromkeys([*lives.flagged("remeasure"), *lives.unknown])):
+        return f"Measure {listed(unsure)} again."
+    row = lives.upcoming
     if row is None:
         return ""
     if math.isinf(row.life_low):
@@ -84,7 +82,7 @@ def actions(lives: Lives) -> list[Section]:
     spent, timed = table["standing"] == PAST_LIMIT, table["life_low"] < math.inf
     flagged = table["flags"].str.contains("|".join(_CONCERNS)) | table["life_low"].isna()
     sorts = [spent, timed & ~spent, flagged & ~timed]
-    rows = pd.concat([table[sort].head(URGENT) for sort in sorts])
+    rows = table.take(np.concatenate([np.flatnonzero(sort)[:URGENT] for sort in sorts]))
     if not lives.limited or rows.empty:
         return []
     columns = [

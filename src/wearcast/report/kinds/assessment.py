@@ -168,20 +168,19 @@ def _standing_key(lives: Lives) -> str:
         OVERDUE: ' "Overdue" means that the earliest has passed.',
         DUE_SOON: f' "Due soon" means that the earliest is within {soon}.',
     }
-    return "".join(key for standing, key in keys.items() if len(lives.standing(standing)))
+    return "".join(key for standing, key in keys.items() if lives.standing(standing))
 
 
 def _overview(lives: Lives) -> Charts:
     rows = lives.soonest
-    timed = rows[np.isfinite(rows["life_low"])]
-    waiting = timed[timed["standing"] != PAST_LIMIT]
-    if waiting.empty:
+    spent, timed = len(lives.standing(PAST_LIMIT)), int(np.isfinite(rows["life_low"]).sum())
+    if timed == spent:
         return Charts({"overview": partial(overview.rate_chart, lives, rows)})
     # Where those past their limit would fill the chart, it shows the ones that come next.
-    shown = waiting if len(timed) - len(waiting) > overview.ROWS / 2 else timed
+    shown = rows.iloc[spent if spent > overview.ROWS / 2 else 0 : timed]
     draws: dict[Hashable, Any] = {"overview": partial(overview.life_chart, lives, shown)}
-    if len(waiting) > overview.ROWS:
-        draws["workload"] = partial(overview.count_chart, lives, timed)
+    if timed - spent > 1:
+        draws["workload"] = partial(overview.count_chart, lives, rows.iloc[:timed])
     return Charts(draws)
 
 

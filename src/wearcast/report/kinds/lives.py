@@ -1,8 +1,10 @@
 """An assessment's lives in words and columns."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -71,7 +73,7 @@ class Lives:
         urgent = [spent, (left < 0) | (life == 0), left <= self.soon]
         standing = np.select(urgent, [PAST_LIMIT, OVERDUE, DUE_SOON], status.to_numpy(str))
         beyond = (rows["last_reading"] - rows["limit"]).abs()
-        order = np.lexsort((np.where(spent, -beyond, left), ~spent))
+        order = np.lexsort((np.where(spent, -beyond, left), ~(urgent[1] | spent), ~spent))
         return rows.assign(standing=standing).take(order)
 
     @cached_property
@@ -91,33 +93,54 @@ class Lives:
         """The format of readings and limits."""
         return as_typed(self.result.table["last_reading"], self.result.table["limit"])
 
-    def standing(self, standing: str) -> pd.DataFrame:
-        return self.soonest[self.soonest["standing"] == standing]
+    def standing(self, standing: str) -> list[Any]:
+        """The assets that stand so, most urgent first."""
+        return [name for name, own in self._pairs("standing") if own == standing]
+
+    def flagged(self, kind: str) -> list[Any]:
+        """The assets that have a note of this kind, most urgent first."""
+        return [name for name, flags in self._pairs("flags") if kind in flags]
+
+    @cached_property
+    def unknown(self) -> list[Any]:
+        """The assets that have a limit, but too little data for a life."""
+        life, limit = (self.soonest[name].to_numpy(float) for name in ("life_low", "limit"))
+        return self.soonest["asset"][np.isnan(life) & ~np.isnan(limit)].tolist()
 
     @cached_property
     def upcoming(self) -> Any:
         """The row of the first asset whose earliest end of life is still ahead, if there is one."""
-        rows = self.soonest
-        ahead = ~rows["standing"].isin([PAST_LIMIT, OVERDUE]) & rows["life_low"].notna()
-        return next(rows[ahead].head(1).itertuples(), None)
+        row = self._row(len(self.standing(PAST_LIMIT)) + len(self.standing(OVERDUE)))
+        return None if row is None or math.isnan(row.life_low) else row
+
+    def _pairs(self, column: str) -> Iterator[tuple[Any, Any]]:
+        return zip(self._lists["asset"], self._lists[column], strict=True)
+
+    @cached_property
+    def _lists(self) -> dict[str, list[Any]]:
+        """Plain lists, which page one searches many times faster than it could the table."""
+        return {name: self.soonest[name].tolist() for name in ("asset", "standing", "flags")}
+
+    def _row(self, place: int) -> Any:
+        return SimpleNamespace(**self.soonest.iloc[place]) if place < len(self.soonest) else None
 
     def headline(self) -> list[str]:
         """Which assets are past their limit, which may be by now, and which comes next."""
         spent, overdue, row = self.standing(PAST_LIMIT), self.standing(OVERDUE), self.upcoming
         said = []
         if len(spent) == 1:
-            said.append(self._past_limit(next(spent.itertuples())))
+            said.append(self._past_limit(self._row(0)))
         elif len(spent):
-            said.append(f"{len(spent):,} assets are past their limit: {listed(spent['asset'])}.")
+            said.append(f"{len(spent):,} assets are past their limit: {listed(spent)}.")
         if len(overdue) == 1:
-            late: Any = next(overdue.itertuples())
+            late = self._row(len(spent))
             said.append(f"{named(late.asset)} {self._reach(late)}.")
         elif len(overdue):
             many = f"{len(overdue):,} {'more' if said else 'assets'}"
-            said.append(f"{many} may already have reached their limit: {listed(overdue['asset'])}.")
+            said.append(f"{many} may already have reached their limit: {listed(overdue)}.")
         if row is not None and math.isinf(row.life_low):
             none = "No other asset" if said else "Nothing"
-            none += " that could be forecast" * bool(self.soonest["life_low"].hasnans)
+            none += " that could be forecast" * bool(self.unknown)
             said.append(f"{none} is likely to reach its limit within {self.horizon}.")
         elif row is not None:
             said.append(f"{'Next, ' if said else ''}{named(row.asset)} {self._reach(row)}.")
@@ -176,12 +199,12 @@ class Lives:
         """The three ends of life, as dates where the data has dates."""
         calendar, columns = self.scale.clock.calendar, []
         written = self.scale.date if calendar else numbers(self.result.table["life_median"])
-        spent = rows["status"] == "past_limit"
+        spent = (rows["status"] == "past_limit").to_numpy()
         for end, label in _ENDS.items():
-            life = rows[f"life_{end}"]
-            values = (rows[f"date_{end}"] if calendar else life).astype(object)
+            life = rows[f"life_{end}"].to_numpy(float)
+            values = np.array(rows[f"date_{end}"] if calendar else life, object)
             label = f"{label} at limit" if calendar else titled(f"{label} life", self.scale.unit)
-            values = values.mask(np.isinf(life), "beyond").mask(spent & (life == 0), "reached")
+            values[np.isinf(life)], values[spent & (life == 0)] = "beyond", "reached"
             columns.append(
                 figures(label, values, lambda v: v if isinstance(v, str) else written(v))
             )
