@@ -1,0 +1,1 @@
+"""Remaining life from many sensors, learnt from the units that failed."""
