@@ -5,7 +5,7 @@ from sklearn.metrics import pairwise
 
 from wearcast import RVR, InputError
 from wearcast.rvm.kernels import Radial, variance_gaussian
-from wearcast.rvm.naming import KERNELS, Recipe
+from wearcast.rvm.naming import KERNELS, KernelSpecification
 
 X = np.random.default_rng(0).normal(size=(60, 3)) * [1, 2, 0.5] + 1
 Y = np.sin(X[:, 0]) + X[:, 2] + np.random.default_rng(1).normal(0, 0.1, 60)
@@ -25,7 +25,7 @@ FORMULAS = {
 
 @pytest.mark.parametrize("name", NAMES)
 def test_named_kernels_follow_their_formulas(name):
-    kernel = Recipe(X, np.ones(60), gamma=0.3, degree=2, coef0=0.5).kernel(name)
+    kernel = KernelSpecification(X, np.ones(60), gamma=0.3, degree=2, coef0=0.5).kernel(name)
     np.testing.assert_allclose(kernel(X[:7], X), FORMULAS[name][:7], atol=1e-12)
     np.testing.assert_allclose(kernel.diagonal(X), FORMULAS[name].diagonal(), atol=1e-12)
 

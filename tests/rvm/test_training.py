@@ -116,5 +116,6 @@ def test_a_wide_kernel_does_not_stall_on_the_linear_part():
 
 
 def test_engine_loads_without_scikit_learn():
-    code = "import sys, wearcast.rvm.widths; print({'sklearn', 'scipy.stats'} & set(sys.modules))"
+    code = "import sys, wearcast.rvm.tuning.widths\n"
+    code += "print({'sklearn', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
-from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 
 from wearcast import RVR, RVRCV, InputError
-from wearcast.rvm import relevance
-from wearcast.rvm.validation import Score, best
-from wearcast.rvm.widths import LU_WIDTHS, line_search, rolling_origins
+from wearcast.rvm.tuning import relevance
+from wearcast.rvm.tuning.validation import KernelScore, best
+from wearcast.rvm.tuning.widths import LU_WIDTHS, line_search, rolling_origins
 from wearcast.simulate.regression import friedman1, friedman2, sinc
 
 
@@ -23,7 +23,7 @@ def test_line_search_equals_a_grid_search_over_rvr(folds):
 
 
 def test_ties_go_to_fewer_vectors_then_the_wider_kernel():
-    scores = [Score(1.0, 5), Score(1.0, 3), Score(1.0, 3), Score(1.1, 1)]
+    scores = [KernelScore(1.0, 5), KernelScore(1.0, 3), KernelScore(1.0, 3), KernelScore(1.1, 1)]
     assert best(scores, [8, 4, 2, 16]) == 1
     X = np.arange(20.0)[:, None]
     assert line_search(X, np.ones(20), rolling_origins(20))[0] == max(LU_WIDTHS)
@@ -89,11 +89,34 @@ def test_the_beetle_mixes_kernels_to_carry_a_trend_on():
     assert error[0] < min(0.1, error[1] / 3)
 
 
-@pytest.mark.parametrize("search", ["auto", "line", "beetle"])
-def test_best_params_rebuild_the_model(search):
+def test_groups_are_held_out_whole():
+    rng, groups = np.random.default_rng(0), np.repeat(list("abcdefghij"), 8)
+    X, y = (np.repeat(rng.normal(size=10), 8) + rng.normal(0, 0.01, 80) for _ in range(2))
+    search = RVRCV(search="line", robust=False)
+    by_row, by_group = (search.fit(X[:, None], y, groups=g).cv_error_ for g in (None, groups))
+    assert by_row < 0.5 * y.std() and by_group > 0.8 * y.std()
+    splitter = search.set_params(cv=GroupKFold(5)).fit(X[:, None], y, groups=groups)
+    assert splitter.cv_error_ == pytest.approx(by_group)
+    with pytest.raises(InputError, match="a label for each"):
+        search.fit(X[:, None], y, groups=groups[1:])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"search": "line"},
+        {"search": "beetle"},
+        {"kernel": "cauchy", "fit_intercept": False},
+        {"kernel": "mixed", "search": "beetle", "degree": 1, "coef0": 0.5},
+        {"kernel": "variance_gaussian", "gammas": [0.1, 1.0]},
+    ],
+    ids=str,
+)
+def test_best_params_rebuild_the_model(settings):
     X, y = friedman2(60)
-    tuned = RVRCV(search=search, steps=5).fit(X, y)
-    again = RVR(degree=2, **tuned.best_params_).fit(X, y)
+    tuned = RVRCV(steps=5, **settings).fit(X, y)
+    again = RVR(**tuned.best_params_).fit(X, y)
     np.testing.assert_allclose(again.predict(X, True), tuned.predict(X, True))
 
 

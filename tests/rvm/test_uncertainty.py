@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from wearcast import RVR
 from wearcast.rvm import model
@@ -42,7 +43,7 @@ def test_augmentation_equals_retraining_with_the_extra_functions():
     move = at @ sigma @ design.T @ y - fitted.predict(query)[0]
     search = found.noise_variance * (((len(y) - 1) / found.dof) ** 3 - 1)
     expected = max(found.noise_variance * at @ sigma @ at, plain + move**2) + search
-    assert fitted.variance(query)[0] == pytest.approx(expected, rel=1e-6)
+    assert fitted.augmented_variance(query)[0] == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize(("inputs", "shared"), [(1, 0), (3, 0), (3, 3)])
@@ -71,6 +72,27 @@ def test_ninety_percent_intervals_hold(problem, rows):
         mean, std = RVR().fit(*problem(rows, seed=seed)).predict(new, return_std=True)
         held.append(np.abs(readings - mean) < 1.645 * std)
     assert 0.85 < np.mean(held) < 0.96
+
+
+def test_a_line_through_four_rows_holds_nine_readings_in_ten():
+    x, rng, held = np.arange(7.0)[:, None], np.random.default_rng(0), []
+    for slope in np.tile([0.0, 1.0, 10.0], 150):
+        y = slope * x[:, 0] + rng.normal(size=7)
+        mean, std = RVR("linear").fit(x[:4], y[:4]).predict(x[4:], return_std=True)
+        held.append(np.abs(y[4:] - mean) < 1.645 * std)
+    assert 0.86 < np.mean(held) < 0.96
+
+
+@pytest.mark.parametrize("memory", [0.0, 0.9])
+def test_intervals_hold_on_the_later_rows_of_a_log(memory):
+    held = []
+    for seed in range(20):
+        shocks = np.random.default_rng(seed).normal(size=(4, 300))
+        X = lfilter([0.2], [1, -0.98], shocks[:3]).T
+        y = np.sin(X[:, 0]) + X[:, 1] / 2 + lfilter([0.15], [1, -memory], shocks[3])
+        mean, std = RVR(robust=False).fit(X[:210], y[:210]).predict(X[210:], return_std=True)
+        held.append(np.abs(y[210:] - mean) < 1.645 * std)
+    assert 0.85 < np.mean(held) < 0.97
 
 
 def test_joint_samples_match_the_error_bars_and_move_together():

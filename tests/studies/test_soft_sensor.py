@@ -123,7 +123,7 @@ def test_new_data_must_match_the_sensor(result):
         (lambda text: "[1]", "not a wearcast model"),
         (lambda text: text.replace('"level": ', '"level": -'), "not as it was saved"),
         (lambda text: text.replace('"sensor"', '"sense"'), "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer"),
     ],
 )
 def test_damaged_or_newer_files_get_a_clear_error(tmp_path, damage, words):

@@ -20,7 +20,7 @@ from wearcast.core.forecast import Forecast
 from wearcast.forecasters.stepping import Steps, student, windows
 from wearcast.rvm.kernels import Radial, variance_gaussian
 from wearcast.rvm.model import Model, fit
-from wearcast.rvm.widths import LU_WIDTHS, line_search, rolling_origins
+from wearcast.rvm.tuning.widths import LU_WIDTHS, line_search, rolling_origins
 
 _FEWEST = 10  # Fewer entries than this cannot both train a model and score it.
 

@@ -10,7 +10,6 @@ near-duplicates that merely share a weight.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,15 +18,15 @@ from wearcast.core.compiled import compiled
 
 _SCOUT_RIDGE = 0.01  # share of the ridge that the evidence would give a strong new column
 _PATIENCE = 16  # columns scouted without gain, in case they open the way to one
-_BREAKTHROUGH = 5.0  # the q^2 / s, over the bar, that justifies them
+_BREAKTHROUGH = 5.0  # the q^2 / s, over the threshold, that justifies them
 _MANY_ROWS = 1500
 _STRENGTH = 2.0  # the q^2 / s that a column needs to stay, where the evidence asks for 1
-_TOLERANCE = 0.02  # log evidence that a step must gain
+_TOLERANCE = 0.02  # log evidence that a step must gain in a small model; more in a large one
 _MOST_REFRESHES = 200
 
 # Below these shares a Gram matrix holds only rounding error.
 _LEAST_NOISE = 1e-10  # of the target's variance
-_LEAST_NEWS = 1e-10  # of a column's squared length, outside what the model spans
+_LEAST_UNSPANNED = 1e-10  # of a column's squared length, outside what the model spans
 _LEAST_RIDGE = 1e-12  # of a column's squared length
 
 # By column: the Gram matrix, ridges, S, Q and scratch. By place in the model: columns, mu, Sigma
@@ -36,32 +35,32 @@ Columns = tuple[FloatArray, FloatArray, FloatArray, FloatArray, FloatArray]
 Places = tuple[IntArray, FloatArray, FloatArray, FloatArray]
 
 
-class Summit(NamedTuple):
-    active: IntArray
-    ridge: FloatArray
-    mean: FloatArray
-    root: FloatArray  # root' root = inv(gram + ridge)
-    noise: float
-    log_evidence: float
-    settled: bool
-
-
+@compiled
 def ascend(
     gram: FloatArray, overlap: FloatArray, total: float, dof: float, start: FloatArray, most: int
-) -> Summit:
+) -> tuple[IntArray, FloatArray, FloatArray, FloatArray, float, float, float, bool]:
     """Maximise the evidence over up to `most` columns, starting from the first few ones' ridges.
 
     `overlap` holds the columns' products with the target, and `total` is its sum of squares.
+    Returns the columns kept, their ridges and weights, a root of the weights' covariance, the
+    noise variance, the log evidence, the degrees of freedom spent, and whether it converged.
     """
-    ridge, active, root = np.full(len(gram), np.inf), np.arange(most), np.zeros((most, most))
-    ridge[: len(start)] = start
+    ridge, active, root = np.empty(len(gram)), np.empty(most, np.int64), np.empty((most, most))
+    for m in range(len(gram)):
+        ridge[m] = start[m] if m < len(start) else np.inf
+    for i in range(most):
+        active[i] = i
     by_column, by_place = np.empty((4 + most, len(gram))), np.empty((2 + most, most))
     size, noise, evidence, settled = _ascend(
         gram, overlap, ridge, by_column, active, by_place, root, len(start), total, dof
     )
-    active = active[:size]
-    mean = by_place[0, :size].copy()
-    return Summit(active, ridge[active], mean, root[:size, :size], noise, evidence, settled)
+    ridges, mean, scaled, spent = np.empty(size), np.empty(size), np.empty((size, size)), 0.0
+    for i in range(size):
+        ridges[i], mean[i] = ridge[active[i]], by_place[0, i]
+        spent += 1.0 - ridges[i] * by_place[2 + i, i]
+        for j in range(size):
+            scaled[i, j] = root[i, j] * math.sqrt(noise) if j <= i else 0.0
+    return active[:size], ridges, mean, scaled, noise, evidence, spent, settled
 
 
 @compiled
@@ -120,7 +119,7 @@ def _extend(
     updates, this stays exact when columns are nearly alike.
     """
     gram, ridge, s, q, _ = columns
-    active, mu, sigma, _ = places
+    active, mu, sigma, entries = places
     m, z, c = active[i], factor[i], root[i]
     scale = 1.0 / math.sqrt(np.fmax(s[m], 0.0) + ridge[m])
     u = q[m] * scale
@@ -130,11 +129,10 @@ def _extend(
         c[j], sigma[i, j], sigma[j, i] = 0.0, 0.0, 0.0
     c[i], mu[i] = scale, 0.0
     for j in range(i):
-        entry = factor[j, m] * scale
-        for n in range(len(z)):
-            z[n] -= entry * factor[j, n]
+        entries[j] = entry = -factor[j, m] * scale
         for k in range(j + 1):
-            c[k] -= entry * root[j, k]
+            c[k] += entry * root[j, k]
+    _add_rows(z, factor, entries, i, active, False)
     for n in range(len(z)):
         s[n] -= z[n] * z[n]
         q[n] -= z[n] * u
@@ -147,12 +145,37 @@ def _extend(
 
 
 @compiled
+def _add_rows(
+    z: FloatArray, matrix: FloatArray, by: FloatArray, count: int, rows: IntArray, listed: bool
+) -> None:
+    """Add multiples of the first `count` rows of a matrix to z, or of those that are `listed`.
+
+    Taking four rows at a time saves most of the traffic to memory.
+    """
+    for i in range(0, count - 3, 4):
+        p, q, r, s = (
+            (rows[i], rows[i + 1], rows[i + 2], rows[i + 3]) if listed else (i, i + 1, i + 2, i + 3)
+        )
+        a, b, c, d = by[i], by[i + 1], by[i + 2], by[i + 3]
+        for n in range(len(z)):
+            z[n] += a * matrix[p, n] + b * matrix[q, n] + c * matrix[r, n] + d * matrix[s, n]
+    for i in range(count - count % 4, count):
+        p, a = rows[i] if listed else i, by[i]
+        for n in range(len(z)):
+            z[n] += a * matrix[p, n]
+
+
+@compiled
 def _strongest(columns: Columns) -> tuple[int, float]:
     """The column outside the model with the greatest Q^2 / S, and that value; or -1 and 0."""
     gram, ridge, s, q, _ = columns
     column, best = -1, 0.0
     for m in range(len(s)):
-        if q[m] * q[m] > best * s[m] and s[m] > _LEAST_NEWS * gram[m, m] and ridge[m] == np.inf:
+        if (
+            q[m] * q[m] > best * s[m]
+            and s[m] > _LEAST_UNSPANNED * gram[m, m]
+            and ridge[m] == np.inf
+        ):
             column, best = m, q[m] * q[m] / s[m]
     return column, best
 
@@ -168,9 +191,9 @@ def _scout(
     total: float,
     dof: float,
 ) -> int:
-    """Add columns under weak priors, and keep them as far as the last that cleared the bar.
+    """Add columns under weak priors, and keep them as far as the last that passed the threshold.
 
-    The bar is generalised cross-validation's, raised with the rows, which show a gain more plainly.
+    The threshold is generalised cross-validation's. It rises with the number of rows.
     """
     gram, ridge, s, _, _ = columns
     active, kept, credit = places[0], size, 0.0
@@ -208,7 +231,7 @@ def _climb(
     for _ in range(100 + 2 * size):
         noise = np.fmax(misfit, _LEAST_NOISE * total) / dof
         price = 0.5 * (least - 1.0 - math.log(least))
-        column, place, new, best = -1, size, np.inf, _TOLERANCE
+        column, place, new, best = -1, size, np.inf, _TOLERANCE * min(max(size / 10, 1.0), 2.5)
         m, strength = _strongest(columns)
         strength /= noise
         gain = 0.5 * (strength - 1.0 - math.log(strength)) - price
@@ -266,12 +289,11 @@ def _step(
     for n in range(len(z)):
         z[n] = 0.0
     for i in range(size):
-        entry, column = c[i], active[i]
-        mu[i] -= k * entry * u
+        entry = k * c[i]
+        mu[i] -= entry * u
         for n in range(size):
-            sigma[i, n] -= k * entry * c[n]
-        for n in range(len(z)):
-            z[n] += entry * gram[column, n]
+            sigma[i, n] -= entry * c[n]
+    _add_rows(z, gram, c, size, active, True)
     for n in range(len(z)):
         s[n] += k * z[n] * z[n]
         q[n] += k * u * z[n]

@@ -3,8 +3,8 @@
 For each query we put back a basis function centred there (Rasmussen and Quiñonero-Candela,
 "Healing the Relevance Vector Machine through Augmentation"), and a slope for every input. The
 first restores the target's own spread away from the data; the slopes keep it growing where the
-data had a trend that a local kernel cannot carry on. The prediction itself is left alone, so the
-doubt is at least its distance from the augmented model and, where no data is near, from a plane.
+data had a trend that a local kernel cannot carry on. The prediction itself is left alone, so its
+uncertainty is at least its distance from the augmented model and, far from the data, from a plane.
 """
 
 import numpy as np
@@ -26,7 +26,7 @@ class Augmentation:
         values: FloatArray,
         weight: FloatArray,
     ) -> None:
-        self._kernel, self._posterior, self._witnesses = kernel, posterior, rows
+        self._kernel, self._posterior, self._rows = kernel, posterior, rows
         self._intercept, self._scale = posterior.level_variance > 0, np.sqrt(weight)
         target = Target.of(values, weight, self._intercept)
         self._level, self._spread = target.level, target.total / target.mass
@@ -49,14 +49,14 @@ class Augmentation:
         self._plane = np.linalg.lstsq(scores, weighted)[0]
         misfit, left = np.sum((weighted - scores @ self._plane) ** 2), target.dof - inputs
         most_noise = misfit / left / weight.mean() if left > 0 else self._spread
-        self._charge = min(_search_charge(kernel, posterior), most_noise)
+        self._selection = min(_selection_variance(kernel, posterior), most_noise)
 
-    def doubt(self, rows: FloatArray, basis: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def uncertainty(self, rows: FloatArray, basis: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Loadings on the slopes (rows x inputs, for unit normals), and the rest as a variance."""
         noise, first, seen = self._posterior.noise_variance, self._first_slope, len(self._scale)
         functions = self._functions(rows, basis)
         v = functions @ self._inverse
-        f = self._kernel(self._witnesses, rows).T * self._scale
+        f = self._kernel(self._rows, rows).T * self._scale
         u = f @ self._q[:seen]
         unspanned = -u @ self._q.T
         unspanned[:, :seen] += f
@@ -69,11 +69,11 @@ class Augmentation:
         plane = self._level + functions[:, first:] @ self._plane
         novelty = np.minimum(own / self._spread, 1.0)
         apart = np.maximum(move**2, novelty * (plane - self._posterior.predict(basis)) ** 2)
-        return slopes, np.maximum(own, apart - np.sum(slopes**2, axis=1)) + self._charge
+        return slopes, np.maximum(own, apart - np.sum(slopes**2, axis=1)) + self._selection
 
-    def likeness(self, rows: FloatArray) -> FloatArray:
+    def correlation(self, rows: FloatArray) -> FloatArray:
         """A correlation matrix for the rest: rows are alike as their own functions are."""
-        centres = self._witnesses if isinstance(self._kernel, Precomputed) else rows
+        centres = self._rows if isinstance(self._kernel, Precomputed) else rows
         functions = self._kernel(centres, rows)
         functions = functions / np.linalg.norm(functions, axis=0).clip(1e-300)
         correlation = functions.T @ functions
@@ -86,7 +86,7 @@ class Augmentation:
         return np.hstack([basis - self._posterior.centre, ones, scores])
 
 
-def _search_charge(kernel: Kernel, posterior: Posterior) -> float:
+def _selection_variance(kernel: Kernel, posterior: Posterior) -> float:
     """The noise that went unseen because vectors were picked, out of many, for fitting it.
 
     With r = degrees of freedom before / after the fit, generalised cross-validation would scale

@@ -15,8 +15,8 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.rvm.kernels import Dot, Kernel, Precomputed
 from wearcast.rvm.model import Model
-from wearcast.rvm.readings import Readings
-from wearcast.rvm.wild import fit_resisting
+from wearcast.rvm.outliers import fit_without_outliers
+from wearcast.rvm.readings import TrainingRows
 
 MOST_ROWS = 1_000_000
 MOST_JOINT_ROWS = 5_000
@@ -34,21 +34,26 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
     fit_intercept: bool
     robust: bool
 
-    def _kernels(self, columns: list[Readings], X: FloatArray, y: FloatArray) -> list[Kernel]:
+    def _kernels(
+        self, columns: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any
+    ) -> list[Kernel]:
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train. `sample_weight` holds relative precisions; a weight of 2 equals a repeated row."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Self:
         self.__dict__.pop("models_", None)
         inputs, targets = self._training_arrays(X, y)
         weight = _weights(sample_weight, len(inputs))
         rows = Precomputed.numbered(inputs) if self._precomputed else inputs
-        columns = [Readings.of(rows, target, weight) for target in np.atleast_2d(targets.T)]
-        kernels = self._kernels(columns, inputs, targets)
-        models, places, wild = zip(*map(self._train, columns, kernels), strict=True)
-        self._expose(models, places, inputs, single=targets.ndim == 1)
-        self.outliers_ = wild[0] if len(wild) == 1 else np.unique(np.concatenate(wild))
-        self.models_ = models
+        targets_by_column = [targets] if targets.ndim == 1 else targets.T
+        columns = [TrainingRows.of(rows, target, weight) for target in targets_by_column]
+        kernels = self._kernels(columns, inputs, targets, groups)
+        models, self._places, outliers = zip(*map(self._train, columns, kernels), strict=True)
+        self.outliers_ = outliers[0] if len(outliers) == 1 else np.unique(np.concatenate(outliers))
+        self.models_, self._single = models, targets.ndim == 1
         self._warn(targets)
         return self
 
@@ -74,12 +79,45 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self._each(draw)
 
     @property
+    def relevance_(self) -> IntArray:
+        check_is_fitted(self)
+        return np.unique(np.concatenate(self._places))
+
+    @property
+    def relevance_vectors_(self) -> FloatArray:
+        check_is_fitted(self)
+        first = np.unique(np.concatenate(self._places), return_index=True)[1]
+        return np.vstack([model.vectors for model in self.models_])[first, : self.n_features_in_]
+
+    @property
+    def dual_coef_(self) -> FloatArray:
+        relevance = self.relevance_
+        weights = np.zeros((len(self.models_), len(relevance)))
+        for own, model, places in zip(weights, self.models_, self._places, strict=True):
+            own[relevance.searchsorted(places)] = model.posterior.mean
+        return weights
+
+    @property
+    def intercept_(self) -> FloatArray:
+        check_is_fitted(self)
+        linear = self.kernel == "linear"
+        return np.array([_plane(m)[1] if linear else m.posterior.intercept for m in self.models_])
+
+    @property
     def coef_(self) -> FloatArray:
         """The slope along each input, targets x inputs. Only the linear kernel has one."""
         check_is_fitted(self)
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available with the linear kernel.")
         return np.array([_plane(model)[0] for model in self.models_])
+
+    @property
+    def noise_std_(self) -> Any:
+        return self._figures(lambda model: model.posterior.noise_variance**0.5)
+
+    @property
+    def log_evidence_(self) -> Any:
+        return self._figures(lambda model: model.posterior.log_evidence)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "models_")
@@ -125,44 +163,34 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         except ValueError as error:
             raise InputError(str(error)) from error
 
-    def _train(self, readings: Readings, kernel: Kernel) -> tuple[Model, IntArray, IntArray]:
+    def _train(self, readings: TrainingRows, kernel: Kernel) -> tuple[Model, IntArray, IntArray]:
         """The model, and the places in X of its vectors and of the targets it left out."""
         if self.robust:
-            model, readings, wild = fit_resisting(readings, kernel, self.fit_intercept)
+            model, readings, outliers = fit_without_outliers(readings, kernel, self.fit_intercept)
+            outliers.sort()
         else:
-            model, wild = readings.fit(kernel, self.fit_intercept), readings.place[:0]
-        return model, readings.place[model.posterior.active], np.sort(wild)
+            model, outliers = readings.fit(kernel, self.fit_intercept), readings.place[:0]
+        return model, readings.place[model.posterior.active], outliers
 
-    def _expose(
-        self, models: tuple[Model, ...], places: tuple[IntArray, ...], X: FloatArray, single: bool
-    ) -> None:
-        self._single = single
-        self.relevance_ = np.sort(places[0]) if single else np.unique(np.concatenate(places))
-        self.relevance_vectors_ = X[self.relevance_]
-        self.dual_coef_ = np.zeros((len(models), len(self.relevance_)))
-        for weights, model, place in zip(self.dual_coef_, models, places, strict=True):
-            weights[self.relevance_.searchsorted(place)] = model.posterior.mean
-        posteriors, linear = [model.posterior for model in models], self.kernel == "linear"
-        self.intercept_ = np.array(
-            [_plane(model)[1] if linear else model.posterior.intercept for model in models]
-        )
-        facts = np.array([(p.noise_variance**0.5, p.log_evidence) for p in posteriors])
-        self.noise_std_, self.log_evidence_ = facts[0] if single else facts.T
+    def _figures(self, ask: Callable[[Model], float]) -> Any:
+        check_is_fitted(self)
+        figures = np.array([ask(model) for model in self.models_])
+        return figures[0] if self._single else figures
 
     def _warn(self, y: FloatArray) -> None:
         if len(self.outliers_):
             named = ", ".join(f"row {row} (y = {y[row]})" for row in self.outliers_[:10])
             warnings.warn(
-                f"Left out {len(self.outliers_)} wild target(s), far from what the other rows "
+                f"Left out {len(self.outliers_)} outlier(s), far from what the other rows "
                 f"imply: {named}. See outliers_; pass robust=False to keep them.",
                 WildTargetWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         if not all(model.posterior.settled for model in self.models_):
             warnings.warn(
                 "Training ran out of steps or of room for vectors. Try a wider kernel.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _each(self, ask: Callable[[Model], FloatArray]) -> FloatArray:
@@ -176,13 +204,13 @@ def _is_plain(array: Any, dimensions: int) -> bool:
         and array.dtype == np.float64
         and array.ndim == dimensions
         and array.size > 0
-        and np.abs(array).max() < _LARGEST
+        and np.vdot(array, array) < _LARGEST**2
     )
 
 
-def _weights(given: Any, rows: int) -> FloatArray:
+def _weights(given: Any, rows: int) -> FloatArray | None:
     if given is None:
-        return np.ones(rows)
+        return None
     weight = np.full(rows, given, float) if np.isscalar(given) else np.asarray(given, dtype=float)
     if weight.shape != (rows,) or not np.all(np.isfinite(weight) & (weight >= 0)):
         raise InputError(f"sample_weight must be {rows} finite numbers, none negative.")

@@ -1,5 +1,6 @@
 """Kernels. None has to be positive definite, and none needs scikit-learn."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,6 +10,8 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
 from wearcast.core.errors import InputError
+
+_SERIES = tuple(1 / math.factorial(power) for power in range(13))
 
 
 class Kernel(Protocol):
@@ -20,45 +23,66 @@ class Kernel(Protocol):
 
 
 @compiled
-def _sum_gaps(
-    centres: FloatArray, by_input: FloatArray, gamma: FloatArray, squared: bool, out: FloatArray
-) -> None:
+def _distances(
+    centres: FloatArray, rows: FloatArray, gamma: FloatArray, squared: bool, decay: bool
+) -> FloatArray:
+    """Each centre's line is finished, with its `decay` if asked, while it is in the cache."""
+    out, by_input = np.empty((len(centres), len(rows))), np.empty((len(gamma), len(rows)))
+    for j in range(len(rows)):
+        for k in range(len(gamma)):
+            by_input[k, j] = rows[j, k]
     for i in range(len(centres)):
         line = out[i]
-        for k in range(len(gamma)):
-            centre, values, scale = centres[i, k], by_input[k], gamma[k]
+        for j in range(len(line)):
+            line[j] = 0.0
+        for k in range(0, len(gamma), 2):  # Two inputs at a time halve the traffic to memory.
+            m = min(k + 1, len(gamma) - 1)
+            a, b, x, z = centres[i, k], centres[i, m], by_input[k], by_input[m]
+            g, h = gamma[k], gamma[m] * (m > k)
             if squared:
                 for j in range(len(line)):
-                    line[j] += scale * (values[j] - centre) ** 2
+                    line[j] += g * (x[j] - a) ** 2 + h * (z[j] - b) ** 2
             else:
                 for j in range(len(line)):
-                    line[j] += scale * abs(values[j] - centre)
+                    line[j] += g * abs(x[j] - a) + h * abs(z[j] - b)
+        if decay:
+            _decay(line)
+    return out
 
 
 @compiled
 def _decay(values: FloatArray) -> None:
     """exp(-x) in place, to within 1e-15, in arithmetic that the compiler can vectorise.
 
-    A short series gives u = exp(-x / 256) - 1, and each u (2 + u) doubles the argument. Far tails
-    stop at exp(-40), which also keeps slow subnormal numbers out of the products that follow.
+    It is several times as fast as NumPy's on processors without AVX-512. With -x = n ln 2 + r, a
+    series gives exp(r) and 2^n is written bit by bit. Far tails stop at exp(-40), which also keeps
+    slow subnormal numbers out of the products that follow.
     """
     for i in range(len(values)):
-        x, u = (values[i] if values[i] < 40.0 else 40.0) / -256.0, 0.0
-        for term in range(8, 0, -1):
-            u = x / term * (1.0 + u)
-        for _ in range(8):
-            u *= 2.0 + u
-        values[i] = 1.0 + u
+        x = -values[i] if values[i] < 40.0 else -40.0
+        n = np.int32(x * 1.4426950408889634 - 0.5)
+        r = x - n * 0.6931471805599453
+        r2, c = r * r, _SERIES
+        r4 = r2 * r2  # Three short chains of products overlap, where one long one would wait.
+        low = c[0] + c[1] * r + r2 * (c[2] + c[3] * r)
+        middle = c[4] + c[5] * r + r2 * (c[6] + c[7] * r)
+        high = c[8] + c[9] * r + r2 * (c[10] + c[11] * r + c[12] * r2)
+        u = low + r4 * (middle + r4 * high)
+        values[i] = u * np.int64((np.int64(n) + 1023) << 52).view(np.float64)
 
 
 def distances(
-    centres: FloatArray, rows: FloatArray, gamma: FloatArray, squared: bool = True
+    centres: FloatArray,
+    rows: FloatArray,
+    gamma: FloatArray,
+    squared: bool = True,
+    decay: bool = False,
 ) -> FloatArray:
     """sum(gamma * (x - z)^2), or of |x - z|; from differences, so time stamps lose no digits."""
-    out = np.zeros((len(centres), len(rows)))
-    centres, by_input = np.array(centres, float, order="C"), np.array(rows.T, float, order="C")
-    _sum_gaps(centres, by_input, np.array(gamma, float), squared, out)
-    return out
+    plain = np.ascontiguousarray
+    return _distances(
+        plain(centres, float), plain(rows, float), plain(gamma, float), squared, decay
+    )
 
 
 @dataclass(frozen=True)
@@ -73,7 +97,9 @@ class Radial:
     shape: str = "rbf"
 
     def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
-        return self.of_distance(distances(centres, rows, self.gamma, self.shape != "laplacian"))
+        if self.shape == "cauchy":
+            return self.of_distance(distances(centres, rows, self.gamma))
+        return distances(centres, rows, self.gamma, self.shape == "rbf", True)
 
     def of_distance(self, distance: FloatArray) -> FloatArray:
         """The kernel's values, written over `distance`."""

@@ -12,7 +12,7 @@ from wearcast.rvm.kernels import Custom, Dot, Kernel, Mixed, Precomputed, Radial
 
 
 @dataclass(frozen=True)
-class Recipe:
+class KernelSpecification:
     """A kernel's parameters, and the training rows that its defaults are measured on."""
 
     rows: FloatArray
@@ -82,6 +82,8 @@ class Recipe:
     def _given(self) -> FloatArray:
         inputs = self.rows.shape[1]
         auto = isinstance(self.gamma, str) and self.gamma == "auto"
+        if type(self.gamma) is float and 0 <= self.gamma < np.inf:
+            return np.array([self.gamma] * inputs)
         try:
             gamma = np.full(inputs, 1 / inputs if auto else self.gamma, dtype=float)
             if 0 <= gamma.min() <= gamma.max() < np.inf:
@@ -106,14 +108,14 @@ def _shared(precision: FloatArray) -> FloatArray:
     return precision / max(int(np.count_nonzero(precision)), 1)
 
 
-KERNELS: dict[str, Callable[[Recipe], Kernel]] = {
-    "rbf": lambda recipe: recipe.radial("rbf"),
-    "laplacian": lambda recipe: recipe.radial("laplacian"),
-    "cauchy": lambda recipe: recipe.radial("cauchy"),
-    "linear": Recipe.linear,
-    "poly": lambda recipe: recipe.dot("poly"),
-    "sigmoid": lambda recipe: recipe.dot("sigmoid"),
-    "mixed": Recipe.mixed,
-    "variance_gaussian": Recipe.variance_gaussian,
-    "precomputed": Recipe.precomputed,
+KERNELS: dict[str, Callable[[KernelSpecification], Kernel]] = {
+    "rbf": lambda specification: specification.radial("rbf"),
+    "laplacian": lambda specification: specification.radial("laplacian"),
+    "cauchy": lambda specification: specification.radial("cauchy"),
+    "linear": KernelSpecification.linear,
+    "poly": lambda specification: specification.dot("poly"),
+    "sigmoid": lambda specification: specification.dot("sigmoid"),
+    "mixed": KernelSpecification.mixed,
+    "variance_gaussian": KernelSpecification.variance_gaussian,
+    "precomputed": KernelSpecification.precomputed,
 }

@@ -10,7 +10,7 @@ from wearcast.rvm.model import Model, fit
 
 
 @dataclass(frozen=True)
-class Readings:
+class TrainingRows:
     """Distinct rows sorted by target. `place` gives each one's first position among those given.
 
     Weights are relative precisions with a mean of one, and exact copies merge into one heavier
@@ -25,11 +25,14 @@ class Readings:
     counted: bool = False
 
     @classmethod
-    def of(cls, rows: FloatArray, target: FloatArray, weight: FloatArray) -> "Readings":
-        place = weight.nonzero()[0]
-        place = place[target[place].argsort()]
+    def of(cls, rows: FloatArray, target: FloatArray, weight: FloatArray | None) -> "TrainingRows":
+        order = target.argsort()
+        if weight is None and not _has_ties(target, order):
+            return cls(rows.take(order, axis=0), target[order], np.ones(len(order)), order)
+        weight = np.ones(len(order)) if weight is None else weight
+        place = order[weight[order] > 0]
         weight_of, counted = weight[place], False
-        if (target[place[1:]] == target[place[:-1]]).any():
+        if _has_ties(target, place):
             place.sort()
             table = np.column_stack([target, rows])[place]
             _, first, copy_of = np.unique(table, axis=0, return_index=True, return_inverse=True)
@@ -43,15 +46,20 @@ class Readings:
     def count(self) -> float:
         return float(self.weight.sum()) if self.counted else len(self.target)
 
-    def thinned(self, most: int) -> "Readings":
+    def thinned(self, most: int) -> "TrainingRows":
         """At most this many, spread evenly over the targets."""
         count = len(self.target)
         return self.only(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
-    def only(self, kept: BoolArray | IntArray) -> "Readings":
+    def only(self, kept: BoolArray | IntArray) -> "TrainingRows":
         parts = self.rows[kept], self.target[kept], self.weight[kept], self.place[kept]
-        return Readings(*parts, self.counted)
+        return TrainingRows(*parts, self.counted)
 
     def fit(self, kernel: Kernel, intercept: bool) -> Model:
-        rows, count = self.rows, self.count
-        return fit(kernel, rows, self.target, self.weight, intercept=intercept, count=count)
+        data = self.rows, self.target, self.weight
+        return fit(kernel, *data, intercept=intercept, count=self.count, positions=self.place)
+
+
+def _has_ties(values: FloatArray, order: IntArray) -> bool:
+    ordered = values[order]
+    return bool(np.count_nonzero(ordered[1:] == ordered[:-1]))

@@ -5,8 +5,8 @@ from typing import Any
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.estimator import Estimator
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.naming import Recipe
-from wearcast.rvm.readings import Readings
+from wearcast.rvm.naming import KernelSpecification
+from wearcast.rvm.readings import TrainingRows
 
 
 class RVR(Estimator):
@@ -31,7 +31,7 @@ class RVR(Estimator):
     poly_scale : float, default=1.0
         The polynomial in "mixed" is (poly_scale * mean product of z-scores + coef0)^degree.
     robust : bool, default=True
-        Leave out wild targets, and name them in a warning.
+        Leave out outliers among the targets, and name them in a warning.
 
     Attributes
     ----------
@@ -42,7 +42,7 @@ class RVR(Estimator):
     coef_ : the slopes, with the linear kernel
     noise_std_ : the noise's standard deviation, for a row of average weight
     log_evidence_ : the log marginal likelihood
-    outliers_ : the positions in X of the targets left out as wild
+    outliers_ : the positions in X of the targets left out as outliers
     models_ : each target's `wearcast.rvm.model.Model`, with the weights' covariance
 
     Examples
@@ -76,9 +76,13 @@ class RVR(Estimator):
         self.poly_scale = poly_scale
         self.robust = robust
 
-    def _kernels(self, columns: list[Readings], X: FloatArray, y: FloatArray) -> list[Kernel]:
+    def _kernels(
+        self, columns: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any
+    ) -> list[Kernel]:
         settings = self.gamma, self.degree, self.coef0, self.mixture, self.poly_scale
         return [
-            Recipe(each.rows, each.weight, *settings, self.fit_intercept).kernel(self.kernel)
+            KernelSpecification(each.rows, each.weight, *settings, self.fit_intercept).kernel(
+                self.kernel
+            )
             for each in columns
         ]

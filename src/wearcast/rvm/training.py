@@ -1,14 +1,17 @@
 """Sparse Bayesian regression on any design matrix."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.compiled import compiled
 from wearcast.rvm.ascent import ascend
 
 MOST_VECTORS = 1500
+_COLD = np.empty(0)
 _ROUNDING = 1e-14  # relative differences below this are not information
 
 
@@ -34,12 +37,11 @@ class Target:
     ) -> "Target":
         """`count` is the number of independent readings, if that is not the number of rows."""
         weight = np.ones(len(values)) if weight is None else weight
-        mass = float(weight.sum())
-        level = float(weight @ values) / mass if intercept else 0.0
-        centred = values - level
-        total = max(float((weight * centred) @ centred), mass * (_ROUNDING * level) ** 2, 1e-200)
+        values, weight = np.ascontiguousarray(values, float), np.ascontiguousarray(weight, float)
+        centred, level, mass, total = _centred(values, weight, bool(intercept))
+        total = max(total, mass * (_ROUNDING * level) ** 2, 1e-200)
         dof = max(float(count or len(values)) - intercept, 1.0)
-        return cls(centred, weight, level, mass, total, dof, intercept)
+        return cls(centred, weight, level, mass, total, dof, bool(intercept))
 
 
 @dataclass(frozen=True)
@@ -111,47 +113,102 @@ def train_on_blocks(
     """
     gram, overlap, centre = _moments(blocks, target)
     most = min(len(names), int(target.dof) - 1, MOST_VECTORS)
-    active, ridge, mean, root, noise, evidence, settled = ascend(
-        gram, overlap, target.total, target.dof, np.empty(0) if start is None else start, most
+    active, ridge, mean, root, noise, evidence, spent, settled = ascend(
+        gram, overlap, target.total, target.dof, _COLD if start is None else start, most
     )
     return Posterior(
-        active=names[active],
-        mean=mean,
-        root=root * noise**0.5,
-        ridge=ridge,
-        centre=centre[active],
-        level=target.level,
-        level_variance=noise / target.mass if target.intercept else 0.0,
-        noise_variance=noise,
-        log_evidence=evidence,
-        dof=target.dof - len(active) + float(np.vdot(root * ridge, root)),
-        settled=settled and len(active) < MOST_VECTORS,
+        names[active],
+        mean,
+        root,
+        ridge,
+        centre[active],
+        target.level,
+        noise / target.mass if target.intercept else 0.0,
+        noise,
+        evidence,
+        target.dof - spent,
+        settled and len(active) < MOST_VECTORS,
     )
 
 
 def _moments(
     blocks: Iterable[FloatArray], target: Target
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The centred candidates' Gram matrix, their products with the target, and their means."""
-    done = 0
-    for block in blocks:
-        rows = slice(done, done + block.shape[1])
-        weight, scale = target.weight[rows], np.sqrt(target.weight[rows])
-        if done == 0:
-            centre = block @ weight * (target.intercept / weight.sum())
-        block -= centre[:, None]
-        block *= scale
-        if done == 0:
-            gram, overlap = block @ block.T, block @ (scale * target.centred[rows])
-            shift = np.zeros(len(block))
-        else:
-            gram += block @ block.T
-            overlap += block @ (scale * target.centred[rows])
-            shift += block @ scale * (target.intercept / target.mass)
-        done = rows.stop
-    if rows.start:
-        gram -= target.mass * np.outer(shift, shift)
-        centre += shift
-    # A column that hardly varies is mostly rounding error, which must not pass for a signal.
-    gram.ravel()[:: len(gram) + 1] += (target.mass * _ROUNDING**2) * centre**2
+    """The centred candidates' Gram matrix, their products with the target, and their means.
+
+    Later blocks are centred on the first one's means, and the `shift` is put right at the end.
+    """
+    blocks = iter(blocks)
+    block = np.ascontiguousarray(next(blocks))
+    sums, done = np.zeros((3, len(block))), block.shape[1]
+    _centre_block(block, 0, target.weight, target.centred, target.intercept, sums)
+    gram, centre, overlap, shift = block @ block.T, sums[0], sums[1], sums[2]
+    for later in blocks:
+        later = np.ascontiguousarray(later)
+        _centre_block(later, done, target.weight, target.centred, target.intercept, sums)
+        gram += later @ later.T
+        done += later.shape[1]
+    if done > block.shape[1] and target.intercept:
+        gram -= np.outer(shift, shift / target.mass)
+        centre += shift / target.mass
+    _allow_for_rounding(gram, centre, target.mass)
     return gram, overlap, centre
+
+
+# NumPy would take a dozen calls over each of these, which is most of the time of a small fit.
+
+
+@compiled
+def _centred(
+    values: FloatArray, weight: FloatArray, intercept: bool
+) -> tuple[FloatArray, float, float, float]:
+    """The values about their level; that level, the sum of weights and the sum of squares."""
+    centred, mass, level, total = np.empty(len(values)), 0.0, 0.0, 0.0
+    for i in range(len(values)):
+        mass += weight[i]
+        level += weight[i] * values[i]
+    level = level / mass if intercept else 0.0
+    for i in range(len(values)):
+        centred[i] = values[i] - level
+    for i in range(len(values)):
+        total += weight[i] * centred[i] * centred[i]
+    return centred, level, mass, total
+
+
+@compiled
+def _centre_block(
+    block: FloatArray,
+    first: int,
+    weight: FloatArray,
+    target: FloatArray,
+    intercept: bool,
+    sums: FloatArray,
+) -> None:
+    """Centre the candidates and scale them by the root of the weights, in place.
+
+    The block begins at row `first`. `sums` has the centres, which the first block sets, and
+    gathers the weighted products with the target and with 1.
+    """
+    weight, target, scale, mass = weight[first:], target[first:], np.empty(block.shape[1]), 0.0
+    for j in range(len(scale)):
+        scale[j] = math.sqrt(weight[j])
+        mass += weight[j]
+    for i in range(len(block)):
+        line, centre, overlap, shift = block[i], sums[0, i], 0.0, 0.0
+        if first == 0 and intercept:
+            for j in range(len(line)):
+                centre += weight[j] * line[j]
+            centre /= mass
+        for j in range(len(line)):
+            value = (line[j] - centre) * scale[j]
+            line[j] = value
+            overlap += value * scale[j] * target[j]
+            shift += value * scale[j]
+        sums[0, i], sums[1, i], sums[2, i] = centre, sums[1, i] + overlap, sums[2, i] + shift
+
+
+@compiled
+def _allow_for_rounding(gram: FloatArray, centre: FloatArray, mass: float) -> None:
+    """A column that hardly varies is mostly rounding error, which must not pass for a signal."""
+    for i in range(len(gram)):
+        gram[i, i] += mass * (_ROUNDING * centre[i]) ** 2

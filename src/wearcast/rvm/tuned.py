@@ -1,22 +1,23 @@
 """Relevance vector regression that chooses its own kernel parameters."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection import check_cv
+from numpy.typing import ArrayLike
+from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils import check_random_state
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.rvm.estimator import Estimator
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.naming import Recipe
-from wearcast.rvm.readings import Readings
-from wearcast.rvm.searches import Search, Settings
-from wearcast.rvm.validation import CrossValidation, Fold
-from wearcast.rvm.widths import LU_WIDTHS, rolling_origins
-from wearcast.rvm.wild import fit_resisting
+from wearcast.rvm.naming import KernelSpecification
+from wearcast.rvm.outliers import fit_without_outliers
+from wearcast.rvm.readings import TrainingRows
+from wearcast.rvm.tuning.searches import KernelSearch, KernelSettings
+from wearcast.rvm.tuning.validation import CrossValidation, Fold
+from wearcast.rvm.tuning.widths import LU_WIDTHS, rolling_origins
 
 _CHOICES = {
     "kernel": ("auto", "rbf", "variance_gaussian", "laplacian", "cauchy", "mixed"),
@@ -52,7 +53,7 @@ class RVRCV(Estimator):
 
     Attributes
     ----------
-    best_params_ : dict of what was chosen, as `RVR` takes it
+    best_params_ : dict with which `RVR(**best_params_)` is the same model
     cv_error_ : its held-out RMSE
     cv_results_ : dict of "params", "width", "error" and "vectors", an entry for each candidate
 
@@ -88,10 +89,18 @@ class RVRCV(Estimator):
         self.robust = robust
         self.random_state = random_state
 
-    def _kernels(self, columns: list[Readings], X: FloatArray, y: FloatArray) -> list[Kernel]:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
+        """Choose the kernel and train. Rows with the same label in `groups`, such as those of one
+        asset, are held out together; a splitter given as `cv` receives the labels."""
+        return self._fit(X, y, sample_weight, groups)
+
+    def _kernels(
+        self, columns: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any
+    ) -> list[Kernel]:
         self._check_settings()
-        numbered = isinstance(self.cv, int | np.integer | None)
-        splits = None if numbered else list(check_cv(self.cv).split(X, y))
+        splits = self._splits(X, y, groups)
         seed = check_random_state(self.random_state).randint(2**31)
         searches = [self._search(readings, splits, seed) for readings in columns]
         reports = zip(*map(self._report, searches), strict=True)
@@ -100,15 +109,30 @@ class RVRCV(Estimator):
         )
         return [search.kernel(search.settings[search.winner]) for search in searches]
 
-    def _search(self, readings: Readings, splits: list[Fold] | None, seed: int) -> Search:
+    def _splits(self, X: FloatArray, y: FloatArray, groups: Any) -> list[Fold] | None:
+        """The folds that a splitter or the groups give, or None to cut them by `folds`."""
+        if groups is not None and np.shape(groups) != (len(X),):
+            raise InputError(f"groups must have a label for each of the {len(X)} rows.", "groups")
+        if not isinstance(self.cv, int | np.integer | None):
+            return list(check_cv(self.cv).split(X, y, groups))
+        if groups is None:
+            return None
+        labels, codes = np.unique(np.asarray(groups).astype(str), return_inverse=True)
+        if len(labels) < 2:
+            raise InputError("groups needs at least two labels, so as to hold one out.", "groups")
+        return list(GroupKFold(min(self.cv or 5, len(labels))).split(X, y, codes))
+
+    def _search(self, readings: TrainingRows, splits: list[Fold] | None, seed: int) -> KernelSearch:
         intercept = self.fit_intercept
-        recipe = Recipe(readings.rows, readings.weight, degree=self.degree, coef0=self.coef0)
-        if self.robust:  # one wild target would decide every comparison
-            readings = fit_resisting(readings, recipe.kernel("rbf"), intercept)[1]
+        specification = KernelSpecification(
+            readings.rows, readings.weight, degree=self.degree, coef0=self.coef0
+        )
+        if self.robust:  # one outlier would decide every comparison
+            readings = fit_without_outliers(readings, specification.kernel("rbf"), intercept)[1]
         line = self.search == "line" or self.widths is not None or self.gammas is not None
         sample = readings if line else readings.thinned(_MOST_ROWS)
         folds = self._folds(sample.place, splits, seed)
-        search = Search(recipe, CrossValidation(sample, folds, intercept))
+        search = KernelSearch(specification, CrossValidation(sample, folds, intercept))
         named = "rbf" if self.kernel == "variance_gaussian" else self.kernel
         if self.search == "beetle":
             search.beetle("mixed" if named == "auto" else named, self.steps, seed)
@@ -138,7 +162,7 @@ class RVRCV(Estimator):
             folds = [(np.delete(everyone, part), part) for part in parts]
         return [(train, test) for train, test in folds if len(train) and len(test)]
 
-    def _report(self, search: Search) -> tuple[Settings, float, dict[str, Any]]:
+    def _report(self, search: KernelSearch) -> tuple[KernelSettings, float, dict[str, Any]]:
         chosen = [
             {
                 name: value
@@ -150,7 +174,10 @@ class RVRCV(Estimator):
         errors, vectors = np.array([(score.error, score.vectors) for score in search.scores]).T
         results = {"params": chosen, "width": np.array(search.widths)}
         results |= {"error": errors, "vectors": vectors}
-        return chosen[search.winner], float(errors[search.winner]), results
+        best = dict(search.settings[search.winner])
+        fixed = {"degree": self.degree, "coef0": self.coef0} if best["kernel"] == "mixed" else {}
+        fixed |= {name: False for name in ("fit_intercept", "robust") if not getattr(self, name)}
+        return best | fixed, float(errors[search.winner]), results
 
     def _check_settings(self) -> None:
         for name, choices in _CHOICES.items():

@@ -109,7 +109,7 @@ def _irvr(inputs: FloatArray, targets: FloatArray, asked: FloatArray, seed: int)
         robust=False,
         random_state=seed,
     ).fit(inputs, common)
-    model = RVR(kernel="mixed", degree=2, robust=False, **dict(tuned.best_params_))
+    model = RVR(**dict(tuned.best_params_))
     return np.column_stack([model.fit(inputs, target).predict(asked) for target in targets.T])
 
 

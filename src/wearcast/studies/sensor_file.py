@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.files import write_whole
-from wearcast.rvm.kernels import Dot, Mixed, Radial
+from wearcast.rvm.kernels import Dot, Kernel, Mixed, Radial
 from wearcast.rvm.model import Model
 from wearcast.rvm.training import Posterior
 
-FORMAT, VERSION = "wearcast soft sensor", 1
+FORMAT, VERSION = "wearcast soft sensor", 2
 _MOST_BYTES = 200_000_000
 
 
@@ -38,7 +37,7 @@ class Sensor:
 
     def predict(self, rows: FloatArray, level: float = 0.9) -> FloatArray:
         """Three rows: the prediction, and the ends of an interval for a new reading."""
-        reach = stdtrit(self.model.posterior.dof, (1 + level) / 2) * self.model.reading_std(rows)
+        reach = self.model.half_width(rows, level)
         return self.model.predict(rows) + np.outer([0, -1, 1], self.widening * reach)
 
 
@@ -69,10 +68,10 @@ def load(path: str | Path) -> Sensor:
     if isinstance(version, int) and version > VERSION:
         raise InputError(
             f"{path.name} is a version {version} model file, from a newer wearcast; this one "
-            f"reads version {VERSION}. Upgrade wearcast."
+            f"reads up to version {VERSION}. Upgrade wearcast."
         )
     try:
-        if version != VERSION or content["sha256"] != _digest(content["sensor"]):
+        if version not in range(1, VERSION + 1) or content["sha256"] != _digest(content["sensor"]):
             raise ValueError("changed since it was saved")
         return _sensor(content["sensor"])
     except (KeyError, TypeError, ValueError) as error:
@@ -87,21 +86,29 @@ def _digest(body: Any) -> str:
 
 def _sensor(body: dict[str, Any]) -> Sensor:
     model, features = body["model"], tuple(body["features"])
-    kernel, posterior = model["kernel"], _arrays(model["posterior"])
-    size, kernel["overall"]["degree"] = len(posterior["mean"]), int(kernel["overall"]["degree"])
+    posterior = _arrays(model["posterior"])
+    size, positions = len(posterior["mean"]), model.get("positions")
     posterior["active"] = posterior["active"].astype(int)
     posterior["root"] = posterior["root"].reshape(size, size)
-    rows, target, weight = (np.array(part, dtype=float) for part in model["witnesses"])
+    training = model.get("training") or model["witnesses"]  # as version 1 calls them
+    rows, target, weight = (np.array(part, dtype=float) for part in training)
     restored = Model(
-        Mixed(
-            Radial(**_arrays(kernel["local"])), Dot(**_arrays(kernel["overall"])), kernel["mixture"]
-        ),
+        _kernel(model["kernel"]),
         Posterior(**posterior),
         np.array(model["vectors"], dtype=float).reshape(size, len(features)),
         (rows, target, weight),
+        None if positions is None else np.array(positions, dtype=int),
     )
     ranges, units = np.array(body["ranges"], dtype=float), tuple(body["feature_units"])
     return Sensor(body["target"], body["unit"], features, units, ranges, restored, body["widening"])
+
+
+def _kernel(fields: dict[str, Any]) -> Kernel:
+    if "mixture" in fields:
+        return Mixed(_kernel(fields["local"]), _kernel(fields["overall"]), fields["mixture"])
+    if "degree" in fields:
+        return Dot(**_arrays(fields) | {"degree": int(fields["degree"])})
+    return Radial(**_arrays(fields))
 
 
 def _arrays(fields: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.kernels import Radial, standardiser
-from wearcast.rvm.readings import Readings
+from wearcast.rvm.readings import TrainingRows
 
 _MOST_ROWS = 400
 _PRIOR_SPREAD = 2.5  # of each ln(gamma) about their mean
@@ -18,7 +18,7 @@ _STARTS = (0.3, 10.0, 300.0)  # the sum of the gammas on z-scores
 _BOUNDS = {"gamma": (-14.0, 9.0), "noise": (-14.0, 4.0)}  # of the logarithms
 
 
-def input_gammas(readings: Readings) -> FloatArray:
+def input_gammas(readings: TrainingRows) -> FloatArray:
     """The Gaussian kernel's gamma for each input, in its own units; zero for a constant one."""
     sample = readings.thinned(_MOST_ROWS)
     mean, precision = standardiser(sample.rows, sample.weight)

@@ -6,8 +6,8 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.kernels import Radial, variance_gaussian
-from wearcast.rvm.readings import Readings
-from wearcast.rvm.validation import CrossValidation, Fold, best
+from wearcast.rvm.readings import TrainingRows
+from wearcast.rvm.tuning.validation import CrossValidation, Fold, best
 
 LU_WIDTHS = tuple(2.0**power for power in range(-4, 6))
 
@@ -26,7 +26,7 @@ def line_search(
     widths: Sequence[float] = LU_WIDTHS,
 ) -> tuple[float, float]:
     """The variance Gaussian kernel's best width, and the least held-out RMSE."""
-    readings = Readings(rows, target, np.ones(len(rows)), np.arange(len(rows)))
+    readings = TrainingRows(rows, target, np.ones(len(rows)), np.arange(len(rows)))
     validation, unit = CrossValidation(readings, folds), variance_gaussian(rows).gamma
     scores = [validation.score(Radial(unit / width**2)) for width in widths]
     return widths[best(scores, widths)], min(score.error for score in scores)

@@ -9,12 +9,12 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.beetle import beetle_search
 from wearcast.rvm.kernels import Kernel, standardiser
-from wearcast.rvm.naming import Recipe
-from wearcast.rvm.readings import Readings
-from wearcast.rvm.relevance import input_gammas
-from wearcast.rvm.validation import CrossValidation, Score, best
+from wearcast.rvm.naming import KernelSpecification
+from wearcast.rvm.readings import TrainingRows
+from wearcast.rvm.tuning.relevance import input_gammas
+from wearcast.rvm.tuning.validation import CrossValidation, KernelScore, best
 
-Settings = dict[str, Any]
+KernelSettings = dict[str, Any]
 
 _STEP = 2**0.5  # between neighbouring widths
 _MOST_STEPS = 8
@@ -23,24 +23,24 @@ _FINALISTS = 5
 _RIVALS = {"cauchy": 1.2, "laplacian": 3.0, "mixed": 0.8}
 
 
-class Search:
-    """A record of the settings tried. `recipe` holds those that stay fixed."""
+class KernelSearch:
+    """A record of the settings tried. `specification` holds those that stay fixed."""
 
-    def __init__(self, recipe: Recipe, validation: CrossValidation) -> None:
-        self._recipe, self._validation = recipe, validation
-        self._precision = standardiser(recipe.rows, recipe.weight)[1]
-        self.settings: list[Settings] = []
-        self.scores: list[Score] = []
+    def __init__(self, specification: KernelSpecification, validation: CrossValidation) -> None:
+        self._specification, self._validation = specification, validation
+        self._precision = standardiser(specification.rows, specification.weight)[1]
+        self.settings: list[KernelSettings] = []
+        self.scores: list[KernelScore] = []
         self.widths: list[float] = []
 
     @property
     def winner(self) -> int:
         return best(self.scores, self.widths)
 
-    def kernel(self, settings: Settings) -> Kernel:
+    def kernel(self, settings: KernelSettings) -> Kernel:
         changes = dict(settings)
         name = changes.pop("kernel")
-        return replace(self._recipe, **changes).kernel(name)
+        return replace(self._specification, **changes).kernel(name)
 
     def line(self, kernel: str, widths: Iterable[float]) -> None:
         """Lu et al.: each width b on z-scores, exp(-|x - z|^2 / (2 b^2))."""
@@ -60,7 +60,7 @@ class Search:
         upper = np.array([np.log(reach * 8), 1.0, np.log(5.0)][:variables])
         leaders: list[tuple[float, FloatArray]] = []
 
-        def settings(point: FloatArray) -> Settings:
+        def settings(point: FloatArray) -> KernelSettings:
             named = _widened(kernel, self._precision / 2, np.exp(point[0]))
             if kernel == "mixed":
                 named |= {"mixture": float(point[1]), "poly_scale": float(np.exp(point[2]))}
@@ -82,7 +82,7 @@ class Search:
         for _, point in leaders[-_FINALISTS:]:
             cold(point)
 
-    def per_input(self, kernel: str, readings: Readings) -> None:
+    def per_input(self, kernel: str, readings: TrainingRows) -> None:
         """Learn each input's width, then cross-validate their common scale and the kernel's shape.
 
         One width for all inputs competes too, since few rows can mislead the first step.
@@ -110,14 +110,14 @@ class Search:
                 last, least = error, min(least, (error, width))
         return least
 
-    def _try(self, settings: Settings, width: float) -> float:
+    def _try(self, settings: KernelSettings, width: float) -> float:
         self.scores.append(self._validation.score(self.kernel(settings)))
         self.settings.append(settings)
         self.widths.append(float(width))
         return self.scores[-1].error
 
 
-def _widened(kernel: str, unit: FloatArray, width: float) -> Settings:
+def _widened(kernel: str, unit: FloatArray, width: float) -> KernelSettings:
     """`unit` is the Gaussian's gamma at a width of one."""
     gamma = np.sqrt(unit) / width if kernel == "laplacian" else unit / width**2
     return {"kernel": kernel, "gamma": gamma}

@@ -8,7 +8,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.rvm.kernels import Kernel, Mixed, Radial, distances
 from wearcast.rvm.model import columns_of
-from wearcast.rvm.readings import Readings
+from wearcast.rvm.readings import TrainingRows
 from wearcast.rvm.selection import Columns, runs, select
 from wearcast.rvm.training import Posterior, Target
 
@@ -19,7 +19,7 @@ _TIE = 1e-3  # errors this close, in proportion, are equal
 
 
 @dataclass(frozen=True)
-class Score:
+class KernelScore:
     """The root of the folds' mean squared error, and their mean number of vectors."""
 
     error: float
@@ -27,29 +27,31 @@ class Score:
 
 
 class CrossValidation:
-    def __init__(self, readings: Readings, folds: Sequence[Fold], intercept: bool = True) -> None:
+    def __init__(
+        self, readings: TrainingRows, folds: Sequence[Fold], intercept: bool = True
+    ) -> None:
         keep = len(folds) * len(readings.target) ** 2 <= _MOST_DISTANCES
-        self._trials = [_Trial(readings, fold, intercept, keep) for fold in folds]
+        self._folds = [_FoldFit(readings, fold, intercept, keep) for fold in folds]
 
-    def score(self, kernel: Kernel, warm: bool = False) -> Score:
+    def score(self, kernel: Kernel, warm: bool = False) -> KernelScore:
         """With `warm`, each fold starts from its last model: quicker, if the kernel was similar."""
-        if not self._trials:
-            return Score(0.0, 0.0)
-        square, vectors = np.mean([trial.run(kernel, warm) for trial in self._trials], axis=0)
-        return Score(float(np.sqrt(square)), float(vectors))
+        if not self._folds:
+            return KernelScore(0.0, 0.0)
+        square, vectors = np.mean([each.run(kernel, warm) for each in self._folds], axis=0)
+        return KernelScore(float(np.sqrt(square)), float(vectors))
 
 
-def best(scores: Sequence[Score], widths: Sequence[float]) -> int:
+def best(scores: Sequence[KernelScore], widths: Sequence[float]) -> int:
     """Lu et al.'s rule: the least error; on a tie the fewest vectors, then the widest kernel."""
     least = min(score.error for score in scores)
     tied = [index for index, score in enumerate(scores) if score.error <= least * (1 + _TIE)]
     return min(tied, key=lambda index: (scores[index].vectors, -widths[index]))
 
 
-class _Trial:
+class _FoldFit:
     """One fold. Its rows are those to train on, followed by those to score."""
 
-    def __init__(self, readings: Readings, fold: Fold, intercept: bool, keep: bool) -> None:
+    def __init__(self, readings: TrainingRows, fold: Fold, intercept: bool, keep: bool) -> None:
         train, self._test = readings.only(fold[0]), readings.only(fold[1])
         self._rows = np.concatenate([train.rows, self._test.rows])
         self._target = Target.of(train.target, train.weight, intercept, train.count)
