@@ -15,7 +15,7 @@ from markupsafe import Markup
 from wearcast.report import svg
 from wearcast.report.escaping import html_prose, html_text, plain
 from wearcast.report.parts import GRAVITY_WORDS, Charts, Document, ReportTable, Section, describe
-from wearcast.report.remarks import assumed, notes_table, problems, provenance
+from wearcast.report.remarks import assumed, message_in_words, notes_table, problems, provenance
 from wearcast.report.text import counted
 
 _PAGE_ROWS = 500  # Rows in view at first.
@@ -57,7 +57,7 @@ def page(document: Document, command: str | None = None) -> str:
         "report.html",
         document=document,
         problems=notes_table(problems(document.notes)),
-        assumed=assumed(document.notes),
+        assumed=list(map(message_in_words, assumed(document.notes))),
         provenance=provenance(document, command),
         listing=partial(_listing, numbers=numbers),
         gallery=partial(_gallery, numbers=numbers),

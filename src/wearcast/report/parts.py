@@ -160,7 +160,7 @@ class Document:
     of which the terminal shows the `printed_facts`, after so many `printed_notes`.
 
     `gravity` sets the look of the answer. Under it stand `first_action`, then `next_date` (a date,
-    or words such as "in 300 hours") with its `next_action`, then a few `highlights`, which are
+    or words such as "Within 300 hours") with its `next_action`, then a few `highlights`, which are
     figures by name. `as_of` is the time that the answer is for, where that is not today.
 
     The workbook opens on `summary`, by default the main table. Every export holds `table`. JSON

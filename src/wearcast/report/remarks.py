@@ -9,6 +9,7 @@ import pandas as pd
 
 import wearcast
 from wearcast.core.notes import Note
+from wearcast.core.options import respelt
 from wearcast.report.parts import Column, Document, ReportTable
 from wearcast.report.text import exact, words
 
@@ -61,9 +62,14 @@ def notes_table(notes: Sequence[Note]) -> ReportTable:
         Column("Asset", frame["asset"], exact),
         Column("Row", frame["row"], numeric=True),
         Column("Kind", frame["kind"], kind_in_words),
-        Column("Note", frame["message"]),
+        Column("Note", frame["message"], message_in_words),
     ]
     return ReportTable([one for one in columns if not notes or one.values.notna().any()], "note")
+
+
+def message_in_words(note: object) -> str:
+    """A note for a reader who ran no program: `as_of` becomes "as of"."""
+    return respelt(str(note), lambda name, value: f'"{words(name)}{f": {value}" if value else ""}"')
 
 
 def kind_in_words(kind: str) -> str:

@@ -68,7 +68,7 @@ def _summary(book: Any, sheet: Any, document: Document) -> None:
     columns = [] if table is None else table.columns
     texts = [column.cells(_WORKING_ROWS) for column in columns]
     widths = [
-        min(max(map(cell_len, ["-" * 10, *column.label.split(), *own[:500]])) + 3, 50)
+        min(max(map(cell_len, ["-" * 10, *column.label.split(), *own[:500]])) + 4, 50)
         for column, own in zip(columns, texts, strict=True)
     ]
     widths += [20] * math.ceil((90 - sum(widths)) / 20)  # Room for the answer's sentences.
@@ -84,10 +84,8 @@ def _summary(book: Any, sheet: Any, document: Document) -> None:
     @cache
     def style(gravity: str, form: str, numeric: bool) -> Any:
         tint = {"bg_color": _TINTS[gravity]} if gravity else {}
-        side: Any = (
-            {"align": "right"} if numeric else {"align": "left", "text_wrap": True, "indent": 1}
-        )
-        return book.add_format({"num_format": form, "valign": "top", **side, **tint})
+        side = {"align": "right" if numeric else "left", "indent": 1, "text_wrap": not numeric}
+        return book.add_format({"num_format": form, "valign": "top"} | side | tint)
 
     sheet.set_row(top, 46)
     for place, column in enumerate(columns):
@@ -95,7 +93,7 @@ def _summary(book: Any, sheet: Any, document: Document) -> None:
             "text_wrap": True,
             "valign": "top",
             "align": "right" if column.numeric else "left",
-            "indent": 1 - column.numeric,
+            "indent": 1,
         }
         _write_text(sheet, top, place, column.label, book.add_format(_HEADER | look))
     values = [pd.Series(column.values).head(_WORKING_ROWS).tolist() for column in columns]

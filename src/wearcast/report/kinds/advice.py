@@ -46,7 +46,7 @@ def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
     }
     row, rows = lives.upcoming, lives.soonest
     if row is not None and math.isfinite(row.life_low):
-        fields["next_date"] = row.date_low if clock.calendar else f"in {lives.when(row, 'low')}"
+        fields["next_date"] = row.date_low if clock.calendar else f"Within {lives.when(row, 'low')}"
         fields["next_action"] = f"inspect {named(row.asset)}."
     if lives.limited and len(rows) > 1:
         fields["highlights"] = {
@@ -55,6 +55,8 @@ def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
             "Overdue": f"{len(overdue):,}",
             f"Due within {lives.scale.length(lives.soon, 2)}": f"{len(soon):,}",
         }
+        if not clock.calendar and not overdue:
+            del fields["highlights"]["Overdue"]
         if clock.calendar and rows["last_reading"].notna().any():
             latest = rows["last_time"][rows["last_reading"].notna()].max()
             fields["highlights"]["Latest reading"] = lives.scale.date(latest)
@@ -63,7 +65,8 @@ def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
 
 def _first_action(lives: Lives) -> str:
     if spent := lives.standing(PAST_LIMIT):
-        return f"Check {listed(spent)} now. Repair or replace what is confirmed past its limit."
+        what = "it if that confirms it" if len(spent) == 1 else "those confirmed past their limit"
+        return f"Check {listed(spent)} now. Repair or replace {what}."
     if overdue := lives.standing(OVERDUE):
         return f"Inspect {listed(overdue)} now."
     if unsure := list(dict.fromkeys([*lives.flagged("remeasure"), *lives.unknown])):
@@ -91,7 +94,7 @@ def actions(lives: Lives) -> list[Section]:
         *lives.reading_columns(rows),
         *lives.columns(rows)[:2],
     ]
-    key = lives.key().replace("Earliest to latest is", "The earliest is the low end of")
+    key = lives.key(rows, latest=False)
     if rest := len(table) - len(rows):
         key += f" The fleet's table lists {counted(rest, 'more asset')}"
         more = spent.sum() - URGENT

@@ -210,13 +210,18 @@ class Lives:
             )
         return columns
 
-    def key(self) -> str:
-        """How to read `columns`."""
+    def key(self, rows: pd.DataFrame | None = None, latest: bool = True) -> str:
+        """How to read `columns` for these rows, with or without the last of the three."""
         settings, clock = self.result.settings, self.scale.clock
         start = "the last reading" if settings.as_of is None else clock.text(settings.as_of)
         what = "when the limit is reached" if clock.calendar else f"the life left after {start}"
         key = f"Earliest to latest is the {percent(settings.level)} interval of {what}."
-        if np.isinf(self.result.table["life_high"]).any():
+        if not latest:
+            chance = percent(settings.band[0])
+            key = f"There is a {chance} chance of reaching the limit before the earliest."
+            key += "" if clock.calendar else f" Lives count from {start}."
+        rows = self.result.table if rows is None else rows
+        if np.isinf(rows["life_high" if latest else "life_median"]).any():
             key += f' "Beyond" is more than {self.horizon} after {start}, where the forecast ends.'
         return key
 
