@@ -227,11 +227,13 @@ class Document:
 
 
 def describe(result: Any, site: str | None = None, author: str | None = None) -> Document:
-    """The document of any of wearcast's results."""
+    """The document of any of wearcast's results, which may itself be a document already."""
+    if isinstance(result, Document):
+        return replace(result, site=site or result.site, author=author or result.author)
     for kind in type(result).__mro__:
         if kind.__name__ in _KINDS:
             document = resolve_name(f"wearcast.report.kinds.{_KINDS[kind.__name__]}")(result)
-            return replace(document, site=site or "", author=author or "")
+            return describe(document, site, author)
     raise TypeError(
         f"Expected the result of a wearcast function such as assess; got {type(result).__name__}."
     )
