@@ -28,6 +28,7 @@ _HOMES = {
     "assess_health": "jobs.health.assess",
     "lifetime": "jobs.lifetime.assess",
     "plot": "report.plotting",
+    "write_field_sheet": "report.kinds.thickness.field_sheet",
     "write_report": "report.writing",
 }
 __all__ = list(_HOMES)

@@ -12,7 +12,7 @@ from wearcast.core.notes import Note
 from wearcast.evaluation.track_record import TrackRecord
 from wearcast.fleet.assessment import Assessment
 
-_BAND = (0.05, 0.5, 0.95)
+BAND = (0.05, 0.5, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,10 +43,10 @@ class JobResult(Displayed):
     def track_record(self) -> TrackRecord:
         return self.assessment.track_record
 
-    def predict(self, at: Any, quantiles: Sequence[float] = _BAND) -> FloatArray:
+    def predict(self, at: Any, quantiles: Sequence[float] = BAND) -> FloatArray:
         return self.assessment.predict(at, quantiles)
 
-    def life_quantiles(self, quantiles: Sequence[float] = _BAND) -> pd.DataFrame:
+    def life_quantiles(self, quantiles: Sequence[float] = BAND) -> pd.DataFrame:
         return self.assessment.life_quantiles(quantiles)
 
     def probability_before(self, time: Any) -> pd.Series:

@@ -20,7 +20,7 @@ from wearcast.report.text import Format, as_typed, cell, day, exact, numbers
 # By the name of its class, so that describing one kind of result never imports another.
 _KINDS = {
     "Assessment": "assessment:describe",
-    "ThicknessResult": "thickness:describe",
+    "ThicknessResult": "thickness.document:describe",
     "FoulingResult": "fouling:describe",
     "CalibrationResult": "calibration:describe",
     "HealthResult": "health:describe",

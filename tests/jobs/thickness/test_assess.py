@@ -126,8 +126,10 @@ def test_a_limit_with_its_own_unit_is_converted():
     assert row(table, unit="mm", below="0.2 in")["limit"] == pytest.approx(5.08)
 
 
-def test_a_limit_that_looks_like_inches_is_doubted():
-    assert any("another unit" in note.message for note in quick(pipe(), below=0.2).notes)
+def test_a_limit_that_looks_like_inches_is_asked_about():
+    with pytest.raises(InputError, match="another unit"):
+        quick(pipe(), below=0.2)
+    assert quick(pipe(), below="0.2 mm").table["limit"].item() == 0.2
 
 
 def test_a_slipped_decimal_is_listed_and_left_out_of_the_rule():
@@ -196,7 +198,7 @@ def test_sound_surveys_have_no_offset(result):
     assert result.offsets.empty
 
 
-@pytest.mark.parametrize(("survey", "size"), [(-1, -0.4), (-1, 0.5), (-3, -0.3)])
+@pytest.mark.parametrize(("survey", "size"), [(-1, 0.5), (-3, -0.3)])
 def test_a_surveys_offset_is_not_corrosion(survey, size):
     readings = simulate_register(100).readings
     plain, moved = quick(readings), quick(shifted(readings, survey, size))

@@ -2,30 +2,31 @@ import numpy as np
 import pytest
 
 from wearcast import InputError
-from wearcast.jobs.thickness.rule import Working, caps_from, class_called, interval
+from wearcast.jobs.thickness.readings import WallReadings
+from wearcast.jobs.thickness.rule import Working, caps_from, class_called, intervals
 
 
-def working(years, thickness):
-    return Working.of(np.array(years, float), np.array(thickness, float), 1.0)
+def working(*points):
+    """Each point is its years and its thicknesses."""
+    point = np.repeat(np.arange(len(points)), [len(years) for years, _ in points])
+    time, wall = (np.concatenate([own[n] for own in points]).astype(float) for n in (0, 1))
+    return Working.of(WallReadings(len(points), point, time, wall, wall, point), wall, 1.0)
 
 
 def test_worked_values():
-    pipe = working([1998, 2000, 2002, 2008], [8.64, 8.43, 8.38, 7.62])
-    assert (round(pipe.long_term_rate, 3), round(pipe.short_term_rate, 3)) == (0.102, 0.127)
-    assert round(pipe.life(5.08), 1) == 20.1
-    assert round(working([0, 6], [0.240, 0.198]).life(0.150), 1) == 6.9
+    pipes = working(([1998, 2000, 2002, 2008], [8.64, 8.43, 8.38, 7.62]), ([0, 6], [0.240, 0.198]))
+    assert pipes.rates[:, 0].round(3).tolist() == [0.102, 0.127]
+    assert pipes.life(np.array([5.08, 0.150])).round(1).tolist() == [20.1, 6.9]
 
 
-def test_lives_without_loss_a_rate_a_limit_or_a_margin():
-    assert working([0, 5], [8, 8.1]).life(5) == np.inf
-    assert np.isnan(working([0], [8]).life(5))
-    assert np.isnan(working([0, 5], [8, 7]).life(np.nan))
-    assert working([0], [4.9]).life(5) == 0
+def test_lives_without_loss_a_rate_a_limit_a_margin_or_a_reading():
+    pipes = working(([0, 5], [8, 8.1]), ([0], [8]), ([0, 5], [8, 7]), ([0], [4.9]), ([], []))
+    lives = pipes.life(np.array([5, 5, np.nan, 5, 5]))
+    np.testing.assert_array_equal(lives, [np.inf, np.nan, np.nan, 0, np.nan])
 
 
-def test_the_thinnest_of_a_date_counts_and_gross_growth_does_not():
-    assert working([0, 5, 5], [8, 7, 7.5]).short_term_rate == pytest.approx(0.2)
-    assert working([0, 5, 8], [8, 7, 7.8]).last.time == 5
+def test_gross_growth_is_passed_over():
+    assert working(([0, 5, 8], [8, 7, 7.8])).time[:, 0].tolist() == [0, 0, 5]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,9 @@ def test_the_thinnest_of_a_date_counts_and_gross_growth_does_not():
     ],
 )
 def test_intervals(life, service_class, expected):
-    assert interval(life, service_class, caps_from(None)[service_class]) == expected
+    cap = caps_from(None)[service_class]
+    found = intervals(*(np.array([one]) for one in (life, service_class == "vessel", cap)))
+    assert tuple(one.item() for one in found) == expected
 
 
 def test_classes_and_caps():

@@ -3,10 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-from wearcast.core.options import Job, Kind, Option
+from wearcast.core.options import ExtraFile, Job, Kind, Option
 from wearcast.pipeline.options import METHOD, ForecastOptions, WorkerOptions
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.schema.options import Events, TimeColumn
+
+_PIPE, _ROUND = "Pipe data", "This round"
+_AMOUNT = Kind.NUMBER | Kind.TEXT | Kind.COLUMN
+
+
+def _pipe(label: str, help: str) -> Option:
+    return Option(label, f"{help} A column, or one value for all.", _AMOUNT, section=_PIPE)
 
 
 class ThicknessOptions(ReadingOptions, ForecastOptions, WorkerOptions, total=False):
@@ -26,7 +33,7 @@ class ThicknessOptions(ReadingOptions, ForecastOptions, WorkerOptions, total=Fal
         float | str | None,
         Option(
             "Required thickness",
-            "The required thickness: a number or a column.",
+            "The required thickness: a number or a column. Without it, pipe data gives it.",
             Kind.NUMBER | Kind.COLUMN,
         ),
     ]
@@ -57,6 +64,52 @@ class ThicknessOptions(ReadingOptions, ForecastOptions, WorkerOptions, total=Fal
             "Unit",
             "The unit of the readings, where the table does not say: mm, in or mil.",
             choices={"mm": "Millimetres", "in": "Inches", "mil": "Mils"},
+        ),
+    ]
+    size: Annotated[
+        float | str | None,
+        _pipe("Pipe size", 'The NPS, DN or outside diameter, as "NPS 6", "DN150" or "168.3 mm".'),
+    ]
+    schedule: Annotated[
+        float | str | None, _pipe("Schedule", "Such as 40 or XS. It gives the nominal wall.")
+    ]
+    design_pressure: Annotated[
+        float | str | None, _pipe("Design pressure", 'With its unit, as "4 MPa" or "600 psig".')
+    ]
+    allowable_stress: Annotated[
+        float | str | None,
+        _pipe("Allowable stress", 'At the design temperature, as "138 MPa" or "20 ksi".'),
+    ]
+    structural_minimum: Annotated[
+        float | str | None,
+        _pipe("Structural minimum", 'The least wall at any pressure, as "2.8 mm".'),
+    ]
+    joint_efficiency: Annotated[
+        float | str | None, _pipe("Joint efficiency E", "By default 1, for seamless pipe.")
+    ]
+    weld_factor: Annotated[
+        float | str | None,
+        _pipe("Weld strength factor W", "By default 1, for pipe below the creep range."),
+    ]
+    y_coefficient: Annotated[
+        float | str | None, _pipe("Coefficient Y", "By default 0.4, for steel up to 482 °C.")
+    ]
+    since: Annotated[
+        Any,
+        Option(
+            "Changes since",
+            "The date of the last round. The report opens with what has changed after that day.",
+            Kind.TIME,
+            section=_ROUND,
+        ),
+    ]
+    due_by: Annotated[
+        Any,
+        Option(
+            "Field sheet up to",
+            "The field sheet lists what is due by this date. By default, within three months.",
+            Kind.TIME,
+            section=_ROUND,
         ),
     ]
     service_class: Annotated[
@@ -96,7 +149,16 @@ JOB = Job(
     "The next inspection for each location in a wall-thickness register.",
     "wearcast.jobs.thickness.assess:assess_thickness",
     ThicknessOptions,
-    main=("below", "asset", "time", "value", "group", "turnaround"),
+    main=("below", "asset", "time", "value", "group", "turnaround", "since", "due_by"),
+    extra_files={
+        "field_sheet": ExtraFile(
+            "Field sheet",
+            "A workbook to print and fill in, of the locations that are due. It reads back as the "
+            "next file of readings.",
+            "field_sheet.xlsx",
+        )
+    },
+    preview="wearcast.jobs.thickness.assess:locations_in",
     alarms=True,
     clues=("thickness", "wall", "cml", "tml", "t min", "tmin", "circuit", "nominal"),
 )

@@ -3,96 +3,63 @@
 It follows secondary sources and not the standards' text, so its caps are settings.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Signal
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
-from wearcast.screening.history import History
+from wearcast.jobs.thickness.readings import GROSS, WallReadings
 
 CAPS = {"1": 5.0, "2": 10.0, "3": 10.0, "vessel": 10.0}  # The longest interval, in years.
-GROSS = 0.1  # A wall does not grow by this share of itself, nor does a good gauge miss by it.
 _SHORT_LIFE, _SHORT_INTERVAL = 4.0, 2.0  # For vessels, in years.
 
 
-@dataclass(frozen=True)
-class Reading:
-    time: float = math.nan
-    thickness: float = math.nan
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Working:
-    """The three readings that the rule uses. `year` is a year's length on their clock."""
+    """For each point, the times and thicknesses of the three readings that the rule uses.
 
-    first: Reading
-    previous: Reading
-    last: Reading
+    Each array has the rows first, previous and last, with NaN where there is no such reading.
+    `rows` are the last readings' rows in their source, and `year` is a year's length on the clock.
+    """
+
+    time: FloatArray
+    thickness: FloatArray
+    rows: IntArray
     year: float
 
     @classmethod
-    def of(cls, time: FloatArray, thickness: FloatArray, year: float) -> "Working":
-        """From readings sorted by time and then thickness. Of one date's, the thinnest counts."""
-        places = np.unique(time, return_index=True)[1]
-        found = [Reading(time.item(place), thickness.item(place)) for place in places]
-        if len(found) > 1 and found[-1].thickness > (1 + GROSS) * found[-2].thickness:
-            found.pop()
-        if len(found) < 2:
-            return cls(Reading(), Reading(), found[0] if found else Reading(), year)
-        return cls(found[0], found[-2], found[-1], year)
+    def of(cls, readings: WallReadings, thickness: FloatArray, year: float) -> "Working":
+        """A last reading that has grown grossly is passed over."""
+        first, last = readings.ends
+        time, thickness = np.append(readings.time, np.nan), np.append(thickness, np.nan)
+        last = last - (
+            (last > first) & (thickness[last] > (1 + GROSS) * thickness[np.maximum(last, 0) - 1])
+        )
+        places = np.array([*np.where(last > first, [first, last - 1], -1), last])
+        return cls(time[places], thickness[places], np.append(readings.rows, 0)[last], year)
 
     @property
-    def long_term_rate(self) -> float:
-        return self._rate_since(self.first)
+    def rates(self) -> FloatArray:
+        """The long-term and the short-term loss in a year."""
+        lost = self.thickness[:2] - self.thickness[2]
+        return lost / (self.time[2] - self.time[:2]) * self.year
 
-    @property
-    def short_term_rate(self) -> float:
-        return self._rate_since(self.previous)
-
-    def life(self, required: float) -> float:
+    def life(self, required: FloatArray) -> FloatArray:
         """Years left at the larger rate: infinite without loss, NaN without a rate or a limit."""
-        margin = self.last.thickness - required
-        rate = max(self.long_term_rate, self.short_term_rate)
-        if margin <= 0:
-            return 0.0
-        return margin * math.inf if rate <= 0 else margin / rate
-
-    def _rate_since(self, then: Reading) -> float:
-        return (then.thickness - self.last.thickness) / (self.last.time - then.time) * self.year
+        margin, rate = self.thickness[2] - required, self.rates.max(axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(margin <= 0, 0.0, margin / np.where(rate <= 0, 0.0, rate))
 
 
-def interval(life: float, service_class: str, cap: float) -> tuple[float, str]:
-    """Years from the last reading to the next inspection, and what sets them."""
-    if life == 0:
-        return 0.0, "at limit"
-    years, clause = life / 2, "half life"
-    if service_class == "vessel" and life < _SHORT_LIFE:
-        years, clause = min(life, _SHORT_INTERVAL), "short life"
-    return (years, clause) if years < cap else (cap, "cap")
-
-
-def working_for(history: History, typed: Signal, year: float) -> Working:
-    """The rule's working for the part now in service. `typed` is the record before any correction.
-
-    Statistics must not lengthen the rule's interval, so a reading that screening set aside is left
-    out only if it is grossly off, and never if it is the last and low.
-    """
-    signal, kept = history.asset.signal, history.current.signal
-    if not len(kept) or not history.measured:
-        return Working.of(np.empty(0), np.empty(0), year)
-    renewed = max((e.time for e in history.events if e.kind != "shutdown"), default=-np.inf)
-    in_life = np.isin(signal.value, kept.value)
-    used = (signal.time > renewed) | ((signal.time == renewed) & in_life)
-    if len(history.set_aside):
-        good = signal.select(used & in_life)
-        miss = signal.value / np.interp(signal.time, good.time, good.value) - 1
-        last_and_low = (signal.time == signal.time[-1]) & (miss < 0) & (signal.value > 0)
-        used &= in_life | (np.abs(miss) <= GROSS) | last_and_low
-    return Working.of(typed.time[used], typed.value[used], year)
+def intervals(life: FloatArray, vessel: BoolArray, cap: FloatArray) -> tuple[FloatArray, Any]:
+    """Years from each last reading to the next inspection, and what sets them."""
+    short = vessel & (life < _SHORT_LIFE)
+    years = np.where(short, np.minimum(life, _SHORT_INTERVAL), life / 2)
+    causes = [life == 0, ~(years < cap), short]
+    return np.fmin(years, cap), np.select(causes, ["at limit", "cap", "short life"], "half life")
 
 
 def class_called(text: object) -> str | None:
@@ -120,7 +87,7 @@ def in_words(caps: Mapping[str, float]) -> dict[str, str]:
     named = {(name if name == "vessel" else f"class {name}"): cap for name, cap in caps.items()}
     rule = (
         "API 570/510-style. Life = (last - required) / the larger of the long- and short-term "
-        "rates. Next inspection = last reading + half the life, up to the cap."
+        "rates. Next inspection = last reading + half the life, up to the longest interval."
     )
     if "vessel" in caps:
         rule += (

@@ -2,6 +2,9 @@
 
 A gauge moves every reading alike. Corrosion moves fast locations more than slow ones and one
 circuit more than another, so a shift that differs between them is left in the readings.
+
+An even loss everywhere looks just like a gauge that reads low. So an offset is taken out of a
+reading only where later readings of that point refute it, or where that thins the present wall.
 """
 
 from collections.abc import Sequence
@@ -13,80 +16,104 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.jobs.thickness.rule import GROSS
+from wearcast.jobs.thickness.readings import GROSS, location_of
 
 _APART, _LONGEST = 1 / 12, 1 / 4  # Years between two surveys, and within one.
 _FEWEST = 6  # Locations that must show a shift.
+_SOUND = 3  # Other surveys that it takes to show a straight trend.
 _CLEAR, _HINT = 4.0, 1.0  # Standard errors. A hint of real loss is enough to leave it in.
 _MATERIAL = 0.75  # A shift under this many times the gauge's scatter does no harm.
 _UNEVEN = 0.4  # The share of a shift that slow locations, or a circuit, may fall short by.
 
 
 @dataclass(frozen=True)
-class Offset:
-    """Readings from `start` to `end` stand `size` above the trends of their `locations`."""
+class SurveyOffset:
+    """The survey that began at `start` reads `size` above the trends of its `locations`. That was
+    taken out of the readings of `corrected` of them."""
 
     start: float
-    end: float
     locations: int
     size: float
+    corrected: int
 
 
-def find_offsets(assets: Sequence[Asset], year: float) -> list[Offset]:
-    """The surveys that stand off, found one at a time since each tilts the trends of the rest.
-
-    If more than a third of the surveys seem to, the trends are curved and none is an offset.
-    """
-    if sum(asset.signal.span > 0 for asset in assets) < _FEWEST:
-        return []
+def without_offsets(
+    assets: Sequence[Asset], year: float
+) -> tuple[tuple[Asset, ...], list[SurveyOffset]]:
+    """The assets with the surveys' offsets taken out where that is safe, and the offsets."""
+    if sum(len(asset.signal) > 1 for asset in assets) < _FEWEST:
+        return tuple(assets), []
     readings = _readings(assets, year)
+    sizes, explained = _sizes(readings.copy())
+    if not sizes:
+        return tuple(assets), []
+    size = readings["survey"].map(sizes).fillna(0.0)
+    parts = readings.assign(sound=readings["survey"].where(size == 0)).groupby("part")
+    later = parts["sound"].transform("max") > readings["survey"]
+    refuted = explained & later & (parts["sound"].transform("nunique") >= _SOUND)
+    thins = (size > 0) & (parts["survey"].transform("max") == readings["survey"])
+    taken = size.where(refuted | thins, 0.0)
+    offsets = [
+        SurveyOffset(
+            own["time"].min(),
+            own["location"].nunique(),
+            sizes[survey],
+            own["location"][taken[own.index] != 0].nunique(),
+        )
+        for survey, own in readings[size != 0].groupby("survey")
+    ]
+    shifts = np.split(taken.to_numpy(), np.cumsum([len(asset.signal) for asset in assets])[:-1])
+    return tuple(map(_shifted, assets, shifts)), offsets
+
+
+def _shifted(asset: Asset, shift: FloatArray) -> Asset:
+    if not shift.any():
+        return asset
+    return replace(asset, signal=replace(asset.signal, value=asset.signal.value - shift))
+
+
+def _sizes(readings: pd.DataFrame) -> tuple[dict[int, float], bool]:
+    """Each survey's offset, and whether the trends are straight once these are taken out.
+
+    They are found one at a time, since each tilts the trends of the rest. If more than a third of
+    the surveys seem to stand off, the trends are curved and none is an offset.
+    """
     sizes: dict[int, float] = {}
     most = max(readings["survey"].nunique() // 3, 1)
     for _ in range(3 * most + 1):
         shifts = _shifts(readings)
         survey, size = _largest(shifts, floor=1e-3 * readings["value"].median())
         if not size:
-            break
+            return sizes, True
         if len({*sizes, survey}) > most:
-            return []
+            return {}, False
         if not _like_a_gauge(readings, shifts[shifts["survey"] == survey], size):
             break
         sizes[survey] = sizes.get(survey, 0.0) + size
         readings.loc[readings["survey"] == survey, "value"] -= size
-    parts = [(readings[readings["survey"] == survey], sizes[survey]) for survey in sorted(sizes)]
-    return [
-        Offset(part["time"].min(), part["time"].max(), part["location"].nunique(), size)
-        for part, size in parts
-    ]
-
-
-def without_offsets(asset: Asset, offsets: Sequence[Offset]) -> Asset:
-    """The asset with each offset taken out of its readings, which keep their order."""
-    time, value = asset.signal.time, asset.signal.value
-    for offset in offsets:
-        value = value - offset.size * ((offset.start <= time) & (time <= offset.end))
-    return replace(asset, signal=replace(asset.signal, value=value))
+    return sizes, False
 
 
 def _readings(assets: Sequence[Asset], year: float) -> pd.DataFrame:
-    """A row per reading. A `part` is a location's time between renewals, logged or plain."""
+    """A row per reading. A `part` is a point's time between renewals, logged or plain to see."""
     counts = [len(asset.signal) for asset in assets]
     time = np.concatenate([asset.signal.time for asset in assets])
-    location = np.repeat(np.arange(len(assets)), counts)
-    renewals = [[e.time for e in asset.events if e.kind != "shutdown"] for asset in assets]
-    life = [
-        np.searchsorted(sorted(times), asset.signal.time, "right")
-        for times, asset in zip(renewals, assets, strict=True)
-    ]
     value = np.concatenate([asset.signal.value for asset in assets])
-    regrown = np.diff(value, prepend=np.inf) > GROSS * value
-    new_part = np.diff(location, prepend=-1) | np.diff(np.concatenate(life), prepend=0) | regrown
-    circuits = pd.factorize(pd.Series([asset.group for asset in assets], dtype=object))[0]
+    point = np.repeat(np.arange(len(assets)), counts)
+    regrown = (np.diff(value, prepend=np.inf) > GROSS * value) & (np.diff(time, prepend=0) > 0)
+    new_part = np.append((np.diff(point, prepend=-1) != 0) | regrown, False)
+    for asset, start in zip(assets, np.cumsum([0, *counts]), strict=False):
+        for event in asset.events:
+            new_part[start + asset.signal.time.searchsorted(event.time)] = True
+    circuits, locations = (
+        pd.factorize(np.fromiter(names, object))[0][point]
+        for names in ((asset.group for asset in assets), map(location_of, assets))
+    )
     return pd.DataFrame(
         {
-            "location": location,
-            "circuit": circuits[location],
-            "part": np.cumsum(new_part != 0),
+            "location": locations,
+            "circuit": circuits,
+            "part": np.cumsum(new_part[:-1]),
             "survey": _surveys(time / year),
             "time": time,
             "value": value,
@@ -117,7 +144,7 @@ def _shifts(readings: pd.DataFrame) -> pd.DataFrame:
     cells = terms.assign(stt=stt, slope=slope).groupby(["survey", "part"], as_index=False)
     sums = cells.agg(
         dict.fromkeys(["t", "r", "k"], "sum")
-        | dict.fromkeys(["n", "stt", "slope", "circuit"], "first")
+        | dict.fromkeys(["n", "stt", "slope", "circuit", "location"], "first")
     )
     weight = sums["k"] - sums["k"] ** 2 / sums["n"] - sums["t"] ** 2 / sums["stt"]
     return sums.assign(weight=weight, shift=sums["r"] / weight)[weight > 0.01]
@@ -126,13 +153,14 @@ def _shifts(readings: pd.DataFrame) -> pd.DataFrame:
 def _largest(shifts: pd.DataFrame, floor: float) -> tuple[int, float]:
     """The survey whose shift explains most, and that shift; 0 if none is clear and material.
 
-    Three readings cannot tell which is off, and then the smallest shift wins.
+    With three surveys, a shift in any one explains the same. The power just under 2 then
+    favours the smallest shift.
     """
     best, found = 0.0, (0, 0.0)
     for survey, own in shifts.groupby("survey"):
-        if len(own) >= _FEWEST:
+        if own["location"].nunique() >= _FEWEST:
             size, scatter = _centre(own)
-            least = max(scatter, floor) * max(_MATERIAL, _CLEAR * _doubt(own))
+            least = max(scatter, floor) * max(_MATERIAL, _CLEAR * _standard_error(own))
             explained = abs(size) ** 1.9 * own["weight"].sum()
             if abs(size) > least and explained > best:
                 best, found = explained, (survey, size)
@@ -140,7 +168,8 @@ def _largest(shifts: pd.DataFrame, floor: float) -> tuple[int, float]:
 
 
 def _like_a_gauge(readings: pd.DataFrame, own: pd.DataFrame, size: float) -> bool:
-    """A loss stays if it adds scatter, or is the latest in just one of several circuits."""
+    """A loss is real if it adds scatter, or if it is the latest and in one circuit of several.
+    Any shift is real if slow locations or a circuit fall short of it."""
     scatter = _centre(own)[1]
     if size < 0:
         alone = own["circuit"].nunique() == 1 < readings["circuit"].nunique()
@@ -148,17 +177,17 @@ def _like_a_gauge(readings: pd.DataFrame, own: pd.DataFrame, size: float) -> boo
         usual = _centre(others)[1] if len(others) else np.inf
         if (alone and (own["t"] > 0).all()) or scatter > max(2 * usual, -size / 8):
             return False
-    # The very slowest are parts that were replaced without a word.
-    pace = own["slope"].rank(pct=True, ascending=False)
+    # The slowest tenth is left out, as it holds the parts whose replacement was not logged.
+    speed = own["slope"].rank(pct=True, ascending=False)
 
     def falls_short(part: pd.DataFrame, others: pd.DataFrame, errors: float) -> bool:
         if min(len(part), len(others)) < 2:
             return False
         short = (_centre(others)[0] - _centre(part)[0]) * np.sign(size)
-        doubt = scatter * np.hypot(_doubt(part), _doubt(others))
-        return short > max(_UNEVEN * abs(size), errors * doubt)
+        error = scatter * np.hypot(_standard_error(part), _standard_error(others))
+        return short > max(_UNEVEN * abs(size), errors * error)
 
-    if size < 0 and falls_short(own[pace.between(0.1, 0.4)], own[pace > 0.7], _HINT):
+    if size < 0 and falls_short(own[speed.between(0.1, 0.4)], own[speed > 0.7], _HINT):
         return False
     return not any(falls_short(circuit, own, _CLEAR) for _, circuit in own.groupby("circuit"))
 
@@ -170,6 +199,6 @@ def _centre(shifts: pd.DataFrame) -> tuple[float, float]:
     return median, 1.4826 * float(np.median(np.abs(shift - median) * np.sqrt(weight)))
 
 
-def _doubt(shifts: pd.DataFrame) -> float:
+def _standard_error(shifts: pd.DataFrame) -> float:
     """The standard error of their median, in units of one reading's scatter."""
     return 1.25 / np.sqrt(shifts["weight"].sum())

@@ -1,0 +1,1 @@
+"""Reading a thickness register: its columns, its units and its pipe data."""

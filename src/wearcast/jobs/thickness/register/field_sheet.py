@@ -1,0 +1,69 @@
+"""The columns of a field sheet, and reading a filled one back."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.tables import words
+from wearcast.tables.table import Table
+from wearcast.tables.units import split_unit
+
+if TYPE_CHECKING:
+    from wearcast.jobs.thickness.register.locations import Locations
+
+# What a sheet prints for the inspector's reference. None of it is read back.
+_PRINTED = {
+    "due_date": "Due",
+    "last_time": "Last read",
+    "last_reading": "Last reading",
+    "limit": "Required",
+    "call_below": "Call engineer below",
+}
+_VALUE, _DATE = "Thickness", "Date"
+
+
+def sheet_columns(locations: "Locations", rows: pd.DataFrame) -> dict[str, tuple[str, Any]]:
+    """Each column's header and cells, by its role. The blank boxes have None for cells."""
+    register = locations.register
+    own, unit = register.columns, f" ({register.unit})" if register.unit else ""
+    headers = {"group": "Circuit", "asset": "Location", "point": "Point"}
+    columns = {r: (own.get(r, usual), rows[r]) for r, usual in headers.items() if r in rows}
+    for role, header in _PRINTED.items():
+        columns[role] = header + ("" if role.endswith(("date", "time")) else unit), rows[role]
+    time = _DATE if register.clock.calendar else own.get("time", "Year")
+    boxes = {"time": time, "value": _VALUE + unit, "replaced": "Replaced?", "remarks": "Remarks"}
+    return columns | {role: (header, None) for role, header in boxes.items()}
+
+
+def read_back(table: Table) -> Table:
+    """A field sheet without what was printed for reference. Any other table is returned as it is.
+
+    A date that was written once for a location holds for its other points. A reading with no date
+    at all is an error, since to skip it might hide a thin wall.
+    """
+    names = {split_unit(column)[0]: column for column in table.kinds}
+    if _PRINTED["call_below"] not in names or _VALUE not in names:
+        return table
+    printed = [names[header] for header in _PRINTED.values() if header in names]
+    order = list(table.kinds)
+    frame = table.frame.drop(columns=printed)
+    before = order[: order.index(printed[0])]
+    places = [c for c in before if not words.holds(c, ("point", *words.SPOT))] or before
+    time = names.get(_DATE, order[order.index(names[_VALUE]) - 1])
+    if places:
+        dates = frame[time].groupby([frame[column] for column in places], dropna=False)
+        frame[time] = frame[time].fillna(dates.transform("first"))
+    read = np.isfinite(table.numbers(names[_VALUE]))
+    if (undated := read & frame[time].isna().to_numpy()).any():
+        place = table.place(time, table.rows[undated.argmax()])
+        raise InputError(f"{place}: the reading has no date. Write the date on which it was taken.")
+    note = Note(
+        "assumed",
+        f"{table.source.name} is a field sheet, so only its names and its boxes were read.",
+    )
+    kinds = {column: kind for column, kind in table.kinds.items() if column not in printed}
+    return replace(table, frame=frame, kinds=kinds, notes=(*table.notes, note))

@@ -1,0 +1,285 @@
+"""A thickness register understood: its points, limits, classes and nominal walls."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset, Event, Signal
+from wearcast.core.clock import DAYS_PER_YEAR
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.core.register import Register
+from wearcast.core.today import today_on
+from wearcast.jobs.thickness.readings import GROWTH, location_of
+from wearcast.jobs.thickness.register.columns import (
+    OPTIONS,
+    RowOwners,
+    at_rows,
+    found_columns,
+    named_column,
+    units_column,
+)
+from wearcast.jobs.thickness.register.pipe_data import UNIT_HEADERS, PipeData
+from wearcast.jobs.thickness.register.required import PipeWorking, required_walls, schedule_walls
+from wearcast.jobs.thickness.register.wall_units import (
+    check_limits,
+    check_one_unit,
+    in_one_unit,
+    stated_unit,
+)
+from wearcast.jobs.thickness.rule import CAPS, class_called
+from wearcast.tables.cells.numerals import readings
+from wearcast.tables.questions import counted, listed
+from wearcast.tables.schema.gathering import Choices, understand
+from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.table import Table
+
+_SHARED = ("asset", "time", "value", "below", "group", "events")
+_OLDEST = 200  # Years.
+_STRICTEST = "1"
+
+
+@dataclass(frozen=True, eq=False)
+class Locations:
+    """The register has an asset for each point, with every thickness in the register's unit.
+
+    `caps` is by class, and the other mappings are by asset.
+    `new_walls` has the time of each nominal wall that counts as a first
+    reading. `year` is a year's length on the register's clock, and `columns` are by option.
+    """
+
+    register: Register
+    caps: Mapping[str, float]
+    classes: Mapping[Hashable, str]
+    nominal: Mapping[Hashable, float]
+    new_walls: Mapping[Hashable, float]
+    pipes: PipeWorking
+    year: float
+    columns: Mapping[str, str]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.register.notes
+
+
+def read_locations(
+    table: Table, options: Mapping[str, Any], caps: Mapping[str, float]
+) -> Locations:
+    """`options` are those of `assess_thickness`."""
+    given = {option: options[option] for option in (*_SHARED[:5], *OPTIONS)}
+    found = found_columns(table, given | {"replaced": options["events"]})
+    marks = found.pop("replaced", [options["events"]])[0]
+    named = {o: [column] for o in OPTIONS if (column := named_column(table, given[o]))}
+    values = {o: given[o] for o in OPTIONS if given[o] is not None and o not in named}
+    choices = Choices(**{option: given[option] for option in _SHARED[:5]}, events=marks)
+    table, register, layout = _understood(table, choices, found | named, options)
+    data = PipeData(table, found | named, values, register.unit)
+    owners = RowOwners(layout, register.assets)
+
+    stated = np.array([asset.below for asset in register.assets], float)
+    required, pipes, notes = required_walls(data, owners, stated)
+    walls, wall_notes = _nominal(data, owners)
+    installed = _installed(data, owners, register)
+    classes, class_notes = _classes(data, owners, caps)
+    year, year_notes = _year(register)
+    assets, new_walls = [], {}
+    read = {location_of(asset) for asset in register.assets if len(asset.signal)}
+    for asset, limit, wall, start in zip(
+        register.assets, required.tolist(), walls.tolist(), installed.tolist(), strict=True
+    ):
+        if len(asset.signal) or location_of(asset) not in read:
+            assets.append(_as_a_wall(asset, limit, wall, start))
+            if len(assets[-1].signal) > len(asset.signal):
+                new_walls[asset.name] = start
+    if new_walls:
+        notes.append(Note("assumed", "The nominal wall at installation counts as a first reading."))
+    filled = {a.name for a, gap in zip(register.assets, np.isnan(stated), strict=True) if gap}
+    filled = filled if len(pipes.table) else set()
+    notes = [
+        *(note for note in register.notes if not (note.kind == "limit" and note.asset in filled)),
+        *_found_note(found, None if marks is options["events"] else marks),
+        *year_notes,
+        *notes,
+        *wall_notes,
+        *class_notes,
+        *_stops_note(register.assets),
+    ]
+    names = [asset.name for asset in register.assets]
+    return Locations(
+        replace(register, assets=tuple(assets), rising=False, notes=tuple(notes)),
+        caps,
+        dict(zip(names, classes, strict=True)),
+        {name: wall for name, wall in zip(names, walls.tolist(), strict=True) if wall > 0},
+        new_walls,
+        pipes,
+        year,
+        {
+            **{"below" if role == "limit" else role: c for role, c in register.columns.items()},
+            **{option: columns[0] for option, columns in data.columns.items()},
+        },
+    )
+
+
+def _understood(
+    table: Table, choices: Choices, own: Mapping[str, list[str]], options: Mapping[str, Any]
+) -> tuple[Table, Register, Layout]:
+    """The register in one unit. Where that takes converting, the table is understood twice."""
+    reserved = {c: option.replace("_", " ") for option, columns in own.items() for c in columns}
+    for about in UNIT_HEADERS.values():
+        if column := units_column(table, "pressure", about):
+            reserved[column] = "unit"
+    if by_row := units_column(table, "length"):
+        reserved[by_row] = "unit"
+
+    def understood(table: Table) -> tuple[Register, Layout]:
+        kinds = {column: kind for column, kind in table.kinds.items() if column not in reserved}
+        rest = replace(table, frame=table.frame[list(kinds)], kinds=kinds)
+        return understand(rest, choices, options["encoding"])
+
+    register, layout = understood(table)
+    walls, limit = layout.spread or (layout.columns["value"],), register.columns.get("limit")
+    limit_unit = table.units.get(limit, "") if limit else readings(choices.below)[2]
+    labelled = bool(options["unit"] or by_row or (register.unit and limit_unit))
+    unit = stated_unit(options["unit"], register.unit)
+    if by_row or (unit and not register.unit):
+        lengths = [*own.get("nominal", ()), *own.get("structural_minimum", ())]
+        table, unit = in_one_unit(table, walls, filter(None, [limit, *lengths]), by_row, unit)
+        register, layout = understood(table)
+    check_one_unit(table, layout.columns.get("value"), register.assets, bool(options["unit"]))
+    notes = check_limits(table, register.assets, labelled)
+    if by_row:
+        notes.append(
+            Note("assumed", f'Took "{by_row}" as each row\'s unit; results are in {unit}.')
+        )
+    return (
+        table,
+        replace(register, unit=unit or limit_unit, notes=(*register.notes, *notes)),
+        layout,
+    )
+
+
+def _found_note(found: Mapping[str, list[str]], marks: str | None) -> list[Note]:
+    called = {"installed": "installation date", "nominal": "nominal wall"}
+    roles = [
+        f"{listed(columns)} as the {called.get(option, option.replace('_', ' '))}"
+        for option, columns in (*found.items(), *([("replacements", [marks])] if marks else []))
+    ]
+    return [Note("assumed", f"Took {', '.join(roles)}.")] if roles else []
+
+
+def _year(register: Register) -> tuple[float, list[Note]]:
+    """A year's length on the register's clock."""
+    if days := register.clock.days_per_unit:
+        return DAYS_PER_YEAR / days, []
+    if register.clock.unit or max(asset.signal.span for asset in register.assets) > _OLDEST:
+        wanted = 'dates, or a unit of time in its header as in "Age (days)"'
+        raise InputError(f"Rates are by the year, so the time column needs {wanted}.", "time")
+    return 1.0, [Note("assumed", "The times are plain numbers, and were taken as years.")]
+
+
+def _nominal(data: PipeData, owners: RowOwners) -> tuple[FloatArray, list[Note]]:
+    """Each point's nominal wall: as given, or else from its schedule."""
+    walls, notes = np.full(len(owners.assets), np.nan), []
+    if "nominal" in data:
+        given = data.lengths("nominal")
+        walls = at_rows(given, owners.latest(given > 0))
+    if "schedule" in data and "size" in data and np.isnan(walls).any():
+        try:
+            scheduled, notes = schedule_walls(data, owners)
+            walls = np.where(np.isnan(walls), scheduled, walls)
+        except InputError as error:
+            notes = [Note("unused", f"The schedule was not used. {error}")]
+    if "nominal" in data.values and "installed" not in data:
+        raise InputError("A first reading needs both `nominal` and `installed`.", "installed")
+    return walls, notes
+
+
+def _installed(data: PipeData, owners: RowOwners, register: Register) -> FloatArray:
+    """When each point's present part was fitted. A date yet to come is only a plan."""
+    table, clock = data.table, register.clock
+    if "installed" not in data:
+        return np.full(len(owners.assets), np.nan)
+    given = data.columns.get("installed", [data.values.get("installed")])[0]
+    if "installed" in data.values and any(map(str.isdigit, str(given))):
+        times = np.full(len(table.rows), clock.number(given, "installed"))
+    else:
+        times, own = table.times(given, "installed")
+        if own.calendar and not clock.calendar and _by_year(register):
+            times = own.times(times).year.to_numpy(float)
+        else:
+            times = table.times_on(clock, given, "installed")
+    now = np.fmax.reduce(owners.layout.times, initial=today_on(clock) or np.inf)
+    return at_rows(times, owners.greatest(np.where(times <= now, times, np.nan)))
+
+
+def _by_year(register: Register) -> bool:
+    """Whether the times are calendar years, such as 1998, and not ages."""
+    in_years = register.clock.unit in ("", "years")
+    return in_years and all((asset.signal.time > _OLDEST).all() for asset in register.assets)
+
+
+def _as_a_wall(asset: Asset, limit: float, nominal: float, installed: float) -> Asset:
+    """The point with its limit, its replacements, and its new wall as a first reading.
+
+    Readings from before the installation are an older part's. A part that reads thicker than its
+    nominal wall did not start there, and counting from there would flatten its rate.
+    """
+    signal, below = asset.signal, limit if limit == limit else None
+    events = tuple(event for event in asset.events if event.kind == "replacement")
+    if installed == installed and len(signal):
+        place = int(signal.time.searchsorted(installed))
+        at = min(place, len(signal) - 1)
+        if place and nominal > 0 and not any(event.time == installed for event in events):
+            fitted = Event("replacement", installed, row=int(signal.rows[at]))
+            events = tuple(sorted((*events, fitted), key=lambda event: event.time))
+        if signal.time[at] != installed and signal.value[at] <= (1 + GROWTH) * nominal:
+            parts = (
+                (signal.time, installed),
+                (signal.value, nominal),
+                (signal.rows, signal.rows[at]),
+            )
+            time, value, rows = (np.concatenate([a[:place], [new], a[place:]]) for a, new in parts)
+            signal = Signal(time, value, rows, signal.unit)
+        if not place:
+            return replace(
+                asset, signal=signal, above=None, below=below, events=events, start=installed
+            )
+    if signal is asset.signal and (asset.above, asset.below, asset.events) == (None, below, events):
+        return asset
+    return replace(asset, signal=signal, above=None, below=below, events=events)
+
+
+def _stops_note(assets: Sequence[Asset]) -> list[Note]:
+    if all(event.kind == "replacement" for asset in assets for event in asset.events):
+        return []
+    message = (
+        "Only replacements are used among the events. Cleaning restores no wall, and walls are "
+        "read, and may corrode, during shutdowns."
+    )
+    return [Note("skipped", message)]
+
+
+def _classes(
+    data: PipeData, owners: RowOwners, caps: Mapping[str, float]
+) -> tuple[list[str], list[Note]]:
+    """Each point's class. Where its rows disagree, the one with the shortest interval."""
+    if (given := data.values.get("service_class")) is not None:
+        if (called := class_called(given)) is None:
+            choices = f"one of {', '.join(CAPS)}, or a column"
+            raise InputError(f'The class must be {choices}; got "{given}".', "service_class")
+        return [called] * len(owners.assets), []
+    found: list[str | None] = [None] * len(owners.assets)
+    if "service_class" in data:
+        codes, labels = data.table.labels(data.columns["service_class"][0], "service_class")
+        kinds = [*map(class_called, labels), None]
+        years = np.array([caps.get(kind or "", np.nan) for kind in kinds])
+        found = [kinds[code] for code in np.append(codes, -1)[owners.greatest(-years[codes])]]
+    unknown = len(set(owners.locations[[called is None for called in found]].tolist()))
+    message = (
+        f"No class ({', '.join(CAPS)}) is given for {counted(unknown, 'location')}, so "
+        f"class {_STRICTEST}, the strictest, is used."
+    )
+    return [called or _STRICTEST for called in found], [Note("assumed", message)] if unknown else []

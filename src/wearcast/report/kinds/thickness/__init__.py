@@ -1,0 +1,1 @@
+"""A thickness register's report and field sheet."""
