@@ -113,7 +113,7 @@ def compare(
     missed = ~read & (np.where(known, was.due, after.due) <= today) & read.any()
     rates = jumps.reindex(pd.Index(names, dtype=object)).to_numpy(float).T
     dates, nothing = [_times(clock, one.due) for one in (was, after)], np.full(len(names), None)
-    kinds = [
+    kinds: list[tuple[str, Any, Any, Any, str]] = [
         (PAST_LIMIT, spent, was.reading, after.reading, "reading"),
         (OVERDUE, overdue, *dates, due),
         (RATE_JUMP, np.isfinite(rates[1]), *rates, rate),

@@ -36,7 +36,7 @@ def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
     time, value = np.concatenate(times), np.concatenate(values)
     old, ahead = time <= 0, np.maximum(time, 0)
 
-    def total(terms: FloatArray) -> FloatArray:
+    def total(terms: np.ndarray) -> np.ndarray:
         return np.bincount(owner, terms, len(assets))
 
     count = total(1.0 * old)

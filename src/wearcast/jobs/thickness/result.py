@@ -115,7 +115,7 @@ def result_of(
     clock, unit = assessment.register.clock, assessment.register.unit
     notes = [
         *(_offset_note(offset, clock.text(offset.start), unit) for offset in offsets),
-        *assessment.notes,
+        *(note for note in assessment.notes if note.kind != "moving_away"),
         *remeasure_notes(schedule),
     ]
     points = point_table(schedule, turnaround)

@@ -48,7 +48,7 @@ def field_rows(schedule: Schedule, due_by: float) -> pd.DataFrame:
     place = {asset.name: at for at, asset in enumerate(register.assets)}
     circuits = pd.factorize(labels["group"].map(str, na_action="ignore"), sort=True)[0]
     order = np.lexsort(([place[name] for name in schedule.names], circuits))
-    wanted = (rows["due_date"] <= clock.whole_days(due_by)[0]).to_numpy()
+    wanted = (rows["due_date"] <= clock.whole_days(np.array([due_by]))[0]).to_numpy()
     return rows.take(order[wanted[order]]).reset_index(drop=True)
 
 
@@ -60,7 +60,7 @@ def location_changes(before: Schedule | None, after: Schedule, since: float) -> 
     place = {name: at for at, name in enumerate(after.names)}
     jumps.index = pd.Index(locations[codes[[place[name] for name in jumps.index]]], dtype=object)
     return compare(
-        before and _standing(before, since),
+        None if before is None else _standing(before, since),
         _standing(after, since),
         jumps[~jumps.index.duplicated("last")],
         (since, after.today),

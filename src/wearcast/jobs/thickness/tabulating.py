@@ -21,8 +21,11 @@ def point_table(schedule: Schedule, turnaround: float | None) -> pd.DataFrame:
             2, "point", pd.Series([asset.point for asset in schedule.assets], dtype=object)
         )
     ruled = np.isfinite(working.time[2])
+    # A wall cannot grow, so one that seems to is listed as growth and has no trend.
+    status = table["status"].mask(table["status"] == "moving_away", "no_trend")
     columns: dict[str, Any] = {
-        "status": table["status"].mask(schedule.past_limit, "past_limit"),
+        "flags": table["flags"].str.replace("moving_away", "growth"),
+        "status": status.mask(schedule.past_limit, "past_limit"),
         "last_time": table["last_time"].mask(ruled, pd.Series(clock.times(working.time[2]))),
         "last_reading": np.where(ruled, working.thickness[2], table["last_reading"]),
         "service_class": schedule.classes,

@@ -31,10 +31,12 @@ from wearcast.jobs.thickness.register.wall_units import (
     stated_unit,
 )
 from wearcast.jobs.thickness.rule import CAPS, class_called
+from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.schema.gathering import Choices, understand
 from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.roles import quantities
 from wearcast.tables.table import Table
 
 _SHARED = ("asset", "time", "value", "below", "group", "events")
@@ -146,6 +148,7 @@ def _understood(
     unit = stated_unit(options["unit"], register.unit)
     if by_row or (unit and not register.unit):
         lengths = [*own.get("nominal", ()), *own.get("structural_minimum", ())]
+        lengths += [c for c in quantities(table, reserved) if words.holds(c, words.LOWER_LIMIT)]
         table, unit = in_one_unit(table, walls, filter(None, [limit, *lengths]), by_row, unit)
         register, layout = understood(table)
     check_one_unit(table, layout.columns.get("value"), register.assets, bool(options["unit"]))
@@ -182,7 +185,8 @@ def _year(register: Register) -> tuple[float, list[Note]]:
 
 def _nominal(data: PipeData, owners: RowOwners) -> tuple[FloatArray, list[Note]]:
     """Each point's nominal wall: as given, or else from its schedule."""
-    walls, notes = np.full(len(owners.assets), np.nan), []
+    walls = np.full(len(owners.assets), np.nan)
+    notes: list[Note] = []
     if "nominal" in data:
         given = data.lengths("nominal")
         walls = at_rows(given, owners.latest(given > 0))
@@ -236,13 +240,8 @@ def _as_a_wall(asset: Asset, limit: float, nominal: float, installed: float) -> 
             fitted = Event("replacement", installed, row=int(signal.rows[at]))
             events = tuple(sorted((*events, fitted), key=lambda event: event.time))
         if signal.time[at] != installed and signal.value[at] <= (1 + GROWTH) * nominal:
-            parts = (
-                (signal.time, installed),
-                (signal.value, nominal),
-                (signal.rows, signal.rows[at]),
-            )
-            time, value, rows = (np.concatenate([a[:place], [new], a[place:]]) for a, new in parts)
-            signal = Signal(time, value, rows, signal.unit)
+            new = Signal(np.array([installed]), np.array([nominal]), signal.rows[at : at + 1])
+            signal = _inserted(signal, place, new)
         if not place:
             return replace(
                 asset, signal=signal, above=None, below=below, events=events, start=installed
@@ -250,6 +249,12 @@ def _as_a_wall(asset: Asset, limit: float, nominal: float, installed: float) -> 
     if signal is asset.signal and (asset.above, asset.below, asset.events) == (None, below, events):
         return asset
     return replace(asset, signal=signal, above=None, below=below, events=events)
+
+
+def _inserted(signal: Signal, place: int, new: Signal) -> Signal:
+    pairs: Any = (signal.time, new.time), (signal.value, new.value), (signal.rows, new.rows)
+    time, value, rows = (np.concatenate([old[:place], one, old[place:]]) for old, one in pairs)
+    return Signal(time, value, rows, signal.unit)
 
 
 def _stops_note(assets: Sequence[Asset]) -> list[Note]:

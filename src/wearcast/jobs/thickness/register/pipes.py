@@ -5,7 +5,6 @@ The formula is in the style of ASME B31.3, from secondary sources. Sizes are in 
 
 import math
 import re
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -69,17 +68,16 @@ def outside_diameter(cell: Any, system: str, unit: str) -> float:
 
 def schedule_wall(diameter: float, schedule: Any) -> float:
     """The nominal wall for a schedule such as 40, "Sch 80" or "XS", or NaN if none is made."""
-    from fluids.piping import nearest_pipe
+    from fluids.piping import schedule_lookup
 
     name = re.sub(
         r"^(SCHEDULE|SCHED|SCH|S(?=\d))", "", re.sub(r"\W", "", as_text(schedule).upper())
     )
     name = _SCHEDULE_WORDS.get(name, name)
-    for size, own in _diameters()[0].items():
-        if name in _SCHEDULES.split() and abs(own - diameter) < 0.005 * own:
-            with suppress(ValueError):
-                return round(1e3 * nearest_pipe(NPS=size, schedule=name)[3], 6)
-    return math.nan
+    if name not in _SCHEDULES.split():
+        return math.nan
+    walls = zip(*schedule_lookup[name][2:], strict=True)
+    return next((wall for own, wall in walls if abs(own - diameter) < 0.005 * own), math.nan)
 
 
 def _number(match: re.Match[str]) -> float:
@@ -94,7 +92,7 @@ def _diameters() -> tuple[dict[float, float], dict[float, float]]:
     from fluids.piping import NPSS40, SS40DN, schedule_lookup
 
     sizes, _, diameters, _ = schedule_lookup["STD"]
-    by_nps = {size: round(25.4 * size, 1) for size in range(14, 82, 2)}
+    by_nps: dict[float, float] = {size: round(25.4 * size, 1) for size in range(14, 82, 2)}
     by_nps |= dict(zip(sizes, diameters, strict=True))
     small = dict(zip(NPSS40, SS40DN, strict=True))
     return by_nps, {small.get(size, 25 * size): own for size, own in by_nps.items()}

@@ -74,7 +74,7 @@ def required_walls(
         raise InputError(next(note.message for note in notes if note.kind == "no_limit"))
     for_pressure = table["pressure_thickness"].to_numpy()
     required = np.where(lacking, worked, np.fmax(stated, for_pressure) if asked else stated)
-    for at in np.flatnonzero(for_pressure > 1.01 * stated):
+    for at in np.flatnonzero(for_pressure > 1.01 * stated).tolist():
         message = (
             f"The register requires {stated[at]:.4g} {data.unit}, but the design pressure needs "
             f"{for_pressure[at]:.4g}. Used {required[at]:.4g}; check which is right."
@@ -82,7 +82,7 @@ def required_walls(
         notes.append(Note("limit", message, location_of(owners.assets[at])))
     # Half the working is enough to condemn a wall.
     part = np.fmax(for_pressure, table["structural_minimum"].to_numpy())
-    for at in np.flatnonzero(np.isnan(required)):
+    for at in np.flatnonzero(np.isnan(required)).tolist():
         signal = owners.assets[at].signal
         if len(signal) and signal.value[signal.time.searchsorted(signal.time[-1])] <= part[at]:
             required[at] = part[at]

@@ -89,7 +89,7 @@ def check_one_unit(table: Table, column: str | None, assets: Sequence[Asset], to
 def check_limits(table: Table, assets: Sequence[Asset], labelled: bool) -> list[Note]:
     """Ask if the limits seem to be in another unit than the readings, and are not `labelled`."""
     known = [asset for asset in assets if asset.below and len(asset.signal)]
-    shares = np.array([a.below / (a.signal.value.item(0) or np.nan) for a in known], float)
+    shares = np.array([(a.below or 0) / (a.signal.value.item(0) or np.nan) for a in known])
     slivers, inflated = shares < _SLIVER, shares > 5
     if not labelled and 2 * max(slivers.sum(), inflated.sum()) > len(known):
         asset = known[(slivers | inflated).argmax()]

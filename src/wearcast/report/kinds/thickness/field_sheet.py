@@ -39,7 +39,7 @@ def write_field_sheet(
 
 def field_sheet_bytes(result: ThicknessResult, due_by: Any = None) -> bytes:
     rows, clock = result.field_sheet(due_by), result.assessment.register.clock
-    until = clock.whole_days(result.due_by if due_by is None else clock.number(due_by, "due_by"))
+    until = clock.whole_days(np.array([result.due_by]) if due_by is None else clock.numbers(due_by))
     columns = sheet_columns(result.schedule.locations, rows)
     example = as_typed(result.schedule.readings.typed)(1.0)
     walls = "0" + "." * ("." in example) + "0" * len(example.partition(".")[2])

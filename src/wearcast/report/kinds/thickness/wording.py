@@ -70,7 +70,9 @@ class Walls:
         points, schedule = self.result.points, self.result.schedule
         usual = as_typed(schedule.readings.typed, points["limit"].unique())
         pairs = points[["last_reading", "limit"]].to_numpy(float)
-        close = pairs[np.isclose(*pairs.T, rtol=0.02) & (pairs[:, 0] != pairs[:, 1])]
+        close = pairs[
+            np.isclose(pairs[:, 0], pairs[:, 1], rtol=0.02) & (pairs[:, 0] != pairs[:, 1])
+        ]
         if any(usual(reading) == usual(limit) for reading, limit in close.tolist()):
             places = len(usual(close.item(0)).partition(".")[2]) + 2
             return lambda wall: BLANK if math.isnan(wall) else f"{wall:,.{places}f}"
