@@ -52,7 +52,7 @@ def test_a_hole_is_no_change_of_unit(assessed):
 
 def test_a_column_of_units_holds_for_the_unlabelled_limit_too(assessed):
     table = {"CML": "A", "Date": DATES, "Thickness": [0.4, 9.9, 9.7, 9.5]}
-    table |= {"t_min": [0.25, 6, 6, 6], "Unit": ["in", "mm", "mm", "mm"]}
+    table |= {"t_min": [0.25, 6.35, 6.35, 6.35], "Unit": ["in", "mm", "mm", "mm"]}
     found = assessed(table).table.iloc[0]
     assert found[["first_reading", "limit"]].tolist() == pytest.approx([10.16, 6.35])
     with pytest.raises(InputError, match='"Unit", row 3'):

@@ -49,7 +49,7 @@ def in_one_unit(
             place = table.place(column, table.rows[unknown.argmax()])
             raise Question(f"{place}: the reading's unit is blank. Fill it in.")
     walls = [*readings, *(name for name in others if name not in table.units)]
-    frame = table.frame.assign(**{name: table.numbers(name) * by_row for name in walls})
+    frame = table.frame.assign(**{name: (table.numbers(name) * by_row).round(10) for name in walls})
     units = {name: unit for name in walls if name not in table.units}
     return replace(table, frame=frame, units={**table.units, **units}), unit
 
