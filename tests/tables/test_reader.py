@@ -86,8 +86,8 @@ def test_a_table_survives_pickling(survey, contents):
     ("encoding", "name"),
     [
         ("gb18030", "常压塔顶弯头"),
-        ("gb18030", "镕炉彎頭"),
-        ("big5", "常壓塔頂彎頭"),
+        ("cp1252", "Steam at 180 °C"),
+        ("cp1252", "Liner of 50 µm"),
         ("cp1252", "Réacteur"),
         ("utf-8", "côté"),
     ],
@@ -97,18 +97,10 @@ def test_encodings(write, survey_text, encoding, name):
     assert wearcast.read(path)["Circuit"][0] == name
 
 
-@pytest.mark.parametrize("name", ["Steam at 180 °C", "Liner of 50 µm"])
-def test_a_doubtful_encoding_keeps_the_readings_and_can_be_named(write, survey_text, name):
-    path = write(survey_text.replace("Crude", name), encoding="cp1252")
-    named = wearcast.read(path, encoding="cp1252")
-    assert named["Circuit"][0] == name
-    assert wearcast.read(path).drop(columns="Circuit").equals(named.drop(columns="Circuit"))
-
-
 def test_the_encoding_can_be_overruled(write, survey_text):
     path = write(survey_text.replace("Crude", "Труба"), encoding="cp1251")
     assert wearcast.read(path, encoding="cp1251")["Circuit"][0] == "Труба"
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding`"):
         wearcast.read(path, encoding="utf-8")
 
 
@@ -170,7 +162,7 @@ def test_ambiguous_dates_stop_and_name_the_option(write):
     assert caught.value.option == "dayfirst"
     assert str(caught.value) == (
         'survey.csv, column "Date": 03/04/2021 and the other 2 dates fit both day-first and '
-        "month-first.\nPass --dayfirst or --no-dayfirst."
+        "month-first.\nGive `dayfirst=True` or `dayfirst=False`."
     )
     assert wearcast.read(path, dayfirst=True)["Date"][0].month == 4
     assert wearcast.read(path, dayfirst=False)["Date"][0].month == 3
@@ -254,7 +246,7 @@ def test_the_sheet_with_the_readings_is_chosen(survey, tmp_path, contents):
 
 def test_two_sheets_of_readings_are_a_question(survey, tmp_path):
     path = workbook(tmp_path / "a.xlsx", North=rows_of(survey), South=rows_of(survey)[:4])
-    with pytest.raises(InputError, match=r'"North" and "South".*--sheet'):
+    with pytest.raises(InputError, match=r'"North" and "South".*`sheet`'):
         load(path)
 
 
@@ -280,8 +272,9 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(survey, tmp_path, monk
     with xlsxwriter.Workbook(tmp_path / "stray.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write("A1", "Date")
-        sheet.write("XFD9000", 1)
-    with pytest.raises(InputError, match="workbook cells"):
+        sheet.write_row("XFC9000", [1, 2])
+        sheet.write_row("XFC9001", [1, 2])
+    with pytest.raises(InputError, match="as far as cell XFD9001"):
         load(tmp_path / "stray.xlsx")
     path = workbook(tmp_path / "a.xlsx", UT=rows_of(survey))
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:

@@ -3,9 +3,12 @@
 import os
 from datetime import date
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+
+if TYPE_CHECKING:
+    from wearcast.core.clock import Clock
 
 
 def today() -> date:
@@ -19,7 +22,7 @@ def today() -> date:
         ) from None
 
 
-def today_on(clock: Clock, as_of: float | None = None) -> float | None:
+def today_on(clock: "Clock", as_of: float | None = None) -> float | None:
     """The time by which things are judged overdue, as a number on the clock: `as_of` if it is
     given, or else the start of today. Times that are not dates have no today."""
     if as_of is not None or not clock.calendar:
@@ -28,6 +31,6 @@ def today_on(clock: Clock, as_of: float | None = None) -> float | None:
 
 
 @lru_cache(maxsize=8)
-def _start_of(day: date, clock: Clock) -> float:
+def _start_of(day: date, clock: "Clock") -> float:
     """Every chart of a large report asks, so the answer is kept."""
     return float(clock.numbers(day.isoformat())[0])

@@ -53,7 +53,8 @@ def write_outputs(
 def outputs(
     result: Any, command: str | None = None, *, site: str | None = None, author: str | None = None
 ) -> dict[str, bytes]:
-    """The bytes of report.html, results.xlsx, results.csv and results.json, by name."""
+    """The bytes of report.html, results.xlsx, results.csv and results.json, and of any
+    further files that the job makes, by name."""
     return {name: make() for name, make in _makers(describe(result, site, author), command).items()}
 
 
@@ -63,6 +64,7 @@ def _makers(document: Document, command: str | None) -> dict[str, Callable[[], b
         "results.xlsx": lambda: workbook_bytes(document, command),
         "results.csv": lambda: csv_bytes(document.table),
         "results.json": lambda: json_text(document).encode(),
+        **document.attachments,
     }
 
 

@@ -35,3 +35,32 @@ class ReadingOptions(TypedDict, total=False):
             section=READING,
         ),
     ]
+    yearfirst: Annotated[
+        bool | None,
+        Option(
+            "Year first",
+            "Whether 21/03/14 is in 2021. It is needed only when the year fits at either end.",
+            Kind.YES_NO,
+            choices={"yes": "Year first: 24/01/31", "no": "Year last: 31/01/24"},
+            section=READING,
+        ),
+    ]
+    decimal: Annotated[
+        str | None,
+        Option(
+            "Decimal mark",
+            'The decimal mark, "." or ",". It is needed only when 5,985 could be either.',
+            choices={".": "Point: 5,985 is 5985", ",": "Comma: 5,985 is 5.985"},
+            section=READING,
+        ),
+    ]
+    skip_text: Annotated[
+        bool,
+        Option(
+            "Skip text among numbers",
+            'Skip cells such as "8.9*", "ND" or "<0.01" among numbers, and list their rows.',
+            Kind.SWITCH,
+            False,
+            section=READING,
+        ),
+    ]

@@ -8,24 +8,27 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.options import Readings, with_options
 from wearcast.core.source import Source
 from wearcast.tables import limits
 from wearcast.tables.cells.columns import Typed, give_types
-from wearcast.tables.cells.text import as_text, blank, distinct, is_text
+from wearcast.tables.cells.kinds import DATA
+from wearcast.tables.cells.text import Conventions, as_text, blank, distinct, is_text, row_ranges
 from wearcast.tables.formats.delimited import read_delimited
 from wearcast.tables.formats.frames import as_pandas, read_parquet
 from wearcast.tables.formats.header import Header, letter
 from wearcast.tables.formats.sheet import Form, Sheet
 from wearcast.tables.formats.trimming import trim
 from wearcast.tables.formats.workbooks import SIGNATURES, read_workbook
-from wearcast.tables.questions import NoRows
+from wearcast.tables.options import ReadingOptions
+from wearcast.tables.questions import NoRows, listed
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
 
@@ -33,26 +36,12 @@ from wearcast.tables.units import split_unit
 _ORIGINS: dict[int, tuple[Table, bytes]] = {}
 
 
-def read(
-    source: Any,
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
-) -> pd.DataFrame:
+@with_options
+def read(source: Readings, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
     """Read a table as engineers keep it, with its numbers as numbers and its dates as dates.
 
-    Parameters
-    ----------
-    source
-        A path to a CSV, text, xlsx, xls, ods or Parquet file, "-" for standard input, an open
-        file, or a pandas or polars frame.
-    sheet
-        A workbook's sheet, by name or by index from 0. By default, the one with the readings.
-    encoding
-        The encoding of a text file, where the detected one is wrong.
-    dayfirst
-        Whether 03/04/2021 is in April. It is needed only when both orders fit every date.
+    It may be a CSV, text, xlsx, xls, ods or Parquet file, "-" for standard input, an open file, or
+    a pandas or polars frame.
 
     Returns
     -------
@@ -60,7 +49,7 @@ def read(
         Its `attrs["units"]` holds the unit labels by column. A column with a cell such as "<0.01"
         stays text. Until the frame is changed, results made from it cite the file and its rows.
     """
-    table, data = _load(source, sheet, encoding, dayfirst, None)
+    table, data = _load(source, options, None)
     for column in table.kinds:
         if question := table.doubt(column):
             raise question
@@ -72,42 +61,64 @@ def read(
 
 
 def load(
-    source: Any,
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
-    name: str | None = None,
+    source: Any, *, shared: bool = False, name: str | None = None, **options: Unpack[ReadingOptions]
 ) -> Table:
-    """As `read`, but with all that is known about the table. Messages call it `name`."""
-    table, data = _load(source, sheet, encoding, dayfirst, name)
+    """As `read`, but with all that is known about the table. Messages call it `name`.
+
+    Options that were given for several files at once are `shared`; see `Conventions`.
+    """
+    table, data = _load(source, options, name, shared)
     if not data:
         return table
     return replace(table, source=replace(table.source, digest=hashlib.sha256(data).hexdigest()))
 
 
 def _load(
-    source: Any,
-    sheet: str | int | None,
-    encoding: str | None,
-    dayfirst: bool | None,
-    name: str | None,
+    source: Any, options: ReadingOptions, name: str | None, shared: bool = False
 ) -> tuple[Table, bytes]:
     """The table and its file's bytes, which `read` has no need to hash."""
+    given: dict[str, Any] = {**options, "shared": shared}
+    sheet, encoding = given.pop("sheet", None), given.pop("encoding", None)
+    stated = Conventions(**given)
+    if stated.decimal not in (None, ".", ","):
+        raise InputError(f'`decimal` must be "." or ","; got "{stated.decimal}".', "decimal")
     if isinstance(source, Table):
-        return (source if dayfirst is None else replace(source, dayfirst=dayfirst)), b""
+        return _restated(source, stated), b""
     if (origin := _ORIGINS.get(id(source))) and origin[0].frame.equals(source):
-        return origin
+        return _restated(origin[0], stated), origin[1]
     if isinstance(source, pd.DataFrame | pd.Series) or not (
         isinstance(source, str | os.PathLike) or hasattr(source, "read")
     ):
-        return _from_frame(as_pandas(source), Source(name or Source.name), Form(), dayfirst), b""
+        return _from_frame(as_pandas(source), Source(name or Source.name), Form(), stated), b""
     data, about = _open(source, name)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return _from_frame(read_parquet(data, about.name), about, Form("parquet"), dayfirst), data
+        return _from_frame(read_parquet(data, about.name), about, Form("parquet"), stated), data
     if data.startswith(SIGNATURES):
-        return _from_sheet(read_workbook(data, about.name, sheet), about, dayfirst), data
-    return _from_sheet(read_delimited(data, about.name, encoding), about, dayfirst), data
+        return _from_sheet(read_workbook(data, about.name, sheet), about, stated), data
+    return _from_sheet(
+        read_delimited(data, about.name, encoding, stated.decimal), about, stated
+    ), data
+
+
+def _restated(table: Table, stated: Conventions) -> Table:
+    """A table that was read earlier, with newly given options applied to what is still text."""
+    given = {
+        key: value for key, value in vars(stated).items() if value != getattr(Conventions, key)
+    }
+    if (stated := replace(table.stated, **given)) == table.stated:
+        return table
+    names = [n for n, kind in table.kinds.items() if kind in DATA and is_text(table.frame[n])]
+    columns, rows = {name: table.frame[name] for name in names}, pd.Index(table.rows)
+    typed = give_types(columns, table.units, rows, stated, table.form.decimal, from_file=True)
+    settled = {name: cells for name, cells in typed.columns.items() if not is_text(cells)}
+    return replace(
+        table,
+        frame=table.frame.assign(**settled),
+        units=typed.units,
+        notes=(*table.notes, *typed.notes),
+        stated=stated,
+        styles={**table.styles, **typed.styles},
+    )
 
 
 def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
@@ -133,27 +144,27 @@ def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
     return data, Source(name, path)
 
 
-def _from_frame(frame: pd.DataFrame, source: Source, form: Form, dayfirst: bool | None) -> Table:
+def _from_frame(frame: pd.DataFrame, source: Source, form: Form, stated: Conventions) -> Table:
     if frame.empty:
         raise NoRows(f"{source.name} is empty. It needs at least one row of readings.")
     columns = dict(frame.items())
-    stated = frame.attrs.get("units")
-    stated = stated if isinstance(stated, dict) else {}
-    units = {name: str(stated.get(name) or split_unit(name)[1]) for name in columns}
-    typed = give_types(columns, units, None, dayfirst, from_file=False)
+    labels = frame.attrs.get("units")
+    labels = labels if isinstance(labels, dict) else {}
+    units = {name: str(labels.get(name) or split_unit(name)[1]) for name in columns}
+    rows = pd.RangeIndex(2, len(frame) + 2)
+    typed = give_types(columns, units, rows, stated, None, from_file=False)
     changed = [name for name, cells in columns.items() if typed.columns.get(name) is not cells]
     if changed:
         frame = pd.DataFrame(
             {name: cells.array for name, cells in typed.columns.items()}, frame.index
         )
-    rows = pd.RangeIndex(2, len(frame) + 2)
     before = {name: partial(columns[name].set_axis, rows) for name in changed}
-    return _table(frame, rows, typed, source, form, dayfirst, {}, before)
+    return _table(frame, rows, typed, source, form, stated, {}, before)
 
 
-def _from_sheet(sheet: Sheet, source: Source, dayfirst: bool | None) -> Table:
+def _from_sheet(sheet: Sheet, source: Source, stated: Conventions) -> Table:
     header = sheet.header
-    cells, skipped = trim(sheet.cells, header)
+    cells, remarks = trim(sheet.cells, header)
     if cells.empty:
         raise NoRows(f"{source.name} is empty below its header. Add the rows of readings.")
     named = [at for at, name in enumerate(header.names) if name]
@@ -163,8 +174,11 @@ def _from_sheet(sheet: Sheet, source: Source, dayfirst: bool | None) -> Table:
     places = dict(sorted(places.items(), key=lambda pair: pair[1]))
     columns = {name: cells[at] for name, at in places.items()}
     units = {header.names[at]: header.units[at] for at in named}
-    typed = give_types(columns, units, sheet.form.decimal, dayfirst, from_file=True)
-    typed.notes[:0] = [*sheet.notes, *_header_notes(header), *skipped]
+    typed = give_types(columns, units, cells.index, stated, sheet.form.decimal, from_file=True)
+    titles = [row for row, said in enumerate(header.preamble[: header.first], 1) if said]
+    typed.notes[:0] = [*sheet.notes, *_header_notes(header, titles), *_row_notes(sheet, remarks)]
+    skipped = dict.fromkeys(titles, "above the header") | dict(sheet.skipped)
+    skipped |= dict.fromkeys(remarks, "a remark or total")
     finished = {name: _finished(column) for name, column in typed.columns.items()}
     before: dict[str, Callable[[], pd.Series]] = {}
     for name, column in columns.items():
@@ -175,7 +189,8 @@ def _from_sheet(sheet: Sheet, source: Source, dayfirst: bool | None) -> Table:
     form = replace(sheet.form, header_row=header.first + 1 if named else None)
     aliases = {header.names[at]: header.aliases[at] for at in named}
     frame = pd.DataFrame(finished, copy=False)
-    return _table(frame, cells.index, typed, source, form, dayfirst, aliases, before)
+    table = _table(frame, cells.index, typed, source, form, stated, aliases, before)
+    return replace(table, skipped=skipped)
 
 
 def _table(
@@ -184,7 +199,7 @@ def _table(
     typed: Typed,
     source: Source,
     form: Form,
-    dayfirst: bool | None,
+    stated: Conventions,
     aliases: dict[str, list[str]],
     before: dict[str, Any],
 ) -> Table:
@@ -201,21 +216,34 @@ def _table(
         tuple(typed.notes),
         source,
         form,
-        dayfirst,
+        stated,
         typed.styles,
         aliases,
         before,
     )
 
 
-def _header_notes(header: Header) -> list[Note]:
+def _header_notes(header: Header, titles: list[int]) -> list[Note]:
+    left = f", and skipped {row_ranges(titles)} above it" if titles else ""
     if header.start == header.first:
-        return [Note("assumed", "Found no header, so the columns go by their letters.")]
+        return [Note("assumed", f"Found no header, so the columns go by their letters{left}.")]
     if header.start == 1:
         return []
     several = header.start > header.first + 1
     rows = f"rows {header.first + 1} to {header.start}" if several else f"row {header.start}"
-    return [Note("assumed", f"Took {rows} as the header.")]
+    return [Note("assumed", f"Took {rows} as the header{left}.")]
+
+
+def _row_notes(sheet: Sheet, remarks: dict[int, str]) -> list[Note]:
+    notes = []
+    if rows := list(sheet.skipped):
+        message = f"Skipped {row_ranges(rows)}, where the header is written again."
+        notes.append(Note("skipped", message, row=rows[0]))
+    if rows := list(remarks):
+        texts = listed(dict.fromkeys(remarks.values()), most=4)
+        message = f"Skipped {row_ranges(rows)} as remarks or totals: {texts}."
+        notes.append(Note("skipped", message, row=rows[0]))
+    return notes
 
 
 def _finished(cells: pd.Series) -> Any:

@@ -10,20 +10,25 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.clock import Clock
+from wearcast.core.dates import from_numbers
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.columns import parse
-from wearcast.tables.cells.dates import from_numbers
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind
 from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.cells.numerals import is_bound, is_number
-from wearcast.tables.cells.text import Parsed, as_text, is_text
+from wearcast.tables.cells.text import UNCALCULATED, Conventions, Parsed, as_text, is_text
 from wearcast.tables.formats.sheet import Form
-from wearcast.tables.questions import Question, counted, flag, listed, quoted
+from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.units import split_unit, time_unit
+
+_NEVER_CALCULATED = (
+    "its formula was never calculated, so the file holds no result. Open the workbook in Excel and "
+    "save it."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,7 @@ class Table:
     `kinds` says what most of each column's cells hold, and `styles` how they were written. A column
     with a bad or doubtful cell is still text in `frame`, and raises only when it is used. `aliases`
     are a column's other names, and `typed` gives back its cells as they were before parsing.
+    `skipped` has each row that held something and is not in `frame`, with the reason.
 
     In the methods, `option` is the argument that named the column, for messages.
     """
@@ -44,10 +50,20 @@ class Table:
     notes: tuple[Note, ...] = ()
     source: Source = field(default_factory=Source)
     form: Form = field(default_factory=Form)
-    dayfirst: bool | None = None
+    stated: Conventions = field(default_factory=Conventions)
     styles: Mapping[str, str] = field(default_factory=dict)
     aliases: Mapping[str, list[str]] = field(default_factory=dict)
     typed: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)
+    skipped: Mapping[int, str] = field(default_factory=dict)
+
+    @property
+    def dayfirst(self) -> bool | None:
+        return self.stated.dayfirst
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options with which to `load` a table that goes with this one, such as its events."""
+        return vars(self.stated) | {"shared": True}
 
     def matching(self, name: object) -> list[str]:
         """The columns that go by this name, in any case and with or without their unit."""
@@ -70,7 +86,7 @@ class Table:
         found = self.matching(name)
         if len(found) == 1:
             return found[0]
-        give = f"Give {flag(option)}" if option else "Use"
+        give = f"Give `{option}`" if option else "Use"
         if found:
             message = f"{quoted(name)} may be {listed(found, 'or')}. {give} the full name."
             raise Question(f"{self.source.name}: {message}", option, found)
@@ -93,18 +109,26 @@ class Table:
         column = self.column(name, option)
         cells = self.frame[column]
         if cells.dtype.kind in "Mm":
-            remedy = f"Give {flag(option)} another column." if option else "Use another column."
+            remedy = f"Give `{option}` another column." if option else "Use another column."
             message = f"it holds {self.kinds[column]}, not numbers. {remedy}"
             raise InputError(f"{self.place(column)}: {message}", option)
         if is_text(cells):
             return self._checked(column, "numbers", option).values
-        return cells.to_numpy(float, na_value=np.nan)
+        values = cells.to_numpy(float, na_value=np.nan)
+        in_xls = self.form.format == "xls" and self.units.get(column) == "%"
+        if in_xls and not (np.abs(values) > 1.5).any():
+            raise InputError(
+                f"{self.place(column)}: an xls file does not tell whether 0.41 is shown as 41% or "
+                "means 0.41%. Save it as xlsx.",
+                option,
+            )
+        return values
 
     def times(self, name: object, option: str | None = None) -> tuple[FloatArray, Clock]:
         """A column of dates, durations or numbers as floats, with the clock that they count on."""
         column = self.column(name, option)
         cells = self._time_cells(column, option)
-        clock = Clock.of(cells, time_unit(column, self.units.get(column, "")))
+        clock = Clock.of(cells, time_unit(column, self.units.get(column, "")), self.stated.order)
         if cells.dtype.kind in "iuf":
             return cells.to_numpy(float, na_value=np.nan), clock
         return clock.numbers(cells), clock
@@ -135,7 +159,11 @@ class Table:
         cells = self.frame[column]
         if column in self.typed:
             cells = self.typed[column]().loc[self.rows]
-        return labels_of(cells, typed=self.form.format not in ("frame", "parquet"))
+        codes, names = labels_of(cells, typed=self.form.format not in ("frame", "parquet"))
+        if UNCALCULATED in names:
+            row = self.rows[np.argmax(codes == names.index(UNCALCULATED))]
+            raise InputError(f"{self.place(column, row)}: {_NEVER_CALCULATED}", option)
+        return codes, names
 
     def problems(self, column: str, kind: Kind | None = None) -> list[Note]:
         """Each cell that does not fit its column, by spreadsheet row."""
@@ -171,7 +199,7 @@ class Table:
 
     def _parsed(self, column: str, kind: Kind) -> Parsed:
         unit = self.units.get(column, "")
-        return parse(self.frame[column], kind, self.form.decimal, self.dayfirst, unit)
+        return parse(self.frame[column], kind, self.stated, self.form.decimal, unit)
 
     def _checked(self, column: str, kind: Kind, option: str | None) -> Parsed:
         parsed = self._parsed(column, kind)
@@ -179,6 +207,7 @@ class Table:
             first, others = int(parsed.bad.argmax()), int(parsed.bad.sum()) - 1
             fault = _fault(self.frame[column].iloc[first], kind, parsed)
             more = f" The column has {counted(others, 'other such cell')}." if others else ""
+            option = "skip_text" if "`skip_text" in fault else option
             raise InputError(f"{self.place(column, self.rows[first])}: {fault}{more}", option)
         if question := self._question(column, kind, parsed):
             raise question
@@ -188,9 +217,12 @@ class Table:
         if not parsed.doubt:
             return None
         message = f"{self.place(column)}: {parsed.doubt}"
-        if kind == "dates":
-            return Question(f"{message}\nPass --dayfirst or --no-dayfirst.", "dayfirst")
-        return Question(message)
+        if kind != "dates":
+            return Question(f'{message} Give `decimal` as "." or ",".', "decimal", (".", ","))
+        if "with its year" in parsed.doubt:
+            remedy = "Give `yearfirst=True`, or else `dayfirst=True` or `dayfirst=False`."
+            return Question(f"{message}\n{remedy}", "yearfirst")
+        return Question(f"{message}\nGive `dayfirst=True` or `dayfirst=False`.", "dayfirst")
 
 
 def _key(name: str) -> str:
@@ -200,6 +232,8 @@ def _key(name: str) -> str:
 def _fault(cell: Any, kind: Kind, parsed: Parsed) -> str:
     """What is wrong with a cell, and the remedy."""
     shown, mend = quoted(as_text(cell)), "Correct the cell or leave it blank."
+    if cell == UNCALCULATED:
+        return _NEVER_CALCULATED
     if kind == "durations":
         return f"{shown} is not a time such as 14:30. {mend}"
     if kind == "dates":
@@ -207,10 +241,11 @@ def _fault(cell: Any, kind: Kind, parsed: Parsed) -> str:
             return f"{shown} is not a date. Write it as 2024-01-31 or leave it blank."
         return (
             f"{shown} is not a date in this column's format, {parsed.style}. "
-            "Write them all in one way, such as 2024-01-31, or check --dayfirst."
+            "Write them all in one way, such as 2024-01-31, or check `dayfirst`."
         )
+    skip = "or skip such cells with `skip_text=True`."
     if is_bound(cell):
-        return f"{shown} is a bound, not a reading. Put the number to use, or leave it blank."
+        return f"{shown} is a bound, not a reading. Put the number to use, {skip}"
     if is_number(cell):
-        return f"{shown} is not in the same unit as the rest of the column. Convert it."
-    return f"{shown} is not a number. {mend}"
+        return f"{shown} is not in the same unit as the rest of the column. Give every cell's unit."
+    return f"{shown} is not a number. Correct it, {skip}"

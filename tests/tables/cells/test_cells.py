@@ -6,10 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wearcast.tables.cells.dates import from_numbers, parse_dates
+from wearcast.core.dates import from_numbers
+from wearcast.tables.cells.dates import parse_dates
 from wearcast.tables.cells.numerals import parse_numbers
+from wearcast.tables.cells.text import Conventions
 from wearcast.tables.schema.signals import split_signals
 from wearcast.tables.units import split_unit, time_unit
+
+PLAIN = Conventions()
 
 
 @pytest.mark.parametrize(
@@ -29,20 +33,24 @@ from wearcast.tables.units import split_unit, time_unit
     ],
 )
 def test_numbers_as_people_write_them(cells, numbers):
-    parsed = parse_numbers(pd.Series(cells, dtype=object))
+    parsed = parse_numbers(pd.Series(cells, dtype=object), PLAIN)
     np.testing.assert_array_equal(parsed.values, numbers)
     assert not parsed.bad.any() and not parsed.doubt
 
 
 @pytest.mark.parametrize("cell", ["<0.01", ">25", "ND", "12..4", "1,2,3", "~12", "0.5 in", "1_000"])
 def test_a_cell_that_is_not_plainly_a_number_is_bad(cell):
-    assert parse_numbers(pd.Series(["12.4", cell, "12.1"])).bad.tolist() == [False, True, False]
+    assert parse_numbers(pd.Series(["12.4", cell, "12.1"]), PLAIN).bad.tolist() == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_a_comma_before_three_digits_is_in_doubt_until_something_settles_it():
     cells = pd.Series(["12,125", "11,875"])
-    assert "12125 or 12.125" in parse_numbers(cells).doubt
-    assert parse_numbers(cells, ",").values.tolist() == [12.125, 11.875]
+    assert "12125 or 12.125" in parse_numbers(cells, PLAIN).doubt
+    assert parse_numbers(cells, PLAIN, ",").values.tolist() == [12.125, 11.875]
 
 
 FORMATS = [
@@ -66,14 +74,14 @@ FORMATS = [
 )
 def test_dates_agree_with_strptime(moments, form):
     texts = [moment.strftime(form) for moment in moments]
-    parsed = parse_dates(pd.Series(texts), dayfirst=form.startswith("%d"))
+    parsed = parse_dates(pd.Series(texts), Conventions(form.startswith("%d")))
     assert list(parsed.values) == [datetime.strptime(text, form) for text in texts]
 
 
 def test_one_date_settles_the_order_for_the_whole_column():
-    parsed = parse_dates(pd.Series(["3/4/2021", "3/25/2021 0:30"]))
+    parsed = parse_dates(pd.Series(["3/4/2021", "3/25/2021 0:30"]), PLAIN)
     assert list(parsed.values) == [datetime(2021, 3, 4), datetime(2021, 3, 25, 0, 30)]
-    assert not parse_dates(pd.Series(["01/01/2020", "01/01/2021"])).doubt
+    assert not parse_dates(pd.Series(["01/01/2020", "01/01/2021"]), PLAIN).doubt
 
 
 @pytest.mark.parametrize(
@@ -87,13 +95,17 @@ def test_one_date_settles_the_order_for_the_whole_column():
     ],
 )
 def test_a_date_unlike_its_column_is_bad(cells):
-    assert parse_dates(pd.Series(cells, dtype=object)).bad.tolist() == [False, False, True]
+    assert parse_dates(pd.Series(cells, dtype=object), PLAIN).bad.tolist() == [False, False, True]
 
 
 def test_offsets_carry_time_across_a_clock_change():
-    dates = parse_dates(pd.Series(["2023-10-29 02:30+02:00", "2023-10-29 02:30+01:00"])).values
+    dates = parse_dates(
+        pd.Series(["2023-10-29 02:30+02:00", "2023-10-29 02:30+01:00"]), PLAIN
+    ).values
     assert dates[1] - dates[0] == pd.Timedelta(hours=1)
-    assert str(parse_dates(pd.Series(["2023-10-29T02:30-0530"])).values[0]).endswith("30:00-05:30")
+    assert str(parse_dates(pd.Series(["2023-10-29T02:30-0530"]), PLAIN).values[0]).endswith(
+        "30:00-05:30"
+    )
 
 
 @pytest.mark.parametrize("number", [2024, 45292, 20240101, 1_704_067_200, 1_704_067_200_000])

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from datetime import date, timedelta
+from datetime import date
 
 import pytest
 from hypothesis import given, settings
@@ -40,7 +40,7 @@ def files(draw):
     days = sorted(
         draw(st.sets(st.dates(date(2005, 1, 1), date(2020, 1, 1)), min_size=2, max_size=4))
     )
-    days.append(date(2021, 1, 25))
+    days.append(date(2021, 1, 31))
     scale, decimal = pick([1, 1000]), pick(".,")
     truth = {n: [draw(st.integers(500, 1500)) * scale / 100 + 0.25 for _ in days] for n in names}
     form, grouped, blank = pick(DATES), pick(["", ","]), pick(["", "n/a", "-", "Bad"])
@@ -54,7 +54,7 @@ def files(draw):
         for name in names
         for day, x in zip(days, truth[name], strict=True)
     ]
-    rows.append([names[0], (days[-1] + timedelta(1)).strftime(form), blank, number(4.5)])
+    rows.append([names[0], date(2021, 3, 31).strftime(form), blank, number(4.5)])
     rows = draw(st.permutations(rows))
     header = pick(
         [

@@ -72,7 +72,7 @@ def test_names_match_in_any_case_and_without_their_unit(survey, contents):
         ("date,value,value\n2020-01-01,1,2\n2021-01-01,2,3\n", "value"),
         ("in,out,mm\n2020-01-01,2020-02-01,2\n2021-01-01,2021-02-01,3\n", "time"),
         ("tag,time,Minimum thickness,Avg thickness\nA,0,8,9\nA,1,7,8\n", "value"),
-        ("date,mm\n15-03-04,9\n18-06-21,8\n", "dayfirst"),
+        ("date,mm\n15-03-04,9\n18-06-21,8\n", "yearfirst"),
         ("a,b\n1,2\n2,3\n", "time"),
         ("rig,time,value\n1,0,5\n1,1,4\n2,0,5\n2,1,3\n", "asset"),
         ("time,value,t_min,upper limit\n0,5,1,9\n1,4,1,9\n", "below"),
@@ -80,7 +80,7 @@ def test_names_match_in_any_case_and_without_their_unit(survey, contents):
     ],
 )
 def test_two_plausible_readings_are_a_question(write, text, option):
-    with pytest.raises(InputError, match=f"--{option}") as caught:
+    with pytest.raises(InputError, match=f"(--|`){option}") as caught:
         gather(write(text))
     assert caught.value.option == option
     assert inspect(write(text)).option == option

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from wearcast.core.dates import from_numbers
 from wearcast.core.notes import Note
 from wearcast.tables import words
-from wearcast.tables.cells.dates import from_numbers, from_parts, parse_dates, parse_durations
-from wearcast.tables.cells.kinds import DATA, Kind, column_kind
+from wearcast.tables.cells.dates import from_parts, parse_dates, parse_durations
+from wearcast.tables.cells.kinds import DATA, Kind, cell_kind, column_kind
 from wearcast.tables.cells.labels import is_plain_integer
 from wearcast.tables.cells.numerals import parse_numbers
-from wearcast.tables.cells.text import Parsed, as_text, distinct, is_text
-from wearcast.tables.questions import quoted
+from wearcast.tables.cells.text import Conventions, Parsed, as_text, distinct, is_text, row_ranges
+from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.units import split_unit
+
+_DIGITS = re.compile(r"\d*[.,]?\d*")
 
 
 @dataclass
@@ -39,43 +42,60 @@ class Typed:
 
 
 def parse(
-    cells: pd.Series, kind: Kind, mark: str | None, dayfirst: bool | None, unit: str = ""
+    cells: pd.Series, kind: Kind, stated: Conventions, mark: str | None = None, unit: str = ""
 ) -> Parsed:
     if kind == "dates":
-        return parse_dates(cells, dayfirst)
+        return parse_dates(cells, stated)
     if kind == "durations":
         return parse_durations(cells.map(_as_clock))
-    return parse_numbers(cells, mark, unit)
+    return parse_numbers(cells, stated, mark, unit)
 
 
 def give_types(
     columns: Mapping[str, pd.Series],
     units: Mapping[str, str],
+    rows: pd.Index,
+    stated: Conventions,
     mark: str | None,
-    dayfirst: bool | None,
     from_file: bool,
 ) -> Typed:
+    """`rows` are the cells' spreadsheet rows, and `mark` the decimal mark that the file shows."""
     typed = Typed(dict(columns), dict(units), {n: column_kind(c) for n, c in columns.items()})
     parsed = {}
     for name, cells in columns.items():
-        if is_text(cells) and typed.kinds[name] in DATA:
-            if _holds_names(name, cells, typed.kinds[name], from_file):
-                typed.kinds[name] = "text"
-            else:
-                order = _stated_order(name, units.get(name, "")) if dayfirst is None else dayfirst
-                parsed[name] = parse(cells, typed.kinds[name], mark, order, units.get(name, ""))
+        if not is_text(cells):
+            continue
+        kind, unit = _likely_kind(name, cells, typed.kinds[name], stated), units.get(name, "")
+        if kind in DATA and _holds_names(name, cells, kind, from_file):
+            kind = "text"
+        elif kind in DATA:
+            own = _with_header_order(stated, f"{name} {unit}")
+            parsed[name] = parse(cells, kind, own, mark, unit)
+        typed.kinds[name] = kind
     orders = {found.dayfirst for found in parsed.values() if not found.doubt} - {None}
     for name, found in parsed.items():
         if found.doubt and typed.kinds[name] == "dates" and len(orders) == 1:
-            found = parse_dates(columns[name], *orders)
+            found = parse_dates(columns[name], replace(stated, dayfirst=True in orders))
             typed.assume(name, f"read as {found.style}, like the other dates in the table.")
         if not found.doubt and not found.bad.any():
-            _accept(typed, name, found)
+            _accept(typed, name, found, rows)
     for name in columns:
         _number_dates(typed, name)
     _join_parts(typed)
     _join_times_of_day(typed)
     return typed
+
+
+def _likely_kind(name: str, cells: pd.Series, kind: Kind, stated: Conventions) -> Kind:
+    """The kind of most cells, unless the header bears out a few that are of another kind."""
+    if kind == "numbers" and words.holds(name, words.DATE + words.TIME):
+        others = [cell for cell in distinct(cells)[1] if not _DIGITS.fullmatch(str(cell))]
+        if "dates" in map(cell_kind, others):
+            return "dates"
+    measured = words.holds(name, words.READING + words.WEAR) or split_unit(name)[1]
+    if kind == "text" and stated.skip_text and measured:
+        return "numbers" if "numbers" in map(cell_kind, distinct(cells)[1]) else kind
+    return kind
 
 
 def _as_clock(cell: object) -> object:
@@ -102,13 +122,23 @@ def _holds_names(name: str, cells: pd.Series, kind: Kind, from_file: bool) -> bo
     )
 
 
-def _stated_order(name: str, unit: str) -> bool | None:
-    """Whether the header itself says day-first, as "Date (dd/mm/yyyy)" does."""
-    stated = re.search(r"\b(d+\Wm+|m+\Wd+)\Wy+\b", f"{name} {unit}".lower())
-    return stated[1].startswith("d") if stated else None
+def _with_header_order(stated: Conventions, header: str) -> Conventions:
+    """A header may itself give the order, as "Date (dd/mm/yyyy)" does."""
+    found = re.search(r"\b(d+\Wm+\Wy+|m+\Wd+\Wy+|y+\Wm+\Wd+)\b", header.lower())
+    if not found or (stated.order and not stated.shared):
+        return stated
+    first = found[1][0]
+    return replace(stated, yearfirst=first == "y", dayfirst=first == "d", shared=False)
 
 
-def _accept(typed: Typed, name: str, found: Parsed) -> None:
+def _accept(typed: Typed, name: str, found: Parsed, rows: pd.Index) -> None:
+    if found.skipped is not None and found.skipped.any():
+        texts = listed(dict.fromkeys(map(as_text, typed.columns[name][found.skipped])), most=4)
+        where = rows[found.skipped]
+        message = (
+            f"skipped {counted(len(where), 'cell')} of text ({texts}), in {row_ranges(where)}."
+        )
+        typed.notes.append(Note("skipped", f"Column {quoted(name)}: {message}", row=int(where[0])))
     typed.put(name, found.values, typed.kinds[name], found.style)
     if found.unit:
         typed.units[name] = found.unit
@@ -141,7 +171,7 @@ def _join_parts(typed: Typed) -> None:
         parts = [names[word] for word in spelling if word in names]
         if not names.keys() >= set(spelling[:2]) or "dates" in typed.kinds.values():
             continue
-        numbers = [parse_numbers(typed.columns[part]).values for part in parts]
+        numbers = [parse_numbers(typed.columns[part], Conventions()).values for part in parts]
         if (dates := from_parts(*numbers)) is not None:
             typed.put(parts[0], dates, "dates", "year, month and day columns")
             for part in parts[1:]:

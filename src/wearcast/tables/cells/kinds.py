@@ -9,9 +9,16 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from wearcast.tables.cells.dates import match_shape, shape
-from wearcast.tables.cells.numerals import is_number
-from wearcast.tables.cells.text import NO_READING, distinct, folded, is_text
+from wearcast.core.dates import style_of
+from wearcast.tables.cells.numerals import is_number, stands_for_number
+from wearcast.tables.cells.text import (
+    NO_READING,
+    OFF_SCALE,
+    distinct,
+    folded,
+    is_no_reading,
+    is_text,
+)
 
 Kind = Literal["numbers", "dates", "durations", "text", "empty"]
 DATA: tuple[Kind, ...] = ("numbers", "dates", "durations")
@@ -27,9 +34,12 @@ def cell_kind(cell: Any) -> Kind:
             return "empty"
         if _PLAIN_NUMBER.fullmatch(text):
             return "numbers"
-        if matched := match_shape(shape(text)):
-            return "durations" if matched[0] == "clock" else "dates"
-        return "numbers" if not text[0].isalpha() and is_number(cell) else "text"
+        if style := style_of(text):
+            return "durations" if style == "clock" else "dates"
+        if OFF_SCALE.fullmatch(text) or (text.startswith("[-") and is_no_reading(text)):
+            return "empty"
+        numeric = stands_for_number(text) or (not text[0].isalpha() and is_number(cell))
+        return "numbers" if numeric else "text"
     if pd.isna(cell) is True:
         return "empty"
     if isinstance(cell, date | np.datetime64):

@@ -10,8 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.units import same_unit
-from wearcast.tables.cells.text import NO_READING, Parsed, clean, distinct, folded
+from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.units import convert, quantity_of, same_unit
+from wearcast.tables.cells.text import (
+    OFF_SCALE,
+    UNCALCULATED,
+    Conventions,
+    Parsed,
+    clean,
+    distinct,
+    folded,
+    is_no_reading,
+)
 from wearcast.tables.questions import quoted
 from wearcast.tables.units import is_unit
 
@@ -25,6 +35,11 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 _SEPARATORS = str.maketrans("", "", ", '’")
 _BEFORE_UNIT = re.compile(r"([+-]?[\d.,]*\d) ?(\D.*)")
 _BOUND = re.compile(r"[<>≤≥]=? ?[+-]?[\d.,]+.*")
+_NEARLY_A_NUMBER = re.compile(
+    r"[~≈*] ?[\d.,]*\d|[\d.,]*\d ?[*?†]+|n\.?d\.?|bdl|< ?(lod|loq|m?dl)|not detected|未检出"
+    f"|{UNCALCULATED.lower()}"
+)
+_FAR_APART = 8  # Numbers that differ by this factor from all others may be in another unit.
 _MARKS = {".": "decimal point", ",": "decimal comma"}
 
 
@@ -48,43 +63,39 @@ def is_number(cell: Any) -> bool:
     return not (isnan(point) and isnan(comma)) or is_bound(cell)
 
 
+def stands_for_number(text: str) -> bool:
+    """Whether folded text such as "8.9*" or "nd" is what people write in a column of numbers."""
+    return bool(_NEARLY_A_NUMBER.fullmatch(text))
+
+
 def is_bound(cell: Any) -> bool:
     return isinstance(cell, str) and bool(_BOUND.fullmatch(folded(cell)))
 
 
-def parse_numbers(cells: pd.Series, mark: str | None = None, unit: str = "") -> Parsed:
-    """A column as floats. `mark` is the rest of the file's decimal mark, and `unit` the header's.
-
-    Most cells can be read in one way only. They settle the others, such as 1,250.
-    """
+def parse_numbers(
+    cells: pd.Series, stated: Conventions, mark: str | None = None, unit: str = ""
+) -> Parsed:
+    """A column as floats. `mark` is the file's decimal mark, and `unit` the header's."""
     codes, found = distinct(cells)
     points, commas, units = zip(*map(readings, found), strict=True)
-    point, comma = np.array(points), np.array(commas)
-    shown = _marks_shown(point, comma)
-    doubtful = [found[at] for at in np.flatnonzero((point < comma) | (point > comma))]
-    if len(shown) == 1:
-        mark = shown[0]
-    elif mark is None and _are_thousands(found, ","):
-        mark = "."
-    first, second = (comma, point) if mark == "," else (point, comma)
-    values = np.where(np.isnan(first), second, first)
-    unit, foreign = _common_unit(units, unit, int((~np.isnan(values)).sum()))
-    values[foreign] = nan
-    bad = np.isnan(values)
-    bad[bad] = [folded(str(found[at])) not in NO_READING for at in np.flatnonzero(bad)]
-
-    doubt = assumed = ""
-    if grouped := [cell for cell in doubtful if ("." if mark == "," else ",") in cell]:
-        point_value, comma_value, _ = readings(grouped[0])
-        assumed = f"{quoted(grouped[0])} was read as {max(point_value, comma_value, key=abs):g}."
-        if mark is None or len(shown) == 2:
-            doubt = (
-                f"{quoted(grouped[0])} may be {point_value:g} or {comma_value:g}. "
-                "Save the file with decimal points and without thousands separators."
-            )
-    elif len(shown) == 2:
-        assumed = "both points and commas were read as decimal marks."
-    return Parsed(values[codes], bad[codes], _MARKS[mark or "."], unit, doubt, assumed)
+    values, mark, doubt, assumed = _settled(found, np.array(points), np.array(commas), stated, mark)
+    unread = np.flatnonzero(np.isnan(values))
+    texts = [folded(str(found[at])) for at in unread]
+    bad, skipped = np.zeros((2, len(found)), bool)
+    bad[unread] = [not is_no_reading(text) for text in texts]
+    skipped[unread] = [
+        text != UNCALCULATED.lower() if stated.skip_text else OFF_SCALE.fullmatch(text) is not None
+        for text in texts
+    ]
+    skipped &= bad
+    if any(units):
+        unit, foreign, converted = _in_one_unit(values, np.array(units), unit)
+        bad |= foreign
+        assumed = f"{assumed} {converted}".strip()
+    bad &= ~skipped
+    return Parsed(
+        values[codes], bad[codes], _MARKS[mark], unit, doubt, assumed, skipped=skipped[codes]
+    )
 
 
 def decimal_mark(columns: Iterable[list[str]], delimiter: str) -> str | None:
@@ -116,12 +127,63 @@ def _are_thousands(cells: list[Any], separator: str) -> bool:
     return hundreds > 1 and any(separator in text and text.endswith("0") for text in texts)
 
 
-def _common_unit(units: tuple[str, ...], stated: str, numbers: int) -> tuple[str, list[int]]:
-    """The column's unit, and the cells that are written in another."""
-    written = Counter(filter(None, units)).most_common(1)
-    if not written:
-        return stated, []
-    if not stated and 2 * written[0][1] >= numbers:
-        stated = written[0][0]
-    same = {u for u in set(units) if same_unit(u, stated)}
-    return stated, [at for at, unit in enumerate(units) if unit and unit not in same]
+def _settled(
+    cells: list[Any], point: FloatArray, comma: FloatArray, stated: Conventions, mark: str | None
+) -> tuple[FloatArray, str, str, str]:
+    """The values, the decimal mark, any doubt, and what was assumed.
+
+    Most cells can be read in one way only. They settle the others, such as 1,250.
+    """
+    shown, twofold = _marks_shown(point, comma), (point < comma) | (point > comma)
+    if stated.decimal:
+        marks = {stated.decimal, *shown}
+    elif shown:
+        marks = set(shown)
+    else:
+        marks = {mark} if mark else {"."} if _are_thousands(cells, ",") else set()
+    mark = "," if marks == {","} else "."
+    first, second = (comma, point) if mark == "," else (point, comma)
+    values = np.where(np.isnan(first), second, first)
+    small = np.where(np.abs(point) < np.abs(comma), point, comma)
+    if stated.decimal and len(marks) == 2:
+        values = np.where(twofold, small, values)
+    grouped = np.flatnonzero(twofold & (values != small))
+    if stated.decimal or not len(grouped):
+        both = len(shown) == 2
+        return values, mark, "", "both points and commas were read as decimal marks." * both
+    at, sure = grouped[0], np.abs(values[~twofold & ~np.isnan(values)])
+    # 5,985 among 6.1 and 6.0 is more likely a slip of the hand than a thousandfold jump.
+    out_of_line = len(sure) and np.abs(values[grouped]).min() > _FAR_APART**2 * sure.max()
+    if len(marks) != 1 or out_of_line:
+        return values, mark, f"{quoted(cells[at])} may be {point[at]:g} or {comma[at]:g}.", ""
+    return values, mark, "", f"{quoted(cells[at])} was read as {values[at]:g}."
+
+
+def _in_one_unit(values: FloatArray, units: np.ndarray, unit: str) -> tuple[str, BoolArray, str]:
+    """Convert, in place, the cells that name a unit other than the column's.
+
+    Returns the column's unit, the cells whose unit is unclear, and what was converted.
+    """
+    bare = (units == "") & ~np.isnan(values)
+    commonest, count = Counter(units[units != ""].tolist()).most_common(1)[0]
+    if not unit and count >= bare.sum():
+        unit = commonest
+    foreign, converted = np.zeros(len(values), bool), []
+    for label in sorted(set(units.tolist()) - {""}):
+        own = units == label
+        if same_unit(label, unit):
+            continue
+        if quantity_of(label) is None or quantity_of(label) != quantity_of(unit):
+            foreign |= own
+        else:
+            values[own] = convert(values[own], label, unit)
+            converted.append(label)
+    # 0.96 beside "94%", or 0.25 beside "6.1 mm": the bare numbers are not in the labelled unit.
+    plain, labelled = (np.abs(values[own & (values != 0)]) for own in (bare, units != ""))
+    if len(plain) and len(labelled) and not foreign.any():
+        gap = max(plain.min() / labelled.max(), labelled.min() / plain.max())
+        if gap > _FAR_APART:
+            foreign = bare if len(plain) <= len(labelled) else units != ""
+    values[foreign] = nan
+    said = f"cells in {' and '.join(converted)} were converted to {unit}." if converted else ""
+    return unit, foreign, said

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, IntArray
+from wearcast.core.dates import Order
 
 NO_NAME = frozenset(["", "-", "--", "---", "–", "—", "/", "n/a", "#n/a"])
 NO_READING = NO_NAME | {
@@ -17,9 +18,57 @@ NO_READING = NO_NAME | {
     *("#null!", "bad", "bad input", "bad data", "no data", "no good data", "i/o timeout"),
     *("comm fail", "calc failed", "scan off", "intf shut", "shutdown", "pt created", "configure"),
     *("out of serv", "not connect", "no sample", "no result", "arc off-line"),
+    *(
+        "bad total",
+        "unit down",
+        "bad output",
+        "bad narg",
+        "bad quality",
+        "bad value",
+        "no lab data",
+    ),
+    *("scan timeout", "set to bad", "invalid data", "invalid float", "equip fail", "access denied"),
+    *("tag not found", "point not found", "comm failure", "sensor failure", "device failure"),
+    *("not connected", "out of service", "no value", "not available", "waiting for initial data"),
+    *("#spill!", "#calc!", "#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#n/d", "nil"),
 }
+# These also say that there is no reading, but only in a column of numbers or dates.
+_STATES = re.compile(
+    r"\[-?\d+\] \D.*|(bad|uncertain)([ _:(-].*|[a-z]{6,})?|err(or)?|invalid|off-?line|stale"
+    r"|doubtful|questionable|no good data.*|resize to show all values|[?*#_.-]+|-?1\.#(qnan|ind)0*"
+)
+# A gauge gave no number because the value was beyond its range, which may be beyond a limit too.
+OFF_SCALE = re.compile(
+    r"[+-]?(over|under|out of)[ _-]?(range|rng|flow|load)|inp outrange|calc overflw|overflow_st"
+    r"|(over|under) [ul]cl|[+-]over"
+)
+# Stands for a workbook's formula that has no stored result.
+UNCALCULATED = "#UNCALCULATED!"
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
 _SPACES = re.compile("[ \u00a0\u2009\u202f\u3000]+")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the user has said about how cells are written; see `wearcast.read`.
+
+    They are `shared` when given for several files at once. A file whose own dates show their order
+    then keeps it.
+    """
+
+    dayfirst: bool | None = None
+    yearfirst: bool | None = None
+    decimal: str | None = None
+    skip_text: bool = False
+    shared: bool = False
+
+    @property
+    def order(self) -> Order | None:
+        if self.yearfirst:
+            return "year/month/day"
+        if self.dayfirst is None:
+            return None
+        return "day/month/year" if self.dayfirst else "month/day/year"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +77,7 @@ class Parsed:
 
     `bad` marks the cells that are neither readable nor blank. `doubt` says why the column can be
     read in two ways, and `assumed` what was taken for granted. `style` is how it is written.
+    `skipped` marks the cells that were read as blank although they say something.
     """
 
     values: Any
@@ -37,6 +87,12 @@ class Parsed:
     doubt: str = ""
     assumed: str = ""
     dayfirst: bool | None = None
+    skipped: BoolArray | None = None
+
+
+def is_no_reading(text: str) -> bool:
+    """Whether folded text, among numbers or dates, only says that there is none."""
+    return text in NO_READING or bool(_STATES.fullmatch(text))
 
 
 def clean(text: str) -> str:
@@ -87,3 +143,12 @@ def as_text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if pd.isna(cell) is True else str(cell).removesuffix(" 00:00:00")
+
+
+def row_ranges(rows: Any, most: int = 30) -> str:
+    """Sorted row numbers in running text: "row 4" or "rows 2-5, 9, 12"."""
+    rows = np.asarray(rows)
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1)[:most] + 1)
+    shown = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most])
+    more = f" and {len(runs[-1]):,} more" if len(runs) > most else ""
+    return f"row{'s' * (len(rows) > 1)} {shown}{more}"

@@ -13,15 +13,16 @@ from typing import Any
 
 import pandas as pd
 
+from wearcast.core.dates import FIRST_YEAR, LAST_YEAR
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.tables import limits, words
-from wearcast.tables.cells.dates import FIRST_YEAR, LAST_YEAR
 from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.cells.numerals import decimal_mark, is_number
 from wearcast.tables.cells.text import NO_READING, blank, distinct, is_text
 from wearcast.tables.formats.dialect import as_utf8, find_delimiter, split_lines
 from wearcast.tables.formats.header import HEAD_ROWS, Header
+from wearcast.tables.formats.sections import join_sections
 from wearcast.tables.formats.sheet import Form, Sheet, cells_of, head_of
 
 _HEAD_BYTES = 1 << 20
@@ -33,7 +34,7 @@ _LEADING_ZERO = re.compile(r"\s*0\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?")
 
 
-def read_delimited(data: bytes, name: str, encoding: str | None) -> Sheet:
+def read_delimited(data: bytes, name: str, encoding: str | None, decimal: str | None) -> Sheet:
     data, encoding = as_utf8(data, name, encoding)
     lines = _first_lines(data)
     head = [line.decode(errors="replace") for line in lines]
@@ -54,16 +55,21 @@ def read_delimited(data: bytes, name: str, encoding: str | None) -> Sheet:
         for at, kind in enumerate(header.kinds)
         if kind == "numbers" and not words.is_only(header.names[at], words.IDENTIFIER)
     ]
-    mark = decimal_mark((sample[at] for at in numeric), delimiter)
+    mark = decimal or decimal_mark((sample[at] for at in numeric), delimiter)
     offset = sum(map(len, lines[: ends[header.start - 1]])) if header.start else 0
     padded = len(data) <= _HEAD_BYTES or any(f"{delimiter} " in line for line in head)
     body = _Body(data, offset, header.start + 1, delimiter, padded, mark, name)
     quick: dict[int, Any] = {at: _TEXT for at, kind in enumerate(header.kinds) if kind == "text"}
     quick |= {at: float for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))}
     cells = body.read(width, quick, _iso_columns(header, sample, data))
-    _check_rows(cells, len(grid[header.start - 1]) if header.start else width, body)
     form, retype = Form("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
-    return Sheet(header, cells, form, _encoding_note(encoding), retype)
+    sheet = join_sections(Sheet(header, cells, form, _encoding_note(encoding), retype), name)
+    if sheet.skipped:
+        width = max(at + 1 for at, label in enumerate(sheet.header.names) if label)
+    elif header.start:
+        width = len(grid[header.start - 1])
+    _check_rows(sheet.cells, width, body)
+    return sheet
 
 
 @dataclass(frozen=True)
@@ -157,7 +163,7 @@ def _first_lines(data: bytes) -> list[bytes]:
 
 
 def _encoding_note(encoding: str) -> tuple[Note, ...]:
-    message = f"The text was read as {encoding}. If names look wrong, pass --encoding."
+    message = f"The text was read as {encoding}. If names look wrong, give its `encoding`."
     return () if encoding.lower().startswith("utf") else (Note("assumed", message),)
 
 
@@ -178,7 +184,9 @@ def _read_spaced(text: str, name: str, encoding: str) -> Sheet:
                 f"{width}. Save the file with commas or tabs between the cells."
             )
     form = Form("text", encoding, " ")
-    return Sheet(header, cells_of(grid, header), form, _encoding_note(encoding))
+    return join_sections(
+        Sheet(header, cells_of(grid, header), form, _encoding_note(encoding)), name
+    )
 
 
 def _iso_columns(header: Header, sample: list[list[str]], data: bytes) -> list[int]:
@@ -211,7 +219,11 @@ def _check_rows(cells: pd.DataFrame, width: int, body: _Body) -> None:
         if is_text(column) and b'"' in body.data:
             codes, found = distinct(column)
             for code, cell in enumerate(found):
-                if "\n" in cell and _holds_rows(cell, width, body.delimiter):
+                if (
+                    isinstance(cell, str)
+                    and "\n" in cell
+                    and _holds_rows(cell, width, body.delimiter)
+                ):
                     raise body.open_quote(column.index[(codes == code).argmax()])
 
 

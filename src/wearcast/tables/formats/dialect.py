@@ -8,29 +8,27 @@ from wearcast.core.errors import InputError
 from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.questions import quoted
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
+# With Big5 among them, short Western texts such as "µm" are taken for Chinese.
+_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _ROWS_JUDGED = 40
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8, and the encoding that it had."""
-    remedy = "Save it as UTF-8 CSV or as xlsx, or name its encoding with --encoding."
+    if not encoding and not data.isascii():
+        from chardet import detect
+
+        found = detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False)
+        encoding = found["encoding"] or "utf-8"
     if encoding:
         try:
             data = data.decode(encoding).encode()
         except (LookupError, ValueError) as error:
-            message = f"{name} cannot be read as {quoted(encoding)}. {remedy}"
-            raise InputError(message, "encoding") from error
-    elif not data.isascii():
-        from charset_normalizer import from_bytes
-
-        # Tables are not prose, so none is too untidy to count, and UTF-8 is never valid by chance.
-        fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0)
-        best = next((fit for fit in fits if fit.encoding == "utf_8"), fits.best())
-        if best is None:
-            raise InputError(f"{name} is neither text nor a workbook. {remedy}", "encoding")
-        encoding = best.encoding.replace("_", "-")
-        data = data if encoding == "utf-8" else best.output()
+            raise InputError(
+                f"{name} is not a workbook, and cannot be read as text in {quoted(encoding)}. "
+                "Save it as UTF-8 CSV or as xlsx, or give its `encoding`.",
+                "encoding",
+            ) from error
     return data.removeprefix(b"\xef\xbb\xbf").replace(b"\0", b""), encoding or "utf-8"
 
 

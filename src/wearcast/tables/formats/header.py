@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,19 @@ from wearcast.tables.units import is_unit, split_unit
 Grid = Sequence[Sequence[Any]]
 HEAD_ROWS = 200
 _ROLES = words.ASSET + words.GROUP + words.DATE + words.TIME + words.AGE + words.LOWER_LIMIT
-_NO_UNIT = NO_NAME | {"[-]", "(-)", "text", "date", "id", "unit", "units", "单位"}
+_NO_UNIT = NO_NAME | {"[-]", "(-)", "text", "date", "id", "unit", "units", "单位", "ts", "rn"}
+# A logger may say under each name how the column was summarised.
+_STATISTICS = {"", "smp", "avg", "min", "max", "tot", "std", "med", "wvc", "tmx", "tmn", "sample"}
+_STATISTICS |= {"average", "mean", "minimum", "maximum", "total", "last", "inst", "instant"}
 
 
 @dataclass(frozen=True)
 class Header:
     """The columns of a sheet. `first` to `start` are the header's rows, counted from 0.
 
-    A column with no name has "". `aliases` are its other names, from the other header rows.
+    A column with no name has "". `aliases` are its other names, from the other header rows, and
+    `labels` the names as written, before equal ones were told apart. `preamble` has the filled
+    cells of each row from the top to `start`.
     """
 
     names: list[str]
@@ -32,14 +37,45 @@ class Header:
     kinds: list[Kind]
     first: int
     start: int
+    labels: tuple[str, ...] = ()
+    preamble: tuple[tuple[str, ...], ...] = ()
 
 
 def find_header(grid: Grid) -> Header:
-    """The header is the last row of labels above the first row that is like the rows of data."""
+    """The header is the last row of labels above the first row that is like the rows of data.
+
+    If that row repeats an earlier header, with rows of data between them, the earlier one counts.
+    """
     width = max(map(len, grid))
     cells = [[*row, *[""] * (width - len(row))] for row in grid]
     texts = [[" ".join(as_text(cell).split()) for cell in row] for row in cells]
     kinds = np.array([[cell_kind(cell) for cell in row] for row in cells])
+    header = _header(texts, kinds)
+    while (end := _end_of_first_section(texts, kinds, header)) is not None:
+        header = _header(texts[:end], kinds[:end])
+    return replace(header, preamble=tuple(tuple(filter(None, r)) for r in texts[: header.start]))
+
+
+def label_key(label: str) -> str:
+    """What a label shares with its repeats, whose case and unit may differ."""
+    return words.plain(split_unit(label)[0])
+
+
+def _end_of_first_section(texts: list[list[str]], kinds: np.ndarray, header: Header) -> int | None:
+    """The second row of the header's labels, if data stands between it and the first."""
+    keys = {label_key(label) for label in header.labels} - {""}
+    alike = [
+        at
+        for at, row in enumerate(texts[: header.start])
+        if len(keys & set(map(label_key, row))) >= max(2, sum(map(bool, row)) / 2)
+    ]
+    if len(alike) > 1 and np.isin(kinds[alike[0] + 1 : alike[1]], DATA).any():
+        return min(alike[1], header.start - 1)
+    return None
+
+
+def _header(texts: list[list[str]], kinds: np.ndarray) -> Header:
+    width = len(texts[0])
     filled = np.array(texts, object) != ""
     body = _body(kinds, filled)
     columns = [commonest(column) for column in kinds[body].T.tolist()]
@@ -110,13 +146,21 @@ def _named(texts: list[list[str]], block: list[int], kinds: list[Kind]) -> Heade
     """Each column takes its lowest label. Those above tell equal names apart."""
     labels, unit_row = [texts[block[0]]], [""] * len(kinds)
     for row in block[1:]:
-        if _are_units(texts[row], ["".join(stack) for stack in zip(*labels, strict=True)]):
-            unit_row = ["" if text.lower() in _NO_UNIT else _bare(text) for text in texts[row]]
+        above = ["".join(stack) for stack in zip(*labels, strict=True)]
+        if _are_statistics(texts[row], labels[-1]):
+            continue
+        if are_units(texts[row], above):
+            unit_row = [
+                old or bare_unit(new) for old, new in zip(unit_row, texts[row], strict=True)
+            ]
         elif words.is_only(texts[row][0], words.DESCRIPTION):  # A historian's tags come first.
             labels.insert(0, texts[row])
         else:
             labels.append(texts[row])
-    stacks = [list(filter(None, column)) for column in zip(*labels, strict=True)]
+    stacks = [
+        list(filter(None, column)) if column[-1] or kind != "empty" else []
+        for *column, kind in zip(*labels, kinds, strict=True)
+    ]
     lowest = [stack[-1] if stack else "" for stack in stacks]
     groups = _spread(labels[-2]) if len(labels) > 1 else [""] * len(lowest)
     joined = [f"{group} {name}".strip() for group, name in zip(groups, lowest, strict=True)]
@@ -131,10 +175,17 @@ def _named(texts: list[list[str]], block: list[int], kinds: list[Kind]) -> Heade
         for unit, name, group in zip(unit_row, lowest, groups, strict=True)
     ]
     aliases = [[*stack, both] for stack, both in zip(stacks, joined, strict=True)]
-    return Header(names, units, aliases, kinds, block[0], block[-1] + 1)
+    return Header(names, units, aliases, kinds, block[0], block[-1] + 1, tuple(lowest))
 
 
-def _are_units(row: list[str], above: list[str]) -> bool:
+def _are_statistics(row: list[str], above: list[str]) -> bool:
+    """Words such as "Avg" under names that already differ. Under a merged name they are names."""
+    names = [name for text, name in zip(row, above, strict=True) if text]
+    distinct = all(names) and len(set(names)) == len(names)
+    return distinct and all(text.lower() in _STATISTICS for text in row)
+
+
+def are_units(row: list[str], above: list[str]) -> bool:
     """Known units under names, or a patchy row of anything under a complete one."""
     if any(
         text.lower() not in _NO_UNIT and not name for text, name in zip(row, above, strict=True)
@@ -146,6 +197,11 @@ def _are_units(row: list[str], above: list[str]) -> bool:
     patchy = not all(own) and all(cell_kind(text) == "text" for text in said)
     named = sum(words.is_only(text, _ROLES) and not is_unit(text) for text in said)
     return not named and (2 * known >= len(said) or patchy)
+
+
+def bare_unit(text: str) -> str:
+    """A cell of a row of units, as a unit label."""
+    return "" if text.lower() in _NO_UNIT else _bare(text)
 
 
 def _bare(text: str) -> str:

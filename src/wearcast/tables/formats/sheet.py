@@ -1,15 +1,15 @@
 """A file's cells under its header, before they are given types."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.tables.cells.text import as_text
 from wearcast.tables.formats.header import HEAD_ROWS, Grid, Header, find_header
+from wearcast.tables.questions import NoRows
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Sheet:
     """`cells` has a column for each of the header's, and is indexed by spreadsheet row.
 
     Where parsing has already turned text into numbers, `retype` gives a column back as typed.
+    `skipped` has the rows that were taken out, with the reason.
     """
 
     header: Header
@@ -37,13 +38,14 @@ class Sheet:
     form: Form = field(default_factory=Form)
     notes: tuple[Note, ...] = ()
     retype: Callable[[int], pd.Series] | None = None
+    skipped: Mapping[int, str] = field(default_factory=dict)
 
 
 def head_of(grid: Grid, name: str) -> Header:
     """The header of a grid that may begin with any number of empty rows."""
     start = next((at for at, row in enumerate(grid) if any(map(as_text, row))), None)
     if start is None:
-        raise InputError(f"{name} is empty. It needs a header row with the readings below it.")
+        raise NoRows(f"{name} is empty. It needs a header row with the readings below it.")
     return find_header(grid[: start + HEAD_ROWS])
 
 

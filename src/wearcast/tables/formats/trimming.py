@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray
-from wearcast.core.notes import Note
 from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.cells.text import as_text, blank, distinct, folded, is_text
 from wearcast.tables.formats.header import Header
-from wearcast.tables.questions import counted, quoted
 
 _SUMMARY = re.compile(
     r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|avg|mean|median|min(imum)?|max(imum)?"
@@ -25,8 +23,8 @@ _CLOSING = re.compile(
 _LONGEST_FOOTER = 50
 
 
-def trim(cells: pd.DataFrame, header: Header) -> tuple[pd.DataFrame, list[Note]]:
-    """The rows of data, and a note on any others that held something."""
+def trim(cells: pd.DataFrame, header: Header) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The rows of data, and the first words of each other row that held something."""
     empty = np.ones(len(cells), bool)
     for at in sorted(cells, key=lambda at: is_text(cells[at])):
         empty[empty] = blank(cells[at] if empty.all() else cells[at][empty])
@@ -35,15 +33,14 @@ def trim(cells: pd.DataFrame, header: Header) -> tuple[pd.DataFrame, list[Note]]
     if empty.any():
         cells = cells[~empty]
     if cells.empty:
-        return cells, []
+        return cells, {}
     lead = next((at for at, kind in enumerate(header.kinds) if kind != "empty"), 0)
     aside = _interruptions(cells, header, lead)
     aside[len(cells) - _footer(cells, header, lead) :] = True
     if not aside.any():
-        return cells, []
-    said = next(filter(None, map(as_text, cells.iloc[aside.argmax()])))
-    message = f"Skipped {counted(aside.sum(), 'row')} of remarks or totals, such as {quoted(said)}."
-    return cells[~aside], [Note("skipped", message, row=int(cells.index[aside.argmax()]))]
+        return cells, {}
+    rows = cells[aside].itertuples()
+    return cells[~aside], {row: next(filter(None, map(as_text, rest)), "") for row, *rest in rows}
 
 
 def _interruptions(cells: pd.DataFrame, header: Header, lead: int) -> BoolArray:

@@ -1,7 +1,6 @@
 """Workbooks (xlsx, xls and ods), and the choice of the sheet that holds the readings."""
 
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,20 +16,20 @@ from wearcast.tables import limits, words
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.text import folded
 from wearcast.tables.formats.header import HEAD_ROWS, Header
+from wearcast.tables.formats.sections import join_sections
 from wearcast.tables.formats.sheet import Form, Sheet, cells_of, head_of
-from wearcast.tables.questions import Question, listed, quoted
+from wearcast.tables.formats.zipped import Zipped, mend
+from wearcast.tables.questions import NoRows, Question, listed, quoted
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
 
 
 def read_workbook(data: bytes, name: str, sheet: str | int | None) -> Sheet:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with _readable(name):
-        format_ = _check_unpacked(data, name) if data.startswith(SIGNATURES[0]) else "xls"
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        file = mend(data, name) if data.startswith(SIGNATURES[0]) else Zipped(data, "xls")
+        book, format_ = CalamineWorkbook.from_filelike(io.BytesIO(file.data)), file.format
     sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     titles = [about.name for about in sheets]
     visible = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
@@ -43,7 +42,7 @@ def read_workbook(data: bytes, name: str, sheet: str | int | None) -> Sheet:
             limits.check_shape(name, page.end[0] + 1, page.end[1] + 1, "workbook cells")
             pages[title] = page
     if not pages:
-        raise InputError(f"{name} has nothing in {listed(wanted)}. Choose a sheet with readings.")
+        raise NoRows(f"{name} has nothing in {listed(wanted)}. Choose a sheet with readings.")
     title = _choose(pages, name) if len(pages) > 1 else next(iter(pages))
     grid = pages[title].to_python(skip_empty_area=False)
     header = head_of(grid, name)
@@ -52,11 +51,16 @@ def read_workbook(data: bytes, name: str, sheet: str | int | None) -> Sheet:
             for row in grid[top + 1 : bottom + 1]:
                 row[left] = grid[top][left]
     others = listed((other for other in pages if other != title), "or")
-    message = f"Read the sheet {quoted(title)}, not {others}. Choose another with --sheet."
-    notes = (Note("assumed", message),) if others else ()
+    message = f"Read the sheet {quoted(title)}, not {others}. Choose another with `sheet`."
+    notes = [Note("assumed", message)] if others else []
+    if strays := file.strays.get(title):
+        notes.append(
+            Note("skipped", f"Skipped what stands far from the table, in {', '.join(strays)}.")
+        )
     cells = cells_of(grid, header)
     cells = pd.DataFrame({at: _narrowed(cells[at]) for at in cells}, copy=False)
-    return Sheet(header, cells, Form(format_, sheet=title, sheets=tuple(titles)), notes)
+    form = Form(format_, sheet=title, sheets=tuple(titles))
+    return join_sections(Sheet(header, cells, form, tuple(notes)), name)
 
 
 @contextmanager
@@ -65,43 +69,11 @@ def _readable(name: str) -> Iterator[None]:
 
     try:
         yield
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{name} cannot be opened as a workbook ({error}). "
             "Save it again as xlsx or CSV, without a password."
         ) from error
-
-
-def _check_unpacked(data: bytes, name: str) -> str:
-    """The format of a zipped workbook, once it is known to fit in memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        limits.check(name, "bytes unpacked", sum(part.file_size for part in archive.infolist()))
-        for part in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
-                limits.check_shape(name, *_extent(archive, part), "workbook cells")
-        return "ods" if "content.xml" in archive.namelist() else "xlsx"
-
-
-def _extent(archive: zipfile.ZipFile, part: str) -> tuple[int, int]:
-    """A sheet's rows and columns. One stray cell far away would make a grid of billions."""
-    rows = columns = 0
-    with archive.open(part) as stream:
-        block = stream.read(1 << 20)
-        if stated := _EXTENT.search(block):
-            extent = int(stated[2]), _column_number(stated[1])
-            if extent[0] * extent[1] <= limits.MOST["workbook cells"]:
-                return extent
-        while block:  # The stated extent also counts cells that are formatted but empty.
-            if found := _FILLED_CELL.findall(block):
-                rows = max(rows, int(found[-1][1]))
-                columns = max(columns, *map(_column_number, {letters for letters, _ in found}))
-            more = stream.read(1 << 20)
-            block = more and block[-200:] + more
-    return rows, columns
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _title(titles: list[str], sheet: str | int, name: str) -> str:
@@ -113,7 +85,7 @@ def _title(titles: list[str], sheet: str | int, name: str) -> str:
             return known[folded(sheet)]
     elif -len(titles) <= sheet < len(titles):
         return titles[sheet]
-    message = f"{name} has no sheet {quoted(sheet)}. Give --sheet one of {listed(titles, 'or')}."
+    message = f"{name} has no sheet {quoted(sheet)}. Give `sheet` one of {listed(titles, 'or')}."
     raise Question(message, "sheet", titles)
 
 
@@ -134,7 +106,7 @@ def _choose(pages: dict[str, Any], name: str) -> str:
         and (claim[3] or _labels(heads[title]) == _labels(heads[best]))
     ]
     if len(rivals) > 1:
-        message = f"{name}: the sheets {listed(rivals)} all hold readings. Choose one with --sheet."
+        message = f"{name}: the sheets {listed(rivals)} all hold readings. Choose one with `sheet`."
         raise Question(message, "sheet", [*rivals, *(t for t in pages if t not in rivals)])
     return best
 

@@ -12,9 +12,11 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.options import picked
 from wearcast.core.register import Register
 from wearcast.tables import words
 from wearcast.tables.cells.text import as_text
+from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema.attributes import (
@@ -52,22 +54,16 @@ class Choices:
                 object.__setattr__(self, role, as_text(name) or None)
 
 
-def gather(
-    source: Any,
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
-    **choices: Any,
-) -> Register:
+def gather(source: Any, **options: Any) -> Register:
     """The assets of a table, in any layout. Columns that are not named are found, with a note.
 
     `asset="none"` and `group="none"` say that there is no such column, and `value="all"` that each
     column is an asset. `covariates` are by default the columns that are constant for each asset.
     `events` is a table or one of the readings' columns, and `drivers` is a table.
     """
-    table = load(source, sheet=sheet, encoding=encoding, dayfirst=dayfirst)
-    return understand(table, Choices(**choices), encoding)[0]
+    reading = picked(ReadingOptions, options)
+    choices = Choices(**{name: options[name] for name in options if name not in reading})
+    return understand(load(source, **reading), choices, reading.get("encoding"))[0]
 
 
 def understand(table: Table, choices: Choices, encoding: str | None) -> tuple[Register, Layout]:

@@ -7,10 +7,12 @@ from typing import Any
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.options import picked
 from wearcast.core.register import Register
 from wearcast.core.source import Source
 from wearcast.tables.cells.text import as_text, blank
 from wearcast.tables.formats.sheet import Form
+from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question
 from wearcast.tables.reader import load
 from wearcast.tables.schema.gathering import Choices, understand
@@ -63,27 +65,25 @@ class Inspection(Displayed):
 def inspect(
     source: Any,
     *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    dayfirst: bool | None = None,
     name: str | None = None,
     **columns: Any,
 ) -> Inspection:
     """Report on a file with `gather`'s options. It raises only if there is no table to show."""
     stop: InputError | None = None
+    reading = {key: columns.pop(key) for key in picked(ReadingOptions, columns)}
     try:
-        table = load(source, sheet=sheet, encoding=encoding, dayfirst=dayfirst, name=name)
+        table = load(source, **reading, name=name)
     except Question as question:
         if source == "-":
             raise
         if hasattr(source, "seek"):
             source.seek(0)
         table, stop = (
-            load(source, sheet=question.choices[0], dayfirst=dayfirst, name=name),
+            load(source, **reading | {"sheet": question.choices[0]}, name=name),
             question,
         )
     try:
-        register, layout = understand(table, Choices(**columns), encoding)
+        register, layout = understand(table, Choices(**columns), reading.get("encoding"))
     except InputError as error:
         return _report(table, Register((), notes=table.notes), None, stop or error)
     return _report(table, register, layout, stop)
