@@ -63,7 +63,7 @@ def test_a_column_has_one_format(values, power):
 @given(st.lists(st.decimals(-9999, 9999, places=3), min_size=1, max_size=8))
 def test_typed_readings_keep_every_digit(typed):
     written = as_typed([float(one) for one in typed])
-    assert [Decimal(written(float(one)).replace(",", "")) for one in typed] == typed
+    assert [Decimal(written(float(one))) for one in typed] == typed
 
 
 def test_readings_that_were_worked_out_are_rounded():

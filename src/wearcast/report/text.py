@@ -59,7 +59,7 @@ def numbers(values: Any, digits: int = 3) -> Format:
     """One format for a column: the same decimals throughout, and enough of them to tell these
     values apart. Very large or small numbers share a power of ten."""
     known = _sizeable(values)
-    return _fixed(known, _decimals(known, digits)) if len(known) else cell
+    return _fixed(known, _decimals(known, digits), ",") if len(known) else cell
 
 
 def as_typed(*columns: Any) -> Format:
@@ -93,7 +93,7 @@ def _decimals(known: FloatArray, digits: int) -> int:
     return digits - 1 - math.floor(math.log10(scale))
 
 
-def _fixed(known: FloatArray, decimals: int) -> Format:
+def _fixed(known: FloatArray, decimals: int, thousands: str = "") -> Format:
     power = math.floor(math.log10(np.sort(np.abs(known))[len(known) // 2]))
     power = 0 if -5 <= power < 10 else power
     places, size, suffix = max(decimals + power, 0), 10.0**power, f"e{power}" if power else ""
@@ -101,7 +101,7 @@ def _fixed(known: FloatArray, decimals: int) -> Format:
     def written(value: float) -> str:
         if not abs(value) / size < 1e15:
             return number(value)
-        return f"{value / size:z,.{places}f}{suffix}"
+        return f"{value / size:z{thousands}.{places}f}{suffix}"
 
     return written
 

@@ -39,14 +39,17 @@ def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
     spent, overdue, soon = map(lives.standing, (PAST_LIMIT, OVERDUE, DUE_SOON))
     clock, as_of = lives.scale.clock, lives.result.settings.as_of
     gravity = "warning" if overdue or soon or doubtful else "good"
+    # An overdue asset that is more likely than not at its limit is as grave as one that is.
+    late = lives.soonest.iloc[len(spent) : len(spent) + len(overdue)]
+    grave = spent or (overdue and any(lives.has_passed(row, "median") for row in late.itertuples()))
     fields: dict[str, Any] = {
-        "gravity": "alarm" if spent else gravity if lives.limited else "neutral",
+        "gravity": "alarm" if grave else gravity if lives.limited else "neutral",
         "first_action": _first_action(lives),
         "as_of": "" if as_of is None else clock.text(as_of),
     }
     row, rows = lives.upcoming, lives.soonest
     if row is not None and math.isfinite(row.life_low):
-        fields["next_date"] = row.date_low if clock.calendar else f"Within {lives.when(row, 'low')}"
+        fields["next_date"] = row.date_low if clock.calendar else f"Within {lives.within(row)}"
         fields["next_action"] = f"inspect {named(row.asset)}."
     if lives.limited and len(rows) > 1:
         fields["highlights"] = {
@@ -71,6 +74,8 @@ def _first_action(lives: Lives) -> str:
         return f"Inspect {listed(overdue)} now."
     if unsure := list(dict.fromkeys([*lives.flagged("remeasure"), *lives.unknown])):
         return f"Measure {listed(unsure)} again."
+    if away := lives.flagged("moving_away"):
+        return f"Check that the limit is on the right side for {listed(away)}."
     row = lives.upcoming
     if row is None:
         return ""
@@ -112,7 +117,8 @@ def marked(columns: list[Column], rows: pd.DataFrame, **options: Any) -> ReportT
 
 def _advice(lives: Lives, row: Any) -> str:
     if row.standing == PAST_LIMIT:
-        advice = "Act now: it is past its limit."
+        likely = "" if lives.read_past_limit(row) else "likely to be "
+        advice = f"Act now: it is {likely}past its limit."
     elif row.standing == OVERDUE:
         advice = "Inspect now: it may already have reached its limit."
     elif math.isnan(row.limit):
@@ -121,8 +127,8 @@ def _advice(lives: Lives, row: Any) -> str:
         advice = "Not enough data: measure again."
     elif math.isinf(row.life_low):
         advice = ""
-    elif lives.today is None:
-        advice = f"Inspect within {lives.when(row, 'low')}."
+    elif not lives.scale.clock.calendar:
+        advice = f"Inspect within {lives.within(row)}."
     else:
         advice = deadline("Inspect", row.date_low, lives.as_of)
     if row.status == "too_few_readings" and math.isfinite(row.life_low):

@@ -88,7 +88,7 @@ def track_record(result: Assessment) -> Section:
 def caution(result: Assessment) -> list[str]:
     """A warning for the headline, where the bands held too few readings."""
     record = result.track_record
-    if not held_too_few(record.coverage, record.level, record.assets):
+    if record.readings < 3 or not held_too_few(record.coverage, record.level, record.assets):
         return []
     held = f"the {percent(record.level)} band held only {percent(record.coverage)}"
     return [f"Allow a margin: on this data's own record, {held} of later readings."]

@@ -86,13 +86,10 @@ def _page_one(result: Backtest, ranked: pd.DataFrame) -> dict[str, Any]:
     assets = result.forecasts.loc[result.forecasts["scored"], "asset"].nunique()
     narrow = held_too_few(best["coverage"], result.level, assets)
     late = held_too_few(1 - best.get("too_late", 0), (1 + result.level) / 2, assets)
-    action = f'Use the "{best["method"]}" method on data like this'
-    if narrow or late:
-        fault = (
-            "too many lives ended before their earliest" if late else "its bands were too narrow"
-        )
-        return {"gravity": "warning", "first_action": f"{action}, with a margin: {fault}."}
-    return {"first_action": f"{action}."}
+    if not narrow and not late:
+        return {}
+    fault = "too many lives ended before their earliest" if late else "the bands were too narrow"
+    return {"gravity": "warning", "first_action": f"Allow a margin on data like this: {fault}."}
 
 
 def _assets(result: Backtest, scored: pd.DataFrame) -> ReportTable:
@@ -158,7 +155,7 @@ def _by_reach(result: Backtest, scored: pd.DataFrame, score: pd.Series) -> tuple
     """A line for each method: the mean of a score, by how far ahead the forecast looked."""
     clock, scale = result.register.clock, time_scale(result.register)
     reach = (clock.numbers(scored["time"]) - clock.numbers(scored["origin"])) / scale.size
-    steps = np.unique(np.quantile(reach, np.linspace(0, 1, _STEPS + 1))).searchsorted(reach)
+    steps = np.unique(np.quantile(reach, np.linspace(0, 1, _STEPS + 1)[1:])).searchsorted(reach)
     points = pd.DataFrame({"reach": reach, "score": score})
     means = points.groupby([scored["method"], steps]).mean()
     methods = [name for name in result.table["method"] if name in means.index]

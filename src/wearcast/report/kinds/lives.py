@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.today import today_on
+from wearcast.core.today import today, today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.kinds.common import time_scale
 from wearcast.report.parts import Column, figures
@@ -47,9 +47,18 @@ class Lives:
 
     @cached_property
     def today(self) -> float | None:
-        """As a number on the clock, where the readings have dates."""
-        clock = self.scale.clock
-        return today_on(clock, self.result.settings.as_of) if clock.calendar else None
+        """As a number on the clock, where the readings have dates or calendar years."""
+        clock, as_of = self.scale.clock, self.result.settings.as_of
+        if self._in_years and as_of is None:
+            return today().year + today().timetuple().tm_yday / 366
+        return today_on(clock, as_of) if clock.calendar else None
+
+    @cached_property
+    def _in_years(self) -> bool:
+        """Whether the times are numbers such as 2024 that stand for calendar years."""
+        if self.scale.clock.calendar or self.scale.unit != "years":
+            return False
+        return bool(self.result.table["last_time"].dropna().between(1900, 2200).all())
 
     @cached_property
     def as_of(self) -> Any:
@@ -175,6 +184,8 @@ class Lives:
     def read_on(self, row: Any) -> str:
         if self.scale.clock.calendar:
             return dated(row.last_time, self.as_of)
+        if self._in_years:
+            return f"in {exact(row.last_time)}"
         return f"at {exact(row.last_time)} {self.scale.unit}".strip()
 
     def when(self, row: Any, end: str) -> str:
@@ -182,6 +193,22 @@ class Lives:
         if self.scale.clock.calendar:
             return self.scale.date(getattr(row, f"date_{end}"))
         return self.scale.length(getattr(row, f"life_{end}"))
+
+    def within(self, row: Any) -> str:
+        """The earliest end of a life that has no date."""
+        as_of = self.result.settings.as_of
+        start = "its last reading" if as_of is None else self.scale.clock.text(as_of)
+        return f"{self.when(row, 'low')} of {start}"
+
+    def has_passed(self, row: Any, end: str) -> bool:
+        """Whether this end of its life is before today."""
+        ended = self.result.cases[row.asset].now + getattr(row, f"life_{end}")
+        return self.today is not None and ended < self.today
+
+    def read_past_limit(self, row: Any) -> bool:
+        """Only a reading shows that an asset is past its limit. Otherwise it is a forecast."""
+        current = self.result.cases[row.asset].history.current
+        return bool(margins(current, np.array(row.last_reading)) <= 0)
 
     def reading_columns(self, rows: pd.DataFrame) -> list[Column]:
         """The reading that governs, its limit, and when it was taken."""
@@ -226,20 +253,17 @@ class Lives:
         return key
 
     def _past_limit(self, row: Any) -> str:
-        """Only a reading shows that an asset is past its limit. Otherwise it is a forecast."""
-        current = self.result.cases[row.asset].history.current
         said = f"it read {self.measure(row.last_reading)} {self.read_on(row)}"
         limit = f"its limit of {self.measure(row.limit)}"
-        if margins(current, np.array(row.last_reading)) <= 0:
+        if self.read_past_limit(row):
             return f"{named(row.asset)} is past {limit}: {said}."
         return f"{named(row.asset)} is likely to be past {limit}, though {said}."
 
     def _reach(self, row: Any) -> str:
         middle = "beyond the forecast" if math.isinf(row.life_median) else self.when(row, "median")
-        if self.today is None:
-            soon = f"may reach its limit in as little as {self.when(row, 'low')}"
-        elif self.result.cases[row.asset].now + row.life_low < self.today:
-            soon = f"may have reached its limit as early as {self.when(row, 'low')}"
-        else:
-            soon = f"may reach its limit as early as {self.when(row, 'low')}"
-        return f"{soon if row.life_low else 'may already have reached its limit'} (median {middle})"
+        if not row.life_low:
+            return f"may already have reached its limit (median {middle})"
+        reach = "may have reached" if self.has_passed(row, "low") else "may reach"
+        dates = self.scale.clock.calendar
+        when = f"as early as {self.when(row, 'low')}" if dates else f"within {self.within(row)}"
+        return f"{reach} its limit {when} (median {middle})"
