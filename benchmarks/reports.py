@@ -15,11 +15,11 @@ from matplotlib import dates, ticker
 from matplotlib.figure import Figure
 
 import wearcast
-from wearcast.report import svg
+from wearcast.report.drawing import svg
+from wearcast.report.drawing.ticks import ticks
 from wearcast.report.page import page
 from wearcast.report.parts import Charts, describe
 from wearcast.report.plotting import draw_chart
-from wearcast.report.ticks import ticks
 from wearcast.report.workbook import workbook_bytes
 
 

@@ -16,12 +16,12 @@ import wearcast
 from wearcast.core.clock import Clock
 from wearcast.fleet.assess import assess_register
 from wearcast.report import chart as draw
-from wearcast.report import svg
 from wearcast.report.chart import Axis, Chart
+from wearcast.report.drawing import svg
+from wearcast.report.drawing.ticks import ticks
 from wearcast.report.kinds.asset_chart import asset_chart
 from wearcast.report.parts import Charts, describe
 from wearcast.report.plotting import draw_chart
-from wearcast.report.ticks import ticks
 
 
 def marks_of(result, name):

@@ -9,7 +9,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import Clock
-from wearcast.report.scales import SCALES
+from wearcast.report.drawing.scales import SCALES
 from wearcast.report.text import reading
 
 # Okabe and Ito's colours. Pens that share a chart also differ in dash, marker or darkness.

@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from wearcast.report import svg
+from wearcast.report.drawing import svg
 from wearcast.report.escaping import html_prose, html_text, plain
 from wearcast.report.parts import GRAVITY_WORDS, Charts, Document, ReportTable, Section, describe
 from wearcast.report.remarks import assumed, message_in_words, notes_table, problems, provenance

@@ -14,11 +14,11 @@ from matplotlib.axes import Axes
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.report.chart import Chart, Mark
+from wearcast.report.drawing.scales import SCALES
+from wearcast.report.drawing.ticks import ticks
 from wearcast.report.escaping import plain
 from wearcast.report.parts import Charts, Document, describe
-from wearcast.report.scales import SCALES
 from wearcast.report.text import shortened
-from wearcast.report.ticks import ticks
 
 _POINTS = 0.75  # In a pixel.
 _MARKERS = {"dot": "o", "cross": "x", "diamond": "D", "triangle": ">", "bar": "|"}

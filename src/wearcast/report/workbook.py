@@ -95,14 +95,14 @@ def _summary(book: Any, sheet: Any, document: Document) -> None:
             "align": "right" if column.numeric else "left",
             "indent": 1,
         }
-        _write_text(sheet, top, place, column.label, book.add_format(_HEADER | look))
+        write_text(sheet, top, place, column.label, book.add_format(_HEADER | look))
     values = [pd.Series(column.values).head(_WORKING_ROWS).tolist() for column in columns]
     for row, gravity in enumerate(table.gravities[:_WORKING_ROWS]):
         for place, column in enumerate(columns):
             value, form = _as_shown(values[place][row], texts[place][row], column.numeric)
             look = style(gravity, form, column.numeric)
             if isinstance(value, str):
-                _write_text(sheet, top + 1 + row, place, value, look)
+                write_text(sheet, top + 1 + row, place, value, look)
             else:
                 _write(sheet, top + 1 + row, place, value, look, look)
     if len(table) > _WORKING_ROWS:
@@ -125,7 +125,7 @@ def _answer(book: Any, sheet: Any, document: Document, widths: list[int]) -> int
         style = book.add_format({"text_wrap": True, "valign": "vcenter", **look})
         sheet.set_row(row, 3 + 15 * math.ceil(1.1 * cell_len(text) / sum(widths)))
         sheet.merge_range(row, 0, row, len(widths) - 1, "", style)
-        _write_text(sheet, row, 0, text, style)
+        write_text(sheet, row, 0, text, style)
     return len(lines)
 
 
@@ -154,7 +154,7 @@ def _fill(book: Any, sheet: Any, frame: pd.DataFrame) -> None:
     header = book.add_format(_HEADER)
     dates = [book.add_format({"num_format": _date_format(cells)}) for _, cells in frame.items()]
     for place, (name, cells) in enumerate(frame.items()):
-        _write_text(sheet, 0, place, str(name), header)
+        write_text(sheet, 0, place, str(name), header)
         widest = max(map(cell_len, [f"{name}  ", "-" * 9, *map(cell, cells.head(200))]))
         sheet.set_column(place, place, min(widest + 2, 100))
     for row, values in enumerate(frame.itertuples(index=False, name=None), 1):
@@ -177,7 +177,7 @@ def _write(sheet: Any, row: int, place: int, value: Any, dates: Any, *style: Any
     elif isinstance(value, datetime) and value.year >= _FIRST_YEAR:
         sheet.write_datetime(row, place, value.replace(tzinfo=None), dates)
     elif pd.isna(value) is not True and value != "":
-        _write_text(sheet, row, place, str(value))
+        write_text(sheet, row, place, str(value))
 
 
 def _long_number(value: Any) -> bool:
@@ -185,7 +185,8 @@ def _long_number(value: Any) -> bool:
     return isinstance(value, int) and abs(value) >= 10**15
 
 
-def _write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> None:
+def write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> None:
+    """Write text that Excel can only show, whatever it starts with."""
     text = plain(text)
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would copy such a string into the file as XML.

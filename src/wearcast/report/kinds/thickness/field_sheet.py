@@ -17,7 +17,7 @@ from wearcast.core.today import today
 from wearcast.jobs.thickness.register.field_sheet import sheet_columns
 from wearcast.jobs.thickness.result import ThicknessResult
 from wearcast.report.text import as_typed, exact
-from wearcast.report.workbook import _write_text as write_text
+from wearcast.report.workbook import write_text as write_text
 
 _A4 = 9
 _BOXES = {"time": 14, "value": 13, "replaced": 11, "remarks": 26}  # Their widths, in letters.

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from wearcast.report.chart import Axis
-from wearcast.report.scales import SCALES
+from wearcast.report.drawing.scales import SCALES
 from wearcast.report.text import number, shortened
 
 Tick = tuple[float, str]

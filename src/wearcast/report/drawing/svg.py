@@ -16,9 +16,9 @@ from rich.cells import cell_len
 
 from wearcast.core.arrays import FloatArray
 from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.drawing.scales import SCALES
+from wearcast.report.drawing.ticks import Tick, ticks
 from wearcast.report.escaping import html_prose, html_text
-from wearcast.report.scales import SCALES
-from wearcast.report.ticks import Tick, ticks
 
 SIDE = 1000  # Marks lie on a square grid of this many steps.
 MOST_POINTS = 2400  # In one mark. A longer one is thinned.

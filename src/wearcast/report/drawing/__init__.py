@@ -1,0 +1,1 @@
+"""How a chart is laid out: its scales, its ticks, and its markup for a page."""
