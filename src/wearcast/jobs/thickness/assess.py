@@ -71,6 +71,6 @@ def _scheduled(
         assets = tuple(asset.until(settings.as_of) for asset in assets)
     if today is None:
         today = max(asset.signal.time.item(-1) for asset in assets if len(asset.signal))
-    assets, offsets = without_offsets(assets, locations.year)
+    assets, offsets = without_offsets(assets, locations.new_walls, locations.year)
     assessment = assess_register(replace(register, assets=assets), settings, workers)
     return Schedule(assessment, locations, offsets, today)

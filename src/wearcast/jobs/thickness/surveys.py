@@ -7,7 +7,7 @@ An even loss everywhere looks just like a gauge that reads low. So an offset is 
 reading only where later readings of that point refute it, or where that thins the present wall.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -38,12 +38,15 @@ class SurveyOffset:
 
 
 def without_offsets(
-    assets: Sequence[Asset], year: float
+    assets: Sequence[Asset], new_walls: Mapping[Hashable, float], year: float
 ) -> tuple[tuple[Asset, ...], list[SurveyOffset]]:
-    """The assets with the surveys' offsets taken out where that is safe, and the offsets."""
+    """The assets with the surveys' offsets taken out where that is safe, and the offsets.
+
+    `new_walls` has the times of the nominal walls among the readings, which no gauge took.
+    """
     if sum(len(asset.signal) > 1 for asset in assets) < _FEWEST:
         return tuple(assets), []
-    readings = _readings(assets, year)
+    readings = _readings(assets, new_walls, year)
     sizes, explained = _sizes(readings.copy())
     if not sizes:
         return tuple(assets), []
@@ -62,7 +65,8 @@ def without_offsets(
         )
         for survey, own in readings[size != 0].groupby("survey")
     ]
-    shifts = np.split(taken.to_numpy(), np.cumsum([len(asset.signal) for asset in assets])[:-1])
+    ends = np.cumsum([len(asset.signal) for asset in assets])
+    shifts = np.split(taken.reindex(range(ends[-1]), fill_value=0.0).to_numpy(), ends[:-1])
     return tuple(map(_shifted, assets, shifts)), offsets
 
 
@@ -94,7 +98,7 @@ def _sizes(readings: pd.DataFrame) -> tuple[dict[int, float], bool]:
     return sizes, False
 
 
-def _readings(assets: Sequence[Asset], year: float) -> pd.DataFrame:
+def _readings(assets: Sequence[Asset], new_walls: Mapping[Hashable, float], year: float) -> pd.DataFrame:
     """A row per reading. A `part` is a point's time between renewals, logged or plain to see."""
     counts = [len(asset.signal) for asset in assets]
     time = np.concatenate([asset.signal.time for asset in assets])
@@ -109,16 +113,17 @@ def _readings(assets: Sequence[Asset], year: float) -> pd.DataFrame:
         pd.factorize(np.fromiter(names, object))[0][point]
         for names in ((asset.group for asset in assets), map(location_of, assets))
     )
-    return pd.DataFrame(
+    readings = pd.DataFrame(
         {
             "location": locations,
             "circuit": circuits,
             "part": np.cumsum(new_part[:-1]),
-            "survey": _surveys(time / year),
             "time": time,
             "value": value,
         }
     )
+    read = time != np.repeat([new_walls.get(asset.name, np.nan) for asset in assets], counts)
+    return readings[read].assign(survey=_surveys(time[read] / year))
 
 
 def _surveys(years: FloatArray) -> IntArray:
