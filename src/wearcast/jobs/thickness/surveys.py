@@ -98,7 +98,9 @@ def _sizes(readings: pd.DataFrame) -> tuple[dict[int, float], bool]:
     return sizes, False
 
 
-def _readings(assets: Sequence[Asset], new_walls: Mapping[Hashable, float], year: float) -> pd.DataFrame:
+def _readings(
+    assets: Sequence[Asset], new_walls: Mapping[Hashable, float], year: float
+) -> pd.DataFrame:
     """A row per reading. A `part` is a point's time between renewals, logged or plain to see."""
     counts = [len(asset.signal) for asset in assets]
     time = np.concatenate([asset.signal.time for asset in assets])

@@ -32,7 +32,7 @@ from wearcast.report.parts import (
 from wearcast.report.text import exact, numbers, percent, titled
 
 _ANSWERS = ("Overdue", "Turnaround", "To measure again")  # The facts that go in the headline.
-_URGENT = 20  # Locations in the list of what to do.
+_URGENT = 12  # Locations in the list of what to do.
 _LONGEST = 50  # Years of life past which the two answers are not worth comparing.
 _DUE, _TYPED = Pen(draw.INK, 1.4), Pen(draw.ORANGE, 7, marker="diamond")
 
@@ -161,13 +161,16 @@ def _walls(walls: Walls, rows: pd.DataFrame) -> list[Column]:
 
 
 def _due(rows: pd.DataFrame) -> list[Column]:
-    return [figures("Due", rows["due_date"], when), Column("Why then", rows["why"], spare=True)]
+    return [
+        figures("Due", rows["due_date"], when),
+        Column("Reason for date", rows["why"], spare=True),
+    ]
 
 
 def _chance(result: ThicknessResult, rows: pd.DataFrame) -> list[Column]:
     if result.turnaround is None:
         return []
-    label = f"Chance of limit by {result.assessment.register.clock.text(result.turnaround)}"
+    label = "Chance of limit by turnaround"
     return [figures(label, rows["chance_before_turnaround"].clip(1e-3), percent)]
 
 

@@ -71,7 +71,9 @@ def _fill(
     def style(role: str, line: int) -> Any:
         look = {"border": 1, "top": line, "valign": "vcenter", "font_size": 11}
         look |= (
-            {"align": "center", "num_format": forms[role]} if role in forms else {"align": "left"}
+            {"align": "center", "num_format": forms[role]}
+            if role in forms
+            else {"align": "left", "indent": 1}
         )
         look |= {} if role in _BOXES else {"bg_color": _GREY}
         return book.add_format(look | {"bold": role in ("asset", "call_below")})
@@ -86,7 +88,7 @@ def _fill(
     for place, (role, (label, cells)) in enumerate(columns.items()):
         values = [None] * len(rows) if cells is None else pd.Series(cells).tolist()
         texts = ["-" * 10] if role in forms else map(exact, values)
-        widest = max(map(cell_len, [*label.split(), *texts]), default=0) + 3
+        widest = max(map(cell_len, [*label.split(), *texts]), default=0) + 5
         sheet.set_column(place, place, _BOXES.get(role, min(widest, 45)))
         write_text(sheet, 0, place, label, header)
         for row, (value, line) in enumerate(zip(values, lines, strict=True), 1):
