@@ -14,7 +14,15 @@ from markupsafe import Markup
 
 from wearcast.report.drawing import svg
 from wearcast.report.escaping import html_prose, html_text, plain
-from wearcast.report.parts import GRAVITY_WORDS, Charts, Document, ReportTable, Section, describe
+from wearcast.report.parts import (
+    GRAVITY_WORDS,
+    Charts,
+    Column,
+    Document,
+    ReportTable,
+    Section,
+    describe,
+)
 from wearcast.report.remarks import assumed, message_in_words, notes_table, problems, provenance
 from wearcast.report.text import counted
 
@@ -24,6 +32,7 @@ _MOST_CHARTS = 10_000
 _CHARTS_A_PACK = 50
 _POINTS = 1_500_000  # The readings drawn on one page, shared among its assets' charts.
 _UPRIGHT_LETTERS = 108  # The widest table that prints on an upright page.
+_UNBROKEN, _WRAPPED = 22, 12  # The longest text kept on one line, and the room for longer text.
 _NOTEBOOK_ROWS, _NOTEBOOK_CHARTS, _NOTEBOOK_NOTES = 15, 2, 8
 
 
@@ -162,7 +171,7 @@ def _row_start(gravity: str, chart: int | None, tags: str) -> str:
 
 def _cell(text: str, numeric: bool, opens_chart: bool = False) -> str:
     """Figures stand right and short text left, unbroken; long text wraps."""
-    wraps = not numeric and len(text) > 16
+    wraps = not numeric and len(text) > (_WRAPPED if opens_chart else _UNBROKEN)
     inner = html_prose(text) if wraps else html_text(text)
     inner = f"<a role=button tabindex=0>{inner}</a>" if opens_chart else inner
     return f"<td{'' if numeric else ' class=w' if wraps else ' class=t'}>{inner}"
@@ -170,12 +179,11 @@ def _cell(text: str, numeric: bool, opens_chart: bool = False) -> str:
 
 def _is_wide(section: Section) -> bool:
     """Whether a table is too wide to print upright in readable type, even with its text wrapped."""
-    return any(
-        sum(
-            min(max(map(len, [*column.cells(50), *column.label.split(), ""])), 12) + 1.3
-            for column in part.columns
-        )
-        > _UPRIGHT_LETTERS
-        for part in section.parts
-        if isinstance(part, ReportTable)
-    )
+    tables = [part for part in section.parts if isinstance(part, ReportTable)]
+    return any(sum(map(_letters, table.columns)) > _UPRIGHT_LETTERS for table in tables)
+
+
+def _letters(column: Column) -> float:
+    """The least width of a column, with its padding."""
+    texts = [*column.cells(50), *column.label.split(), ""]
+    return 1.3 + max(len(text) if len(text) <= _UNBROKEN else _WRAPPED for text in texts)
