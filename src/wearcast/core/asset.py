@@ -1,4 +1,4 @@
-"""An asset and its readings. They are checked once, when built; code below trusts them."""
+"""An asset and its readings."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,13 +7,15 @@ from typing import Literal
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Signal:
     """Finite readings, sorted by time and then by value. Repeated times are replicates.
 
-    `rows` says where each reading stands in its source, as a spreadsheet numbers it.
+    `rows` says where each reading stands in its source, as a spreadsheet numbers it. `Signal.of`
+    sorts and checks its input. The constructor does neither, since it is called in inner loops.
     """
 
     time: FloatArray
@@ -25,6 +27,8 @@ class Signal:
     def of(cls, time: object, value: object, unit: str = "") -> "Signal":
         """A signal from times and values in any order, blanks left out."""
         times, values = np.asarray(time, float), np.asarray(value, float)
+        if times.ndim != 1 or times.shape != values.shape:
+            raise InputError(f"Each time needs one value; got {times.shape} and {values.shape}.")
         order = np.lexsort((values, times))
         order = order[np.isfinite(times[order]) & np.isfinite(values[order])]
         return cls(times[order], values[order], order + 2, unit)
@@ -52,7 +56,7 @@ def counts_from_zero(first: float, span: float) -> bool:
 class Event:
     """Something done to an asset. A shutdown lasts until `end`; the others take no time."""
 
-    kind: Literal["replacement", "cleaning", "shutdown"]
+    kind: Literal["replacement", "cleaning", "calibration", "shutdown"]
     time: float
     end: float | None = None
     row: int | None = None
@@ -64,7 +68,7 @@ class Asset:
     """One thing that wears.
 
     Its life ends when the signal rises to `above` or falls to `below`; it may have both. `start` is
-    when its present life began, where that is known. `covariates` are constant for the asset;
+    when it went into service, where that is known. `covariates` are constant for the asset;
     `drivers` vary, each on its own clock, and may run on past the last reading as a plan. An asset
     that is one `point` of several, such as a quadrant of a pipe, names the `location` they share.
     """

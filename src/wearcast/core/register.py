@@ -1,12 +1,28 @@
 """A table of readings once it is understood."""
 
-from collections.abc import Mapping
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from wearcast.core.arrays import IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
+
+JOINT = " / "  # Between the parts of a name, as in "CML-1 / Top".
+
+
+@dataclass(frozen=True, eq=False)
+class Accounts:
+    """What became of a table. Each column is in `used` with its role, or in `unused` with the
+    reason. Each row gave a reading, or is in `skipped` under the reason that it gave none."""
+
+    used: Mapping[str, str] = field(default_factory=dict)
+    unused: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, IntArray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -14,9 +30,10 @@ class Register:
     """Assets in an order that does not depend on the order of the rows.
 
     An asset whose readings are all blank is here too, with an empty signal. `columns` maps each
-    role ("asset", "time", "value", "limit", "group") that a column plays to that column's name.
-    `rising` is true for a limit given as `above`, false for `below`, and None with both or neither.
-    `sources` lists the readings' file first, then any files of events and drivers.
+    role that a column plays to that column's name: "asset", "within", "point", "time", "value",
+    "limit", "lower limit" (if there are two), "group" and "installed". `rising` is true for a limit
+    given as `above`, false for `below`, and None with both or neither. `sources` lists the
+    readings' files first, then any files of events and drivers.
     """
 
     assets: tuple[Asset, ...]
@@ -26,3 +43,41 @@ class Register:
     unit: str = ""
     notes: tuple[Note, ...] = ()
     sources: tuple[Source, ...] = (Source(),)
+    accounts: Accounts = field(default_factory=Accounts)
+
+    @property
+    def naming_roles(self) -> list[str]:
+        """The roles of the columns whose cells make up an asset's name, in the name's order."""
+        outer = sorted((role for role in self.columns if role.startswith("within")), reverse=True)
+        return outer + [role for role in self.columns if role.startswith(("asset", "point"))]
+
+    def lookup(self, name: object) -> Hashable | None:
+        """The name of the one asset that is spelt like this, or None. "p 101" finds P-101."""
+        found = self.places(name)
+        return self.assets[found[0]].name if len(found) == 1 else None
+
+    def points_of(self, name: object) -> list[Asset]:
+        """The points of the location that is spelt like this, or else the asset that is."""
+        return [self.assets[at] for at in self.places(name)]
+
+    def places(self, name: object) -> list[int]:
+        """Where in `assets` those of `points_of` stand. An exact spelling beats a loose one."""
+        return self._index.get(f"={name}") or self._index.get(name_key(name), [])
+
+    @cached_property
+    def _index(self) -> dict[str, list[int]]:
+        exact, spellings = defaultdict(list), defaultdict(set)
+        for at, asset in enumerate(self.assets):
+            for name in {asset.name, asset.location} - {None}:
+                exact[f"={name}"].append(at)
+                spellings[name_key(name)].add(f"={name}")
+        return exact | {key: exact[min(own)] for key, own in spellings.items() if len(own) == 1}
+
+
+def name_key(name: object) -> str:
+    """What the spellings of one name share. It ignores case, spaces, hyphens and underscores, and
+    the leading zeros that a spreadsheet drops from a number."""
+    text = str(int(name) if isinstance(name, float) and name.is_integer() else name)
+    parts = [part.strip().casefold() for part in text.split(JOINT)]
+    parts = [part.lstrip("0") or "0" if part.isdigit() else part for part in parts]
+    return " ".join(re.findall(r"^-(?=\d)|-$|\d+|[^\W\d_]+|[^\w\s-]", JOINT.join(parts)))

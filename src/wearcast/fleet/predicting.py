@@ -14,7 +14,7 @@ from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
 from wearcast.pipeline.cases import Case
 from wearcast.tables.reader import load
-from wearcast.tables.schema.naming import JOINT
+from wearcast.tables.schema.naming import names_in
 from wearcast.tables.table import Table
 
 _AT_ONCE = 4096  # times; each takes a row of samples
@@ -30,8 +30,11 @@ def asked_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable,
     table = load(frame, name="`at`")
     if isinstance(frame, pd.DataFrame) and len(frame) != len(table.frame):
         raise InputError("`at` has blank rows. Each row needs an asset and a time.", "at")
-    outer = sorted((role for role in register.columns if role.startswith("within")), reverse=True)
-    naming = [found for role in (*outer, "asset") if (found := _column(table, register, role))]
+    naming = [
+        found
+        for role in register.naming_roles or ["asset"]
+        if (found := _column(table, register, role))
+    ]
     others = [column for column in table.kinds if column not in naming]
     time = _column(table, register, "time") or (others[0] if len(others) == 1 else "time")
     times = table.times_on(register.clock, time)
@@ -39,15 +42,10 @@ def asked_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable,
         if len(register.assets) > 1:
             table.column(register.columns.get("asset", "asset"))
         return times, {register.assets[0].name: np.arange(len(times))}
-    parts = [np.array([*names, None], object)[codes] for codes, names in map(table.labels, naming)]
-    names = (
-        parts[0]
-        if len(parts) == 1
-        else [JOINT.join(map(str, row)) for row in zip(*parts, strict=True)]
-    )
-    return times, pd.Series(times).groupby(
-        np.array(names, object), sort=False, dropna=False
-    ).indices
+    codes, spelt = names_in(table, naming)
+    names = [name if (known := register.lookup(name)) is None else known for name in spelt]
+    by_row = np.array([*names, None], object)[codes]
+    return times, pd.Series(times).groupby(by_row, sort=False, dropna=False).indices
 
 
 def one_time(time: Any, register: Register, option: str) -> float:

@@ -36,4 +36,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
+    """An option as messages name it. Each interface respells it in its own way."""
+    return f"`{option}`"

@@ -54,6 +54,7 @@ class Table:
     styles: Mapping[str, str] = field(default_factory=dict)
     aliases: Mapping[str, list[str]] = field(default_factory=dict)
     typed: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)
+    converted: frozenset[str] = frozenset()  # The columns with cells that were in another unit.
     skipped: Mapping[int, str] = field(default_factory=dict)
 
     @property
@@ -64,6 +65,11 @@ class Table:
     def reading(self) -> dict[str, Any]:
         """The options with which to `load` a table that goes with this one, such as its events."""
         return vars(self.stated) | {"shared": True}
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """The files or sheets that the rows came from."""
+        return (self.source,)
 
     def matching(self, name: object) -> list[str]:
         """The columns that go by this name, in any case and with or without their unit."""

@@ -22,9 +22,24 @@ ASSET = tuple(word for word in IDENTIFIER if word not in GROUP) + _words(
     "filter, battery, cell, tool, coupon, machine, engine, site, 设备, 設備, 管线, 名称,"
     "部位, anlage"
 )
+# Headers of a column that says where on a location a reading was taken.
 SPOT = _words(
-    "position, orientation, quadrant, 方位"
-)  # Where a location is read in several places.
+    "position, pos, orientation, quadrant, quad, clock, oclock, angle, azimuth, direction, side,"
+    "spot, grid, sector, 方位, 方向, 钟点"
+)
+# Headers of a column that tells apart series which are measured together.
+VARIANT = _words(
+    "grade, run, trial, test, series, batch, material, alloy, steel, coating, channel, probe,"
+    "sensor, phase, band, ring, point, test point, setpoint, set point, 牌号, 材质"
+)
+REPLICATE = _words("replicate, rep, repeat, repetition, duplicate, 重复")
+# Names of the points of a location.
+SIDE = _words(
+    "top, bottom, btm, bot, left, right, side, front, back, rear, middle, mid, centre, center,"
+    "north, south, east, west, n, s, e, w, ne, nw, se, sw, inner, outer, inside, outside, intrados,"
+    "extrados, upstream, downstream, crown, invert, 上, 下, 左, 右, 东, 南, 西, 北, 顶部, 底部,"
+    "oben, unten, links, rechts, haut, bas"
+)
 NUMBERING = _words("no, nr, num, number, code, ref, index, row, unnamed, 序号")
 REMARK = _words(
     "inspector, operator, technician, by, contractor, gauge, instrument, method, comment, comments,"
@@ -42,11 +57,16 @@ AGE = _words(
     "age, elapsed, exposure, year, years, month, months, week, weeks, day, days, hour, hours, hrs,"
     "minute, minutes, seconds, cycle, cycles, runtime, mileage, 年份, 天数, 小时, 周期, jahr, annee"
 )
-OTHER_DATE = _words(
-    "install, installed, installation, commissioned, commissioning, in service, built, due, next,"
-    "previous, retirement, replaced, replacement, cleaned, created, modified, exported, 安装,"
-    "投用, 下次"
+INSTALLED = _words(
+    "install, installed, installation, commissioned, commissioning, in service, into service,"
+    "service start, start of service, built, fitted, 安装, 投用, einbau, inbetriebnahme"
 )
+PREVIOUS = _words("previous, prev, prior, former, earlier, old, 上次, 前次, vorherige")
+CURRENT = _words("current, curr, present, latest, new, this, 本次")
+OTHER_DATE = (INSTALLED + PREVIOUS) + _words(
+    "due, next, retirement, replaced, replacement, cleaned, created, modified, exported, 下次"
+)
+COUNTDOWN = _words("remaining, left, to go, until, till, before, ago, countdown, rul, 剩余")
 START = _words("start, started, from, begin, 开始")
 END = _words("end, ended, until, to, finish, finished, restart, restarted, 结束")
 DURATION = _words("duration, 时长")
@@ -61,19 +81,36 @@ CONDITION = _words(
     "temp, temperature, pressure, flow, humidity, rh, ph, speed, velocity, load, voltage, current,"
     "inlet, outlet, hot, cold, 温度, 压力, 流量"
 )
+# What may set an asset's rate, beside CONDITION: its surroundings, its duty and its design.
+COVARIATE = CONDITION + _words(
+    "celsius, kelvin, fahrenheit, degc, degf, psi, psig, bar, barg, kpa, mpa, rpm, volts, amps,"
+    "watts, grams, kg, newtons, stress, strain, force, torque, power, frequency, amplitude, duty,"
+    "dose, uv, irradiance, rain, rainfall, wet, wetness, wind, salt, salinity, chloride, chlorides,"
+    "sulfation, sulfur, sulphur, so 2, co 2, h 2 s, o 2, oxygen, tan, acidity, hardness, moisture,"
+    "water, clay, resistivity, conductivity, concentration, conc, content, ppm, pct, percent,"
+    "density, viscosity, inhibitor, feed, doc, dod, soc, c rate, charge rate, discharge rate,"
+    "flowrate, throughput, traffic, tilt, angle, slope, position, elevation, altitude, distance,"
+    "diameter, dia, od, bore, size, nps, dn, length, width, height, area, weight, mass, nominal,"
+    "ambient, 湿度, 流速, 直径, temperatur, druck"
+)
 NOMINAL = _words("nominal, nom, tnom, original, initial, design, allowance, 公称, 原始, 设计")
 DERIVED = _words("rate, life, remaining life, rul, 速率, 寿命")
 
 MEASURED = _words("measured, reading, actual, found, 实测")
 LOWER_LIMIT = _words(
     "t min, tmin, t req, treq, required, retirement, retire, renewal, minimum, min thickness,"
-    "min thk, min wall, min allowable, min allowed, mawt, lower limit, low limit, min limit, 最小,"
+    "min thk, min wall, min allowable, min allowed, mawt, lower limit, low limit, min limit, lsl,"
+    "lower spec, lower tolerance, low tolerance, min tolerance, lower tol, tol min, 最小,"
     "最低, 下限, 报废, mindestwanddicke"
 )
 UPPER_LIMIT = _words(
-    "upper limit, high limit, max limit, maximum, max allowable, max allowed, 上限"
+    "upper limit, high limit, max limit, maximum, max allowable, max allowed, usl, upper spec,"
+    "upper tolerance, high tolerance, max tolerance, upper tol, tol max, 上限"
 )
 LIMIT = _words("limit, threshold, 限值, 阈值, grenzwert, limite")
+TOLERANCE = _words("tolerance, tol, mpe, permissible error, allowable error, 允差, 公差, toleranz")
+TARGET = _words("nominal, target, setpoint, set point, reference, ref, applied, standard, 标称")
+STATISTIC = _words("min, minimum, max, maximum, mean, average, avg, median, lowest, sd, std, range")
 
 READINGS_SHEET = READING + _words("data, measurements, survey, register, 数据, 测厚")
 EVENTS = _words(

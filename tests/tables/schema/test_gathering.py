@@ -30,6 +30,7 @@ def test_the_usual_register_needs_no_options(write):
         "value": "Reading (mm)",
         "limit": "Min thickness",
         "group": "Circuit",
+        "installed": "Install date",
     }
     assert (register.rising, register.unit, register.clock.calendar) == (False, "mm", True)
     assert [(a.name, a.limit, a.group, a.covariates) for a in register.assets] == [
@@ -44,7 +45,7 @@ def test_other_jobs_find_their_columns(write):
     assert find(table, ["nominal"]) == "Nominal"
     assert find(table, ["install"], "times") == "Install date"
     assert find(table, ["class"], "labels") is None
-    with pytest.raises(InputError, match="--installed"):
+    with pytest.raises(InputError, match="`installed`"):
         find(table, ["date"], "times", "installed")
 
 
@@ -67,15 +68,14 @@ def test_names_match_in_any_case_and_without_their_unit(survey, contents):
 @pytest.mark.parametrize(
     ("text", "option"),
     [
-        ("tag,date,north,south\nA,2020-01-01,1,2\nA,2021-01-01,2,3\n", "value"),
+        ("tag,date,first,second\nA,2020-01-01,1,2\nA,2021-01-01,2,3\n", "value"),
         ("date,Temperature,Pressure\n2020-01-01,1,2\n2021-01-01,2,3\n", "value"),
         ("date,value,value\n2020-01-01,1,2\n2021-01-01,2,3\n", "value"),
         ("in,out,mm\n2020-01-01,2020-02-01,2\n2021-01-01,2021-02-01,3\n", "time"),
         ("tag,time,Minimum thickness,Avg thickness\nA,0,8,9\nA,1,7,8\n", "value"),
         ("date,mm\n15-03-04,9\n18-06-21,8\n", "yearfirst"),
         ("a,b\n1,2\n2,3\n", "time"),
-        ("rig,time,value\n1,0,5\n1,1,4\n2,0,5\n2,1,3\n", "asset"),
-        ("time,value,t_min,upper limit\n0,5,1,9\n1,4,1,9\n", "below"),
+        ("time,Thickness (mm),Retest (mm)\n0,9,8\n1,8,7\n", "value"),
         ("CML,03/04/2020,05/06/2021\nA,5,4\nB,6,5\n", "dayfirst"),
     ],
 )
@@ -184,7 +184,7 @@ def test_a_limit_as_a_number(survey, limit):
     "options", [{"above": 1, "below": 2}, {"below": np.nan}, {"below": "1,250"}]
 )
 def test_a_limit_that_makes_no_sense(survey, options):
-    with pytest.raises(InputError, match="--below"):
+    with pytest.raises(InputError, match="`below`"):
         gather(survey, **options)
 
 
@@ -202,7 +202,7 @@ def test_covariates():
     assert gather(frame).assets[1].covariates == {"load": 2}
     assert gather(frame, covariates=[]).assets[1].covariates == {}
     assert gather(frame, covariates=["Same"]).assets[1].covariates == {"same": 3}
-    with pytest.raises(InputError, match="--drivers"):
+    with pytest.raises(InputError, match="`drivers`"):
         gather(frame, covariates=["moving"])
 
 

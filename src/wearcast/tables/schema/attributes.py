@@ -1,103 +1,32 @@
-"""What is constant for an asset: its limit, its group and its covariates."""
+"""What is constant for an asset: its group, its covariates and when it was installed."""
 
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
-from math import isfinite, isnan
+from math import isnan
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Event
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.units import factor
+from wearcast.core.units import quantity_of
 from wearcast.tables import words
-from wearcast.tables.cells.numerals import readings
+from wearcast.core.dates import from_numbers
 from wearcast.tables.cells.text import is_text
-from wearcast.tables.questions import flag, quoted
+from wearcast.tables.questions import quoted
 from wearcast.tables.schema.layouts import Layout
-from wearcast.tables.schema.roles import extremes, named, quantities, share_varying, the_one
+from wearcast.tables.schema.roles import LIMITS, named, quantities, the_one
 from wearcast.tables.table import Table
+from wearcast.tables.units import is_unit
 
-_NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED
-_OF_A_WALL = (*words.WALL, "t min", "tmin")  # "Pressure t_min" is no limit of pressure.
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A number in `unit` or a column, for readings that rise to it or fall to it."""
-
-    rising: bool
-    column: str | None = None
-    number: float = np.nan
-    unit: str = ""
-
-    @property
-    def option(self) -> str:
-        return "above" if self.rising else "below"
-
-
-def given_limit(table: Table, above: float | str | None, below: float | str | None) -> Limit | None:
-    if above is not None and below is not None:
-        raise InputError("Give one limit: --above for readings that rise, or --below.", "below")
-    given, option = (above, "above") if below is None else (below, "below")
-    if given is None:
-        return None
-    point, comma, unit = readings(given)
-    if isinstance(given, str) and isnan(point) and isnan(comma):
-        return Limit(below is None, table.column(given, option))
-    if isinstance(given, str) and "," in given and abs(point - comma) > 0:
-        message = f"{flag(option)} {given} may be {point:g} or {comma:g}. Write the one you mean."
-        raise InputError(message, option)
-    number = comma if isnan(point) else point
-    if not isfinite(number):
-        raise InputError(f"{flag(option)} must be a finite number or a column's name.", option)
-    return Limit(below is None, None, number, unit)
-
-
-def found_limit(table: Table, layout: Layout, besides: Collection[str]) -> Limit | None:
-    """The column whose header calls it a limit, if it holds still while the readings move."""
-    steady = [
-        column
-        for column in quantities(table, besides)
-        if words.holds(column, words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT)
-        and not words.holds(column, _NOT_LIMITS)
-        and (words.holds(column, _OF_A_WALL) or not words.holds(column, words.CONDITION))
-        and (layout.kind != "long" or share_varying(table, column, layout.naming.codes) <= 0.5)
-    ]
-    if not steady:
-        return None
-    both = named(steady, words.LOWER_LIMIT) + named(steady, words.UPPER_LIMIT)
-    column = the_one(table, both or steady, "below", " (or --above, if the readings rise to it)")
-    if both:
-        return Limit(words.holds(column, words.UPPER_LIMIT), column)
-    # A bare "limit" does not say on which side it lies, but assets begin on the safe one.
-    known = np.isfinite(layout.times + layout.values) & (layout.naming.codes >= 0)
-    starts = _per_asset(layout, np.where(known, layout.times, np.nan))[0]
-    first = known & (layout.times == np.append(starts, np.nan)[layout.naming.codes])
-    gaps = (_in_unit(table, column, layout.unit)[layout.index] - layout.values)[first]
-    return Limit(bool((gaps > 0).sum() > (gaps < 0).sum()), column)
-
-
-def limits(
-    table: Table, layout: Layout, limit: Limit | None
-) -> tuple[list[float | None], list[Note]]:
-    """Each asset's limit. Where its rows disagree, the one that it will reach first."""
-    names = layout.naming.names
-    if limit is None:
-        return [None] * len(names), []
-    if limit.column is None:
-        return [limit.number * factor(limit.unit, layout.unit)] * len(names), []
-    values = _in_unit(table, limit.column, layout.unit, limit.option)[layout.index]
-    least, greatest = _per_asset(layout, values)
-    chosen, shown, notes = least if limit.rising else greatest, quoted(limit.column), []
-    if factor(unit := table.units.get(limit.column, ""), layout.unit) != 1:
-        notes.append(Note("assumed", f"Converted {shown} from {unit} to {layout.unit}."))
-    for at in np.flatnonzero(least < greatest):
-        message = f"{shown} varies from {least[at]:g} to {greatest[at]:g}; used {chosen[at]:g}."
-        notes.append(Note("limit", message, names[at]))
-    for at in np.flatnonzero(np.isnan(chosen)):
-        notes.append(Note("limit", f"{shown} is blank, so no life is given.", names[at]))
-    return [None if isnan(value) else value for value in chosen.tolist()], notes
+# A register's "Remaining life" or "Last reading" would let a backtest see the future.
+_OUTCOMES = (words.MEASURED + words.PREVIOUS + words.INSTALLED + LIMITS) + (
+    *("last", "latest", "final", "loss", "survey", "term", "life", "rul"),
+    *("corrosion rate", "st rate", "lt rate"),
+)
+_NOT_INSTALLED = ("years", "months", "days", "hours", "cycles", "age", "by", "cost", *words.WEAR)
 
 
 def found_group(table: Table, besides: Collection[str]) -> str | None:
@@ -118,12 +47,12 @@ def groups(table: Table, layout: Layout, column: str | None) -> tuple[list[Hasha
         return [None] * len(names), []
     codes, labels = table.labels(column, "group")
     held = np.where(codes < 0, np.nan, codes)[layout.index]
-    least, greatest = _per_asset(layout, held)
+    least, greatest = layout.per_asset(held)
     notes = []
     if (least < greatest).any():
         times = np.where(np.isnan(held), np.nan, np.nan_to_num(layout.times, nan=-1e300))
-        latest = times == np.append(_per_asset(layout, times)[1], np.nan)[layout.naming.codes]
-        varying, least = least < greatest, _per_asset(layout, np.where(latest, held, np.nan))[0]
+        latest = times == np.append(layout.per_asset(times)[1], np.nan)[layout.naming.codes]
+        varying, least = least < greatest, layout.per_asset(np.where(latest, held, np.nan))[0]
         for at in np.flatnonzero(varying):
             message = (
                 f"It has more than one {quoted(column)}; used {quoted(labels[int(least[at])])}."
@@ -132,23 +61,38 @@ def groups(table: Table, layout: Layout, column: str | None) -> tuple[list[Hasha
     return [None if isnan(code) else labels[int(code)] for code in least.tolist()], notes
 
 
-def covariates_of(
-    table: Table, layout: Layout, wanted: Sequence[str] | None, besides: Collection[str]
+def found_covariates(
+    table: Table, layout: Layout, besides: Collection[str]
+) -> tuple[dict[str, FloatArray], dict[str, str]]:
+    """The conditions that are constant for each asset and differ between assets, by asset.
+
+    Also returns why each other column of numbers is no covariate.
+    """
+    found, reasons = {}, {}
+    for column in quantities(table, besides):
+        if is_text(table.frame[column]) or words.holds(column, _OUTCOMES):
+            continue
+        least, greatest = layout.per_asset(table.numbers(column)[layout.index])
+        if (least < greatest).any():
+            reasons[column] = "changes over time; a cause of wear can be given in `drivers`"
+        elif not np.fmin.reduce(least) < np.fmax.reduce(least):
+            reasons[column] = "the same throughout"
+        elif _is_condition(table, column, layout.unit):
+            found[column] = least
+        else:
+            reasons[column] = "not headed as a condition; if it is one, name it in `covariates`"
+    return found, reasons
+
+
+def given_covariates(
+    table: Table, layout: Layout, columns: Sequence[str]
 ) -> tuple[dict[str, FloatArray], list[Note]]:
     """Each covariate's value for each asset, NaN where it has none."""
-    found: dict[str, FloatArray] = {}
-    notes: list[Note] = []
-    if wanted is None:
-        for column in quantities(table, besides):
-            if not (is_text(table.frame[column]) or _tells_the_outcome(column)):
-                least, greatest = _per_asset(layout, table.numbers(column)[layout.index])
-                if not (least < greatest).any() and np.fmin.reduce(least) < np.fmax.reduce(least):
-                    found[column] = least
-        return found, notes
-    for column in (table.column(name, "covariates") for name in wanted):
-        least, greatest = _per_asset(layout, table.numbers(column, "covariates")[layout.index])
+    found, notes = {}, []
+    for column in columns:
+        least, greatest = layout.per_asset(table.numbers(column, "covariates")[layout.index])
         if (least < greatest).mean() > 0.5:
-            message = "it changes within assets, so give it with --drivers, not --covariates."
+            message = "it changes within assets, so give it in `drivers`, not in `covariates`."
             raise InputError(f"{table.place(column)}: {message}", "covariates")
         for at in np.flatnonzero(least < greatest):
             message = f"{quoted(column)} is not constant, so it was left out for this asset."
@@ -157,17 +101,66 @@ def covariates_of(
     return found, notes
 
 
-def _tells_the_outcome(column: str) -> bool:
-    """A register's "Remaining life" or "Last reading" would let a backtest see the future."""
-    worn = (*words.MEASURED, "last", "latest", "final", "loss", "survey")
-    derived = ("corrosion rate", "st rate", "lt rate", "term", "life", "rul")
-    return words.holds(column, worn + derived) or words.plain(column) == "rate"
+def found_installed(table: Table, layout: Layout, besides: Collection[str]) -> str | None:
+    """The column headed "Installed" or the like, if its times fit the readings' clock."""
+    found = []
+    for column, kind in table.kinds.items():
+        headed = words.holds(column, words.INSTALLED) and not words.holds(column, _NOT_INSTALLED)
+        if headed and kind in ("dates", "numbers") and column not in besides:
+            try:
+                dates = _installed(table, layout, column)
+            except InputError:
+                continue  # It is then named among the unused columns.
+            if np.fmin.reduce(dates) <= np.fmax.reduce(layout.times):
+                found.append(column)
+    first = named(found, ("in service", "commissioned", "commissioning"), words.INSTALLED)
+    return the_one(table, first, "installed") if found else None
 
 
-def _in_unit(table: Table, column: str, unit: str, option: str | None = None) -> FloatArray:
-    return table.numbers(column, option) * factor(table.units.get(column, ""), unit)
+def starts(
+    table: Table, layout: Layout, column: str | None, given: Any
+) -> tuple[FloatArray, dict[int, tuple[Event, ...]], list[Note]]:
+    """When each asset went into service, from a column or else one time for all; NaN if unknown.
+
+    A date in the column that falls among an asset's readings is returned as a replacement.
+    """
+    naming, events, notes = layout.naming, {}, []
+    if column is None and given is None:
+        return np.full(len(naming.names), np.nan), {}, []
+    if column is None:
+        dates = np.full(len(layout.times), layout.clock.number(given, "installed"))
+    else:
+        dates = _installed(table, layout, column)[layout.index]
+    first, last = layout.per_asset(np.where(layout.complete, layout.times, np.nan))
+    late = (naming.codes >= 0) & (dates > first[naming.codes])
+    found = pd.DataFrame({"code": naming.codes, "date": dates, "row": table.rows[layout.index]})
+    for code, date, row in found[late].drop_duplicates(["code", "date"]).to_numpy(object).tolist():
+        renewed = column is not None and date <= last[code]
+        if renewed:
+            events[code] = (*events.get(code, ()), Event("replacement", date, row=row))
+        outcome = "it was taken as a replacement" if renewed else "it was left out"
+        message = f"Its installation, {layout.clock.text(date)}, is after its first reading, so"
+        notes.append(Note("assumed", f"{message} {outcome}.", naming.names[code], row))
+    start = layout.per_asset(np.where(late, np.nan, dates))[1]
+    return np.where(start > first, np.nan, start), events, notes
 
 
-def _per_asset(layout: Layout, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-    finite = np.where(np.isfinite(values), values, np.nan)
-    return extremes(finite, layout.naming.codes, len(layout.naming.names))
+def _installed(table: Table, layout: Layout, column: str) -> FloatArray:
+    """A column of installation times. Beside calendar years such as 2015, dates become years."""
+    times, own = table.times(column, "installed")
+    if own.calendar and not layout.clock.calendar:
+        read_as = from_numbers(layout.times)
+        if read_as and read_as[1] == "years":
+            dates = own.times(times)
+            return (dates.year + (dates.dayofyear - 1) / 365.25).to_numpy(float)
+    return table.times_on(layout.clock, column, "installed")
+
+
+def _is_condition(table: Table, column: str, unit: str) -> bool:
+    """Whether the header names a condition, or has a unit that the readings cannot be in."""
+    if words.holds(column, words.COVARIATE):
+        return True
+    own = table.units.get(column) or column.rpartition("_")[2] * ("_" in column)
+    alike = own == unit or quantity_of(own) == (quantity_of(unit) or "")
+    measured = words.holds(column, words.READING + words.WEAR + words.DERIVED + words.AGE)
+    return is_unit(own) and not alike and not measured

@@ -1,7 +1,7 @@
 """Tables that go with the readings, and which assets each of their rows is about."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,13 @@ import numpy as np
 from wearcast.core.arrays import IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.register import Register
+from wearcast.core.register import Register, name_key
+from wearcast.core.source import cited
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.reader import load
-from wearcast.tables.schema.naming import JOINT
+from wearcast.tables.schema.accounts import unused_note
+from wearcast.tables.schema.naming import names_in
 from wearcast.tables.schema.roles import named, time_columns
 from wearcast.tables.table import Table
 
@@ -29,24 +31,29 @@ class Owners:
     notes: tuple[Note, ...] = ()
 
 
-def load_companion(
-    source: Any, register: Register, option: str, encoding: str | None, dayfirst: bool | None
-) -> Table:
+def load_auxiliary(source: Any, register: Register, option: str, **reading: Any) -> Table:
     """The table of "events" or "drivers". In the readings' own workbook, it has its own sheet."""
     name = f"the {option} table" if hasattr(source, "columns") else None
     try:
-        table = load(source, encoding=encoding, dayfirst=dayfirst, name=name)
+        table = load(source, name=name, **reading)
     except InputError as error:
         error.option = option if error.option in (None, "sheet") else error.option
         raise
     vocabulary = words.EVENTS if option == "events" else words.DRIVERS
     sheets = named(table.form.sheets, vocabulary)
     if sheets and table.source.path and table.form.sheet not in sheets:
-        return load(table.source.path, sheet=sheets[0], dayfirst=dayfirst, name=table.source.name)
-    if option == "events" and table.source.digest == (register.sources[0].digest or None):
-        message = "holds the readings. Give --events another file, or the name of a column."
+        return load(table.source.path, name=table.source.name, **reading | {"sheet": sheets[0]})
+    own = table.source.digest == (register.sources[0].digest or None)
+    if option == "events" and own and table.form.sheet not in (reading.get("sheet") or "", *sheets):
+        message = "holds the readings. Give `events` another file, or the name of a column."
         raise InputError(f"{table.source.name} {message}", option)
     return table
+
+
+def notes_on(table: Table, used: Collection[str | None]) -> list[Note]:
+    """An auxiliary table's own notes and its unused columns, each with the name of its file."""
+    notes = cited([*table.notes, *unused_note(table, used)], table.sources)
+    return [Note(note.kind, f"{table.source.name}: {note}") for note in notes]
 
 
 def time_column(table: Table, register: Register, option: str, besides: Collection[str]) -> str:
@@ -72,38 +79,46 @@ def time_column(table: Table, register: Register, option: str, besides: Collecti
 
 
 def owners(table: Table, register: Register, option: str) -> Owners:
-    """By the asset's column, or else the group's; a table with neither is about every asset."""
-    assets = register.assets
-    by_name, by_group = _places(a.name for a in assets), _places(a.group for a in assets)
-    parts = [c for role, c in register.columns.items() if role.startswith(("asset", "within"))]
-    own = [found[0] for part in reversed(parts) if (found := table.matching(part))]
-    if own and len(own) == len(parts):
-        return _matched(table, own, by_name, option)
+    """By the asset's column, or else the group's; a table with neither is about every asset.
+
+    A row that names a location is about all its points.
+    """
+    by_name, members = register.places, defaultdict(list)
+    for at, asset in enumerate(register.assets):
+        members[asset.group].append(at)
+    groups = {name_key(group): places for group, places in members.items() if group is not None}
+
+    def by_group(name: object) -> list[int]:
+        return members.get(name) or groups.get(name_key(name), [])
+
+    found = {role: table.matching(register.columns[role]) for role in register.naming_roles}
+    parts = [role for role in found if found[role] or not role.startswith("point")]
+    if parts and all(found[role] for role in parts):
+        return _matched(table, [found[role][0] for role in parts], by_name, option)
     grouped = table.matching(register.columns.get("group", ""))
     labels = [c for c, kind in table.kinds.items() if kind == "text" and c not in grouped]
     labels = [column for column in labels if not words.holds(column, words.REMARK)]
     headed = [c for c in table.kinds if words.is_only(c, words.ASSET) and c not in table.units]
     for places, columns in ((by_name, headed + labels), (by_group, grouped + headed + labels)):
         for column in columns:
-            if any(_key(name) in places for name in table.labels(column)[1]):
+            if any(map(places, table.labels(column)[1])):
                 return _matched(table, [column], places, option)
     for column in headed + grouped:
-        if parts or len(assets) > 1 or len(table.labels(column)[1]) > 1:
+        if parts or len(register.assets) > 1 or len(table.labels(column)[1]) > 1:
             return _matched(table, [column], by_name, option)
     return Owners(np.full(len(table.rows), -1), [], tuple(headed + grouped))
 
 
-def _matched(table: Table, columns: list[str], places: dict[str, list[int]], option: str) -> Owners:
-    codes, names = table.labels(columns[0])
-    for column in columns[1:]:
-        inner, labels = table.labels(column)
-        pairs, codes = np.unique(np.column_stack([codes, inner]), axis=0, return_inverse=True)
-        names = [f"{[*names, ''][a]}{JOINT}{[*labels, ''][b]}" for a, b in pairs]
+def _matched(
+    table: Table, columns: list[str], places: Callable[[object], list[int]], option: str
+) -> Owners:
+    codes, names = names_in(table, columns)
+    assets = list(map(places, names))
     everyone = [
-        str(name).casefold() in ("all", "*", "全部") and _key(name) not in places for name in names
+        str(name).casefold() in ("all", "*", "全部") and not own
+        for name, own in zip(names, assets, strict=True)
     ]
     codes = np.where(np.array([*everyone, True])[codes], -1, codes)
-    assets = [places.get(f"={name}") or places.get(_key(name), []) for name in names]
     strangers = [n for n, a, e in zip(names, assets, everyone, strict=True) if not a and not e]
     if strangers and len(strangers) == len(names):
         raise InputError(
@@ -113,18 +128,3 @@ def _matched(table: Table, columns: list[str], places: dict[str, list[int]], opt
         )
     message = f"{table.source.name} names {listed(strangers)}, but the readings do not."
     return Owners(codes, assets, tuple(columns), (Note("skipped", message),) if strangers else ())
-
-
-def _places(names: Any) -> dict[str, list[int]]:
-    """Where each name stands, under its exact spelling ("=007") and under its loose one ("7")."""
-    places = defaultdict(list)
-    for at, name in enumerate(names):
-        if name is not None:
-            places[f"={name}"].append(at)
-            places[_key(name)].append(at)
-    return dict(places)
-
-
-def _key(name: Hashable) -> str:
-    text = str(name).casefold().removesuffix(".0")
-    return text.lstrip("0") or "0" if text.isdigit() else text

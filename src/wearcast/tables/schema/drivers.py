@@ -10,20 +10,18 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables.questions import counted, listed
-from wearcast.tables.schema.auxiliary import load_companion, owners, time_column
+from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
 from wearcast.tables.schema.roles import quantities
 from wearcast.tables.schema.signals import split_signals
 
 
-def with_drivers(
-    register: Register, drivers: Any, *, encoding: str | None = None, dayfirst: bool | None = None
-) -> Register:
+def with_drivers(register: Register, drivers: Any, **reading: Any) -> Register:
     """The register with these drivers in place of any that it had.
 
     Every column of numbers but the time is a driver. Rows belong to an asset, to a group, or
     with neither to all; assets that share rows share the same `Signal` objects.
     """
-    table = load_companion(drivers, register, "drivers", encoding, dayfirst)
+    table = load_auxiliary(drivers, register, "drivers", **reading)
     owned = owners(table, register, "drivers")
     time = time_column(table, register, "drivers", owned.columns)
     times = table.times_on(register.clock, time, "drivers")
@@ -48,13 +46,11 @@ def with_drivers(
 
     assets = tuple(replace(a, drivers=own) for a, own in zip(register.assets, given, strict=True))
     notes = [*owned.notes, Note("assumed", f"Took {listed(columns)} as drivers.")]
-    notes += [
-        replace(note, message=f"{table.source.name}: {note}", row=None) for note in table.notes
-    ]
+    notes += notes_on(table, [time, *owned.columns, *columns])
     if timeless := int((~np.isfinite(times)).sum()):
         notes.append(
             Note("blank", f"{table.source.name}: skipped {counted(timeless, 'row')} with no time.")
         )
     notes += [Note("blank", "It has no drivers.", a.name) for a in assets if not a.drivers]
-    sources = (*register.sources, table.source)
+    sources = (*register.sources, *table.sources)
     return replace(register, assets=assets, notes=(*register.notes, *notes), sources=sources)

@@ -1,9 +1,10 @@
-"""Replacements, cleanings and shutdowns, from a table of their own or a column of the readings."""
+"""Replacements, cleanings, calibrations and shutdowns, from a table, a sheet or a column."""
 
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from itertools import filterfalse
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from wearcast.core.register import Register
 from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
-from wearcast.tables.questions import NoRows, counted, listed
-from wearcast.tables.schema.auxiliary import load_companion, owners, time_column
-from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.questions import NoRows, counted, listed, quoted
+from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
+from wearcast.tables.schema.layouts import Layout, says
 from wearcast.tables.schema.roles import named
 from wearcast.tables.table import Table
 
@@ -34,11 +35,14 @@ _MEANINGS = {
     r"|chang(e|ed) ?out|^changed?$|更换|换新|tausch|remplac|reempla",
     "cleaning": r"clean|wash|flush|\bcip\b|descal|\bpig|blast|\bjet|regenerat"
     r"|清洗|清理|reinig|nettoy|limpi",
+    "calibration": r"^(?!.*\b(check|verif|as found))"
+    r".*(calibrat(ed|ion|e$)|kalibr|\brecal\b|adjust|zeroed|re ?zero|trimmed|as left|校准|调整)",
     "restart": r"start ?up|restart|back in|^start|^online|开车|开机",
     "shutdown": r"shut|outage|\bstop|off ?line|^off$|idle|^down|standby|turnaround|\btrip"
     r"|停|stillstand|arret",
     "nothing": r"inspect|survey|measur|calibrat|reading|paint|leak|检测|检查",
 }
+_GRADES = ("light", "medium", "heavy", "minor", "major", "deep", "chemical", "mechanical")
 _YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
 
 
@@ -49,14 +53,75 @@ def meaning(text: object) -> Any:
     return "" if found == "nothing" else found
 
 
-def with_events(
-    register: Register, events: Any, *, encoding: str | None = None, dayfirst: bool | None = None
+def events_column(table: Table, events: Any) -> str | None:
+    """The column of the readings that `events` names, or by default the one headed "Event"."""
+    if events is None:
+        headed = [c for c in table.kinds if words.is_only(c, ("event", "events", "事件"))]
+        worded = [column for column in headed if table.kinds[column] in ("text", "empty")]
+        return next((c for c in worded if any(map(meaning, table.labels(c)[1]))), None)
+    if not isinstance(events, str) or events == "-" or says(table, [events], "none"):
+        return None
+    if not table.matching(events) and (
+        Path(events).suffix or Path(events).exists() or _sheet(table, events)
+    ):
+        return None
+    return None if Path(events).is_file() else table.column(events, "events")
+
+
+def with_any_events(
+    register: Register, table: Table, layout: Layout, marks: str | None, events: Any, **reading: Any
 ) -> Register:
+    """The register with the events in the column `marks`, or else those that `events` gives.
+
+    By default, the workbook's sheet called "Events" is used too.
+    """
+    if marks is not None:
+        register = _with_marked_events(register, table, layout, marks)
+        if events is None:
+            register = _noted(register, "assumed", f"Took {quoted(marks)} as the events.")
+    sheet = _sheet(table, "events" if events is None else events)
+    if sheet and (marks is None or events is None):
+        try:
+            register = with_events(register, table.source.path, **reading | {"sheet": sheet})
+            register = _noted(register, "assumed", f"Took the sheet {quoted(sheet)} as the events.")
+        except InputError as error:
+            if events is not None:
+                raise
+            register = _noted(register, "unused", f"The sheet {quoted(sheet)} is not used. {error}")
+    elif (
+        marks is None
+        and events is not None
+        and not (isinstance(events, str) and events.lower() == "none")
+    ):
+        register = with_events(register, events, **reading)
+    value = layout.read[0].value
+    if register.rising is False and words.holds(value, words.WALL):
+        return without_cleanings(register)
+    if words.holds(value, words.WEAR) and not words.holds(value, ("drift",)):
+        return _without(
+            register, lambda e: e.kind == "calibration", "of calibration, which undoes no wear"
+        )
+    return register
+
+
+def _sheet(table: Table, name: Any) -> str | None:
+    """The workbook's other sheet of this name, if it has one."""
+    if not isinstance(name, str) or table.source.path is None:
+        return None
+    others = (title for title in table.form.sheets if title != table.form.sheet)
+    return next((title for title in others if words.plain(title) == words.plain(name)), None)
+
+
+def _noted(register: Register, kind: str, message: str) -> Register:
+    return replace(register, notes=(*register.notes, Note(kind, message)))
+
+
+def with_events(register: Register, events: Any, **reading: Any) -> Register:
     """The register with the events of a table: asset (or all), time, kind and a shutdown's end."""
     try:
-        table = load_companion(events, register, "events", encoding, dayfirst)
+        table = load_auxiliary(events, register, "events", **reading)
     except NoRows:
-        return replace(register, notes=(*register.notes, Note("blank", "No events are listed.")))
+        return _noted(register, "blank", "No events are listed.")
     owned = owners(table, register, "events")
     free = [column for column in table.kinds if column not in owned.columns]
     timed = [column for column in free if table.kinds[column] != "text"]
@@ -65,8 +130,10 @@ def with_events(
     time = time_column(table, register, "events", [*owned.columns, *ending])
     times = table.times_on(register.clock, time, "events")
     ends = _ends(table, register.clock, times, ending[0]) if ending else times * np.nan
-    kinds, notes = _kinds(table, [c for c in free if c not in (time, *ending)], time, bool(ending))
-    notes += [Note(n.kind, f"{table.source.name}: {n}") for n in table.notes]
+    kinds, worded, notes = _kinds(
+        table, [c for c in free if c not in (time, *ending)], time, bool(ending)
+    )
+    notes += notes_on(table, [*owned.columns, time, *ending, worded])
 
     logs: list[list[Event]] = [[] for _ in register.assets]
     listing = zip(
@@ -81,11 +148,14 @@ def with_events(
                     logs[at].append(event)
     if owned.assets and (owned.codes < 0).any():
         notes.append(Note("assumed", f"{table.source.name}: events with no asset apply to all."))
-    register = replace(register, sources=(*register.sources, table.source))
+    new = [
+        source for source in table.sources if not source.digest or source not in register.sources
+    ]
+    register = replace(register, sources=(*register.sources, *new))
     return _attached(register, logs, [*owned.notes, *notes])
 
 
-def with_marked_events(register: Register, table: Table, layout: Layout, column: str) -> Register:
+def _with_marked_events(register: Register, table: Table, layout: Layout, column: str) -> Register:
     """The register with the events marked in a column: words, ticks, or the dates themselves."""
     dated = table.kinds[column] == "dates"
     codes, labels = table.labels(column, "events")
@@ -134,11 +204,16 @@ def _marks(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any]
     unknown = [label for label, kind in zip(labels, kinds, strict=True) if kind is None]
     graded = headed if headed and table.kinds[column] == "text" else ""
     notes = [_taken(table, column, unknown, graded)] if unknown else []
+    idle = [label for label, kind in zip(labels, kinds, strict=True) if kind == ""]
+    if idle and not headed:
+        notes.append(_taken(table, column, idle, ""))
     return [graded if kind is None else kind for kind in kinds], notes
 
 
-def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[Any], list[Note]]:
-    """Each row's kind, from the column that says so, or else from a header or the file's name."""
+def _kinds(
+    table: Table, free: list[str], time: str, ended: bool
+) -> tuple[list[Any], str | None, list[Note]]:
+    """Each row's kind, and the column that says so. Failing that, a header or file name does."""
     hint = meaning(time) or meaning(table.form.sheet or "") or meaning(table.source.name)
     hint = None if hint == "restart" else hint
     # To a historian "shutdown" is no reading, so a column of that word alone counts as empty.
@@ -149,12 +224,10 @@ def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[
         kind = hint or ("shutdown" if ended else "replacement")
         message = f"{table.source.name} does not name its events, so each was taken as a {kind}."
         note = Note("assumed", f'{message} Add a "kind" column to change that.')
-        return [kind] * len(table.rows), [note]
+        return [kind] * len(table.rows), None, [note]
     codes, labels = table.labels(column)
     kinds, usual = [meaning(label) for label in labels], meaning(column) or hint or ""
-    if (
-        not usual and kinds and all(kind is None for kind in kinds)
-    ):  # Grades, such as "light" and "heavy".
+    if not usual and labels and all(words.is_only(str(label), _GRADES) for label in labels):
         usual = "cleaning"
     notes = []
     for found, taken in ((None, usual), ("", "")):
@@ -162,12 +235,16 @@ def _kinds(table: Table, free: list[str], time: str, ended: bool) -> tuple[list[
             notes.append(_taken(table, column, said, taken))
     if (codes < 0).any():
         notes.append(_taken(table, column, [""], usual))
-    return [usual if code < 0 or kinds[code] is None else kinds[code] for code in codes], notes
+    return (
+        [usual if code < 0 or kinds[code] is None else kinds[code] for code in codes],
+        column,
+        notes,
+    )
 
 
 def _taken(table: Table, column: str, labels: list[Hashable], kind: str) -> Note:
     outcome = f"a {kind}" if kind else "no event"
-    known = "The known kinds are replacement, cleaning and shutdown."
+    known = "The known kinds are replacement, cleaning, calibration and shutdown."
     return Note("assumed", f"{table.place(column)}: took {listed(labels)} as {outcome}. {known}")
 
 
@@ -180,7 +257,9 @@ def _spanning(kind: Any, start: float, end: float, row: int) -> list[Event]:
 def _attached(register: Register, logs: list[list[Event]], notes: list[Note]) -> Register:
     """Work dated after both today and every reading is only planned, so it renews nothing."""
     pairs = zip(register.assets, logs, strict=True)
-    assets = tuple(replace(asset, events=_in_order(log)) if log else asset for asset, log in pairs)
+    assets = tuple(
+        replace(a, events=_in_order([*a.events, *log])) if log else a for a, log in pairs
+    )
     register = replace(register, assets=assets, notes=(*register.notes, *notes))
     if not register.clock.calendar:
         return register
@@ -190,13 +269,14 @@ def _attached(register: Register, logs: list[list[Event]], notes: list[Note]) ->
 
 def without_cleanings(register: Register) -> Register:
     """The register of a wall, which only a replacement renews."""
-    return _without(register, lambda e: e.kind == "cleaning", "of cleaning, which restores no wall")
+    why = "of cleaning or calibration, which restores no wall"
+    return _without(register, lambda e: e.kind in ("cleaning", "calibration"), why)
 
 
 def _without(register: Register, unwanted: Callable[[Event], bool], why: str) -> Register:
     assets, notes = list(register.assets), list(register.notes)
     for at, asset in enumerate(assets):
-        if count := sum(map(unwanted, asset.events)):
+        if asset.events and (count := sum(map(unwanted, asset.events))):
             assets[at] = replace(asset, events=tuple(filterfalse(unwanted, asset.events)))
             notes.append(Note("skipped", f"Left out {counted(count, 'event')} {why}.", asset.name))
     return replace(register, assets=tuple(assets), notes=tuple(notes))

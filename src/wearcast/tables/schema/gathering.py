@@ -1,200 +1,235 @@
 """From a table of readings to a register of assets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from math import isnan
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register
-from wearcast.tables import words
+from wearcast.core.source import cited
 from wearcast.tables.cells.text import as_text
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.questions import counted, listed, quoted
+from wearcast.tables.questions import listed, quoted
+from wearcast.tables.scales import check_one_unit
 from wearcast.tables.reader import load
-from wearcast.tables.schema.attributes import (
-    covariates_of,
-    found_group,
-    found_limit,
-    given_limit,
-    groups,
-    limits,
-)
+from wearcast.tables.schema import attributes, bounds, chronology
+from wearcast.tables.schema.accounts import account
+from wearcast.tables.schema.bounds import Limit
 from wearcast.tables.schema.drivers import with_drivers
-from wearcast.tables.schema.events import with_events, with_marked_events, without_cleanings
-from wearcast.tables.schema.layouts import Layout, arrange
+from wearcast.tables.schema.events import events_column, with_any_events
+from wearcast.tables.schema.layouts import Layout, arrange, says
+from wearcast.tables.schema.naming import unit_column
+from wearcast.tables.schema.options import TableOptions
+from wearcast.tables.schema.points import split_into_points
+from wearcast.tables.schema.roles import names_points
 from wearcast.tables.schema.signals import split_signals
 from wearcast.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user said about the columns. None leaves it to be found."""
-
-    asset: str | None = None
-    time: str | None = None
-    value: str | None = None
-    above: float | str | None = None
-    below: float | str | None = None
-    group: str | None = None
-    covariates: Sequence[str] | None = None
-    events: Any = None
-    drivers: Any = None
-
-    def __post_init__(self) -> None:
-        for role in ("asset", "time", "value", "group"):  # A frame's columns may be numbered.
-            if (name := getattr(self, role)) is not None:
-                object.__setattr__(self, role, as_text(name) or None)
-
-
-def gather(source: Any, **options: Any) -> Register:
+def gather(
+    source: Any, *, reserved: Mapping[str, str] | None = None, **options: Unpack[TableOptions]
+) -> Register:
     """The assets of a table, in any layout. Columns that are not named are found, with a note.
 
-    `asset="none"` and `group="none"` say that there is no such column, and `value="all"` that each
-    column is an asset. `covariates` are by default the columns that are constant for each asset.
-    `events` is a table or one of the readings' columns, and `drivers` is a table.
+    `asset`, `group`, `installed` and `events` may be "none", to say that there is no such column.
+    `value="all"` says that each column is an asset, or a point of the asset that its row names.
+    `reserved` maps the columns that the caller reads for itself to their roles: they count as
+    used, and are given no other role unless an option names them.
     """
-    reading = picked(ReadingOptions, options)
-    choices = Choices(**{name: options[name] for name in options if name not in reading})
-    return understand(load(source, **reading), choices, reading.get("encoding"))[0]
+    return understand(load(source, **picked(ReadingOptions, options)), options, reserved)[0]
 
 
-def understand(table: Table, choices: Choices, encoding: str | None) -> tuple[Register, Layout]:
+def understand(
+    table: Table, options: Mapping[str, Any], reserved: Mapping[str, str] | None = None
+) -> tuple[Register, Layout]:
     """The register, and the layout in which its readings were found."""
-    marks = _events_column(table, choices.events)
-    register, layout = _readings(table, choices, marks)
-    if marks is not None:
-        register = with_marked_events(register, table, layout, marks)
-    elif choices.events is not None:
-        register = with_events(register, choices.events, encoding=encoding, dayfirst=table.dayfirst)
-    if register.rising is False and words.holds(register.columns.get("value", ""), words.WALL):
-        register = without_cleanings(register)
-    if choices.drivers is not None:
-        register = with_drivers(
-            register, choices.drivers, encoding=encoding, dayfirst=table.dayfirst
-        )
-    return register, layout
+    if unknown := options.keys() - TableOptions.__annotations__.keys():
+        raise TypeError(f"{listed(sorted(unknown))} is no option of a table.")
+    options = dict.fromkeys(TableOptions.__annotations__) | dict(options)
+    reading = {"encoding": options["encoding"], **table.reading}
+    table = _without_reserved(table, options, reserved or {})
+    marks = events_column(table, options["events"])
+    register, layout = _readings(table, options, marks, reserved or {})
+    register = with_any_events(register, table, layout, marks, options["events"], **reading)
+    if layout.kind != "column per asset" and "unit" not in (reserved or {}).values():
+        check_one_unit(table, layout.read[0].value, register.assets)
+    if options["drivers"] is not None:
+        register = with_drivers(register, options["drivers"], **reading)
+    return replace(register, notes=tuple(cited(register.notes, register.sources))), layout
 
 
-def _events_column(table: Table, events: Any) -> str | None:
-    """Text that is neither a file nor like a file's name is a column's."""
-    if not isinstance(events, str) or events == "-":
-        return None
-    if not table.matching(events) and (Path(events).suffix or Path(events).exists()):
-        return None
-    return None if Path(events).is_file() else table.column(events, "events")
-
-
-def _readings(table: Table, choices: Choices, marks: str | None) -> tuple[Register, Layout]:
-    limit = given_limit(table, choices.above, choices.below)
-    wanted = [choices.covariates] if isinstance(choices.covariates, str) else choices.covariates
-    taken = [column for column in (marks, limit and limit.column) if column]
-    taken += [table.column(name, "covariates") for name in wanted or ()]
-    group = _group_column(table, choices, taken)
-    layout = arrange(table, choices.asset, choices.time, choices.value, group, taken)
-    if group == layout.columns.get("asset") and choices.group is None:
-        group = None
-    taken += [*layout.columns.values(), *layout.spread, group or ""]
-    limit = limit or found_limit(table, layout, taken)
-    columns = layout.columns | {"limit": limit and limit.column, "group": group}
-    roles = {role: column for role, column in columns.items() if column}
-
-    naming, rows = layout.naming, table.rows[layout.index]
-    count = len(naming.names)
-    signals = split_signals(naming.codes, count, layout.times, layout.values, rows, layout.unit)
-    if not any(map(len, signals)):
-        raise InputError(
-            f"{table.source.name} has no row with {listed(layout.columns.values())} filled in. "
-            "Add the readings, or name other columns with --asset, --time and --value."
-        )
-    bounds, limit_notes = limits(table, layout, limit)
-    families, group_notes = groups(table, layout, group)
-    found, covariate_notes = covariates_of(table, layout, wanted, [*taken, *roles.values()])
-    rising = limit.rising if limit else None
-    assets = tuple(
-        Asset(
-            name,
-            signal,
-            bound if rising else None,
-            None if rising else bound,
-            family,
-            covariates=own,
-        )
-        for name, signal, bound, family, own in zip(
-            naming.names, signals, bounds, families, _by_asset(found, count), strict=True
-        )
+def _names(table: Table, given: Any) -> list[str]:
+    """An option as a list of names. "Site, Grade" is two, unless a column is called that."""
+    if given is None:
+        return []
+    if not isinstance(given, str) and np.ndim(given):
+        return [name for one in given for name in _names(table, one)]
+    text = as_text(given)  # A frame's columns may be numbered.
+    parts = re.split(r"\s*[,+]\s*", text)
+    return (
+        parts
+        if not table.matching(text) and all(map(table.matching, parts))
+        else [text] * bool(text)
     )
+
+
+def _matching(table: Table, *options: Any) -> list[str]:
+    return [c for given in options for name in _names(table, given) for c in table.matching(name)]
+
+
+def _without_reserved(
+    table: Table, options: Mapping[str, Any], reserved: Mapping[str, str]
+) -> Table:
+    """The table less the caller's own columns, except those that an option names too."""
+    if not reserved:
+        return table
+    texts = [given for given in options.values() if isinstance(given, str)]
+    named = _matching(table, options["asset"], options["value"], options["covariates"], *texts)
+    kinds = {c: kind for c, kind in table.kinds.items() if c in named or c not in reserved}
+    return replace(table, kinds=kinds)
+
+
+def _readings(
+    table: Table, options: Mapping[str, Any], marks: str | None, reserved: Mapping[str, str]
+) -> tuple[Register, Layout]:
+    limits = bounds.given_limits(table, options["above"], options["below"])
+    wanted = [table.column(name, "covariates") for name in _names(table, options["covariates"])]
+    installed, moment = _given_installed(table, options["installed"])
+    taken = [column for column in (marks, installed, *(one.column for one in limits)) if column]
+    layout, group = _laid_out(table, options, taken, wanted)
+    taken += [*layout.used, *wanted, group or ""]
+    limits = limits or bounds.found_limits(table, layout, taken)
+    limits = bounds.centred(table, layout, limits, taken)
+    rising = limits[0].rising if len(limits) == 1 else None
+    chronology.check_direction(table, layout, rising)
+    if options["installed"] is None:
+        installed = attributes.found_installed(table, layout, taken)
+    columns = layout.columns | _limit_roles(limits) | {"group": group, "installed": installed}
+    roles = {role: column for role, column in columns.items() if column}
+    others = {marks: "events", unit_column(table): "unit"}
+    used = {column: role for column, role in others.items() if column} | dict(reserved)
+    used |= {column: role for role, column in reversed(roles.items())} | layout.used
+
+    levels, limit_notes = bounds.levels(table, layout, limits)
+    groups, group_notes = attributes.groups(table, layout, group)
+    starts, renewals, start_notes = attributes.starts(table, layout, installed, moment)
+    # A velocity that tells runs apart is their covariate too.
+    both = [column for column in layout.naming.point_columns if not names_points(table, column)]
+    found, reasons = attributes.found_covariates(table, layout, used.keys() - both)
+    covariates, covariate_notes = attributes.given_covariates(table, layout, wanted)
+    if options["covariates"] is None:
+        covariates = found
+    used = dict.fromkeys(covariates, "covariate") | used
+    kept, accounts, account_notes = account(table, layout, levels, used, reasons)
+
+    naming, count = layout.naming, len(layout.naming.names)
+    codes, rows = np.where(kept, naming.codes, -1), table.rows[layout.index]
+    signals = split_signals(codes, count, layout.times, layout.values, rows, layout.unit)
+    events = [renewals.get(code, ()) for code in range(count)]
+    fields = [naming.names, signals, *map(_or_none, levels), groups, _or_none(starts), events]
+    fields += [_by_asset(covariates, count), [{} for _ in range(count)]]
+    if naming.homes is not None:
+        fields += [[naming.locations[home] for home in naming.homes.tolist()], naming.points]
     notes = (
         *table.notes,
         *layout.notes,
-        *_assumed(roles, choices, rising, [] if wanted else list(found)),
+        *_assumed(roles, options, limits, [] if wanted else list(covariates)),
         *naming.notes,
-        *_skipped(layout, rows),
+        *account_notes,
         *limit_notes,
         *group_notes,
+        *start_notes,
         *covariate_notes,
     )
+    assets = tuple(map(Asset, *fields))
     return Register(
-        assets, layout.clock, rising, roles, layout.unit, notes, (table.source,)
+        assets, layout.clock, rising, roles, layout.unit, notes, table.sources, accounts
     ), layout
+
+
+def _laid_out(
+    table: Table, options: Mapping[str, Any], taken: list[str], covariates: list[str]
+) -> tuple[Layout, str | None]:
+    """Every reading with its final asset and time, and the column of groups."""
+    asset, time, value, given = (
+        _names(table, one)
+        for one in (options["asset"], options["time"], options["value"], options["group"])
+    )
+    if given:
+        group = None if says(table, given, "none") else table.column(options["group"], "group")
+    else:
+        group = attributes.found_group(
+            table, [*taken, *covariates, *_matching(table, asset, time, value)]
+        )
+    layout = arrange(table, asset, time[0] if time else None, value, group, taken + covariates)
+    if not layout.complete.any():
+        raise InputError(
+            f"{table.source.name} has no row with {listed(layout.used)} filled in. "
+            "Add the readings, or name other columns with `asset`, `time` and `value`."
+        )
+    if group == layout.columns.get("asset") and not given:
+        group = None
+    split = not says(table, asset, "none")
+    if split:
+        layout = split_into_points(table, layout, taken)
+    layout = chronology.past_midnight(table, layout)
+    return chronology.without_restarts(table, layout, split), group
+
+
+def _given_installed(table: Table, given: Any) -> tuple[str | None, Any]:
+    """The column that `installed` names, or else the time that it is."""
+    if not isinstance(given, str):
+        return None, given
+    if says(table, [given], "none"):
+        return None, None
+    if table.matching(given) or not any(map(str.isdigit, given)):
+        return table.column(given, "installed"), None
+    return None, given
+
+
+def _limit_roles(limits: list[Limit]) -> dict[str, str | None]:
+    columns = dict.fromkeys(limit.column for limit in limits if limit.column)
+    roles: dict[str, str | None] = dict(zip(("limit", "lower limit"), columns, strict=False))
+    return roles | {"target": next((limit.centre for limit in limits if limit.centre), None)}
+
+
+def _or_none(values: FloatArray) -> list[float | None]:
+    return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
 
 
 def _by_asset(covariates: dict[str, FloatArray], count: int) -> list[dict[str, float]]:
     known: list[dict[str, float]] = [{} for _ in range(count)]
     for name, values in covariates.items():
-        for own, value in zip(known, values.tolist(), strict=True):
-            if not isnan(value):
+        for own, value in zip(known, _or_none(values), strict=True):
+            if value is not None:
                 own[name] = value
     return known
 
 
-def _group_column(table: Table, choices: Choices, taken: list[str]) -> str | None:
-    if choices.group is None:
-        given = (choices.asset, choices.time, choices.value)
-        return found_group(table, [*taken, *(c for n in given if n for c in table.matching(n))])
-    if str(choices.group).lower() == "none" and not table.matching("none"):
-        return None
-    return table.column(choices.group, "group")
-
-
 def _assumed(
-    roles: dict[str, str], choices: Choices, rising: bool | None, covariates: list[str]
+    roles: dict[str, str], options: Mapping[str, Any], limits: list[Limit], covariates: list[str]
 ) -> list[Note]:
     """One note for all the columns that were found rather than named."""
     found = [
-        f"{quoted(roles[role])} as the {role}"
-        for role in ("asset", "time", "value", "group")
-        if role in roles and getattr(choices, role) is None
+        f"{quoted(roles[role])} as the {'start of service' if role == 'installed' else role}"
+        for role in ("asset", "time", "value", "group", "installed")
+        if role in roles and options[role] is None
     ]
-    if "limit" in roles and choices.above is None and choices.below is None:
-        found.append(f"{quoted(roles['limit'])} as the {'upper' if rising else 'lower'} limit")
+    for limit in limits:
+        if limit.column and options[limit.option] is None:
+            side = f"the {'upper' if limit.rising else 'lower'} limit"
+            around = f" around {quoted(limit.centre) if limit.centre else 'zero'}"
+            shared = len(limits) == 2 and limits[0].column == limits[1].column
+            found.append(
+                f"{quoted(limit.column)} as {f'a ± tolerance{around}' if shared else side}"
+            )
     if covariates:
         found.append(f"{listed(covariates)} as constant for each asset")
-    return [Note("assumed", f"Took {', '.join(found)}.")] if found else []
-
-
-def _skipped(layout: Layout, rows: IntArray) -> list[Note]:
-    """A count, for each asset and cause, of the readings that are left out."""
-    codes, timed = layout.naming.codes, np.isfinite(layout.times)
-    blank, named = np.isnan(layout.values), layout.naming.codes >= 0
-    causes = {
-        ("blank reading", ""): named & blank,
-        ("infinite reading", ""): named & np.isinf(layout.values),
-        ("reading", " with no time"): named & np.isfinite(layout.values) & ~timed,
-        ("reading", " with no asset"): ~named & ~blank,
-    }
-    notes = []
-    for (noun, why), skipped in causes.items():
-        if skipped.any():
-            assets, first, counts = np.unique(codes[skipped], return_index=True, return_counts=True)
-            for code, row, count in zip(assets, rows[skipped][first].tolist(), counts, strict=True):
-                name = layout.naming.names[code] if code >= 0 else None
-                notes.append(Note("blank", f"Skipped {counted(count, noun)}{why}.", name, row))
-    return notes
+    return [Note("assumed", f"Took {', '.join(dict.fromkeys(found))}.")] if found else []

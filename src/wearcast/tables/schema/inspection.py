@@ -15,12 +15,13 @@ from wearcast.tables.formats.sheet import Form
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question
 from wearcast.tables.reader import load
-from wearcast.tables.schema.gathering import Choices, understand
+from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.layouts import Layout
 from wearcast.tables.table import Table
 
 _PREVIEW_ROWS = 8
 _PROBLEMS_SHOWN = 200
+_UNDERSTOOD = ("assumed", "unused")  # The kinds of note that are no problems.
 
 
 @dataclass(frozen=True)
@@ -62,28 +63,20 @@ class Inspection(Displayed):
     choices: tuple[str, ...]
 
 
-def inspect(
-    source: Any,
-    *,
-    name: str | None = None,
-    **columns: Any,
-) -> Inspection:
+def inspect(source: Any, *, name: str | None = None, **options: Any) -> Inspection:
     """Report on a file with `gather`'s options. It raises only if there is no table to show."""
     stop: InputError | None = None
-    reading = {key: columns.pop(key) for key in picked(ReadingOptions, columns)}
+    reading = picked(ReadingOptions, options)
     try:
-        table = load(source, **reading, name=name)
+        table = load(source, name=name, **reading)
     except Question as question:
-        if source == "-":
+        if source == "-" or question.option != "sheet":
             raise
         if hasattr(source, "seek"):
             source.seek(0)
-        table, stop = (
-            load(source, **reading | {"sheet": question.choices[0]}, name=name),
-            question,
-        )
+        table, stop = load(source, name=name, **reading | {"sheet": question.choices[0]}), question
     try:
-        register, layout = understand(table, Choices(**columns), reading.get("encoding"))
+        register, layout = understand(table, options)
     except InputError as error:
         return _report(table, Register((), notes=table.notes), None, stop or error)
     return _report(table, register, layout, stop)
@@ -92,9 +85,8 @@ def inspect(
 def _report(
     table: Table, register: Register, layout: Layout | None, stop: InputError | None
 ) -> Inspection:
-    roles = {column: role for role, column in register.columns.items()}
-    roles |= dict.fromkeys(layout.spread if layout else (), "value")
-    roles |= {name: "covariate" for asset in register.assets for name in asset.covariates}
+    unused = {column: f"not used: {why}" for column, why in register.accounts.unused.items()}
+    roles = {**unused, **register.accounts.used}
     columns = tuple(
         Column(
             name,
@@ -107,7 +99,7 @@ def _report(
         for name, kind in table.kinds.items()
     )
     first = table.frame.head(_PREVIEW_ROWS).itertuples(index=False)
-    problems = [note for note in register.notes if note.kind != "assumed"]
+    problems = [note for note in register.notes if note.kind not in _UNDERSTOOD]
     for column in table.kinds:
         problems += table.problems(column)
         if (doubt := table.doubt(column)) and str(doubt) != str(stop):
@@ -125,7 +117,7 @@ def _report(
         rising=register.rising,
         assets=len(register.assets),
         readings=sum(len(asset.signal) for asset in register.assets),
-        notes=tuple(note for note in register.notes if note.kind == "assumed"),
+        notes=tuple(note for note in register.notes if note.kind in _UNDERSTOOD),
         problems=tuple(sorted(problems, key=lambda note: note.row or 0)[:_PROBLEMS_SHOWN]),
         problem_count=len(problems),
         question=str(stop) if stop else None,

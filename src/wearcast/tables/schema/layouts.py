@@ -1,127 +1,171 @@
-"""The three layouts of readings: a row each, a column per asset, or a column per survey."""
+"""Finding a table's readings in any layout, and listing them one by one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.units import factor
+from wearcast.core.source import FILE_STRIDE
+from wearcast.core.units import convert, same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.labels import labels_of
-from wearcast.tables.questions import Question, counted, listed
+from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.reader import load
-from wearcast.tables.schema.naming import Naming, name_rows, unit_column
+from wearcast.tables.schema import spreads
+from wearcast.tables.schema.naming import Naming, block_heads, name_rows, unit_column, with_points
 from wearcast.tables.schema.roles import (
-    named,
+    extremes,
+    names_points,
     quantities,
-    share_varying,
     the_one,
     time_columns,
-    value_columns,
 )
+from wearcast.tables.schema.spreads import ReadingColumn
+from wearcast.tables.schema.values import candidates, chosen_values
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit, time_unit
 
 _EARLIEST, _LONGEST_GAP = -65 * DAYS_PER_YEAR, 30 * DAYS_PER_YEAR  # 1905, and 30 years.
-_SURVEY = "|".join((*words.WALL, *words.READING, "survey", "inspection", "t"))
-_AROUND_A_TIME = re.compile(
-    rf"^(?:(?:{_SURVEY})[ _:=]*)+(?=\d|[a-z]{{3}}\W)|(?<=\d)[ _]*(?:{_SURVEY})$", re.IGNORECASE
-)
+
+LayoutKind = Literal["long", "column per asset", "column per point", "column per survey"]
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
     """Every reading, blank or not, with its asset in `naming` and its row of the frame in `index`.
 
-    `columns` maps roles to the columns that play them, and `spread` lists a wide layout's columns.
+    `read` are the columns that they came from. Readings with different `origins`, such as two
+    files or the columns "Thickness" and "Previous", may be the same reading given twice.
     """
 
-    kind: Literal["long", "column per asset", "column per survey"]
+    kind: LayoutKind
     naming: Naming
     times: FloatArray
     values: FloatArray
     index: IntArray
+    origins: IntArray
     clock: Clock
     unit: str
-    columns: dict[str, str]
-    spread: tuple[str, ...] = ()
+    read: tuple[ReadingColumn, ...]
     notes: tuple[Note, ...] = ()
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The column that plays each role, where a single one does."""
+        first = self.read[0]
+        roles = {"time": first.time, "value": first.value if self.kind == "long" else None}
+        return self.naming.roles | {role: column for role, column in roles.items() if column}
+
+    @property
+    def used(self) -> dict[str, str]:
+        """The role of each column that gave names, times or readings."""
+        used = {one.value: "value" for one in self.read}
+        used |= {one.time: "time" for one in self.read if one.time}
+        return used | {column: role for role, column in self.naming.roles.items()}
+
+    @property
+    def complete(self) -> BoolArray:
+        """Which readings have an asset, a time and a value."""
+        return (self.naming.codes >= 0) & np.isfinite(self.times) & np.isfinite(self.values)
+
+    def per_asset(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Each asset's least and greatest value, given one for each reading.
+
+        A point that has none takes its location's, since a limit is often typed only once.
+        """
+        naming, finite = self.naming, np.where(np.isfinite(values), values, np.nan)
+        least, greatest = extremes(finite, naming.codes, len(naming.names))
+        if naming.homes is not None and (blank := np.isnan(least)).any():
+            count = len(naming.locations)
+            least = np.where(blank, extremes(least, naming.homes, count)[0][naming.homes], least)
+            shared = extremes(greatest, naming.homes, count)[1][naming.homes]
+            greatest = np.where(blank, shared, greatest)
+        return least, greatest
 
 
 def arrange(
     table: Table,
-    asset: str | None,
-    time: str | None,
-    value: str | None,
-    group: str | None,
-    besides: Collection[str],
+    asset: Sequence[str] = (),
+    time: str | None = None,
+    value: Sequence[str] = (),
+    group: str | None = None,
+    besides: Collection[str] = (),
 ) -> Layout:
     """The readings of a table in any layout. `besides` are columns that have other roles."""
-    taken = [*besides, *(c for name in (asset, time, value) if name for c in table.matching(name))]
-    long = any(name and table.matching(name) for name in (time, value))
-    if not long and (surveys := _surveys(table, [*taken, group])):
-        return _by_survey(table, surveys, asset and table.column(asset, "asset"), group, besides)
-
-    time = table.column(
-        time or the_one(table, time_columns(table, [*taken, group]), "time"), "time"
+    single, every = says(table, asset, "none"), says(table, value, "all")
+    timed, valued = (
+        [column for name in names if name for column in table.matching(name)]
+        for names in ([time], value)
     )
-    likely = value_columns(table, [*taken, time, group]) if not table.matching(value or "") else []
+    free = [*besides, *(column for name in asset for column in table.matching(name)), group]
+    if not timed and not valued and (surveys := spreads.survey_columns(table, free)):
+        return _by_survey(table, surveys, _found(table, asset, "asset"), group, besides)
+
+    dated = [] if every else spreads.dated_columns(table, free)
+    dated.sort(key=lambda one: one.time not in timed and one.value not in valued)
+    if dated and not ({*timed, *valued} <= {dated[0].time, dated[0].value}):
+        dated = []
+    if dated:
+        time, value = dated[0].time, [dated[0].value]
+    time = table.column(time or the_one(table, time_columns(table, free + valued), "time"), "time")
+    if time in free or any(column in (time, *free) for column in valued):
+        raise InputError("`asset`, `time` and `value` must name different columns.", "value")
+    times, clock, notes = _times(table, time)
+    taken = [*free, time, *(column for one in dated for column in (one.time, one.value))]
+    likely = [] if valued or dated else candidates(table, times, taken, every)
     # Names that no column has can be what the user calls a wide table's assets and values.
-    unmet = asset and value and not table.matching(asset) and not _says(table, asset, "none")
-    if _says(table, value, "all") or (unmet and _are_assets(table, likely)):
-        return _by_asset(table, likely, time)
-    value = value and table.column(value, "value")
-    return _by_row(table, asset, time, [value] if value else likely, group, [*taken, time])
+    if asset and value and likely and not single and not table.matching(asset[0]):
+        asset, every = ((), True) if spreads.are_assets(table, likely) else (asset, every)
+    likely = likely if every or not value else _found(table, value, "value")
+    settled = every or bool(value)
+    named = [] if single else _found(table, asset, "asset")
+    wide = not single and not named and (every or spreads.are_assets(table, likely))
+    readings = likely if wide or settled or len(likely) == 1 else []
+    others = [c for c in [*taken, *readings] if c != group]
+    naming = None if single else name_rows(table, named, group, times, others)
+    if every and not named and naming and not _tells_rows_apart(naming, times):
+        naming = None
+    columns = likely if (settled and likely) or (wide and not naming) else []
+    columns = columns or chosen_values(table, likely, naming, taken)
+    if len(columns) > 1 and naming is None and not single:
+        return _by_asset(table, columns, time, times, clock)
+    naming = naming or Naming(np.zeros(len(times), np.int64), [split_unit(columns[0])[0]])
+    if len(columns) > 1:
+        return _by_point(table, columns, naming, time, times, clock)
+    read = dated or [ReadingColumn(columns[0], time)]
+    earlier = [table.times_on(clock, one.time, "time") for one in read[1:]]
+    for one in read[1:]:
+        message = f"Took {quoted(one.value)}, at {quoted(one.time)}, as a reading too."
+        notes.append(Note("assumed", message))
+    layout = _stacked(table, "long", naming, read, np.concatenate([times, *earlier]), clock, notes)
+    if earlier:  # Each row's earlier reading may repeat another row's.
+        layout.origins[len(times) :] = FILE_STRIDE + np.arange(len(times) * len(earlier))
+    return layout
 
 
-def _by_row(
-    table: Table,
-    asset: str | None,
-    time: str,
-    likely: list[str],
-    group: str | None,
-    taken: list[str],
-) -> Layout:
-    """The long layout, with one of the `likely` values, unless they turn out to be assets."""
-    single = _says(table, asset, "none")
-    asset = table.column(asset, "asset") if asset and not single else None
-    if asset == time or likely in ([asset], [time]):
-        raise InputError("--asset, --time and --value must name different columns.", "value")
-    times, clock = _times(table, time)
-    wide = not single and asset is None and _are_assets(table, likely)
-    values = likely if wide or len(likely) == 1 else named(likely, words.READING + words.WEAR)
-    naming = None if single else name_rows(table, asset, group, times, [*taken, *values])
-    if naming is None and wide:
-        return _by_asset(table, likely, time)
-    value = (
-        likely[0] if likely and likely[0] in taken else _value_column(table, likely, naming, taken)
-    )
-    naming = naming or Naming(np.zeros(len(times), np.int64), [split_unit(value)[0]])
-    readings, unit = _values(table, value)
-    columns = _naming_columns(naming) | {"time": time, "value": value}
-    return Layout("long", naming, times, readings, np.arange(len(times)), clock, unit, columns)
+def says(table: Table, given: Sequence[str], word: str) -> bool:
+    """Whether an option is a word such as "none", and not the name of a column."""
+    return len(given) == 1 and given[0].lower() == word and not table.matching(word)
 
 
-def _says(table: Table, given: str | None, word: str) -> bool:
-    return isinstance(given, str) and given.lower() == word and not table.matching(given)
+def _found(table: Table, names: Sequence[str], option: str) -> list[str]:
+    return list(dict.fromkeys(table.column(name, option) for name in names))
 
 
-def _naming_columns(naming: Naming) -> dict[str, str]:
-    """The asset column, and then any that its names are "within", from the inside out."""
-    roles = ["asset", "within", *(f"within {depth}" for depth in range(2, len(naming.columns)))]
-    return dict(zip(roles, reversed(naming.columns), strict=False))
+def _tells_rows_apart(naming: Naming, times: FloatArray) -> bool:
+    return words.holds(naming.columns[-1], words.ASSET) or len(pd.unique(times)) < len(times)
 
 
-def _times(table: Table, column: str) -> tuple[FloatArray, Clock]:
+def _times(table: Table, column: str) -> tuple[FloatArray, Clock, list[Note]]:
     """The readings' times. A slip such as 2108, or an empty cell's 1900, would flatten a rate."""
     times, clock = table.times(column, "time")
     if clock.calendar:
@@ -135,97 +179,84 @@ def _times(table: Table, column: str) -> tuple[FloatArray, Clock]:
                     "decades from the other dates. Correct the cell or leave it blank.",
                     "time",
                 )
-    return times, clock
+    heads = block_heads(np.isfinite(times), times)
+    if heads is None or not any(names_points(table, other) for other in table.kinds):
+        return times, clock, []
+    message = f"Points with no {quoted(column)} were taken to share that of the row above."
+    return times[heads], clock, [Note("assumed", message)]
 
 
-def _value_column(table: Table, likely: list[str], naming: Naming | None, taken: list[str]) -> str:
-    likely = [column for column in likely if naming is None or column not in naming.columns]
-    codes = naming.codes if naming else np.zeros(len(table.rows), np.int64)
-    least = [c for c in quantities(table, [*likely, *taken]) if words.holds(c, words.LOWER_LIMIT)]
-    likely = likely + [c for c in least if share_varying(table, c, codes) > 0.5]
-    found = named(likely, words.READING + words.WEAR, ("mm", "mils", "inches")) or likely
-    if len(found) > 1:
-        found = [column for column in found if share_varying(table, column, codes) > 0] or found
-    remedy = "" if naming or not found else ", or pass --value all if each column is an asset"
-    return the_one(table, found, "value", remedy)
+def _stacked(
+    table: Table,
+    kind: LayoutKind,
+    naming: Naming,
+    read: Sequence[ReadingColumn],
+    times: FloatArray,
+    clock: Clock,
+    notes: Sequence[Note],
+) -> Layout:
+    """The columns end to end, in the first one's unit. `naming` is by row, `times` by reading."""
+    columns = [one.value for one in read]
+    unit = next((table.units[c] for c in columns if c in table.units), "") or _stated_unit(table)
+    values = np.concatenate(
+        [
+            convert(table.numbers(c, "value"), table.units.get(c, unit), unit, table.place(c))
+            for c in columns
+        ]
+    )
+    index = np.tile(np.arange(len(table.rows)), len(read))
+    naming = replace(naming, codes=naming.codes[index])
+    if any(one.point for one in read):
+        codes, labels = labels_of(pd.Series([one.point for one in read], dtype=object), typed=True)
+        naming = with_points(naming, np.repeat(codes, len(table.rows)), labels)
+    origins = (table.rows // FILE_STRIDE)[index]
+    return Layout(kind, naming, times, values, index, origins, clock, unit, (*read,), (*notes,))
 
 
-def _values(table: Table, column: str) -> tuple[FloatArray, str]:
-    """The readings and their unit. A column of units beside them must not disagree with itself."""
-    values, unit = table.numbers(column, "value"), table.units.get(column, "")
+def _stated_unit(table: Table) -> str:
+    """The unit in a column of units, which must not disagree with itself."""
     if (stated := unit_column(table)) is None:
-        return values, unit
+        return ""
     units = [str(name) for name in table.labels(stated)[1]]
-    if len({name.casefold() for name in units}) > 1:
+    if not all(same_unit(unit, units[0]) for unit in units):
         message = f"the readings are in {listed(units)}. Convert them to one, or split the table."
         raise InputError(f"{table.place(stated)}: {message}")
-    return values, unit or units[0]
+    return units[0]
 
 
-def _are_assets(table: Table, columns: list[str]) -> bool:
-    """Whether columns are one quantity on several assets, and not several quantities."""
-    if len(columns) < 2 or len({table.units[c] for c in columns if c in table.units}) > 1:
-        return False
-    labels = [split_unit(column)[0] for column in columns]
-    if any("(column " in label or label.startswith("column ") for label in labels):
-        return False
-    stems = {re.sub(r"\d+[a-z]?\b|\b[a-z]$", "", words.plain(label)).strip() for label in labels}
-    if len(stems) == 1:
-        return True
-    if any(words.holds(label, words.READING + words.WEAR + words.CONDITION) for label in labels):
-        return False
-    sizes = np.array(
-        [pd.to_numeric(table.frame[c], errors="coerce").abs().median() for c in columns]
-    )
-    return bool(np.nanmax(sizes, initial=0) <= 3 * np.nanmin(sizes, initial=np.inf))
+def _distinct(labels: list[str], columns: list[str]) -> list[str]:
+    return labels if len(set(labels)) == len(labels) else columns
 
 
-def _stacked(table: Table, columns: list[str]) -> tuple[FloatArray, IntArray, str]:
-    """The columns end to end in the first one's unit, with each value's row of the frame."""
-    unit = next((table.units[column] for column in columns if column in table.units), "")
-    parts = [table.numbers(c) * factor(table.units.get(c, unit), unit) for c in columns]
-    return np.concatenate(parts), np.tile(np.arange(len(table.rows)), len(columns)), unit
+def _by_point(
+    table: Table, columns: list[str], naming: Naming, time: str, times: FloatArray, clock: Clock
+) -> Layout:
+    labels = _distinct([spreads.point_label(column) for column in columns], columns)
+    read = [ReadingColumn(c, time, point=p) for c, p in zip(columns, labels, strict=True)]
+    note = Note("assumed", f"Took {listed(columns)} as points, each with its own readings.")
+    times = np.tile(times, len(read))
+    return _stacked(table, "column per point", naming, read, times, clock, [note])
 
 
-def _by_asset(table: Table, columns: list[str], time: str) -> Layout:
-    times, clock = _times(table, time)
-    if not columns:
-        the_one(table, columns, "value")
-    unread = [c for c, kind in table.kinds.items() if kind == "empty" and c != time]
+def _by_asset(
+    table: Table, columns: list[str], time: str, times: FloatArray, clock: Clock
+) -> Layout:
+    unread = [c for c, kind in table.kinds.items() if kind == "empty" and c not in (time, *columns)]
     columns = columns + [c for c in unread if not words.holds(c, words.REMARK)]
-    labels = [split_unit(column)[0] for column in columns]
-    labels = labels if len(set(labels)) == len(labels) else columns
+    labels = _distinct([split_unit(column)[0] for column in columns], columns)
     codes, names = labels_of(pd.Series(labels), typed=True)
-    values, index, unit = _stacked(table, columns)
     note = Note("assumed", f"Took each of {listed(columns, most=4)} as an asset.")
-    naming = Naming(np.repeat(codes, len(times)), names)
-    roles, spread = {"time": time}, tuple(columns)
-    return Layout(
-        "column per asset", naming, times[index], values, index, clock, unit, roles, spread, (note,)
-    )
+    read, rows = [ReadingColumn(column, time) for column in columns], len(times)
+    unnamed, times = Naming(np.zeros(rows, np.int64), []), np.tile(times, len(read))
+    layout = _stacked(table, "column per asset", unnamed, read, times, clock, [note])
+    return replace(layout, naming=Naming(np.repeat(codes, rows), names))
 
 
-def _surveys(table: Table, besides: Collection[str | None]) -> dict[str, str]:
-    """The columns that are headed by a time, and that time as text."""
-    headed = {}
-    for column, kind in table.kinds.items():
-        if column not in besides and any(map(str.isdigit, column)):
-            label = split_unit(re.sub(r" \(column [A-Z]+\)$", "", column))[0]
-            label = _AROUND_A_TIME.sub("", label).strip()
-            bare = kind != "dates" and re.fullmatch(r"(19|20)\d\d", label)
-            if cell_kind(label) == "dates" or bare or (cell_kind(column) == "numbers"):
-                headed[column] = label
-    dated = {c: label for c, label in headed.items() if cell_kind(label) == "dates"}
-    if len(dated) > 1:
-        return {c: f"{t}年" if re.fullmatch(r"\d{4}", t) else t for c, t in headed.items()}
-    return headed if len(headed) > 1 and not time_columns(table, [*besides, *headed]) else {}
-
-
-def _survey_times(table: Table, surveys: dict[str, str]) -> tuple[FloatArray, Clock]:
-    labels = list(surveys.values())
+def header_times(table: Table, labels: list[str]) -> tuple[FloatArray, Clock]:
+    """The times that headers, or the names of sheets, stand for."""
     years = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
     name = "date" if years or "dates" in map(cell_kind, labels) else "time"
-    headers = load(pd.DataFrame({name: labels}), dayfirst=table.dayfirst, name=table.source.name)
+    headers = load(pd.DataFrame({name: labels}), name=table.source.name, **table.reading | {"shared": False})
     try:
         times, clock = headers.times(name)
     except InputError as error:
@@ -236,35 +267,23 @@ def _survey_times(table: Table, surveys: dict[str, str]) -> tuple[FloatArray, Cl
 
 def _by_survey(
     table: Table,
-    surveys: dict[str, str],
-    asset: str | None,
+    read: list[ReadingColumn],
+    asset: list[str],
     group: str | None,
     besides: Collection[str],
 ) -> Layout:
-    times, clock = _survey_times(table, surveys)
-    count = len(table.rows)
-    naming = name_rows(table, asset, group, np.zeros(count), [*besides, *surveys])
+    times, clock = header_times(table, [str(one.when) for one in read])
+    surveys, together = [one.value for one in read], np.zeros(len(table.rows))
+    naming = name_rows(table, asset, group, together, [*besides, *surveys])
     if naming is None:
         texts = [c for c, kind in table.kinds.items() if kind == "text" and c not in surveys]
-        naming = name_rows(table, the_one(table, texts, "asset"), None, np.zeros(count), ())
+        naming = name_rows(table, [the_one(table, texts, "asset")], None, together, ())
     assert naming is not None
-    values, index, unit = _stacked(table, list(surveys))
     first, last = clock.text(times.min()), clock.text(times.max())
     message = f"Took {counted(len(surveys), 'column')} as surveys, {first} to {last}."
     order = list(table.kinds)
-    among = order[order.index(next(iter(surveys))) : order.index(next(reversed(surveys)))]
+    among = order[order.index(surveys[0]) : order.index(surveys[-1])]
     if strays := [c for c in quantities(table, [*surveys, *besides]) if c in among]:
         message += f" Left out {listed(strays)}: a survey's header must be its date."
-    note = Note("assumed", message)
-    return Layout(
-        "column per survey",
-        replace(naming, codes=naming.codes[index]),
-        np.repeat(times, count),
-        values,
-        index,
-        clock,
-        unit,
-        _naming_columns(naming),
-        tuple(surveys),
-        (note,),
-    )
+    times, notes = np.repeat(times, len(together)), [Note("assumed", message)]
+    return _stacked(table, "column per survey", naming, read, times, clock, notes)

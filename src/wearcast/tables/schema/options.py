@@ -13,7 +13,8 @@ Events = Annotated[
     Any,
     Option(
         "Events",
-        "Replacements, cleanings and shutdowns: a table of them, or a column of the readings.",
+        "Replacements, cleanings, calibrations and shutdowns: a table of them, or a sheet or a "
+        "column of the readings.",
         Kind.TABLE | Kind.COLUMN,
     ),
 ]
@@ -32,12 +33,12 @@ class ColumnOptions(TypedDict, total=False):
     ]
     time: TimeColumn
     value: Annotated[
-        str | None,
+        str | Sequence[str] | None,
         Option(
             "Readings",
-            "The column of readings.",
-            Kind.COLUMN,
-            choices={"all": "All: each column is an asset"},
+            "The column of readings, or several that are points of each asset.",
+            Kind.COLUMN | Kind.SEVERAL,
+            choices={"all": "All: each column is an asset or a point"},
         ),
     ]
 
@@ -49,7 +50,8 @@ class TableOptions(ColumnOptions, ReadingOptions, total=False):
         float | str | None,
         Option(
             "Upper limit",
-            "The limit that the signal must not rise to: a number or a column.",
+            "The limit that the signal must not rise to: a number or a column. A ± tolerance "
+            "gives both limits.",
             Kind.NUMBER | Kind.COLUMN,
         ),
     ]
@@ -74,9 +76,17 @@ class TableOptions(ColumnOptions, ReadingOptions, total=False):
         Sequence[str] | None,
         Option(
             "Fixed conditions",
-            "Columns that are constant for each asset, such as its temperature. By default, all "
-            "such.",
+            "Columns that are constant for each asset, such as its temperature. By default, those "
+            "that are headed as conditions.",
             Kind.COLUMN | Kind.LIST,
+        ),
+    ]
+    installed: Annotated[
+        Any,
+        Option(
+            "In service since",
+            "When each asset went into service: a column, or one date or time for all.",
+            Kind.TIME | Kind.COLUMN,
         ),
     ]
     events: Events

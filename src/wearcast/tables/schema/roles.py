@@ -1,5 +1,6 @@
 """Finding the column that plays a role, by its name and its content."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -16,7 +17,11 @@ _KINDS = {
     "times": ("dates", "durations", "numbers"),
     "labels": ("text", "numbers"),
 }
-_NOT_READINGS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.NOMINAL + words.DERIVED
+LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.TOLERANCE
+_NOT_READINGS = LIMITS + words.NOMINAL + words.DERIVED
+_ANGLE = re.compile(
+    r"\d{1,3} ?(°|º|deg|degrees?|度)|\d\d?(:[0-5][05](:00)?| ?o.?clock| ?oc| ?点钟?)"
+)
 _NOT_TIMES = words.OTHER_DATE + words.DERIVED + words.WEAR + ("interval", "per")
 
 
@@ -87,9 +92,28 @@ def quantities(table: Table, besides: Collection[str | None] = ()) -> list[str]:
 def value_columns(table: Table, besides: Collection[str | None] = ()) -> list[str]:
     """The columns that could hold readings: quantities, but not limits or design figures."""
     found = quantities(table, besides)
+    found = [c for c in found if not words.holds(c, words.INSTALLED)] or found
     found = [c for c in found if not _is_reference(_label(c))] or found
     spoilt = [c for c in table.kinds if c not in besides and table.kinds[c] in ("text", "empty")]
     return found + [c for c in spoilt if words.is_only(_label(c), words.READING + words.WALL)]
+
+
+def is_side(label: object) -> bool:
+    """Whether a label is a place around a pipe or vessel: Top, NE, 90° or 3 o'clock."""
+    text = str(label).casefold().strip()
+    return words.is_only(text, words.SIDE) or bool(_ANGLE.fullmatch(text))
+
+
+def names_points(table: Table, column: str) -> bool:
+    """Whether a column says where on a location each reading was taken, by header or by cells."""
+    if words.holds(column, words.READING + words.WEAR + words.CONDITION + words.DATE):
+        return False
+    if words.holds(column, words.SPOT) and not any(map(str.isdigit, column)):
+        return table.kinds[column] != "dates"
+    if table.kinds[column] != "text" or not is_side(table.frame[column].dropna().iloc[0]):
+        return False
+    labels = table.labels(column)[1]
+    return len(labels) > 1 and all(map(is_side, labels))
 
 
 def extremes(values: FloatArray, codes: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
@@ -102,7 +126,7 @@ def extremes(values: FloatArray, codes: IntArray, count: int) -> tuple[FloatArra
 
 def share_varying(table: Table, column: str, codes: IntArray) -> float:
     """The share of assets within which a column changes."""
-    if is_text(table.frame[column]):
+    if is_text(table.frame[column]) or table.kinds[column] != "numbers":
         held = table.labels(column)[0]
         values = np.where(held < 0, np.nan, held)
     else:
@@ -114,7 +138,7 @@ def share_varying(table: Table, column: str, codes: IntArray) -> float:
 def _is_reference(label: str) -> bool:
     """The header "Minimum thickness" is a limit, but "Minimum measured thickness" is a reading."""
     least_found = words.holds(label, words.MEASURED) and words.holds(label, words.LOWER_LIMIT)
-    return words.holds(label, _NOT_READINGS) and not least_found
+    return (words.holds(label, _NOT_READINGS) or "±" in label) and not least_found
 
 
 def _label(column: str) -> str:

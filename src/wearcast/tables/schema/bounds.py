@@ -1,0 +1,209 @@
+"""The limits that readings must not reach: one side, both sides, or a ± tolerance."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from math import isfinite, isnan
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.core.units import convert, factor, same_unit
+from wearcast.tables import words
+from wearcast.tables.cells.numerals import readings
+from wearcast.tables.cells.text import is_text
+from wearcast.tables.questions import quoted
+from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.roles import LIMITS, named, quantities, share_varying, the_one
+from wearcast.tables.table import Table
+
+_NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED + ("mill", "fabrication")
+_OF_A_WALL = (*words.WALL, "t min", "tmin")  # "Pressure t_min" is no limit of pressure.
+_EITHER_WAY = re.compile(r"±|\+ ?/? ?-")
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A number in `unit` or a column, for readings that rise to it or fall to it.
+
+    A `tolerance` is a distance from zero, or from the column `centre` if there is one.
+    """
+
+    rising: bool
+    column: str | None = None
+    number: float = np.nan
+    unit: str = ""
+    tolerance: bool = False
+    centre: str | None = None
+
+    @property
+    def option(self) -> str:
+        return "above" if self.rising else "below"
+
+
+def given_limits(table: Table, above: float | str | None, below: float | str | None) -> list[Limit]:
+    """The upper limit and then the lower one. A tolerance also gives the side that is left out."""
+    sides = ((True, above), (False, below))
+    found = [_given(table, rising, given) for rising, given in sides if given is not None]
+    return _both_ways(found[0]) if len(found) == 1 and found[0].tolerance else found
+
+
+def found_limits(table: Table, layout: Layout, besides: Collection[str]) -> list[Limit]:
+    """The columns whose headers call them limits, if they hold still while the readings move."""
+    value = layout.read[0].value
+    signed = [c for c in table.kinds if c not in besides and _is_tolerance(table, c)]
+    steady = [
+        column
+        for column in dict.fromkeys([*quantities(table, besides), *signed])
+        if (column in signed or words.holds(column, LIMITS)) and table.kinds[column] != "empty"
+        if not words.holds(column, _NOT_LIMITS)
+        if words.holds(column, _OF_A_WALL) or not _of_another_quantity(column, value)
+        if share_varying(table, column, layout.naming.codes[: len(table.rows)]) <= 0.5
+    ]
+    lower = named(steady, words.LOWER_LIMIT)
+    wall = any(words.holds(column, _OF_A_WALL) for column in (value, *lower))
+    upper = (
+        [] if wall and lower else named([c for c in steady if c not in lower], words.UPPER_LIMIT)
+    )
+    found = [Limit(True, the_one(table, upper, "above"))] if upper else []
+    found += [Limit(False, the_one(table, lower, "below"))] if lower else []
+    if found:
+        return found
+    if bare := [column for column in steady if column not in signed]:
+        column = the_one(table, bare, "below", " (or `above`, if the readings rise to it)")
+        # A bare "limit" does not say on which side it lies, but assets begin on the safe one.
+        starts = layout.per_asset(np.where(layout.complete, layout.times, np.nan))[0]
+        first = layout.times == np.append(starts, np.nan)[layout.naming.codes]
+        gaps = (_by_reading(table, layout, Limit(True, column)) - layout.values)[first]
+        return [Limit(bool((gaps > 0).sum() > (gaps < 0).sum()), column)]
+    if steady and not wall:
+        return _both_ways(Limit(True, the_one(table, steady, "above"), tolerance=True))
+    return []
+
+
+def centred(
+    table: Table, layout: Layout, limits: list[Limit], besides: Collection[str]
+) -> list[Limit]:
+    """The limits, with each tolerance put around a column such as "Nominal", if the readings lie
+    nearer to that than to zero."""
+    if not any(one.tolerance or words.holds(one.column or "", words.TOLERANCE) for one in limits):
+        return limits
+    whole, centre, typical = layout.complete, None, 0.0
+    for column in named(quantities(table, besides), words.TARGET):
+        targets = table.numbers(column)[layout.index][whole]
+        nearer = (
+            np.nansum(np.abs(layout.values[whole] - targets)) < np.abs(layout.values[whole]).sum()
+        )
+        if nearer and not share_varying(table, column, layout.naming.codes[: len(table.rows)]):
+            centre, typical = column, float(np.nanmedian(np.abs(targets)))
+    found = []
+    for limit in limits:
+        # An "Upper tolerance" may be the level itself, such as 10.5 around 10, or the distance.
+        if limit.column and not limit.tolerance and words.holds(limit.column, words.TOLERANCE):
+            level = np.nanmedian(np.abs(table.numbers(limit.column, limit.option)))
+            distance = level < typical / 2 if centre else np.nanmedian(layout.values) < level
+            limit = replace(limit, tolerance=bool(distance))
+        found.append(replace(limit, centre=centre) if limit.tolerance else limit)
+    return found
+
+
+def levels(table: Table, layout: Layout, limits: list[Limit]) -> tuple[FloatArray, list[Note]]:
+    """Each asset's upper and lower limit, as two rows with NaN for none.
+
+    Where an asset's rows disagree, it gets the limit that it will reach first.
+    """
+    names, notes = layout.naming.names, []
+    found = np.full((2, len(names)), np.nan)
+    for limit in limits:
+        least, greatest = layout.per_asset(_by_reading(table, layout, limit))
+        chosen = found[int(not limit.rising)] = least if limit.rising else greatest
+        if limit.column is None or (limit is not limits[0] and limit.column == limits[0].column):
+            continue
+        shown, unit = quoted(limit.column), table.units.get(limit.column, "")
+        if unit and layout.unit and not same_unit(unit, layout.unit):
+            notes.append(Note("assumed", f"Converted {shown} from {unit} to {layout.unit}."))
+        for at in np.flatnonzero(least < greatest):
+            message = f"{shown} varies from {least[at]:g} to {greatest[at]:g}; used {chosen[at]:g}."
+            notes.append(Note("limit", message, names[at]))
+        outcome = (
+            "that side has no limit"
+            if len({one.column for one in limits}) > 1
+            else "no life is given"
+        )
+        for at in np.flatnonzero(np.isnan(chosen)):
+            notes.append(Note("limit", f"{shown} is blank, so {outcome}.", names[at]))
+    crossed = found[0] <= found[1]
+    if crossed.all():
+        message = f"`above` ({found[0, 0]:g}) must be greater than `below` ({found[1, 0]:g})."
+        raise InputError(f"{message} The readings should lie between the two.", "below")
+    for at in np.flatnonzero(crossed):
+        message = f"Its upper limit, {found[0, at]:g}, is not above its lower one. Correct them."
+        notes.append(Note("limit", message, names[at]))
+    return found, notes
+
+
+def _given(table: Table, rising: bool, given: float | str) -> Limit:
+    option = "above" if rising else "below"
+    bare = _EITHER_WAY.sub("", given).strip() if isinstance(given, str) else given
+    point, comma, unit = readings(bare)
+    if isinstance(given, str) and isnan(point) and isnan(comma):
+        column = table.column(given, option)
+        return Limit(rising, column, tolerance=_is_tolerance(table, column))
+    if isinstance(given, str) and "," in given and abs(point - comma) > 0:
+        message = f"`{option}` {given} may be {point:g} or {comma:g}. Write the one you mean."
+        raise InputError(message, option)
+    number = comma if isnan(point) else point
+    if not isfinite(number):
+        raise InputError(f"`{option}` must be a finite number or a column's name.", option)
+    return Limit(rising, None, number, unit, isinstance(given, str) and bare != given.strip())
+
+
+def _both_ways(limit: Limit) -> list[Limit]:
+    return [replace(limit, rising=True), replace(limit, rising=False)]
+
+
+def _is_tolerance(table: Table, column: str) -> bool:
+    """Whether a column is a distance either way, by its header or by a ± in its cells."""
+    if words.holds(column, words.LOWER_LIMIT + words.UPPER_LIMIT) and not words.holds(
+        column, ("error",)
+    ):
+        return False
+    if words.holds(column, words.TOLERANCE):
+        return table.kinds[column] != "text" or table.frame[column].str.contains(r"\d").any()
+    if not words.holds(column, (*words.LIMIT, "spec", "allowed", "allowable")) and words.plain(
+        column
+    ):
+        return False
+    return bool(_EITHER_WAY.search(f"{column} {table.frame[column].iloc[0]}"))
+
+
+def _of_another_quantity(column: str, value: str) -> bool:
+    """Whether a limit is of a condition, as "Max temperature" is, that the readings are not."""
+    return any(words.holds(column, (w,)) and not words.holds(value, (w,)) for w in words.CONDITION)
+
+
+def _by_reading(table: Table, layout: Layout, limit: Limit) -> FloatArray:
+    """The limit beside each reading, in the readings' unit."""
+    column, option = limit.column, limit.option
+    what, unit = (
+        table.place(column) if column else f"`{option}`",
+        table.units.get(column or "", limit.unit),
+    )
+    values = np.full(len(table.rows), limit.number)
+    if column and limit.tolerance and is_text(table.frame[column]):
+        bare = table.frame[column].astype("str").str.replace(_EITHER_WAY, "", regex=True)
+        table = replace(table, frame=table.frame.assign(**{column: bare}))
+    if column:
+        values = table.numbers(column, option)
+    if not limit.tolerance:
+        return convert(values, unit, layout.unit, what, option)[layout.index]
+    centre = table.numbers(limit.centre) if limit.centre else np.zeros(len(values))
+    if limit.centre:
+        centre = convert(
+            centre, table.units.get(limit.centre, ""), layout.unit, table.place(limit.centre)
+        )
+    relative = limit.centre and unit == "%" != layout.unit
+    size = np.abs(values * (centre / 100 if relative else factor(unit, layout.unit, what, option)))
+    return (centre + (size if limit.rising else -size))[layout.index]

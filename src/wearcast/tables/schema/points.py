@@ -1,0 +1,171 @@
+"""Splitting an asset whose readings at one time are points, grades or runs, and not replicates."""
+
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import BoolArray, IntArray
+from wearcast.core.notes import Note
+from wearcast.tables import words
+from wearcast.tables.questions import quoted
+from wearcast.tables.schema.chronology import restarts
+from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.naming import combined, unit_column, with_points
+from wearcast.tables.schema.roles import LIMITS, extremes, names_points
+from wearcast.tables.table import Table
+from wearcast.tables.units import split_unit
+
+_NOT_POINTS = words.REMARK + words.REPLICATE + words.WEAR + words.DERIVED + words.DATE + LIMITS
+
+
+@dataclass(frozen=True, eq=False)
+class Clashes:
+    """Sets of readings that cannot belong to one series: they share a time, or time restarts
+    between them. Reading `members[i]` is in the set numbered `sets[i]`, of `count` sets."""
+
+    members: IntArray
+    sets: IntArray
+    count: int
+    restarts: int
+
+    def told_apart(self, labels: IntArray) -> BoolArray:
+        """Which sets hold more than one label."""
+        least, greatest = extremes(labels[self.members].astype(float), self.sets, self.count)
+        return least < greatest
+
+
+def split_into_points(table: Table, layout: Layout, besides: Collection[str | None]) -> Layout:
+    """The layout with an asset for each point, where columns tell an asset's readings apart."""
+    free = [c for c in table.kinds if c not in besides and c not in layout.used]
+    free = [column for column in free if _may_tell_apart(table, column)]
+    while free and (found := _best(table, layout, free)):
+        column, codes, labels = found
+        free.remove(column)
+        naming = with_points(layout.naming, codes, labels, column)
+        example = naming.names[naming.codes[(codes >= 0) & (naming.codes >= 0)][0]]
+        message = (
+            f"{quoted(column)} tells readings apart that would otherwise be mixed, so each of its "
+            f"values is followed separately, as in {quoted(example)}."
+        )
+        layout = replace(layout, naming=naming, notes=(*layout.notes, Note("assumed", message)))
+    return layout
+
+
+def _may_tell_apart(table: Table, column: str) -> bool:
+    if table.kinds[column] in ("empty", "dates") or column == unit_column(table):
+        return False
+    return _is_headed(table, column) or not words.holds(column, _NOT_POINTS)
+
+
+def _is_headed(table: Table, column: str) -> bool:
+    """Whether the header itself says that the column tells points or series apart."""
+    series = words.is_only(column, (*words.VARIANT, "id", "name", "reading"))
+    return series or names_points(table, column)
+
+
+def _best(
+    table: Table, layout: Layout, free: list[str]
+) -> tuple[str, IntArray, list[Hashable]] | None:
+    """The likeliest column to split by, each reading's code in it, and the codes' labels."""
+    clashes, found = _clashes(layout), []
+    for column in free:
+        spot = names_points(table, column)
+        if not clashes.count and not spot:
+            continue
+        codes, labels = _labels(table, column)
+        codes, headed = codes[layout.index], _is_headed(table, column)
+        apart = clashes.told_apart(codes)
+        if spot and (apart.any() or _are_followed(layout, codes)):
+            found.append(((2, True, apart.sum(), -len(labels)), column, codes, labels))
+        elif apart.any():
+            mixed = np.isin(
+                layout.naming.codes, layout.naming.codes[clashes.members[apart[clashes.sets]]]
+            )
+            worded = table.kinds[column] == "text"
+            if _are_series(layout, codes, mixed, headed, worded) and (
+                headed or (apart.mean() > 0.5 and (apart.sum() > 1 or clashes.restarts))
+            ):
+                most = 2 * mixed.sum() > len(mixed)
+                codes = codes if most else np.where(mixed, codes, -1)
+                found.append(
+                    ((int(headed), worded, apart.sum(), -len(labels)), column, codes, labels)
+                )
+    return max(found, key=lambda one: one[0])[1:] if found else None
+
+
+def _labels(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
+    """A column's labels as they should read in a name: "3:00", or "Velocity 0.5" for a number."""
+    codes, labels = table.labels(column)
+    if table.kinds[column] == "durations":
+        hours = extremes(24 * table.times(column)[0], codes, len(labels))[0]
+        clock = [f"{minutes // 60:.0f}:{minutes % 60:02.0f}" for minutes in np.round(60 * hours)]
+        merged, names = pd.factorize(np.array(clock, object), sort=True)
+        return np.append(merged, -1)[codes], list(names)
+    if table.kinds[column] == "numbers" and not _is_headed(table, column):
+        return codes, [f"{split_unit(column)[0]} {label}" for label in labels]
+    first: dict[str, int] = {}
+    merged = np.array([first.setdefault(str(n).casefold(), at) for at, n in enumerate(labels)], int)
+    return np.append(merged, -1)[codes], labels
+
+
+def _clashes(layout: Layout) -> Clashes:
+    whole = np.flatnonzero(layout.complete)
+    moments = _visits(layout, whole, layout.naming.codes)
+    if layout.origins.any():
+        moments = combined(moments, layout.origins[whole])[0]
+    shared = np.bincount(moments)[moments] > 1
+    sets, found = pd.factorize(moments[shared])
+    before, after = restarts(layout)
+    pairs = len(found) + np.arange(len(before))
+    members = np.concatenate([whole[shared], before, after])
+    return Clashes(
+        members, np.concatenate([sets, pairs, pairs]), len(found) + len(pairs), len(pairs)
+    )
+
+
+def _visits(layout: Layout, which: IntArray, codes: IntArray) -> IntArray:
+    """A number for each pair of a code and a time among some readings."""
+    moments, times = pd.factorize(layout.times[which])
+    return pd.factorize(codes[which].astype(np.int64) * len(times) + moments)[0]
+
+
+def _times_per_series(layout: Layout, which: IntArray, codes: IntArray) -> float:
+    return len(pd.unique(_visits(layout, which, codes))) / max(len(pd.unique(codes[which])), 1)
+
+
+def _are_series(
+    layout: Layout, labels: IntArray, mixed: BoolArray, headed: bool, worded: bool
+) -> bool:
+    """Whether each label is read again and again, unlike a serial number or a second measurement.
+
+    Numbers under an unknown header must also settle every clash, or recur at nearly every time.
+    """
+    which, assets = np.flatnonzero(layout.complete & mixed), layout.naming.codes
+    series = combined(assets, labels)[0]
+    before, after = (_times_per_series(layout, which, codes) for codes in (assets, series))
+    if after < min(before, 1.5 if headed else 2):
+        return False
+    if headed or worded:
+        return True
+    settled = len(pd.unique(_visits(layout, which, series))) == len(which)
+    return before > 1 and (settled or after >= 0.8 * before)
+
+
+def _are_followed(layout: Layout, labels: IntArray) -> bool:
+    """Whether positions that never share a time are points all the same.
+
+    They are if each is read repeatedly, or if most are read soon after another. A position that
+    only says where each survey found its minimum is neither.
+    """
+    which, assets = np.flatnonzero(layout.complete), layout.naming.codes
+    series = combined(assets, labels)[0]
+    if len(pd.unique(series[which])) == len(pd.unique(assets[which])):
+        return False
+    order = which[np.lexsort((layout.times[which], assets[which]))]
+    gaps = np.diff(layout.times[order])[np.diff(assets[order]) == 0]
+    soon = (gaps < 0.05 * gaps.max(initial=0)).mean() >= 0.5 or (
+        layout.clock.calendar and gaps.max() < 1
+    )
+    return bool(soon) or _times_per_series(layout, which, series) >= 2.5

@@ -1,0 +1,129 @@
+"""Which columns hold the readings, when the user has not said."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.tables import words
+from wearcast.tables.schema import spreads
+from wearcast.tables.schema.naming import Naming, repeats_in_time
+from wearcast.tables.schema.roles import (
+    LIMITS,
+    is_side,
+    named,
+    names_points,
+    quantities,
+    share_varying,
+    the_one,
+    value_columns,
+)
+from wearcast.tables.table import Table
+
+_MEASURE = words.READING + words.WEAR
+_EXPLAINED = (
+    LIMITS + words.COVARIATE + words.NOMINAL + words.DERIVED + words.STATISTIC + words.PREVIOUS
+) + ("last", "loss", "lost", "change", "difference", "error", "uncertainty", "offset", "id")
+
+
+def candidates(
+    table: Table, times: FloatArray, taken: Collection[str | None], every: bool
+) -> list[str]:
+    """The columns that could hold readings. With `every`, the user says that all of them do."""
+    found = value_columns(table, taken)
+    if repeats_in_time(times):
+        return [c for c in found if len(found) == 1 or not _labels_rows(table, c, times)] or found
+    if named(found, _MEASURE) and not every:
+        return found
+    # With a row for each time, a column headed "Tank" or "Coupon" may hold that asset's readings.
+    things = words.ASSET + words.GROUP + ("gauge", "instrument")
+    return [
+        column
+        for column, kind in table.kinds.items()
+        if column in found
+        or (
+            (kind == "numbers" and column not in taken and words.is_only(column, things))
+            and _is_measured(table.frame[column], every and column.casefold() != "id")
+        )
+    ]
+
+
+def chosen_values(
+    table: Table, likely: list[str], naming: Naming | None, taken: Collection[str | None]
+) -> list[str]:
+    """The column of readings, or several if they are points. Any doubt is a question."""
+    likely = [column for column in likely if naming is None or column not in naming.columns]
+    if len(likely) > 1:
+        likely = [column for column in likely if not _is_aside(table, column)] or likely
+    codes = naming.codes if naming else np.zeros(len(table.rows), np.int64)
+    least = [c for c in quantities(table, [*likely, *taken]) if words.holds(c, words.LOWER_LIMIT)]
+    least = [column for column in least if share_varying(table, column, codes) > 0.5]
+    points = spreads.point_columns(table, likely)
+    # Beside a column of readings, a constant "North" and "East" are coordinates.
+    if points and (
+        not named(likely, _MEASURE)
+        or any(share_varying(table, c, codes) for c in points)
+        or named(points, _MEASURE)
+    ):
+        return points + _beyond(table, points, [c for c in likely + least if c not in points])
+    likely = likely + least
+    found = named(likely, _MEASURE, ("mm", "mils", "inches")) or likely
+    if len(found) > 1:
+        found = [column for column in found if share_varying(table, column, codes) > 0] or found
+    if len(found) == 1:
+        found += [c for c in likely if c != found[0] and _is_rival(table, c, found[0], codes)]
+    each = "a point" if naming else "an asset"
+    remedy = f', or give `value="all"` if each column is {each}' if found else ""
+    return [the_one(table, found, "value", remedy)]
+
+
+def _labels_rows(table: Table, column: str, times: FloatArray) -> bool:
+    """Whether a few recurring numbers tell simultaneous rows apart, as a rig's number does."""
+    cells = table.frame[column]
+    if (
+        words.holds(column, _MEASURE)
+        or 2 * cells.iloc[:10_000].nunique() > cells.iloc[:10_000].count()
+    ):
+        return False
+    return not repeats_in_time(times, table.labels(column)[0])
+
+
+def _is_measured(cells: pd.Series, said: bool) -> bool:
+    """Whether numbers look like measurements, and not like names or a count of the rows."""
+    numbers = pd.to_numeric(cells, errors="coerce").dropna().to_numpy(float)
+    if (numbers % 1).any():
+        return True
+    return not (np.diff(numbers) == 1).all() and (said or 2 * len(set(numbers)) > len(numbers))
+
+
+def _is_aside(table: Table, column: str) -> bool:
+    """Whether a column holds positions, or earlier readings that have no date."""
+    if words.holds(column, words.PREVIOUS):
+        return True
+    return names_points(table, column) and not is_side(spreads.point_label(column))
+
+
+def _beyond(table: Table, points: list[str], others: list[str]) -> list[str]:
+    """Columns of readings beside the points that are no summary of them, and so are points too."""
+    cells = np.array([table.numbers(column, "value") for column in points])
+    least, greatest = np.fmin.reduce(cells), np.fmax.reduce(cells)
+    slack = 0.005 * np.abs(greatest)  # A summary may be rounded.
+    found = []
+    for column in others:
+        if words.holds(column, words.READING + words.WALL + ("min", "lowest")):
+            own = pd.to_numeric(table.frame[column], errors="coerce").to_numpy(float)
+            inside = (own >= least - slack) & (own <= greatest + slack)
+            if not inside[np.isfinite(own)].all() and spreads.are_alike(table, [column, *points]):
+                found.append(column)
+    return [c for c in found if not words.holds(c, ("min",)) or words.holds(c, words.MEASURED)]
+
+
+def _is_rival(table: Table, column: str, value: str, codes: IntArray) -> bool:
+    """Whether another column looks just like the readings, and its header does not explain it."""
+    return (
+        table.units.get(column, "") == table.units.get(value)
+        and not words.holds(column, _EXPLAINED)
+        and spreads.are_alike(table, [column, value])
+        and share_varying(table, column, codes) > 0
+    )
