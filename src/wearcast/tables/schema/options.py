@@ -36,8 +36,8 @@ class ColumnOptions(TypedDict, total=False):
         str | Sequence[str] | None,
         Option(
             "Readings",
-            "The column of readings, or several that are points of each asset.",
-            Kind.COLUMN | Kind.SEVERAL,
+            "The column of readings, or several, as in Top,Bottom, that are points of each asset.",
+            Kind.COLUMN,
             choices={"all": "All: each column is an asset or a point"},
         ),
     ]
