@@ -9,24 +9,29 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Event
+from wearcast.core.dates import from_numbers
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.units import quantity_of
 from wearcast.tables import words
-from wearcast.core.dates import from_numbers
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import quoted
 from wearcast.tables.schema.layouts import Layout
 from wearcast.tables.schema.roles import LIMITS, named, quantities, the_one
 from wearcast.tables.table import Table
-from wearcast.tables.units import is_unit
+from wearcast.tables.units import is_unit, split_unit
 
 # A register's "Remaining life" or "Last reading" would let a backtest see the future.
 _OUTCOMES = (words.MEASURED + words.PREVIOUS + words.INSTALLED + LIMITS) + (
     *("last", "latest", "final", "loss", "survey", "term", "life", "rul"),
     *("corrosion rate", "st rate", "lt rate"),
 )
-_NOT_INSTALLED = ("years", "months", "days", "hours", "cycles", "age", "by", "cost", *words.WEAR)
+# All that a header of installation dates may say. "Insulation installed" is about something else.
+_OF_INSTALLING = (
+    *" ".join(words.INSTALLED).split(),
+    *(*words.DATE, *words.TIME, *words.ASSET),
+    *("year", "on", "at", "since", "put", "first", "original", "spool"),
+)
 
 
 def found_group(table: Table, besides: Collection[str]) -> str | None:
@@ -105,7 +110,9 @@ def found_installed(table: Table, layout: Layout, besides: Collection[str]) -> s
     """The column headed "Installed" or the like, if its times fit the readings' clock."""
     found = []
     for column, kind in table.kinds.items():
-        headed = words.holds(column, words.INSTALLED) and not words.holds(column, _NOT_INSTALLED)
+        headed = words.holds(column, words.INSTALLED) and words.is_only(
+            split_unit(column)[0], _OF_INSTALLING
+        )
         if headed and kind in ("dates", "numbers") and column not in besides:
             try:
                 dates = _installed(table, layout, column)

@@ -17,8 +17,8 @@ from wearcast.core.source import cited
 from wearcast.tables.cells.text import as_text
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import listed, quoted
-from wearcast.tables.scales import check_one_unit
 from wearcast.tables.reader import load
+from wearcast.tables.scales import check_one_unit
 from wearcast.tables.schema import attributes, bounds, chronology
 from wearcast.tables.schema.accounts import account
 from wearcast.tables.schema.bounds import Limit
@@ -47,9 +47,16 @@ def gather(
 
 
 def understand(
-    table: Table, options: Mapping[str, Any], reserved: Mapping[str, str] | None = None
+    table: Table,
+    options: Mapping[str, Any],
+    reserved: Mapping[str, str] | None = None,
+    *,
+    units: bool = True,
 ) -> tuple[Register, Layout]:
-    """The register, and the layout in which its readings were found."""
+    """The register, and the layout in which its readings were found.
+
+    A caller that works out the readings' unit for itself passes `units=False`.
+    """
     if unknown := options.keys() - TableOptions.__annotations__.keys():
         raise TypeError(f"{listed(sorted(unknown))} is no option of a table.")
     options = dict.fromkeys(TableOptions.__annotations__) | dict(options)
@@ -58,8 +65,12 @@ def understand(
     marks = events_column(table, options["events"])
     register, layout = _readings(table, options, marks, reserved or {})
     register = with_any_events(register, table, layout, marks, options["events"], **reading)
-    if layout.kind != "column per asset" and "unit" not in (reserved or {}).values():
+    if units:
         check_one_unit(table, layout.read[0].value, register.assets)
+        limit_unit = table.units.get(register.columns.get("limit", ""), "")
+        register = replace(
+            register, unit=register.unit or limit_unit * ("target" not in register.columns)
+        )
     if options["drivers"] is not None:
         register = with_drivers(register, options["drivers"], **reading)
     return replace(register, notes=tuple(cited(register.notes, register.sources))), layout

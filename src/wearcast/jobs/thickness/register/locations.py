@@ -34,7 +34,7 @@ from wearcast.jobs.thickness.rule import CAPS, class_called
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.questions import counted, listed
-from wearcast.tables.schema.gathering import Choices, understand
+from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.layouts import Layout
 from wearcast.tables.schema.roles import quantities
 from wearcast.tables.table import Table
@@ -76,7 +76,8 @@ def read_locations(
     marks = found.pop("replaced", [options["events"]])[0]
     named = {o: [column] for o in OPTIONS if (column := named_column(table, given[o]))}
     values = {o: given[o] for o in OPTIONS if given[o] is not None and o not in named}
-    choices = Choices(**{option: given[option] for option in _SHARED[:5]}, events=marks)
+    choices = {option: given[option] for option in _SHARED[:5]}
+    choices |= {"events": marks, "encoding": options["encoding"]}
     table, register, layout = _understood(table, choices, found | named, options)
     data = PipeData(table, found | named, values, register.unit)
     owners = RowOwners(layout, register.assets)
@@ -126,7 +127,10 @@ def read_locations(
 
 
 def _understood(
-    table: Table, choices: Choices, own: Mapping[str, list[str]], options: Mapping[str, Any]
+    table: Table,
+    choices: Mapping[str, Any],
+    own: Mapping[str, list[str]],
+    options: Mapping[str, Any],
 ) -> tuple[Table, Register, Layout]:
     """The register in one unit. Where that takes converting, the table is understood twice."""
     reserved = {c: option.replace("_", " ") for option, columns in own.items() for c in columns}
@@ -137,13 +141,11 @@ def _understood(
         reserved[by_row] = "unit"
 
     def understood(table: Table) -> tuple[Register, Layout]:
-        kinds = {column: kind for column, kind in table.kinds.items() if column not in reserved}
-        rest = replace(table, frame=table.frame[list(kinds)], kinds=kinds)
-        return understand(rest, choices, options["encoding"])
+        return understand(table, choices, reserved, units=False)
 
     register, layout = understood(table)
-    walls, limit = layout.spread or (layout.columns["value"],), register.columns.get("limit")
-    limit_unit = table.units.get(limit, "") if limit else readings(choices.below)[2]
+    walls, limit = [one.value for one in layout.read], register.columns.get("limit")
+    limit_unit = table.units.get(limit, "") if limit else readings(choices["below"])[2]
     labelled = bool(options["unit"] or by_row or (register.unit and limit_unit))
     unit = stated_unit(options["unit"], register.unit)
     if by_row or (unit and not register.unit):
