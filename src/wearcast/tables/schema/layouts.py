@@ -256,7 +256,9 @@ def header_times(table: Table, labels: list[str]) -> tuple[FloatArray, Clock]:
     """The times that headers, or the names of sheets, stand for."""
     years = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
     name = "date" if years or "dates" in map(cell_kind, labels) else "time"
-    headers = load(pd.DataFrame({name: labels}), name=table.source.name, **table.reading | {"shared": False})
+    headers = load(
+        pd.DataFrame({name: labels}), name=table.source.name, **table.reading | {"shared": False}
+    )
     try:
         times, clock = headers.times(name)
     except InputError as error:
