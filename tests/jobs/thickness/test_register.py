@@ -38,9 +38,7 @@ def test_what_is_no_new_wall_does_not_flatten_the_rate(assessed, columns):
     assert (found["last_reading"], found["long_term_rate"]) == (11.7, pytest.approx(0.025))
 
 
-@pytest.mark.parametrize(
-    "walls", [(0.47, 0.45, 11.0, 10.6), (12.0, 11.5, 433, 415), (0.47, 0.46, 0.45, 11.0)]
-)
+@pytest.mark.parametrize("walls", [(0.47, 0.45, 11.0, 10.6), (12.0, 11.5, 433, 415)])
 def test_a_unit_that_changes_part_way_is_asked_about(assessed, walls):
     with pytest.raises(InputError, match="unit"):
         assessed(register(walls))

@@ -11,6 +11,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.notes import Note
+from wearcast.core.source import cited
 from wearcast.fleet.changes import no_changes
 from wearcast.jobs.result import BAND, JobResult
 from wearcast.jobs.thickness import rule
@@ -113,11 +114,12 @@ def result_of(
 ) -> ThicknessResult:
     assessment, offsets = schedule.assessment, schedule.offsets
     clock, unit = assessment.register.clock, assessment.register.unit
-    notes = [
+    found = [
         *(_offset_note(offset, clock.text(offset.start), unit) for offset in offsets),
         *(note for note in assessment.notes if note.kind != "moving_away"),
         *remeasure_notes(schedule),
     ]
+    notes = cited(found, assessment.register.sources)
     points = point_table(schedule, turnaround)
     table = location_table(schedule, points)
     points = points.take(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.register import JOINT
 from wearcast.tables import words
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
@@ -30,13 +31,28 @@ def sheet_columns(locations: "Locations", rows: pd.DataFrame) -> dict[str, tuple
     """Each column's header and cells, by its role. The blank boxes have None for cells."""
     register = locations.register
     own, unit = register.columns, f" ({register.unit})" if register.unit else ""
-    headers = {"group": "Circuit", "asset": "Location", "point": "Point"}
-    columns = {r: (own.get(r, usual), rows[r]) for r, usual in headers.items() if r in rows}
+    columns = {"group": (own["group"], rows["group"])} if "group" in rows else {}
+    for name, usual, roles in (
+        ("asset", "Location", [r for r in register.naming_roles if not r.startswith("point")]),
+        ("point", "Point", [r for r in register.naming_roles if r.startswith("point")]),
+    ):
+        if name in rows:
+            columns |= _naming(rows[name], {role: own[role] for role in roles} or {name: usual})
     for role, header in _PRINTED.items():
         columns[role] = header + ("" if role.endswith(("date", "time")) else unit), rows[role]
     time = _DATE if register.clock.calendar else own.get("time", "Year")
+    if "group" in columns and any(own["group"] == own[role] for role in register.naming_roles):
+        del columns["group"]
     boxes = {"time": time, "value": _VALUE + unit, "replaced": "Replaced?", "remarks": "Remarks"}
     return columns | {role: (header, None) for role, header in boxes.items()}
+
+
+def _naming(names: pd.Series, headers: dict[str, str]) -> dict[str, tuple[str, Any]]:
+    """Names under the register's own headers. One that several columns made is split again."""
+    if len(headers) == 1:
+        return {role: (header, names) for role, header in headers.items()}
+    parts = names.astype("str").str.split(JOINT, n=len(headers) - 1, regex=False)
+    return {role: (header, parts.str.get(at)) for at, (role, header) in enumerate(headers.items())}
 
 
 def read_back(table: Table) -> Table:

@@ -26,7 +26,6 @@ from wearcast.jobs.thickness.register.pipe_data import UNIT_HEADERS, PipeData
 from wearcast.jobs.thickness.register.required import PipeWorking, required_walls, schedule_walls
 from wearcast.jobs.thickness.register.wall_units import (
     check_limits,
-    check_one_unit,
     in_one_unit,
     stated_unit,
 )
@@ -34,6 +33,7 @@ from wearcast.jobs.thickness.rule import CAPS, class_called
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.questions import counted, listed
+from wearcast.tables.scales import check_one_unit
 from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.layouts import Layout
 from wearcast.tables.schema.roles import quantities
@@ -153,7 +153,7 @@ def _understood(
         lengths += [c for c in quantities(table, reserved) if words.holds(c, words.LOWER_LIMIT)]
         table, unit = in_one_unit(table, walls, filter(None, [limit, *lengths]), by_row, unit)
         register, layout = understood(table)
-    check_one_unit(table, layout.columns.get("value"), register.assets, bool(options["unit"]))
+    check_one_unit(table, walls[0], register.assets)
     notes = check_limits(table, register.assets, labelled)
     if by_row:
         notes.append(

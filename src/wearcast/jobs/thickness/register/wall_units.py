@@ -1,4 +1,4 @@
-"""Bringing a register's walls into one unit, and asking where they seem to be in two."""
+"""Bringing a register's walls into one unit, and asking where its limits seem to be in another."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,10 +13,6 @@ from wearcast.tables.questions import Question, counted, quoted
 from wearcast.tables.table import Table
 
 _CHOICES = ("mm", "in", "mil")
-# Inches to millimetres is 25.4, millimetres to mils 39.4 and inches to mils 1000. These ranges
-# leave room for wear, but not for a slipped decimal point.
-_RATIOS = ((16, 63), (630, 1600))
-_MANY = 0.2  # The share of points whose jumps speak for a whole column.
 _SLIVER = 1 / 25.4
 
 
@@ -52,38 +48,6 @@ def in_one_unit(
     frame = table.frame.assign(**{name: (table.numbers(name) * by_row).round(10) for name in walls})
     units = {name: unit for name in walls if name not in table.units}
     return replace(table, frame=frame, units={**table.units, **units}), unit
-
-
-def check_one_unit(table: Table, column: str | None, assets: Sequence[Asset], told: bool) -> None:
-    """Ask if the readings jump by the ratio of two units, and stay there or do so at many points.
-
-    A lone jump is left to screening. If the user has `told` us the unit, a fall is taken as real.
-    """
-    signals = [asset.signal for asset in assets if len(asset.signal) > 1]
-    if not signals:
-        return
-    point = np.repeat(np.arange(len(signals)), list(map(len, signals)))
-    value = np.concatenate([signal.value for signal in signals])
-    size = np.log(np.where(value > 0, value, np.nan))
-    step = np.where(np.diff(point) == 0, np.diff(size), np.nan)
-    jump = np.any([(np.log(a) < abs(step)) & (abs(step) < np.log(b)) for a, b in _RATIOS], axis=0)
-    jump &= (step > 0) | (not told)
-    level = np.pad(abs(step) < np.log(2), 1)
-    lasting = jump & level[:-2] & level[2:]
-    # At a single point, a fall to next to nothing may be a hole, and a spike is a slip.
-    stays = jump & (step > 0) & level[:-2] & ~np.append(jump[1:], False)
-    jumping = len(np.unique(point[1:][jump]))
-    if lasting.any() or (jumping >= _MANY * len(signals) and (jumping > 1 or stays.any())):
-        at = int((lasting if lasting.any() else jump).argmax())
-        row = int(np.concatenate([signal.rows for signal in signals])[at + 1])
-        place = table.place(column, row) if column else f"{table.source.name}, row {row}"
-        raise Question(
-            f"{place}: the wall goes from {value[at]:g} to {value[at + 1]:g}, as if its unit "
-            "changed, such as from inches to mm. Which unit is each reading in? Convert them to "
-            'one, or add a column "Unit" that says "mm", "in" or "mil" on each row.',
-            "unit",
-            _CHOICES,
-        )
 
 
 def check_limits(table: Table, assets: Sequence[Asset], labelled: bool) -> list[Note]:

@@ -31,7 +31,7 @@ from wearcast.report.parts import (
 )
 from wearcast.report.text import exact, numbers, percent, titled
 
-_ANSWERS = ("Overdue", "Turnaround", "To measure again")  # The facts that go in the headline.
+_ANSWERS = ("Turnaround", "To measure again")  # The facts that go in the headline.
 _URGENT = 12  # Locations in the list of what to do.
 _LONGEST = 50  # Years of life past which the two answers are not worth comparing.
 _DUE, _TYPED = Pen(draw.INK, 1.4), Pen(draw.ORANGE, 7, marker="diamond")
