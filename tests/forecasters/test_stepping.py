@@ -15,7 +15,7 @@ from wearcast.forecasters.corrected import Corrected
 from wearcast.forecasters.drift import Drift
 from wearcast.forecasters.forest import Forest
 from wearcast.forecasters.grid import time_grid
-from wearcast.forecasters.lagged import Lagged, Search, _recursive, embed
+from wearcast.forecasters.lagged import Lagged, LagSearch, _recursive, embed
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.stepping import Steps
 from wearcast.simulate.coupons import coupons
@@ -84,7 +84,7 @@ def test_rvr_bands_hold_on_wandering_power_laws():
     assert np.mean(held) > 0.85
 
 
-@pytest.mark.parametrize("search", [Search.quick(150), Search(range(1, 7), (4, 16), 2)])
+@pytest.mark.parametrize("search", [LagSearch.quick(150), LagSearch(range(1, 7), (4, 16), 2)])
 def test_hannan_quinn_reaches_a_planted_lag(search):
     series = np.random.default_rng(2).normal(size=150)
     for i in range(3, 150):
@@ -96,13 +96,13 @@ def test_the_line_search_finds_a_nonlinear_map():
     series = [0.3]
     for _ in range(80):
         series.append(3.9 * series[-1] * (1 - series[-1]))
-    found = embed(np.array(series), Search([1]))
+    found = embed(np.array(series), LagSearch([1]))
     assert found.model.predict(np.array([[0.5]])) == pytest.approx(0.975, abs=0.005)
 
 
 def test_compiled_paths_match_the_models_own_predictions():
     series = np.sin(TIME) + 1e-5 * NOISE
-    found = embed(series, Search([3], [4.0]))
+    found = embed(series, LagSearch([3], [4.0]))
     paths = _recursive(found, series, 6, DRAWS, np.inf)
     for _ in range(6):
         series = np.r_[series, found.model.predict(series[None, :-4:-1])]

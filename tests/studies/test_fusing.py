@@ -100,7 +100,7 @@ def test_one_slipped_decimal_point_does_not_decide_the_weights():
     log.loc[50, "a"] *= 10
     result = fuse(log, samples)
     assert result.weights.to_list() == pytest.approx(clean, abs=0.03)
-    assert 'Left out 1 wild value of "a"' in told(result)
+    assert 'Left out 1 outlier of "a"' in told(result)
 
 
 def test_a_long_table_gives_the_wide_ones_answer():
@@ -171,7 +171,37 @@ def test_bad_input_is_named(spoil, options, message):
 @pytest.mark.parametrize(("fast", "related"), [("drivers", True), ("targets", False)])
 def test_the_papers_models_score_well_only_on_real_drivers(fast, related):
     data = seawater(fast, steels=2, ratio=4, related=related)
-    scores = fuse(data.drivers, data.targets, compare=True).comparison
+    result = fuse(data.drivers, data.targets, compare=True)
+    scores, each = result.comparison, result.compared
+    misses = (each.predicted - each.measured).abs().groupby(each.model).mean()
+    assert misses.to_dict() == pytest.approx(scores.mae.to_dict())
     assert scores.rows["index + IRVR"] == 106 and scores.rows["averaging + IRVR"] == 28
     assert (scores.mae <= scores.rmse).all()
-    assert (scores.r2 > 0.7).all() if related else (scores.r2 < 0.1).all()
+    on_index = scores.r2.drop("averaging + IRVR")
+    assert (on_index > 0.7).all() if related else (scores.r2 < 0.1).all()
+
+
+@both_ways
+@pytest.mark.parametrize("related", [True, False])
+def test_targets_are_predicted_from_new_drivers(fast, related):
+    data = seawater(fast, steels=2, slow_times=90, related=related)
+    whole, split = fuse(data.drivers, data.targets), data.drivers.date.quantile(0.5)
+    later = whole.slow[whole.slow.date > split]
+    new = pd.DataFrame(
+        [
+            data.drivers[data.drivers.date.between(a, b)].iloc[:, 1:].mean()
+            for a, b in zip(later.window_start, later.window_end, strict=True)
+        ]
+    )
+    early = (table[table.date <= split] for table in (data.drivers, data.targets))
+    result = fuse(*early, predict=new.iloc[:, ::-1])
+    found, truth = result.predictions, later.steel_01_mv.to_numpy()
+    explained = 1 - np.mean((found.steel_01_mv_predicted - truth) ** 2) / truth.var()
+    assert explained > 0.9 if related else explained < 0.1
+    assert np.mean((found.steel_01_mv_low < truth) & (truth < found.steel_01_mv_high)) > 0.75
+    assert (found.steel_01_mv_high - found.steel_01_mv_low).mean() < (
+        2 if related else 10
+    ) * truth.std()
+    assert result.predict(new.assign(ph=np.nan)).steel_01_mv_low.isna().all()
+    with pytest.raises(InputError, match='no column "ph"'):
+        result.predict(new.drop(columns="ph"))

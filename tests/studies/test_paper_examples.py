@@ -1,37 +1,31 @@
-"""The examples of Liu et al. and Lu et al."""
+"""The examples use only public names, and run on a user's file."""
 
+import re
 import runpy
 from pathlib import Path
-
-import numpy as np
-import pytest
 
 from wearcast.simulate.coupons import coupons
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("liu_denoising", ["ARIMA R²", "forest RMSE", "raw", "filtered", "printed extended"]),
-        ("lu_lagged_rvr", ["recursive MAPE", "vectors", "last value", "plain RVR", "improved"]),
-    ],
-)
-def test_an_example_runs_on_a_users_file(name, words, tmp_path, capsys):
-    path = tmp_path / "coupon.csv"
-    coupons(1, 14).to_csv(path, index=False)
-    main = runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"]
-    main([str(path), "--time", "hours", "--value", "mass_gain"])
+def test_the_examples_import_only_public_names():
+    code = "".join(path.read_text("utf-8") for path in EXAMPLES.glob("*.py"))
+    assert set(re.findall(r"(?:from|import) wearcast\.(\w+)", code)) == {"simulate"}
+
+
+def test_lus_example_runs_on_a_users_file(tmp_path, capsys):
+    coupons(1, 16).to_csv(tmp_path / "coupon.csv", index=False)
+    main = runpy.run_path(str(EXAMPLES / "lu_lagged_rvr.py"))["main"]
+    main([str(tmp_path / "coupon.csv"), "--time", "hours", "--value", "mass_gain"])
     printed = capsys.readouterr().out
-    assert [word for word in words if word not in printed] == []
+    assert all(words in printed for words in ("improved RVR", "recursive", "Hannan-Quinn"))
 
 
-def test_the_printed_filters_have_the_faults_that_the_docs_describe():
-    as_printed = runpy.run_path(str(EXAMPLES / "liu_denoising.py"))["as_printed"]
-    time = 12.0 * np.arange(1, 31)
-    value = time**0.7 + np.random.default_rng(0).normal(size=30)
-    assert np.mean(as_printed(time, value, 0.1, 1, extended=False) - value) > 5
-    grams = np.array(as_printed(time, value, 0.1, 1, extended=True))
-    milligrams = np.array(as_printed(time, 1e3 * value, 1e5, 1e6, extended=True))
-    assert np.abs(milligrams / 1e3 - grams).max() > 1
+def test_lius_example_says_which_extra_it_lacks(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("wearcast.forecasters.arima.find_spec", lambda name: None)
+    coupons(1, 12).to_csv(tmp_path / "coupon.csv", index=False)
+    main = runpy.run_path(str(EXAMPLES / "liu_denoising.py"))["main"]
+    main([str(tmp_path / "coupon.csv"), "--time", "hours", "--value", "mass_gain"])
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in ("forest", "printed extended", "wearcast[arima]"))

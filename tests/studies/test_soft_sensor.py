@@ -29,10 +29,42 @@ def test_scores_are_those_of_the_held_out_rows(result):
     assert list(scores.index) == ["mixed", "gaussian", "polynomial"]
     np.testing.assert_array_equal(held.measured, RIG.Rf[100:])
     error = held.predicted - held.measured
-    assert scores.rmse["mixed"] == pytest.approx(np.sqrt(np.mean(error**2)))
-    assert scores.mean_relative_error["mixed"] == pytest.approx(np.mean(abs(error / held.measured)))
-    assert scores.r2["mixed"] > 0.85
-    assert scores.coverage["mixed"] == held.measured.between(held.low, held.high).mean() > 0.8
+    assert scores.rmse[result.kernel] == pytest.approx(np.sqrt(np.mean(error**2)))
+    assert scores.mean_relative_error[result.kernel] == pytest.approx(
+        np.mean(abs(error / held.measured))
+    )
+    assert scores.r2[result.kernel] > 0.85
+    assert scores.coverage[result.kernel] == held.measured.between(held.low, held.high).mean() > 0.8
+
+
+def test_every_kernels_predictions_are_kept_and_the_training_rows_choose(result):
+    scores, held = result.scores.set_index("kernel"), result.held_out
+    for kernel, error in scores.mean_relative_error.items():
+        relative = held[f"{kernel}_predicted"] / held.measured - 1
+        np.testing.assert_allclose(held[f"{kernel}_relative_error"], relative)
+        assert relative.abs().mean() == pytest.approx(error)
+    assert result.kernel == scores.validation_rmse.idxmin() == scores.kept.idxmax()
+    assert not messages(result, "leak")
+
+
+def test_a_quadratic_is_given_to_the_polynomial_which_reloads(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"a": np.linspace(-1, 2, 50) + rng.normal(0, 0.1, 50), "b": rng.normal(size=50)}
+    )
+    table["y"] = table.a * table.b + table.a**2 + rng.normal(0, 0.02, 50)
+    found = fit_sensor(table, target="y")
+    assert found.kernel == "polynomial" and found.scores.r2[2] > 0.99
+    sensor_file.save(found.sensor, tmp_path / "m.json")
+    np.testing.assert_allclose(
+        predict_table(tmp_path / "m.json", table[35:]).table.y_predicted, found.held_out.predicted
+    )
+
+
+def test_a_feature_made_from_the_target_is_named():
+    table = RIG[:60].assign(u=lambda rig: 1 / (0.3 + rig.Rf))
+    [said] = messages(fit_sensor(table, target="Rf"), "leak")
+    assert said.startswith('"u" alone explains 99.')
 
 
 def test_the_clock_is_not_taken_for_a_feature(result):
@@ -48,7 +80,7 @@ def test_held_out_targets_cannot_reach_the_model_and_bad_scores_are_said(result)
     assert "held only 0%" in messages(spoiled, "caution")[0]
 
 
-def test_blank_and_wild_rows_are_named():
+def test_blank_rows_and_outliers_are_named():
     table = RIG[:60].copy()
     table.loc[3, "speed"], table.loc[20, "Rf"] = np.nan, 100 * table.Rf[20]
     found = fit_sensor(table, target="rf", features=["INLET", "wall2", "speed"])
@@ -78,7 +110,7 @@ def test_a_saved_sensor_predicts_the_same_from_columns_in_any_order(result, tmp_
     new = RIG[100:].drop(columns="Rf").iloc[:, ::-1]
     table = predict_table(tmp_path / "m.json", new).table
     assert list(table.columns) == [*new.columns, "Rf_predicted", "Rf_low", "Rf_high"]
-    np.testing.assert_allclose(table.iloc[:, -3:], result.held_out.iloc[:, -3:], rtol=1e-12)
+    np.testing.assert_allclose(table.iloc[:, -3:], result.held_out.iloc[:, 2:5], rtol=1e-12)
 
 
 def test_a_sensor_without_vectors_reloads(tmp_path):

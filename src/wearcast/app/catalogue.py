@@ -14,6 +14,8 @@ JOBS = {
     "fuse": "studies.interface:FUSE",
     "fit": "studies.interface:FIT",
     "predict": "studies.interface:PREDICT",
+    "compare-filters": "studies.interface:COMPARE_FILTERS",
+    "compare-lags": "studies.interface:COMPARE_LAGS",
     "inspect": "tables.schema.options:INSPECT",
 }
 

@@ -20,13 +20,14 @@ from wearcast.core.forecast import Forecast
 from wearcast.forecasters.stepping import Steps, student, windows
 from wearcast.rvm.kernels import Radial, variance_gaussian
 from wearcast.rvm.model import Model, fit
-from wearcast.rvm.tuning.widths import LU_WIDTHS, line_search, rolling_origins
+from wearcast.rvm.tuning.validation import KernelScore, best
+from wearcast.rvm.tuning.widths import LU_WIDTHS, line_search, rolling_origins, width_scores
 
 _FEWEST = 10  # Fewer entries than this cannot both train a model and score it.
 
 
 @dataclass(frozen=True)
-class Search:
+class LagSearch:
     """The numbers of lags and the widths to choose from, and the rolling origins to score them on.
 
     With `crossed`, each number of lags is scored at its own best width, and otherwise by a plane.
@@ -38,11 +39,11 @@ class Search:
     crossed: bool = True
 
     @classmethod
-    def thorough(cls, entries: int) -> "Search":
+    def thorough(cls, entries: int) -> "LagSearch":
         return cls(range(1, min(entries // 4, 8) + 1))
 
     @classmethod
-    def quick(cls, entries: int) -> "Search":
+    def quick(cls, entries: int) -> "LagSearch":
         """As fine a search as so many entries can tell apart."""
         widths = (1.0, 4.0, 16.0) if entries < 60 else (0.25, 0.5, 1.0, 2.0, 4.0, 16.0)
         return cls(range(1, min(max(entries // 7, 2), 8) + 1), widths, 2, crossed=False)
@@ -50,14 +51,21 @@ class Search:
 
 @dataclass(frozen=True)
 class Embedding:
-    """A model of each entry given the `lags` before it, the latest first."""
+    """A model of each entry given the `lags` before it, the latest first.
+
+    `squares` and `criterion` have an entry for each number of lags that was tried, and
+    `width_scores` one for each width.
+    """
 
     model: Model
     lags: int
     width: float
+    squares: FloatArray
+    criterion: FloatArray
+    width_scores: list[KernelScore]
 
 
-def embed(series: FloatArray, search: Search) -> Embedding:
+def embed(series: FloatArray, search: LagSearch) -> Embedding:
     """Choose the lags m by Hannan and Quinn's criterion, and the width by line search.
 
     HQ(m) = ln(s2) + 2 (m + 1) ln(ln(S)) / S, with s2 the mean square of S held-out one-step errors.
@@ -73,9 +81,11 @@ def embed(series: FloatArray, search: Search) -> Embedding:
         squares = _linear_squares(rows, target, len(target) - scored)[orders - 1]
     criterion = np.log(squares + 1e-12) + 2 * (orders + 1) * math.log(math.log(scored)) / scored
     lags = int(orders[criterion.argmin()])
-    width, _ = line_search(rows[:, :lags], target, folds, search.widths)
+    scores = width_scores(rows[:, :lags], target, folds, search.widths)
+    width = search.widths[best(scores, search.widths)]
     rows, target = windows(series, lags)
-    return Embedding(fit(variance_gaussian(rows, width), rows, target), lags, width)
+    model = fit(variance_gaussian(rows, width), rows, target)
+    return Embedding(model, lags, width, squares, criterion, scores)
 
 
 def _linear_squares(rows: FloatArray, target: FloatArray, train: int) -> FloatArray:
@@ -131,10 +141,10 @@ class Lagged:
         changes += steps.quickening + steps.turns(count, draws)
         return steps.forecast(changes, ahead, details)
 
-    def _search(self, entries: int) -> Search:
-        search = (Search.thorough if self.thorough else Search.quick)(entries)
+    def _search(self, entries: int) -> LagSearch:
+        search = (LagSearch.thorough if self.thorough else LagSearch.quick)(entries)
         lags = [self.lags] if self.lags else search.lags
-        return Search(
+        return LagSearch(
             lags, [self.width] if self.width else search.widths, search.folds, search.crossed
         )
 

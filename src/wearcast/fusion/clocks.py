@@ -57,7 +57,7 @@ class Pairing:
 
 def pair(drivers: Log, targets: Log, alignments: Sequence[str]) -> Pairing:
     """Average the faster log over the slower one's windows. Stated intervals need no alignment."""
-    fast_drivers = _pace(drivers) > _pace(targets)
+    fast_drivers = _speed(drivers) > _speed(targets)
     fast, slow = (drivers, targets) if fast_drivers else (targets, drivers)
     if slow.start is None:
         spans = [windows(slow.time, name, fast.period) for name in alignments]
@@ -76,6 +76,6 @@ def pair(drivers: Log, targets: Log, alignments: Sequence[str]) -> Pairing:
     return Pairing(fast, slow, fast_drivers, tuple(alignments), tuple(spans), tuple(candidates))
 
 
-def _pace(log: Log) -> tuple[bool, float]:
+def _speed(log: Log) -> tuple[bool, float]:
     """Samples that cover intervals are the slow ones; otherwise the longer period is."""
     return log.start is None, -log.period

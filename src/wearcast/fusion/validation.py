@@ -18,7 +18,7 @@ Fit = Callable[[Pairs], Index]
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
+class Block:
     """A block of time held out, and all that was chosen and fitted without it."""
 
     train: BoolArray
@@ -40,7 +40,7 @@ def choose(candidates: Sequence[Pairs], among: BoolArray) -> int:
     return int(np.argmax([scores[0] + _HEAD_START, *scores[1:]]))
 
 
-def folds(candidates: Sequence[Pairs], fit: Fit) -> Iterator[Fold]:
+def folds(candidates: Sequence[Pairs], fit: Fit) -> Iterator[Block]:
     """Hold out each block in turn. Alignment, scaling, ridge and weights are all chosen anew."""
     rows = np.flatnonzero(candidates[0].usable)
     for block in np.array_split(rows, min(_BLOCKS, len(rows))):
@@ -49,10 +49,10 @@ def folds(candidates: Sequence[Pairs], fit: Fit) -> Iterator[Fold]:
         choice = choose(candidates, ~held)
         pairs = candidates[choice]
         train = pairs.usable & ~held
-        yield Fold(train, pairs.usable & held, choice, fit(pairs.select(train)))
+        yield Block(train, pairs.usable & held, choice, fit(pairs.select(train)))
 
 
-def held_out(candidates: Sequence[Pairs], blocks: Sequence[Fold]) -> tuple[FloatArray, FloatArray]:
+def held_out(candidates: Sequence[Pairs], blocks: Sequence[Block]) -> tuple[FloatArray, FloatArray]:
     """Each slow row's targets, and their prediction from drivers alone by a fit without them."""
     truth, predicted = np.full((2, *candidates[0].targets.shape), np.nan)
     for fold in blocks:

@@ -28,6 +28,8 @@ _KINDS = {
     "Backtest": "backtest:describe",
     "Smoothing": "smoothing:describe",
     "Fusion": "fusion:describe",
+    "FilterComparison": "comparisons:describe_filters",
+    "LagComparison": "comparisons:describe_lags",
     "SensorFit": "sensor:describe_fit",
     "SensorPrediction": "sensor:describe_prediction",
     "Inspection": "inspection:describe",

@@ -1,13 +1,15 @@
 """The result of `fuse`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from wearcast.core.display import Displayed
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
+from wearcast.studies.dual_rate.predictor import FusionPredictor
+from wearcast.tables.reader import load
 
 _SIGNIFICANCE, _CLOSE = 0.05, 0.5
 
@@ -34,8 +36,10 @@ class Fusion(Displayed):
     fast, window, solver, time
         Which table is the fast one, where each slow sample's window lies, how the weights were
         found, and the name of the time column.
-    comparison
-        With `compare=True`, the held-out errors of the paper's models.
+    comparison, compared
+        With `compare=True`, the held-out errors of the paper's models, and their predictions.
+    predictions
+        With `predict`, what the method of that name gives for those drivers.
     """
 
     weights: pd.Series
@@ -48,8 +52,21 @@ class Fusion(Displayed):
     solver: str
     time: str
     comparison: pd.DataFrame | None
+    compared: pd.DataFrame | None
+    predictions: pd.DataFrame | None
+    predictor: FusionPredictor
     notes: tuple[Note, ...]
     sources: tuple[Source, ...]
+
+    def predict(self, drivers: Any, level: float = 0.9) -> pd.DataFrame:
+        """A table of new drivers, with their `index` and each target's `_predicted`, `_low` and
+        `_high`. The interval is for a slow sample. A row that lacks a driver gets none."""
+        return self.predictor.predict(load(drivers), level)
+
+    @property
+    def irvr(self) -> Any:
+        """The fitted `RVR`, from the standardised index to the standardised targets."""
+        return self.predictor.irvr.estimator
 
     @property
     def correlation(self) -> float:

@@ -16,6 +16,7 @@ from wearcast.fusion.clocks import Pairing, pair
 from wearcast.fusion.index import Index, fit_index
 from wearcast.fusion.validation import (
     FEWEST_ROWS,
+    Block,
     chance,
     choose,
     folds,
@@ -25,9 +26,10 @@ from wearcast.fusion.validation import (
 )
 from wearcast.fusion.weights import MOST_EXACT_TARGETS, Solver, solve_by_beetle, solve_exactly
 from wearcast.fusion.windows import ALIGNMENTS
+from wearcast.studies.dual_rate.logs import Side, read_sides
+from wearcast.studies.dual_rate.models import held_out_predictions
+from wearcast.studies.dual_rate.predictor import FusionPredictor
 from wearcast.studies.fused import Fusion
-from wearcast.studies.fusion_logs import Side, read_sides
-from wearcast.studies.fusion_models import compare_models
 from wearcast.studies.interface import DriverTable, FuseOptions, TargetTable
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
@@ -61,6 +63,14 @@ def fuse(drivers: DriverTable, targets: TargetTable, **options: Unpack[FuseOptio
     scale = float(np.linalg.norm(weights)) or 1.0
     fast, slow = (causes, effects) if pairing.fast_drivers else (effects, causes)
     scores = {"correlation": index.correlations, "held_out_r2": r_squared(truth, predicted)}
+    models = held_out_predictions(pairing, blocks, seed) if options["compare"] else {}
+    models = models and {"index + line": predicted} | models
+    whole = Block(pairs.usable, np.zeros_like(pairs.usable), choice, index)
+    predictor = FusionPredictor(
+        pairing, whole, scale, predicted - truth, dict(tables[0].units), seed
+    )
+    if options["predict"] is not None:
+        tables.append(load(options["predict"], **picked(ReadingOptions, options)))
     result = Fusion(
         weights=pd.Series(
             weights / scale, pd.Index(causes.log.names, name="driver"), name="weight"
@@ -73,7 +83,12 @@ def fuse(drivers: DriverTable, targets: TargetTable, **options: Unpack[FuseOptio
         window=pairing.alignments[choice],
         solver=solver,
         time=fast.time,
-        comparison=compare_models(pairing, blocks, seed) if options["compare"] else None,
+        comparison=_comparison(pairing, truth, models) if models else None,
+        compared=_compared(fast.clock.times(pairing.slow.time), effects.log.names, truth, models)
+        if models
+        else None,
+        predictions=predictor.predict(tables[2], options["level"]) if tables[2:] else None,
+        predictor=predictor,
         notes=(*causes.notes, *effects.notes),
         sources=tuple(table.source for table in tables),
     )
@@ -145,6 +160,36 @@ def _slow_table(
         *_columns(names, predicted, "_held_out"),
     ]
     return _frame(columns)[pairs.usable].reset_index(drop=True)
+
+
+def _comparison(pairing: Pairing, truth: FloatArray, models: dict[str, FloatArray]) -> pd.DataFrame:
+    """MAE and RMSE over all targets in their own units, and the targets' mean R²."""
+    slow, fast, rows = pairing.candidates[0].usable.sum(), len(pairing.fast.time), {}
+    for name, predicted in models.items():
+        rows[name] = {
+            "rows": (slow if name in ("index + line", "averaging + IRVR") else fast)
+            * truth.shape[1],
+            "mae": np.nanmean(np.abs(predicted - truth)),
+            "rmse": np.sqrt(np.nanmean((predicted - truth) ** 2)),
+            "r2": r_squared(truth, predicted).mean(),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+
+def _compared(
+    times: Any, names: Sequence[str], truth: FloatArray, models: dict[str, FloatArray]
+) -> pd.DataFrame:
+    sample, target = np.nonzero(np.isfinite(truth))
+    shared = {
+        "time": times[sample],
+        "target": np.array(names)[target],
+        "measured": truth[sample, target],
+    }
+    parts = [
+        pd.DataFrame({"model": name, **shared, "predicted": values[sample, target]})
+        for name, values in models.items()
+    ]
+    return pd.concat(parts, ignore_index=True)
 
 
 def _columns(names: Sequence[str], values: FloatArray, suffix: str = "") -> list[tuple[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from wearcast.core.options import ExtraFile, Job, Kind, Option, Readings
 from wearcast.pipeline.options import METHOD, Level, Seed
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.schema.options import TimeColumn
+from wearcast.tables.schema.options import ColumnOptions, TimeColumn
 
 _ARRAY = "Without a table, it is an array with one for each reading."
 LawChoice = Annotated[
@@ -17,6 +17,16 @@ LawChoice = Annotated[
         default="auto",
         section=METHOD,
         python="A function `law(t, a=1.0, ...)` or a `StateModel` runs the extended filter.",
+    ),
+]
+MeanRates = Annotated[
+    bool,
+    Option(
+        "Mean rates",
+        "The values are mean rates since the start. They are turned into losses.",
+        Kind.SWITCH,
+        False,
+        section=METHOD,
     ),
 ]
 
@@ -63,16 +73,7 @@ class SmoothOptions(ReadingOptions, total=False):
             section=METHOD,
         ),
     ]
-    mean_rates: Annotated[
-        bool,
-        Option(
-            "Mean rates",
-            "The values are mean rates since the start. They are turned into losses.",
-            Kind.SWITCH,
-            False,
-            section=METHOD,
-        ),
-    ]
+    mean_rates: MeanRates
     start: Annotated[
         Any,
         Option(
@@ -83,6 +84,10 @@ class SmoothOptions(ReadingOptions, total=False):
         ),
     ]
     level: Level
+
+
+class FilterOptions(ColumnOptions, ReadingOptions, total=False):
+    mean_rates: MeanRates
 
 
 DriverTable = Annotated[Any, Option("Drivers", "The table of conditions.", Kind.TABLE)]
@@ -154,7 +159,34 @@ class FuseOptions(ReadingOptions, total=False):
             section=METHOD,
         ),
     ]
+    predict: Annotated[
+        Any,
+        Option("New drivers", "A table of new drivers, to predict the targets from.", Kind.TABLE),
+    ]
+    level: Level
     seed: Seed
+
+
+class LagOptions(ColumnOptions, ReadingOptions, total=False):
+    train: Annotated[
+        float,
+        Option(
+            "Training readings",
+            "How many of each asset's first readings to train on, or their share.",
+            Kind.NUMBER,
+            0.78,
+        ),
+    ]
+    max_lags: Annotated[
+        int | None,
+        Option(
+            "Most lags",
+            "The most lags to try, up to a third of the training readings. By default a quarter of "
+            "them, and at most 8.",
+            Kind.INTEGER,
+            section=METHOD,
+        ),
+    ]
 
 
 class FitOptions(ReadingOptions, total=False):
@@ -193,6 +225,20 @@ def _sensor_bytes(fit: Any) -> bytes:
     return dumps(fit.sensor)
 
 
+COMPARE_FILTERS = Job(
+    "compare-filters",
+    "Filters compared",
+    "Liu et al.'s experiment: forecasts from raw and from filtered readings.",
+    "wearcast.studies.comparisons.filters:compare_filters",
+    FilterOptions,
+)
+COMPARE_LAGS = Job(
+    "compare-lags",
+    "Lags and kernel widths",
+    "Lu et al.'s experiment: a plain and a tuned RVR on lagged readings.",
+    "wearcast.studies.comparisons.lags:compare_lags",
+    LagOptions,
+)
 SMOOTH = Job(
     "smooth",
     "Smoothing",

@@ -19,7 +19,13 @@ from wearcast.core.notes import Note
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import Source
+from wearcast.fusion.dependence import off_line, roughness
+from wearcast.rvm.kernels import Kernel
+from wearcast.rvm.readings import TrainingRows
+from wearcast.rvm.tuning.validation import CrossValidation
+from wearcast.rvm.tuning.widths import rolling_origins
 from wearcast.studies import sensor_file
+from wearcast.studies.comparisons.splitting import errors_of, training_count
 from wearcast.studies.interface import FitOptions, PredictOptions, SavedSensor
 from wearcast.studies.sensor_file import Sensor
 from wearcast.tables.options import ReadingOptions
@@ -28,16 +34,20 @@ from wearcast.tables.schema.roles import quantities
 from wearcast.tables.table import Table
 
 _TRAINING_SHARE = 0.7
+_LEAK = 0.99  # share of the target's variance
 _FEWEST_TRAINING, _FEWEST_HELD_OUT = 8, 2
 
 
 @dataclass(frozen=True)
 class SensorFit(Displayed):
-    """`sensor` is the mixed kernel's model as scored, but for any `widening` of its intervals.
+    """`sensor` is the model of the `kernel` that inner validation chose, as it was scored but for
+    any `widening` of its intervals.
 
-    `scores` has a row for each kernel, and `held_out` the sensor's answer for each scored row.
+    `scores` has a row for each kernel. `held_out` has the sensor's answer for each scored row, and
+    then each kernel's, as `mixed_predicted`, `mixed_relative_error` and so on.
     """
 
+    kernel: str
     sensor: Sensor
     scores: pd.DataFrame
     held_out: pd.DataFrame
@@ -73,28 +83,34 @@ def fit_sensor(
     units = [table.units.get(name, "") for name in (target, *names)]
     ranges = np.array([X[:cut].min(axis=0), X[:cut].max(axis=0)])
 
-    sensors, estimators = {}, _estimators(options["seed"])
+    sensors, scores, bands, estimators = {}, {}, {}, _estimators(options["seed"])
     for done, (kernel, estimator) in enumerate(estimators.items()):
         progress(f"Training the {kernel} kernel", done, len(estimators))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # they become notes
             model = estimator.fit(X[:cut], y[:cut]).models_[0]
         labels = str(target), units[0], tuple(map(str, names)), tuple(units[1:])
         sensors[kernel] = Sensor(*labels, ranges, model)
-    bands = {kernel: sensor.predict(X[cut:], level) for kernel, sensor in sensors.items()}
-    scores = pd.DataFrame(
-        {"kernel": kernel, **_scores(y[cut:], bands[kernel]), "vectors": len(sensor.model.vectors)}
-        for kernel, sensor in sensors.items()
-    )
-    predicted, low, high = bands["mixed"]
-    held_out = pd.DataFrame(
-        {"row": rows[cut:], "measured": y[cut:], "predicted": predicted, "low": low, "high": high}
-    )
-    for wild in estimators["mixed"].outliers_:
-        message = f"{target} = {y[wild]:g} is far from what the other rows imply, and was left out."
-        notes.append(Note("set_aside", message, row=int(rows[wild])))
-    sensor = replace(sensors["mixed"], widening=_widening(held_out, level))
-    notes += _cautions(sensor, scores, y[cut:], level)
-    return SensorFit(sensor, scores, held_out, level, cut, tuple(notes), (table.source,))
+        predicted, low, high = bands[kernel] = sensors[kernel].predict(X[cut:], level)
+        usual = np.delete(np.arange(cut), estimator.outliers_)
+        scores[kernel] = errors_of(y[cut:], predicted) | {
+            "coverage": np.mean((low <= y[cut:]) & (y[cut:] <= high)),
+            "vectors": len(model.vectors),
+            "validation_rmse": _forward_error(model.kernel, X[usual], y[usual]),
+        }
+    kept = min(scores, key=lambda kernel: scores[kernel]["validation_rmse"])
+    held_out = pd.DataFrame({"row": rows[cut:], "measured": y[cut:]})
+    held_out[["predicted", "low", "high"]] = bands[kept].T
+    for kernel, (predicted, _, _) in bands.items():
+        held_out[f"{kernel}_predicted"] = predicted
+        held_out[f"{kernel}_relative_error"] = predicted / np.where(y[cut:], y[cut:], np.nan) - 1
+    for outlier in estimators[kept].outliers_:
+        said = f"{target} = {y[outlier]:g} is far from what the other rows imply, and was left out."
+        notes.append(Note("set_aside", said, row=int(rows[outlier])))
+    sensor = replace(sensors[kept], widening=_widening(held_out, level))
+    by_kernel = pd.DataFrame.from_dict(scores, orient="index").rename_axis("kernel")
+    notes += _leaks(sensor, X[:cut], y[:cut]) + _cautions(sensor, by_kernel, kept, y[cut:], level)
+    by_kernel = by_kernel.assign(kept=by_kernel.index == kept).reset_index()
+    return SensorFit(kept, sensor, by_kernel, held_out, level, cut, tuple(notes), (table.source,))
 
 
 @with_options
@@ -186,10 +202,7 @@ def _about_rows(kind: str, message: str, rows: IntArray) -> list[Note]:
 
 
 def _cut(table: Table, rows: int, train: float | None) -> int:
-    share = _TRAINING_SHARE if train is None else train
-    if not (0 < share < 1 or (share >= 1 and share % 1 == 0)):
-        raise InputError(f"train is {train}. Give a number of rows, or a share below 1.", "train")
-    cut = round(share * rows) if share < 1 else int(share)
+    cut = training_count(rows, _TRAINING_SHARE if train is None else train)
     if cut < _FEWEST_TRAINING or rows - cut < _FEWEST_HELD_OUT:
         raise InputError(
             f"{table.source.name} has {rows:,} complete rows, and {cut:,} would train. At least "
@@ -199,16 +212,23 @@ def _cut(table: Table, rows: int, train: float | None) -> int:
     return cut
 
 
-def _scores(measured: FloatArray, bands: FloatArray) -> dict[str, float]:
-    predicted, low, high = bands
-    error, nonzero = predicted - measured, measured != 0
-    relative = np.abs(error[nonzero] / measured[nonzero])
-    return {
-        "rmse": np.sqrt(np.mean(error**2)),
-        "mean_relative_error": relative.mean() if nonzero.any() else np.nan,
-        "r2": 1 - np.mean(error**2) / measured.var() if np.ptp(measured) else np.nan,
-        "coverage": np.mean((low <= measured) & (measured <= high)),
-    }
+def _forward_error(kernel: Kernel, X: FloatArray, y: FloatArray) -> float:
+    """The RMSE on later training rows when the kernel is fitted to the rows before them."""
+    rows = TrainingRows(X, y, np.ones(len(y)), np.arange(len(y)))
+    return CrossValidation(rows, rolling_origins(len(y), 3)).score(kernel).error
+
+
+def _leaks(sensor: Sensor, X: FloatArray, y: FloatArray) -> list[Note]:
+    shares = [1 - min(off_line(y, column), roughness(y, column)) for column in X.T if np.ptp(y)]
+    return [
+        Note(
+            "leak",
+            f'"{name}" alone explains {min(share, 0.999):.1%} of {sensor.target}, so it is likely '
+            "a leak. If it is worked out from the target, leave it out of the `features`.",
+        )
+        for name, share in zip(sensor.features, shares, strict=False)
+        if share > _LEAK
+    ]
 
 
 def _widening(held_out: pd.DataFrame, level: float) -> float:
@@ -219,14 +239,16 @@ def _widening(held_out: pd.DataFrame, level: float) -> float:
     return factor if (needed <= 1).mean() < level - chance and 1 < factor < np.inf else 1.0
 
 
-def _cautions(sensor: Sensor, scores: pd.DataFrame, y: FloatArray, level: float) -> list[Note]:
-    mixed, leader = scores.iloc[0], scores.loc[scores.rmse.idxmin()]
+def _cautions(
+    sensor: Sensor, scores: pd.DataFrame, kept: str, y: FloatArray, level: float
+) -> list[Note]:
+    own, leader = scores.loc[kept], scores.rmse.idxmin()
     remarks = {
-        f"The {level:.0%} intervals held only {mixed.coverage:.0%} of the held-out rows, so the "
+        f"The {level:.0%} intervals held only {own.coverage:.0%} of the held-out rows, so the "
         f"sensor's are made {sensor.widening:.2g} times as wide.": sensor.widening > 1,
-        "The sensor predicts the held-out rows no better than their own mean.": mixed.r2 <= 0,
-        f"The {leader.kernel} kernel did better than the mixed one, which is the one kept.": (
-            leader.rmse < 0.9 * mixed.rmse
+        "The sensor predicts the held-out rows no better than their own mean.": own.r2 <= 0,
+        f"The {leader} kernel beat the {kept} one, which is kept, on the held-out rows.": (
+            scores.rmse.min() < 0.9 * own.rmse
         ),
         f"Some held-out {sensor.target} are at or near zero, so the mean relative error says "
         "little; it skips exact zeros.": np.abs(y).min() <= 0.01 * np.abs(y).max(),

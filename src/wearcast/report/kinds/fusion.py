@@ -11,7 +11,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import Clock
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
-from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import hundredths
 from wearcast.studies.fused import Fusion
 
@@ -38,10 +38,16 @@ def describe(result: Fusion) -> Document:
     sections = [
         Section("The index", [Charts(index), Charts(sizes), _weights(result), *caution], True),
         Section("Targets", [_targets(result.targets), key], brief=True),
-        *_comparison(result.comparison),
+        *_comparison(result),
+        *_predictions(result),
         Section("Each target", [Charts(each, most=24, noun="target")]),
     ]
-    tables = {"targets": result.targets.rename_axis("target"), "comparison": result.comparison}
+    tables = {
+        "targets": result.targets.reset_index(),
+        "comparison": None if result.comparison is None else result.comparison.reset_index(),
+        "compared": result.compared,
+        "predictions": result.predictions,
+    }
     names = "correlation", "held_out_r2", "p_value", "beats_chance", "rows_kept", "rows_averaged"
     return Document(
         "Composite index",
@@ -56,7 +62,7 @@ def describe(result: Fusion) -> Document:
             "Weights": "In standardised units; their squares sum to 1.",
         },
         result.sources,
-        {name: table.reset_index() for name, table in tables.items() if table is not None},
+        {name: table for name, table in tables.items() if table is not None},
         {"weights": result.weights.to_dict(), **{name: getattr(result, name) for name in names}},
         workings={
             "weights": result.weights.rename_axis("driver").reset_index(name="weight"),
@@ -84,8 +90,26 @@ def _targets(rows: pd.DataFrame) -> ReportTable:
     return ReportTable(columns, "target")
 
 
-def _comparison(rows: pd.DataFrame | None) -> list[Section]:
-    if rows is None:
+def _predictions(result: Fusion) -> list[Section]:
+    if (rows := result.predictions) is None:
+        return []
+    shown = [rows.columns[0], "index", *(f"{name}_predicted" for name in result.targets.index)]
+    columns = [column_of(name, rows[name], spare=at > 2) for at, name in enumerate(shown)]
+    key = "The workbook and the JSON also have an interval for each prediction."
+    return [Section("Predictions for the new drivers", [ReportTable(columns, most=500), key], True)]
+
+
+def _parity_chart(name: Hashable, rows: pd.DataFrame) -> Chart:
+    ends = draw.extent(rows["measured"], rows["predicted"], margin=0)
+    marks = [
+        draw.dots(rows["measured"], rows["predicted"], Pen(width=6, opacity=0.7), "held out"),
+        draw.line(ends, ends, Pen(draw.INK, 1.2, (6, 4)), "exact"),
+    ]
+    return Chart(str(name), Axis("Measured"), Axis("Predicted"), marks)
+
+
+def _comparison(result: Fusion) -> list[Section]:
+    if (rows := result.comparison) is None or result.compared is None:
         return []
     columns = [
         Column("Model", rows.index),
@@ -94,7 +118,13 @@ def _comparison(rows: pd.DataFrame | None) -> list[Section]:
         figures("RMSE", rows["rmse"]),
         figures("R²", rows["r2"], hundredths),
     ]
-    return [Section("Models compared, on held-out blocks", [ReportTable(columns, "model")], True)]
+    models = result.compared.groupby("model", sort=False)
+    charts = Charts({name: partial(_parity_chart, name, own) for name, own in models}, noun="model")
+    return [
+        Section(
+            "Models compared, on held-out blocks", [ReportTable(columns, "model"), charts], True
+        )
+    ]
 
 
 def _times(result: Fusion) -> tuple[Axis, FloatArray, FloatArray]:

@@ -1,6 +1,7 @@
 """A soft sensor: how it scored on held-out rows, and what it predicts for new ones."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,11 @@ _LISTED, _INPUTS = 2000, 8  # Rows and input columns on the page; the exports ho
 
 
 def describe_fit(result: SensorFit) -> Document:
-    sensor, kept, held_out = result.sensor, result.scores.iloc[0], result.held_out
+    sensor, kept, held_out = (
+        result.sensor,
+        result.scores[result.scores["kept"]].iloc[0],
+        result.held_out,
+    )
     label, error = titled(sensor.target, sensor.unit), f"{number(kept['rmse'])} {sensor.unit}"
     headline = [
         f"The sensor predicts {sensor.target} with an RMSE of {error.strip()} "
@@ -25,13 +30,15 @@ def describe_fit(result: SensorFit) -> Document:
         f"Its {percent(result.level)} intervals held {percent(kept['coverage'])} of them. It was "
         f"trained on the first {counted(result.training_rows, 'row')}.",
     ]
+    headline += [note.message for note in result.notes if note.kind == "leak"]
     if any(note.kind == "caution" for note in result.notes):
         headline.append("Read the cautions in the notes before relying on it.")
     draws: dict[Hashable, Any] = {
         "held_out": partial(_held_out_chart, result, label),
         "parity": partial(_parity_chart, held_out, label),
+        "relative_errors": partial(_relative_error_chart, result),
     }
-    key = f"The {kept['kernel']} kernel is the one kept."
+    key = f"The {result.kernel} kernel is kept, since it did best within the training rows."
     return Document(
         "Soft sensor",
         headline,
@@ -44,7 +51,11 @@ def describe_fit(result: SensorFit) -> Document:
             "Intervals": f"{percent(result.level)}, of a reading, noise included.",
         },
         result.sources,
-        values={"level": result.level, "training_rows": result.training_rows},
+        values={
+            "kernel": result.kernel,
+            "level": result.level,
+            "training_rows": result.training_rows,
+        },
         workings={"held_out": held_out},
     )
 
@@ -56,6 +67,7 @@ def _scores(rows: pd.DataFrame) -> ReportTable:
         figures("Mean relative error (%)", 100 * rows["mean_relative_error"]),
         figures("R²", rows["r2"], "{:.3f}".format),
         figures("Coverage", rows["coverage"], percent),
+        figures("Validation RMSE", rows["validation_rmse"], spare=True),
         figures("Vectors", rows["vectors"], "{:,}".format),
     ]
     return ReportTable(columns, "kernel")
@@ -77,6 +89,14 @@ def _held_out_chart(result: SensorFit, label: str) -> Chart:
         draw.dots(rows["row"], rows["measured"], label="measured"),
     ]
     return Chart("The held-out rows", Axis("Row of the file"), Axis(label), marks)
+
+
+def _relative_error_chart(result: SensorFit) -> Chart:
+    rows, kernels = result.held_out, result.scores["kernel"]
+    curves = {name: (rows["row"], 100 * rows[f"{name}_relative_error"]) for name in kernels}
+    marks = [replace(mark, pen=replace(mark.pen, width=1.1)) for mark in draw.series(curves)]
+    x, y = Axis("Row of the file"), Axis("Relative error (%)")
+    return Chart("Each kernel's relative error", x, y, [*marks, draw.across(0, draw.GUIDE)])
 
 
 def _parity_chart(rows: pd.DataFrame, label: str) -> Chart:

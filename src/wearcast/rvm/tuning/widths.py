@@ -7,7 +7,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.kernels import Radial, variance_gaussian
 from wearcast.rvm.readings import TrainingRows
-from wearcast.rvm.tuning.validation import CrossValidation, Fold, best
+from wearcast.rvm.tuning.validation import CrossValidation, Fold, KernelScore, best
 
 LU_WIDTHS = tuple(2.0**power for power in range(-4, 6))
 
@@ -19,14 +19,21 @@ def rolling_origins(rows: int, folds: int = 5) -> list[Fold]:
     return [(np.arange(part[0]), part) for part in parts if len(part)]
 
 
+def width_scores(
+    rows: FloatArray, target: FloatArray, folds: Sequence[Fold], widths: Sequence[float]
+) -> list[KernelScore]:
+    """The variance Gaussian kernel's held-out score at each width."""
+    readings = TrainingRows(rows, target, np.ones(len(rows)), np.arange(len(rows)))
+    validation, unit = CrossValidation(readings, folds), variance_gaussian(rows).gamma
+    return [validation.score(Radial(unit / width**2)) for width in widths]
+
+
 def line_search(
     rows: FloatArray,
     target: FloatArray,
     folds: Sequence[Fold],
     widths: Sequence[float] = LU_WIDTHS,
 ) -> tuple[float, float]:
-    """The variance Gaussian kernel's best width, and the least held-out RMSE."""
-    readings = TrainingRows(rows, target, np.ones(len(rows)), np.arange(len(rows)))
-    validation, unit = CrossValidation(readings, folds), variance_gaussian(rows).gamma
-    scores = [validation.score(Radial(unit / width**2)) for width in widths]
+    """The best width, and the least held-out RMSE."""
+    scores = width_scores(rows, target, folds, widths)
     return widths[best(scores, widths)], min(score.error for score in scores)

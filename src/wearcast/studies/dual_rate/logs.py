@@ -132,7 +132,7 @@ def _numbers(
             notes.append(Note("set_aside", f"Left out {listed(others)}: not a measured quantity."))
     numbers = {column: table.numbers(column, option) for column in used}
     for column, (what, find) in product(
-        used, {"error code": error_codes, "wild value": _wild}.items()
+        used, {"error code": error_codes, "outlier": _outliers}.items()
     ):
         if (bad := find(numbers[column])).any():
             numbers[column] = np.where(bad, np.nan, numbers[column])
@@ -142,7 +142,7 @@ def _numbers(
     return frame.where(np.isfinite(frame)), notes
 
 
-def _wild(values: FloatArray) -> BoolArray:
+def _outliers(values: FloatArray) -> BoolArray:
     """A value, such as a slipped decimal point, that lies many times the others' range from them.
 
     It would decide every correlation. Few values may well be skewed, so they must lie further.

@@ -1,0 +1,152 @@
+"""The tables and figures of Liu et al.'s and Lu et al.'s experiments."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+
+import pandas as pd
+
+from wearcast.core.register import Register
+from wearcast.report import chart as draw
+from wearcast.report.chart import Axis, Chart
+from wearcast.report.kinds.common import register_facts, time_axis, value_label
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
+from wearcast.report.text import counted, exact, hundredths, titled, words
+from wearcast.studies.comparisons.filters import FilterComparison
+from wearcast.studies.comparisons.lags import LagComparison
+
+
+def describe_lags(result: LagComparison) -> Document:
+    rows, register = result.table, result.register
+    errors = rows[rows["mode"] == "one_step"].pivot(index="asset", columns="model", values="rmse")
+    wins = errors.gt(errors["improved RVR"], axis=0).sum()
+    headline = (
+        f"One step ahead, the improved RVR beat the plain one on {wins['plain RVR']} of "
+        f"{counted(len(errors), 'asset')}, and the last value on {wins['last value']}."
+    )
+    columns = [
+        Column("Asset", rows["asset"], exact),
+        Column("Model", rows["model"]),
+        Column("Mode", rows["mode"], words),
+        figures("MAPE (%)", 100 * rows["mean_relative_error"]),
+        figures("RMSE", rows["rmse"]),
+        figures("Lags", rows["lags"], exact),
+        figures("Width", rows["width"], exact),
+        figures("Vectors", rows["vectors"], exact),
+    ]
+    forecasts = result.forecasts.assign(
+        line=result.forecasts["model"] + ", " + result.forecasts["mode"].map(words)
+    )
+    forecasts = forecasts[forecasts["model"] != "last value"]
+    sections = [
+        Section("Errors on the held-out readings", [ReportTable(columns)], brief=True),
+        Section("Choosing the width", [_each(result.widths, partial(_width_chart, register))]),
+        Section("Choosing the lags", [_each(result.criteria, _criterion_chart)]),
+        Section("Forecasts", [_each(forecasts, partial(_forecast_chart, register, "line"))]),
+    ]
+    return Document(
+        "Lags and kernel widths",
+        [headline],
+        sections,
+        rows,
+        result.notes,
+        register_facts(register),
+        register.sources,
+        sheets={
+            "widths": result.widths,
+            "criteria": result.criteria,
+            "forecasts": result.forecasts,
+        },
+    )
+
+
+def describe_filters(result: FilterComparison) -> Document:
+    rows, register = result.table, result.register
+    errors = rows.pivot(index=["asset", "forecaster"], columns="filter", values="rmse")
+    wins = errors.lt(errors["raw"], axis=0).sum()
+    headline = (
+        f"Filtering lowered the error of {wins['filtered']} of {counted(len(errors), 'forecast')}, "
+        f"and smoothing that of {wins['smoothed']}."
+    )
+    columns = [
+        Column("Asset", rows["asset"], exact),
+        Column("Forecaster", rows["forecaster"]),
+        Column("Trained on", rows["filter"]),
+        figures("RMSE", rows["rmse"]),
+        figures("MAE", rows["mae"]),
+        figures("R²", rows["r2"], hundredths),
+    ]
+    sections = [
+        Section("Errors on the held-out readings", [ReportTable(columns)], brief=True),
+        Section("Filtered readings", [_each(result.filtered, partial(_filter_chart, result))]),
+        *(
+            Section(
+                f"Forecasts by {name}", [_each(own, partial(_forecast_chart, register, "filter"))]
+            )
+            for name, own in result.forecasts.groupby("forecaster")
+        ),
+    ]
+    return Document(
+        "Filters compared",
+        [headline],
+        sections,
+        rows,
+        result.notes,
+        register_facts(register),
+        register.sources,
+        sheets={"filtered": result.filtered, "forecasts": result.forecasts},
+    )
+
+
+def _each(rows: pd.DataFrame, chart: Callable[[Hashable, pd.DataFrame], Chart]) -> Charts:
+    """A chart for each asset, from its own rows."""
+    return Charts(
+        {name: partial(chart, name, own) for name, own in rows.groupby("asset", sort=False)}
+    )
+
+
+def _choice(rows: pd.DataFrame, x: str, y: str) -> list[draw.Mark]:
+    chosen = rows[rows["chosen"]]
+    return [
+        draw.line(rows[x], rows[y]),
+        draw.dots(rows[x], rows[y]),
+        draw.dots(chosen[x], chosen[y], draw.Pen(draw.RED, 11, marker="diamond"), "chosen"),
+    ]
+
+
+def _width_chart(register: Register, name: Hashable, rows: pd.DataFrame) -> Chart:
+    ticks = [(width, f"{width:g}" if width >= 1 else f"1/{1 / width:g}") for width in rows["width"]]
+    x = Axis("Kernel width, in standard deviations", scale="log", ticks=ticks)
+    y = Axis(titled("Cross-validated RMSE", register.unit))
+    return Chart(f"{name}: error against width", x, y, _choice(rows, "width", "rmse"))
+
+
+def _criterion_chart(name: Hashable, rows: pd.DataFrame) -> Chart:
+    x = Axis("Lags", ticks=[(lags, str(lags)) for lags in rows["lags"][:: len(rows) // 16 + 1]])
+    marks = _choice(rows, "lags", "hannan_quinn")
+    return Chart(f"{name}: Hannan-Quinn value by lags", x, Axis("Hannan-Quinn value"), marks)
+
+
+def _lines(register: Register, rows: pd.DataFrame, by: str, y: str) -> list[draw.Mark]:
+    groups = rows.groupby(by, sort=False)
+    return draw.series(
+        {str(key): (register.clock.numbers(own["time"]), own[y]) for key, own in groups}
+    )
+
+
+def _forecast_chart(register: Register, by: str, name: Hashable, rows: pd.DataFrame) -> Chart:
+    seen = rows.drop_duplicates("time")
+    marks = _lines(register, rows, by, "predicted")
+    marks.append(
+        draw.dots(register.clock.numbers(seen["time"]), seen["measured"], label="measured")
+    )
+    return Chart(
+        f"{name}: held-out readings", time_axis(register), Axis(value_label(register)), marks
+    )
+
+
+def _filter_chart(result: FilterComparison, name: Hashable, rows: pd.DataFrame) -> Chart:
+    register, raw = result.register, rows[rows["filter"] == "raw"]
+    marks = _lines(register, rows[rows["filter"] != "raw"], "filter", "value")
+    marks.append(draw.dots(register.clock.numbers(raw["time"]), raw["value"], label="raw"))
+    y = Axis(value_label(register))
+    return Chart(str(name), time_axis(register), y, marks, result.laws[name])
