@@ -11,10 +11,12 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.notes import Note
+from wearcast.core.register import JOINT
 from wearcast.core.source import cited
 from wearcast.fleet.changes import no_changes
 from wearcast.jobs.result import BAND, JobResult
 from wearcast.jobs.thickness import rule
+from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.register.pipes import FORMULA
 from wearcast.jobs.thickness.remeasure import remeasure_list, remeasure_notes
 from wearcast.jobs.thickness.rounds import field_rows
@@ -77,13 +79,14 @@ class ThicknessResult(JobResult):
         """As for an assessment. A location that is asked for without a point gives its governing
         point's readings."""
         frame = pd.DataFrame(at) if isinstance(at, dict) else at
-        columns = self.assessment.register.columns
         if "point" in self.table and isinstance(frame, pd.DataFrame):
-            named = [name for name in ("asset", columns.get("asset")) if name in frame]
-            if named and columns.get("point") not in frame and "point" not in frame:
-                governing = {str(name): own for name, own in self.governing.items()}
-                names = [governing.get(str(name), name) for name in frame[named[0]]]
-                at = frame.drop(columns=named).assign(asset=names)
+            register = self.assessment.register
+            own = [register.columns[role] for role in register.naming_roles]
+            if naming := [
+                c for c in dict.fromkeys(["asset", *own, "point", "Point"]) if c in frame
+            ]:
+                names = frame[naming].astype(str).agg(JOINT.join, axis=1).map(self._asset_called)
+                at = frame.drop(columns=naming).assign(asset=names)
         return self.assessment.predict(at, quantiles)
 
     def life_quantiles(self, quantiles: Sequence[float] = BAND) -> pd.DataFrame:
@@ -103,6 +106,10 @@ class ThicknessResult(JobResult):
         """For each location, the name that its governing point has in `assessment`."""
         names = (self.schedule.names[at] for at in self.schedule.governing)
         return dict(zip(self.schedule.sites[1], names, strict=True))
+
+    def _asset_called(self, name: str) -> Hashable:
+        points = self.assessment.register.points_of(name)
+        return self.governing[location_of(points[0])] if len(points) > 1 else name
 
     @property
     def _index(self) -> pd.Index:

@@ -61,7 +61,7 @@ OPTIONS = tuple(option for option in _HEADERS if option != "replaced")
 
 
 def found_columns(table: Table, given: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The columns for each option that was not given. Only sizes may come in several."""
+    """The columns for each option that was not given. Sizes and marks may come in several."""
     named = [one for value in given.values() for one in np.ravel(np.array(value, object))]
     taken = {column for name in named if isinstance(name, str) for column in table.matching(name)}
     found = {}
@@ -71,7 +71,9 @@ def found_columns(table: Table, given: Mapping[str, Any]) -> dict[str, list[str]
             if option == "design_pressure":
                 own = [column for column in own if words.holds(column, ("design",))] or own
             if own:
-                found[option] = own if option == "size" else [the_one(table, own, option)]
+                found[option] = (
+                    own if option in ("size", "replaced") else [the_one(table, own, option)]
+                )
                 taken.update(own)
     return found
 

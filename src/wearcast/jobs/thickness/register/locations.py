@@ -34,12 +34,13 @@ from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.scales import check_one_unit
+from wearcast.tables.schema.events import with_any_events
 from wearcast.tables.schema.gathering import understand
-from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.layouts import Layout, says
 from wearcast.tables.schema.roles import quantities
 from wearcast.tables.table import Table
 
-_SHARED = ("asset", "time", "value", "below", "group", "events")
+_SHARED = ("asset", "time", "value", "below", "group")
 _OLDEST = 200  # Years.
 _STRICTEST = "1"
 
@@ -71,13 +72,16 @@ def read_locations(
     table: Table, options: Mapping[str, Any], caps: Mapping[str, float]
 ) -> Locations:
     """`options` are those of `assess_thickness`."""
-    given = {option: options[option] for option in (*_SHARED[:5], *OPTIONS)}
-    found = found_columns(table, given | {"replaced": options["events"]})
-    marks = found.pop("replaced", [options["events"]])[0]
+    given = {option: options[option] for option in (*_SHARED, *OPTIONS)}
+    events = options["events"]
+    unmarked = (
+        {"replaced": "none"} if isinstance(events, str) and says(table, [events], "none") else {}
+    )
+    found = found_columns(table, given | unmarked | {"events": named_column(table, events)})
     named = {o: [column] for o in OPTIONS if (column := named_column(table, given[o]))}
     values = {o: given[o] for o in OPTIONS if given[o] is not None and o not in named}
-    choices = {option: given[option] for option in _SHARED[:5]}
-    choices |= {"events": marks, "encoding": options["encoding"]}
+    choices = {option: given[option] for option in _SHARED}
+    choices |= {"events": events, "encoding": options["encoding"]}
     table, register, layout = _understood(table, choices, found | named, options)
     data = PipeData(table, found | named, values, register.unit)
     owners = RowOwners(layout, register.assets)
@@ -103,7 +107,7 @@ def read_locations(
     filled = filled if len(pipes.table) else set()
     notes = [
         *(note for note in register.notes if not (note.kind == "limit" and note.asset in filled)),
-        *_found_note(found, None if marks is options["events"] else marks),
+        *_found_note(found),
         *year_notes,
         *notes,
         *wall_notes,
@@ -153,6 +157,8 @@ def _understood(
         lengths += [c for c in quantities(table, reserved) if words.holds(c, words.LOWER_LIMIT)]
         table, unit = in_one_unit(table, walls, filter(None, [limit, *lengths]), by_row, unit)
         register, layout = understood(table)
+    for marks in own.get("replaced", ()):
+        register = with_any_events(register, table, layout, marks, marks)
     check_one_unit(table, walls[0], register.assets)
     notes = check_limits(table, register.assets, labelled)
     if by_row:
@@ -166,11 +172,15 @@ def _understood(
     )
 
 
-def _found_note(found: Mapping[str, list[str]], marks: str | None) -> list[Note]:
-    called = {"installed": "installation date", "nominal": "nominal wall"}
+def _found_note(found: Mapping[str, list[str]]) -> list[Note]:
+    called = {
+        "installed": "installation date",
+        "nominal": "nominal wall",
+        "replaced": "replacements",
+    }
     roles = [
         f"{listed(columns)} as the {called.get(option, option.replace('_', ' '))}"
-        for option, columns in (*found.items(), *([("replacements", [marks])] if marks else []))
+        for option, columns in found.items()
     ]
     return [Note("assumed", f"Took {', '.join(roles)}.")] if roles else []
 
