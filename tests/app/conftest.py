@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 
@@ -10,7 +11,8 @@ import pytest
 
 from wearcast.app.cli import main
 from wearcast.app.web.pages import create_app
-from wearcast.app.web.uploads import Desks
+from wearcast.app.web.uploads import Workspaces
+from wearcast.core.options import Job
 
 
 @dataclass
@@ -49,13 +51,13 @@ def walls():
 
 
 @pytest.fixture
-def desks(tmp_path):
-    return Desks(tmp_path)
+def workspaces(tmp_path):
+    return Workspaces(tmp_path)
 
 
 @pytest.fixture
-def client(desks):
-    return create_app(desks).test_client()
+def client(workspaces):
+    return create_app(workspaces).test_client()
 
 
 @pytest.fixture
@@ -70,14 +72,14 @@ def upload(client):
 
 @pytest.fixture
 def finished(client):
-    """Wait for a run, and give the page that it leads to."""
+    """Post a form that starts a run, and give the page that it ends on."""
 
-    def wait(address):
+    def wait(address, form):
+        after = client.post(address, data={**form, "run": "yes"}).location
         deadline = time.monotonic() + 180
-        while client.get(f"{address}progress").json["state"] == "working":
+        while "/runs/" in after and client.get(f"{after}progress").json["state"] == "working":
             assert time.monotonic() < deadline
-            time.sleep(0.02)
-        return client.get(f"{address}result", follow_redirects=True)
+        return client.get(after, follow_redirects=True)
 
     return wait
 
@@ -96,3 +98,18 @@ def server(tmp_path, monkeypatch):
             yield process, re.search(r"http\S+", process.stdout.readline())[0], scratch
         finally:
             process.terminate()
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Keeps runs at their start until it is set, so that a test can see them under way."""
+    gate, run = threading.Event(), Job.run
+
+    def waiting(job, inputs, options, progress):
+        while not gate.wait(0.01):
+            progress("Forecasting", 1, 4)
+        return run(job, inputs, options, progress)
+
+    monkeypatch.setattr(Job, "run", waiting)
+    yield gate
+    gate.set()

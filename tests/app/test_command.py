@@ -1,12 +1,17 @@
 import json
+import re
 import shlex
 from html import unescape
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
 import wearcast
+from wearcast.app.catalogue import JOBS, job_called
 from wearcast.app.cli import command_called
+from wearcast.app.spelling import command_line, flag, with_flags
 from wearcast.simulate.fouling_rig import fouling_rig
 from wearcast.simulate.weathered import weathered_fleet
 
@@ -152,3 +157,70 @@ def test_an_output_named_like_a_file_is_that_file(command):
     assert command("wearcast assess coupons.csv --method drift --out lives.csv").code == 0
     assert Path("lives.csv").read_text("utf-8-sig").startswith("asset,status")
     assert command("wearcast assess coupons.csv --method drift --out coupons.csv").code == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "inputs", "options"),
+    [
+        ("a.csv b.csv", [["a.csv", "b.csv"]], {}),
+        ("a.csv --below 5 b.csv", [["a.csv", "b.csv"]], {"below": 5}),
+        ("--asset tag walls.csv", ["walls.csv"], {"asset": "tag"}),
+        ("walls.csv --asset line point", ["walls.csv"], {"asset": ["line", "point"]}),
+        ("walls.csv --asset line,point", ["walls.csv"], {"asset": ["line", "point"]}),
+        ("walls.csv --asset 'Tag, unit'", ["walls.csv"], {"asset": "Tag, unit"}),
+        ("- --below t_min --no-dayfirst", ["-"], {"below": "t_min", "dayfirst": False}),
+        ("- --shift temp=-5 rh=2", ["-"], {"shift": {"temp": -5, "rh": 2}}),
+    ],
+)
+def test_words_become_pythons_values_and_spell_back(saved, words, inputs, options):
+    assert understood(f"assess {words}") == (inputs, options)
+    again = command_line("assess", ["-"], options).removeprefix("wearcast")
+    assert understood(again) == (["-"], options)
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_jobs_flags_are_its_functions_arguments(command, name):
+    job = job_called(name)
+    parameters = signature(resolve_name(job.function)).parameters
+    helped = command(f"wearcast {name} --help").out
+    assert "`" not in helped
+    for option, one in job.options.items():
+        assert flag(option) in helped
+        if name != "inspect" and not one.required:
+            assert parameters[option].default == one.default
+
+
+def test_a_message_spells_an_option_as_its_flag(command, saved):
+    with pytest.raises(wearcast.InputError, match="`as_of`"):
+        wearcast.assess("walls.csv", as_of=-1)
+    assert "--as-of" in command("wearcast assess walls.csv --as-of -1").err
+    said = with_flags('`dayfirst=False`, `value="all"`, `wall`', ["dayfirst", "value"])
+    assert said == "--no-dayfirst, --value all, `wall`"
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("assess walls.csv --below 5 --fail-on-alarm", 0),
+        ("assess walls.csv --below 7 --fail-on-alarm", 3),
+        ("assess walls.csv --below 7", 0),
+        ("thickness dated.csv --below 3 --as-of 2008-01-01 --fail-on-alarm", 0),
+        ("thickness dated.csv --below 3 --as-of 2020-01-01 --fail-on-alarm", 3),
+    ],
+)
+def test_an_alarm_has_its_own_exit_code_if_asked(command, saved, walls, line, code):
+    Path("dated.csv").write_text(re.sub(r",(\d),", r",200\1-06-30,", walls()))
+    ran = command(f"wearcast {line} --method drift --out out.csv")
+    assert (ran.code, "fast" in ran.out, Path("out.csv").exists()) == (code, True, True)
+
+
+@pytest.mark.skip(reason="The reader does not join files yet.")
+def test_several_files_are_one_table(command, saved, walls):
+    header, *lines = walls().splitlines()
+    Path("a.csv").write_text("\n".join([header, *lines[::2]]))
+    Path("b.csv").write_text("\n".join([header, *lines[1::2]]))
+    whole, parts = (
+        json.loads(command(f"wearcast assess {files} --below 5 --method drift --json").out)
+        for files in ("walls.csv", "a.csv b.csv")
+    )
+    assert parts["assets"] == whole["assets"]

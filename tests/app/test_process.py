@@ -7,12 +7,14 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
-import numba
 import pytest
 
 from wearcast.app import console
 from wearcast.app.interrupts import no_interrupt_lost
+from wearcast.core.compiled import compiled
 
 WEARCAST = [sys.executable, "-m", "wearcast"]
 
@@ -26,8 +28,9 @@ def imported(*words, stdin=""):
     return set(ran.stdout.splitlines()[-1].split())
 
 
-def test_help_loads_nothing_heavy():
-    assert not imported("--help") & {"numpy", "pandas", "numba", "flask"}
+@pytest.mark.parametrize("words", [["--help"], ["thickness", "--help"]])
+def test_help_loads_nothing_heavy(words):
+    assert not imported(*words) & {"numpy", "pandas", "numba", "flask"}
 
 
 def test_a_small_file_loads_only_what_it_needs(walls):
@@ -42,6 +45,25 @@ def test_a_closed_pipe_is_quiet(words):
     ran = subprocess.run([*WEARCAST, *words], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert ran.stderr == b""
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_message():
+    with Path("/dev/full").open("w") as full:
+        ran = subprocess.run([*WEARCAST, "--help"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert ran.returncode == 2
+    assert ran.stderr == "Error: Cannot write to standard output: No space left on device.\n"
+
+
+def test_stopping_the_server_deletes_its_uploads(server):
+    process, address, scratch = server
+    assert address.startswith("http://127.0.0.1:")
+    with build_opener(ProxyHandler({})).open(f"{address}examples", b"example=lasers") as page:
+        assert b"lasers.csv" in page.read()
+    assert any(path.is_file() for path in scratch.rglob("*"))
+    process.terminate()
+    assert process.wait(20) == 0
+    assert not list(scratch.rglob("*"))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -70,7 +92,7 @@ def test_ctrl_c_inside_a_callback_from_c_still_stops(then):
 def test_compiling_is_announced_once(capsys):
     with console.compiling_notice():
         assert capsys.readouterr().err == ""
-        double = numba.njit(lambda x: 2 * x)
+        double = compiled(lambda x: 2 * x)
         double(1), double(1.0)
     assert capsys.readouterr().err.count("compiling") == 1
 

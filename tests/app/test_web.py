@@ -1,76 +1,105 @@
 import io
 import json
-import threading
+import mimetypes
+import re
+import shlex
 from html import unescape
 from pathlib import Path
 
 import pytest
 
-from wearcast.app.web import uploads as desks_module
+from wearcast.app.catalogue import page_jobs
+from wearcast.app.web import uploads
 from wearcast.app.web.pages import create_app
-from wearcast.app.web.runs import Run
+from wearcast.app.web.uploads import Workspaces
+from wearcast.simulate.examples import EXAMPLES
 
-RUN = {"run": "yes", "below": "5", "method": "drift"}
+RUN = {"below": "5", "method": "drift"}
+ON_THE_PAGE = [name for name, one in EXAMPLES.items() if one.command in page_jobs()]
 
 
-def results(client, address):
-    return json.loads(client.get(f"{address}download/results.json").data)
+def results(client, page):
+    return json.loads(client.get(f"{page.request.path}download/results.json").data)
 
 
 def stored(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
 
-def test_two_uploads_at_once_get_their_own_results(client, upload, finished, walls):
+def question(page):
+    found = re.search(r'role="alert">([^<]*)', page.text)
+    return found and unescape(found[1])
+
+
+def file_of(text, name):
+    return io.BytesIO(text.encode()), name
+
+
+def test_two_uploads_get_their_own_results(client, upload, finished, walls):
     names = {upload(walls(pair)): set(pair) for pair in (("a", "b"), ("c", "d"))}
-    for address in names:
-        client.post(address, data=RUN)
     for address, own in names.items():
-        finished(address)
-        assert {row["asset"] for row in results(client, address)["assets"]} == own
+        assert {row["asset"] for row in results(client, finished(address, RUN))["assets"]} == own
 
 
 def test_the_reports_command_repeats_the_run(client, upload, finished, walls, command):
     events = "asset,time,event\nfast,3.5,replacement\n"
-    address = upload(walls(), "my walls.csv")
-    client.post(address, data={**RUN, "events": (io.BytesIO(events.encode()), "log.csv")})
-    finished(address)
-    line = "wearcast assess 'my walls.csv' --below 5 --method drift --events log.csv"
-    assert line in unescape(client.get(f"{address}report").text)
+    more = {"events": file_of(events, "log.csv"), "site": "Unit 2"}
+    page = finished(upload(walls(), "my walls.csv"), RUN | more)
+    report = unescape(client.get(f"{page.request.path}report").text)
+    line = re.search(r"wearcast assess 'my walls.csv'[^<]*", report)[0]
+    assert {"log.csv", "Unit 2", "drift"} < set(shlex.split(line))
     Path("my walls.csv").write_text(walls())
     Path("log.csv").write_text(events)
-    assert json.loads(command(f"{line} --json").out) == results(client, address)
+    by_command, by_page = json.loads(command(f"{line} --json").out), results(client, page)
+    assert by_command["assets"] == by_page["assets"]
+    assert by_command["inputs"] == by_page["inputs"]
 
 
-@pytest.mark.parametrize("name", ["thickness", "fouling"])
-def test_the_other_assessments_run_from_their_examples(client, finished, name):
-    address = client.post("/examples", data={"example": name}).location
-    page = client.get(address).text
-    assert "simulated" in page
-    assert 'role="alert"' not in page
-    client.post(address, data={"run": "yes", "method": "drift"})
-    assert "<iframe" in finished(address).text
-    assert f"wearcast {name}" in client.get(f"{address}report").text
+@pytest.mark.parametrize("name", ON_THE_PAGE)
+def test_an_example_needs_no_answer_and_its_files_suggest_its_job(client, name):
+    page = client.post("/examples", data={"example": name}, follow_redirects=True)
+    assert "simulated" in page.text
+    assert not question(page)
+    files = [(io.BytesIO(content), file) for file, content in EXAMPLES[name].files().items()]
+    page = client.post("/uploads", data={"table": files}, follow_redirects=True)
+    assert f'value="{EXAMPLES[name].command}" checked' in page.text
 
 
-def test_an_error_is_in_the_commands_words_and_keeps_the_form(
-    client, upload, finished, walls, command
-):
-    address = upload(walls())
-    client.post(address, data={**RUN, "level": "90"})
-    page = unescape(finished(address).text)
-    Path("walls.csv").write_text(walls())
-    assert (
-        command("wearcast assess walls.csv --level 90").err.removeprefix("Error:").strip() in page
-    )
-    assert 'name="level" aria-invalid="true" value="90"' in page
-    assert 'name="below" value="5"' in page
+@pytest.mark.parametrize("name", [name for name in page_jobs() if name != "assess"])
+def test_every_job_runs_from_its_example(client, finished, name):
+    example = next(known for known, one in EXAMPLES.items() if one.command == name)
+    address = client.post("/examples", data={"example": example}).location
+    page = finished(address, {"method": "drift"})
+    assert not question(page)
+    assert f"wearcast {name}" in client.get(f"{page.request.path}report").text
+    for link in re.findall(r'href="([^"]*/download/[^"]*)"', page.text):
+        assert client.get(link).data
+
+
+@pytest.mark.parametrize("name", page_jobs())
+def test_every_option_has_a_control_in_the_pages_words(client, upload, walls, name):
+    page = client.post(upload(walls()), data={"job": name, "sheet": "1"}, follow_redirects=True)
+    for option, one in page_jobs()[name].options.items():
+        assert (f'id="{option}"' in page.text) == one.on_page
+    assert not re.search(r"`|--[a-z]", page.text)
+
+
+def test_a_failed_run_marks_its_field_and_keeps_the_form(upload, finished, walls):
+    page = finished(upload(walls()), {**RUN, "level": "90"})
+    assert "between 0 and 1" in question(page)
+    assert re.search(r'name="level" aria-invalid="true"[^>]* value="90"', page.text)
+    assert re.search(r'name="below"[^>]* value="5"', page.text)
+
+
+def test_a_word_for_a_number_is_asked_about_by_its_label(upload, finished, walls):
+    page = finished(upload(walls()), {**RUN, "level": "high"})
+    assert question(page).startswith("“Interval level” must be a number")
 
 
 def test_ambiguous_dates_are_asked_about(client, upload):
     address = upload("date,value\n01/02/2020,3\n01/03/2021,4\n01/04/2022,5\n")
     assert 'name="dayfirst" aria-invalid' in client.get(address).text
-    page = client.post(address, data={"dayfirst": "yes"}, follow_redirects=True).text
+    page = client.post(address, data={"dayfirst": "yes", "above": "9"}, follow_redirects=True).text
     assert 'role="alert"' not in page
     assert "2020-02-01" in page
 
@@ -82,8 +111,7 @@ def test_an_empty_file_is_explained(client, upload):
 def test_users_text_stays_text(client, upload, finished, walls):
     markup = "<img src=x>"
     address = upload(walls((markup, "b")).replace("value", markup), f"{markup}.csv")
-    client.post(address, data=RUN)
-    pages = [finished(address), client.get(f"{address}report")]
+    pages = [finished(address, RUN), client.get(f"{address}runs/1/report")]
     pages.append(client.post(address, data={"below": f'">{markup}'}, follow_redirects=True))
     for page in pages:
         assert "&lt;img" in page.text
@@ -96,8 +124,7 @@ def test_a_form_cannot_name_a_file_on_the_server(client, upload, finished, walls
     log.write_text("asset,time,event\nfast,3.5,replacement\n")
     for text in (walls(), walls().replace("\n", ",\n").replace(",\n", f",{log}\n", 1)):
         address = upload(text)
-        client.post(address, data={**RUN, "events": str(log)})
-        assert 'name="events" aria-invalid' in finished(address).text
+        assert 'name="events" aria-invalid' in finished(address, {**RUN, "events": str(log)}).text
 
 
 def test_uploads_get_our_names_and_are_deleted(client, upload, walls, tmp_path):
@@ -109,13 +136,13 @@ def test_uploads_get_our_names_and_are_deleted(client, upload, walls, tmp_path):
     assert client.get(address).status_code == 404
 
 
-def test_idle_and_surplus_uploads_are_deleted(desks, upload, walls, tmp_path, monkeypatch):
-    for _ in range(desks_module.MOST_DESKS + 2):
+def test_idle_and_surplus_uploads_are_deleted(workspaces, upload, walls, tmp_path, monkeypatch):
+    for _ in range(uploads.MOST_WORKSPACES + 2):
         upload(walls())
-    desks.close_idle()
-    assert len(stored(tmp_path)) == desks_module.MOST_DESKS
-    monkeypatch.setattr(desks_module, "IDLE_HOURS", -1)
-    desks.close_idle()
+    workspaces.close_idle()
+    assert len(stored(tmp_path)) == uploads.MOST_WORKSPACES
+    monkeypatch.setattr(uploads, "IDLE_HOURS", -1)
+    workspaces.close_idle()
     assert not stored(tmp_path)
 
 
@@ -139,8 +166,8 @@ def test_a_large_upload_is_refused(client, tmp_path):
         ("0.0.0.0", "other.example", 400),
     ],
 )
-def test_foreign_host_headers_are_refused(desks, listening, asked, status):
-    client = create_app(desks, listening).test_client()
+def test_foreign_host_headers_are_refused(workspaces, listening, asked, status):
+    client = create_app(workspaces, listening).test_client()
     assert client.get("/", headers={"Host": asked}).status_code == status
 
 
@@ -160,24 +187,20 @@ def test_cross_site_posts_are_refused(client, headers, status):
     assert answer.status_code == status
 
 
-def test_a_run_shows_its_progress_and_can_be_stopped(client, desks):
-    begun, ended = threading.Event(), threading.Event()
-
-    def endless(progress):
-        try:
-            while True:
-                progress("Forecasting", 1, 4)
-                begun.set()
-        finally:
-            ended.set()
-
-    desk = desks.new()
-    desk.keep("table", "walls.csv", io.BytesIO())
-    desk.run, address = Run(endless), f"/uploads/{desk.token}/"
-    desk.run.start()
-    assert begun.wait(60)
-    page, told = client.get(f"{address}result").text, client.get(f"{address}progress").json
-    client.post(address)
-    assert ended.wait(10)
-    assert "<progress" in page
+def test_a_run_shows_its_progress_and_can_be_stopped(client, upload, walls, held):
+    run = client.post(upload(walls()), data={**RUN, "run": "yes"}).location
+    assert "<progress" in client.get(run).text
+    told = client.get(f"{run}progress").json
     assert told == {"state": "working", "stage": "Forecasting", "done": 1, "total": 4}
+    client.post(f"{run}stop")
+    assert "was stopped" in client.get(run).text
+
+
+def test_the_script_loads_whatever_the_registry_says(tmp_path, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("page.js")[0] == "text/plain"
+    client = create_app(Workspaces(tmp_path)).test_client()
+    assert client.get("/static/page.js").mimetype == "text/javascript"
+    assert client.get("/static/page.css").mimetype == "text/css"

@@ -84,7 +84,7 @@ def _run(job: Job, parser: CommandParser, words: Sequence[str]) -> int:
 
 def _overview() -> str:
     commands = [
-        fill(job.about, 79, initial_indent=f"  {job.name:<13}", subsequent_indent=" " * 15)
+        fill(job.about, 79, initial_indent=f"  {job.name:<17}", subsequent_indent=" " * 19)
         for job in (*map(job_called, JOBS), *TOOLS.values())
     ]
     return "\n\n".join(

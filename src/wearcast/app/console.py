@@ -1,5 +1,6 @@
 """What the command says on standard error, so that standard output holds the result alone."""
 
+import logging
 import sys
 import threading
 from collections.abc import Iterator
@@ -54,19 +55,18 @@ def progress_bar() -> Iterator[Progress]:
 
 @contextmanager
 def compiling_notice() -> Iterator[None]:
-    """Say once why a first run is slow. Code that comes from numba's cache raises no event."""
-    from numba.core import event
+    """Say once why a first run is slow."""
+    log = logging.getLogger("wearcast.compiling")
 
-    class Notice(event.Listener):
-        said = False
+    def notice(record: logging.LogRecord) -> bool:
+        log.setLevel(logging.WARNING)
+        remark("First run: compiling for this machine. It takes some seconds, once.")
+        return False
 
-        def on_start(self, event: object) -> None:
-            if not self.said:
-                self.said = True
-                remark("First run: compiling for this machine. It takes some seconds, once.")
-
-        def on_end(self, event: object) -> None:
-            """The result that follows says that it is over."""
-
-    with event.install_listener("numba:compile", Notice()):
+    log.setLevel(logging.INFO)
+    log.addFilter(notice)
+    try:
         yield
+    finally:
+        log.removeFilter(notice)
+        log.setLevel(logging.NOTSET)

@@ -1,8 +1,14 @@
 """The options that say where a result goes. Every job has them."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from wearcast.core.errors import InputError
 from wearcast.core.options import ExtraFile, Job, Kind, Option
+
+if TYPE_CHECKING:
+    from wearcast.report.parts import Document
 
 OUTPUT = "Output"
 HEADING = {
@@ -36,7 +42,32 @@ def output_options(job: Job) -> dict[str, Option]:
     return _DESTINATIONS | extras | HEADING | ({"fail_on_alarm": _ALARM} if job.alarms else {})
 
 
-def extra_file(extra: ExtraFile, result: Any) -> bytes:
+def document_of(result: Any, spelt: Callable[[str], str]) -> "Document":
+    """A result's document, with the options in its messages `spelt` for one interface."""
     from wearcast.report.parts import describe
 
-    return extra.make(result) if extra.make else describe(result).attachments[extra.name]()
+    document = describe(result)
+    notes = [
+        replace(note, message=spelt(note.message)) if "`" in note.message else note
+        for note in document.notes
+    ]
+    sections = [
+        replace(one, parts=[spelt(part) if isinstance(part, str) else part for part in one.parts])
+        for one in document.sections
+    ]
+    return replace(
+        document,
+        headline=list(map(spelt, document.headline)),
+        first_action=spelt(document.first_action),
+        facts={name: spelt(fact) for name, fact in document.facts.items()},
+        sections=sections,
+        notes=notes,
+    )
+
+
+def extra_file(extra: ExtraFile, result: Any, document: "Document") -> bytes:
+    if extra.make:
+        return extra.make(result)
+    if extra.name not in document.attachments:
+        raise InputError(f"This result has no {extra.label.lower()}.")
+    return document.attachments[extra.name]()

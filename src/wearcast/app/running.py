@@ -3,14 +3,18 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wearcast.app.console import compiling_notice, progress_bar, remark
-from wearcast.app.outputs import extra_file, output_options
+from wearcast.app.outputs import HEADING, document_of, extra_file, output_options
 from wearcast.app.spelling import joined, with_flags
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job
+
+if TYPE_CHECKING:
+    from wearcast.report.parts import Document
 
 NEEDS_ACTION = 3
 
@@ -20,31 +24,32 @@ def run(job: Job, inputs: Sequence[Any], given: Mapping[str, Any]) -> int:
     options = {name: value for name, value in given.items() if name not in output_options(job)}
     with compiling_notice(), progress_bar() as progress:
         result = job.run(inputs, options, progress)
-        text = printed(result, given.get("json", False), job)
+        document = document_of(result, lambda text: with_flags(text, job.options))
+        document = replace(document, **{name: given[name] for name in HEADING if name in given})
+        text = printed(document, given.get("json", False))
         progress("Writing the results", 0, 0)
-        remarks = _written(job, result, given)
+        remarks = _written(job, result, document, given)
     say(text)
     if remarks:
         remark("\n".join(["", *remarks]))
-    return NEEDS_ACTION if given.get("fail_on_alarm") and result.needs_action else 0
+    return NEEDS_ACTION if given.get("fail_on_alarm") and _needs_action(result, document) else 0
 
 
-def printed(result: Any, json: bool, job: Job | None = None) -> str:
-    """A result as standard output gets it."""
+def _needs_action(result: Any, document: "Document") -> bool:
+    """Whether anything is past its limit or overdue, as the job or its report's first page says."""
+    on_page_one = document.gravity == "alarm" or document.highlights.get("Overdue", "0") != "0"
+    return on_page_one or getattr(result, "needs_action", False)
+
+
+def printed(result: Any, json: bool) -> str:
+    """A result, or its document, as standard output gets it."""
     if json:
         from wearcast.report.exports import as_json
 
         return as_json(result)
-    from rich.console import Console
+    from wearcast.report.terminal import terminal_text
 
-    from wearcast.report.terminal import show
-
-    console = Console()
-    if console.legacy_windows:  # It would print the codes for colours as they are.
-        console = Console(color_system=None)
-    with console.capture() as captured:
-        show(result, console)
-    return with_flags(captured.get().rstrip("\n"), job.options if job else ())
+    return terminal_text(result)
 
 
 def say(text: str) -> None:
@@ -59,23 +64,20 @@ def say(text: str) -> None:
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
-def _written(job: Job, result: Any, given: Mapping[str, Any]) -> list[str]:
-    """Write the files that were asked for, and say where they are."""
-    extras = {name: Path(given[name]) for name in job.extra_files if name in given}
-    if not extras and "out" not in given:
-        return []
-    from wearcast.core.files import write_whole
-    from wearcast.report.parts import describe
-    from wearcast.report.writing import write_outputs
-
-    remarks, paths = [], []
+def _written(job: Job, result: Any, document: "Document", given: Mapping[str, Any]) -> list[str]:
+    """Write all the files that were asked for, or none, and say where they are."""
+    extras = {Path(given[name]): one for name, one in job.extra_files.items() if name in given}
+    also = {path: extra_file(one, result, document) for path, one in extras.items()}
+    remarks = [f"The {one.label.lower()} is {path}." for path, one in extras.items()]
     if "out" in given:
-        heading = {name: given.get(name) for name in ("site", "author")}
-        paths = write_outputs(result, given["out"], joined(["wearcast", *sys.argv[1:]]), **heading)
-        beside = f"The report is {paths[0]}, with the results beside it."
-        remarks.append(beside if paths[1:] else f"Wrote {paths[0]}.")
-    for name, path in extras.items():
-        kept = [*paths, *(source.path for source in describe(result).sources)]
-        write_whole({path: extra_file(job.extra_files[name], result)}, kept)
-        remarks.append(f"The {job.extra_files[name].label.lower()} is {path}.")
+        from wearcast.report.writing import write_outputs
+
+        command = joined(["wearcast", *sys.argv[1:]])
+        first, *others = write_outputs(document, given["out"], command, also=also)
+        beside = f"The report is {first}, with the results beside it."
+        remarks.insert(0, beside if others else f"Wrote {first}.")
+    elif also:
+        from wearcast.core.files import write_whole
+
+        write_whole(also, document.sources)
     return remarks

@@ -1,10 +1,12 @@
 """The one way to compile a hot loop."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,6 +34,19 @@ class _OptionalCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):
             super().save_overload(sig, data)
+
+
+class _CompilingLog(event.Listener):
+    """Lets an interface say why a first run is slow. Cached code raises no event."""
+
+    def on_start(self, event: object) -> None:
+        logging.getLogger("wearcast.compiling").info("Compiling for this machine.")
+
+    def on_end(self, event: object) -> None:
+        """Only the start is worth telling."""
+
+
+event.register("numba:compile", _CompilingLog())
 
 
 def compiled(function: Function) -> Function:

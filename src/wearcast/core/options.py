@@ -95,8 +95,8 @@ class Job:
     """What the command and the page need to know to run a function.
 
     `function` is "module:name", imported only when it runs. It is passed the `inputs` by position,
-    and by name the keys of the `keywords` group and the parameters in `named`. With `alarms`, its
-    result has `needs_action`, for the command's exit code.
+    and by name the keys of the `keywords` group and the parameters in `named`. With `alarms`, the
+    command's exit code can say that something is past its limit or overdue.
 
     The page shows the `main` options first, and leaves out a job that has none. It suggests the
     job whose `clues` a file's headers hold. `preview` names the job's own first step, a function

@@ -121,7 +121,7 @@ EXAMPLES = {
         "6 clogging filters, with dates and a log of changes",
         "assess",
         _filters,
-        {"above": "90", "events": "filter_changes.csv"},
+        {"above": "90", "events": "filter_changes.csv", "as_of": "2025-03-10"},
     ),
     "weathering": Example(
         "10 panels whose loss follows temperature and humidity",

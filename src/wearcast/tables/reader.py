@@ -133,7 +133,7 @@ def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
             data = data.encode() if isinstance(data, str) else data
         else:
             path = Path(source).expanduser()
-            name = name or path.name
+            name = name or getattr(source, "name", path.name)  # An upload has a name of its own.
             limits.check(name, "bytes", path.stat().st_size)
             with path.open("rb") as file:
                 data = file.read() if path.is_file() else file.read(most + 1)

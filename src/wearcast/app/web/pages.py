@@ -1,6 +1,9 @@
-"""The pages: choose a file, correct the settings, follow the run, read the report."""
+"""The pages: choose files, correct the settings, follow the run, read the report."""
 
+import mimetypes
+from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 from flask import (
@@ -18,32 +21,44 @@ from flask import (
 from flask.typing import ResponseReturnValue as Answer
 from werkzeug.exceptions import HTTPException
 
-from wearcast.app.spelling import flag
-from wearcast.app.web import forms
-from wearcast.app.web.calls import Call
+from wearcast.app.catalogue import page_jobs
+from wearcast.app.web import editing
+from wearcast.app.web.controls import Form, roles_of, with_labels
+from wearcast.app.web.draft import READINGS, Draft
 from wearcast.app.web.guard import REPORT_POLICY, guard
 from wearcast.app.web.preview import Preview
 from wearcast.app.web.runs import OUR_FAULT, Run
-from wearcast.app.web.uploads import IDLE_HOURS, Desk, Desks
+from wearcast.app.web.uploads import IDLE_HOURS, Workspace, Workspaces
 from wearcast.core.errors import InputError
+from wearcast.report.exports import download_name
 from wearcast.simulate.examples import EXAMPLES
-from wearcast.simulate.exchanger import EXCHANGER_FILE
 
 MOST_BYTES = 200_000_000
-_EXAMPLES = {name: one for name, one in EXAMPLES.items() if one.command in forms.JOBS}
+_PATIENCE = 0.4  # Seconds that a request waits for a run to end, so that its end shows at once.
+_EXAMPLES = {name: one for name, one in EXAMPLES.items() if one.command in page_jobs()}
+_DOWNLOADS = {
+    "results.xlsx": "Download workbook",
+    "report.html": "Download report",
+    "results.csv": "CSV",
+    "results.json": "JSON",
+}
 
 pages = Blueprint("pages", __name__)
-desk_pages = Blueprint("desk", __name__, url_prefix="/uploads/<token>")
+own_pages = Blueprint("own", __name__, url_prefix="/uploads/<token>")
 
 
-def create_app(desks: Desks, host: str = "127.0.0.1") -> Flask:
+def create_app(workspaces: Workspaces, host: str = "127.0.0.1") -> Flask:
     """The web application, for a server that listens on `host`."""
+    # Windows takes these types from its registry, where other programs may have changed them.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app = Flask(__name__)
-    app.config.update(DESKS=desks, MAX_CONTENT_LENGTH=MOST_BYTES)
-    app.add_template_filter(flag)
+    app.config.update(WORKSPACES=workspaces, MAX_CONTENT_LENGTH=MOST_BYTES)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.add_template_filter(with_labels)
     guard(app, host)
     app.register_blueprint(pages)
-    app.register_blueprint(desk_pages)
+    app.register_blueprint(own_pages)
     return app
 
 
@@ -56,13 +71,14 @@ def home(error: str | None = None) -> str:
 
 @pages.app_errorhandler(404)
 def missing(error: HTTPException) -> Answer:
+    g.pop("space", None)
     return home("That page is gone: uploads are kept only for a while. Choose the file again."), 404
 
 
 @pages.app_errorhandler(413)
 def too_large(error: HTTPException) -> Answer:
     message = f"The page takes files of up to {_limit()}. Use the wearcast command for larger ones."
-    return (settings(InputError(message)) if "desk" in g else home(message)), 413
+    return (settings(InputError(message)) if "space" in g else home(message)), 413
 
 
 @pages.app_errorhandler(500)
@@ -72,136 +88,176 @@ def failed(error: HTTPException) -> Answer:
 
 @pages.post("/uploads")
 def upload() -> Answer:
-    file = request.files.get("table")
-    if not file or not file.filename:
+    files = [file for file in request.files.getlist(READINGS) if file.filename]
+    if not files:
         return home("Choose a file first."), 400
-    desk = _desks().new()
-    desk.keep("table", file.filename, file.stream)
-    return _go("settings", desk)
+    space = _workspaces().new()
+    space.draft = editing.begun(editing.stored(space, files))
+    return _go("settings", token=space.token)
 
 
 @pages.post("/examples")
 def example() -> Answer:
     chosen = _EXAMPLES.get(request.form.get("example", "")) or abort(404)
-    desk = _desks().new()
-    desk.job, desk.entered, desk.simulated = chosen.command, dict(chosen.options), True
-    for name, content in chosen.files().items():
-        role = next((option for option, value in chosen.options.items() if value == name), "table")
-        desk.entered.pop(role, None)
-        desk.keep(role, name, BytesIO(content))
-    return _go("settings", desk)
+    space, files = _workspaces().new(), chosen.files()
+    roles = {value: option for option, value in chosen.options.items() if value in files}
+    uploads = [
+        replace(space.keep(name, BytesIO(content)), role=roles.get(name, READINGS))
+        for name, content in files.items()
+    ]
+    typed = {name: text for name, text in chosen.options.items() if text not in files}
+    space.draft, space.simulated = (
+        editing.filled(Draft(tuple(uploads), chosen.command), typed),
+        True,
+    )
+    return _go("settings", token=space.token)
 
 
-@pages.get("/exchanger.toml")
-def template() -> Answer:
-    return _attachment("exchanger.toml", EXCHANGER_FILE.encode())
+@pages.get("/template/<job>/<name>")
+def template(job: str, name: str) -> Answer:
+    option = (page_jobs().get(job) or abort(404)).options.get(name) or abort(404)
+    file_name, text = option.template() if option.template else abort(404)
+    return _attachment(BytesIO(text.encode()), file_name)
 
 
-@desk_pages.url_value_preprocessor
+@own_pages.url_value_preprocessor
 def take_token(endpoint: str | None, values: dict[str, Any] | None) -> None:
     g.token = (values or {}).pop("token")
 
 
-@desk_pages.url_defaults
+@own_pages.url_defaults
 def give_token(endpoint: str, values: dict[str, Any]) -> None:
     values.setdefault("token", g.get("token"))
 
 
-@desk_pages.before_request
-def find_desk() -> None:
-    g.desk = _desks().find(g.token) or abort(404)
+@own_pages.before_request
+def find_workspace() -> None:
+    g.space = _workspaces().find(g.token) or abort(404)
 
 
-@desk_pages.get("/")
+@own_pages.get("/files")
+def files() -> str:
+    return home()
+
+
+@own_pages.post("/files")
+def replace_files() -> Answer:
+    """New files in place of the readings, with the settings and the reports kept."""
+    space: Workspace = g.space
+    if new := editing.stored(space, request.files.getlist(READINGS)):
+        space.draft, space.simulated = editing.with_new_readings(space.draft, new), False
+    return _go("settings")
+
+
+@own_pages.get("/file/<key>")
+def uploaded(key: str) -> Answer:
+    kept = {upload.key: upload for upload in g.space.draft.uploads}.get(key) or abort(404)
+    return _attachment(kept.path, kept.name)
+
+
+@own_pages.get("/")
 def settings(error: InputError | None = None) -> str:
-    desk: Desk = g.desk
-    job, preview = forms.JOBS[desk.job], Preview.of(Call.of(desk))
-    error = error or (desk.run and desk.run.error) or preview.problem
-    in_use = {*desk.uploads, *filter(desk.entered.get, desk.entered), error and error.option}
+    space: Workspace = g.space
+    draft = space.draft
+    preview = Preview.of(draft)
+    last = [run.error for run in space.runs[-1:] if run.draft == draft]
     return render_template(
         "settings.html",
-        desk=desk,
-        job=job,
-        jobs=forms.JOBS,
-        sheet=forms.SHEET,
+        draft=draft,
+        jobs=page_jobs(),
+        roles=roles_of(draft),
         preview=preview,
-        error=error,
-        more_in_use=any(one.name in in_use for one in job.more),
+        form=Form.of(draft, preview, error or preview.problem or next(iter(last), None)),
     )
 
 
-@desk_pages.post("/")
+@own_pages.post("/")
 def change() -> Answer:
-    """Keep what was entered, and run if asked. Any change stops a run that is under way."""
-    desk: Desk = g.desk
-    form = request.form
-    desk.forget_run()
-    if form.get("job") in forms.JOBS:
-        desk.job = form["job"]
-    desk.entered |= {name: form[name] for name in forms.TYPED if name in form}
-    for role in forms.FILES:
-        if role in form.getlist("drop"):
-            desk.drop(role)
-        if (file := request.files.get(role)) and file.filename:
-            desk.keep(role, file.filename, file.stream)
-    if "run" not in form:
-        return _go("settings", desk)
-    desk.run = Run(Call.of(desk).outputs)
-    desk.run.start()
-    return _go("result", desk)
+    """Keep what was entered, and run if asked. Earlier runs are left as they are."""
+    space: Workspace = g.space
+    with space.lock:
+        space.draft = editing.edited(space, request.form, request.files)
+    if "run" not in request.form or Preview.of(space.draft).problem:
+        return _go("settings")
+    run = space.start_run()
+    run.ended.wait(_PATIENCE)
+    return _go("result", number=run.number)
 
 
-@desk_pages.get("/result")
-def result() -> Answer:
-    run = g.desk.run
-    page = {"working": "working.html", "done": "report.html"}.get(run.state if run else "")
-    return render_template(page, desk=g.desk) if page else _go("settings", g.desk)
+@own_pages.get("/runs/<int:number>/")
+def result(number: int) -> Answer:
+    run = _run(number)
+    if run.state == "failed" and run is g.space.runs[-1] and run.draft == g.space.draft:
+        return _go("settings")
+    extras = {one.name: one.label for one in run.draft.job.extra_files.values()}
+    downloads = {name: (_DOWNLOADS | extras).get(name, name) for name in (*_DOWNLOADS, *run.files)}
+    page = "report.html" if run.state == "done" else "working.html"
+    return render_template(page, run=run, draft=run.draft, downloads=downloads)
 
 
-@desk_pages.get("/progress")
-def progress() -> Answer:
-    run = g.desk.run or abort(404)
+@own_pages.get("/runs/<int:number>/progress")
+def progress(number: int) -> Answer:
+    run = _run(number)
+    run.ended.wait(_PATIENCE)
     stage, done, total = run.position
     return {"state": run.state, "stage": stage, "done": done, "total": total}
 
 
-@desk_pages.get("/report")
-def report() -> Answer:
-    return _made("report.html"), {"Content-Security-Policy": REPORT_POLICY}
+@own_pages.post("/runs/<int:number>/stop")
+def stop(number: int) -> Answer:
+    _run(number).stop()
+    return _go("settings")
 
 
-@desk_pages.get("/download/<name>")
-def download(name: str) -> Answer:
-    return _attachment(name, _made(name))
+@own_pages.post("/runs/<int:number>/settings")
+def reopen(number: int) -> Answer:
+    """Take up this run's files and settings again."""
+    g.space.draft = _run(number).draft
+    return _go("settings")
 
 
-@desk_pages.get("/file/<role>")
-def uploaded(role: str) -> Answer:
-    kept = g.desk.uploads.get(role) or abort(404)
-    return _attachment(kept.name, kept.path.read_bytes())
+@own_pages.get("/runs/<int:number>/report")
+def report(number: int) -> Answer:
+    return _made(number, "report.html").read_bytes(), {"Content-Security-Policy": REPORT_POLICY}
 
 
-@desk_pages.post("/finish")
+@own_pages.get("/runs/<int:number>/download/<name>")
+def download(number: int, name: str) -> Answer:
+    source = _run(number).draft.files(READINGS)[0].name
+    return _attachment(_made(number, name), download_name(source, name))
+
+
+@own_pages.get("/finish")
+def confirm() -> str:
+    return render_template("finish.html", draft=g.space.draft)
+
+
+@own_pages.post("/finish")
 def finish() -> Answer:
-    _desks().close(g.desk)
+    _workspaces().close(g.space)
     return redirect(url_for("pages.home"), 303)
 
 
-def _desks() -> Desks:
-    return current_app.config["DESKS"]
+def _workspaces() -> Workspaces:
+    return current_app.config["WORKSPACES"]
 
 
 def _limit() -> str:
     return f"{current_app.config['MAX_CONTENT_LENGTH'] / 1e6:g} MB"
 
 
-def _go(page: str, desk: Desk) -> Answer:
-    return redirect(url_for(f"desk.{page}", token=desk.token), 303)
+def _go(page: str, **values: Any) -> Answer:
+    return redirect(url_for(f"own.{page}", **values), 303)
 
 
-def _made(name: str) -> bytes:
-    return (g.desk.run and g.desk.run.files.get(name)) or abort(404)
+def _run(number: int) -> Run:
+    return g.space.runs[number - 1] if 0 < number <= len(g.space.runs) else abort(404)
 
 
-def _attachment(name: str, content: bytes) -> Answer:
-    return send_file(BytesIO(content), "application/octet-stream", True, name)
+def _made(number: int, name: str) -> Path:
+    run = _run(number)
+    return run.folder / name if name in run.files else abort(404)
+
+
+def _attachment(content: Path | BytesIO, name: str) -> Answer:
+    return send_file(content, "application/octet-stream", True, name)

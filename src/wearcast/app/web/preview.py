@@ -1,34 +1,37 @@
-"""How an upload was read, for the page of settings."""
+"""How an upload was read, and what would stop its run, for the page of settings."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pkgutil import resolve_name
+from typing import Any
 
-from wearcast.app.web.calls import Call
-from wearcast.app.web.forms import SHEET, Field, Job
+import numpy as np
+
+from wearcast.app.web.draft import Draft
 from wearcast.core.errors import InputError
+from wearcast.core.options import Kind, picked
 from wearcast.core.register import Register
-from wearcast.jobs.thickness.locations import read_locations
-from wearcast.report.text import counted
-from wearcast.tables.questions import Question
+from wearcast.core.source import cited, locate
+from wearcast.tables.cells.text import as_text
+from wearcast.tables.questions import Question, counted
 from wearcast.tables.schema.gathering import gather
-from wearcast.tables.schema.inspection import inspect
+from wearcast.tables.schema.options import TableOptions
 from wearcast.tables.table import Table
 
-_COLUMNS_SHOWN = 30
-# What a column's menu offers besides the columns.
-_OTHERWISE = {
-    "asset": {"none": "None: it is all one asset"},
-    "group": {"none": "None"},
-    "value": {"all": "All: each column is an asset"},
-}
+NO_LIMIT = "no_limit"
+_ROWS_SHOWN, _COLUMNS_SHOWN = 8, 30
+
+
+class LimitWanted(InputError):
+    """Python and the command give rates without a limit. On the page, that must be meant."""
 
 
 @dataclass(frozen=True)
 class Preview:
-    """`found` maps a field to the column or sheet that it has, given or not. `problem` is what
+    """`found` maps an option to the column or sheet that it has, given or not. `problem` is what
     would stop a run."""
 
-    summary: str = "No table has been read from it yet."
+    summary: str = "No table has been read yet."
     sheets: Sequence[str] = ()
     columns: Sequence[str] = ()
     rows: Sequence[tuple[int, Sequence[str]]] = ()
@@ -37,68 +40,75 @@ class Preview:
     problem: InputError | None = None
 
     @classmethod
-    def of(cls, call: Call) -> "Preview":
+    def of(cls, draft: Draft) -> "Preview":
         try:
-            table = call.table()
+            table = draft.table()
         except InputError as error:
-            return cls(sheets=error.choices if isinstance(error, Question) else (), problem=error)
-        seen = inspect(table)
+            asks_sheet = isinstance(error, Question) and error.option == "sheet"
+            return cls(sheets=getattr(error, "choices", ()) if asks_sheet else (), problem=error)
+        first = table.frame.iloc[:_ROWS_SHOWN, :_COLUMNS_SHOWN].itertuples(index=False)
         shown = cls(
-            f"{counted(seen.rows, 'row')} of {counted(len(seen.columns), 'column')}.",
-            seen.form.sheets,
-            [column.name for column in seen.columns],
-            [(row, cells[:_COLUMNS_SHOWN]) for row, cells in seen.preview.items()],
-            {"sheet": seen.form.sheet or ""},
-            [str(note) for note in (*table.notes, *seen.problems) if note.kind != "blank"],
+            f"{counted(len(table.rows), 'row')} of {counted(len(table.kinds), 'column')}.",
+            table.form.sheets,
+            list(table.kinds),
+            [
+                (locate(row, table.sources)[1], list(map(as_text, cells)))
+                for row, cells in zip(table.rows, first, strict=False)
+            ],
+            {"sheet": table.form.sheet or ""},
+            list(map(str, cited(table.notes, table.sources))),
         )
         try:
-            register = _register(call, table)
+            understood = _understood(draft, table)
         except InputError as error:
-            return replace(shown, problem=error)
-        return shown._with(register) if register else shown
-
-    def _with(self, register: Register) -> "Preview":
-        readings = counted(sum(len(asset.signal) for asset in register.assets), "reading")
-        assets = counted(len(register.assets), "asset")
-        found = {**self.found, **register.columns}
-        if "limit" in found:
-            found["above" if register.rising else "below"] = found.pop("limit")
-        return replace(
-            self,
-            summary=f"{self.summary} They hold {readings} of {assets}.",
-            found=found,
-            notes=list(dict.fromkeys([*map(str, register.notes), *self.notes])),
-        )
+            bad = [note for column in table.kinds for note in table.problems(column)]
+            faults = map(str, cited(bad, table.sources))
+            return replace(shown, problem=error, notes=[*faults, *shown.notes])
+        return shown if understood is None else shown._with(understood, draft)
 
     @property
     def shown(self) -> Sequence[str]:
         return self.columns[:_COLUMNS_SHOWN]
 
-    def automatic(self, one: Field, entered: str) -> str:
-        """What leaving a field empty comes to, where that is known."""
-        found = not entered and self.found.get(one.name)
-        return f"Automatic: {found}" if found else ""
-
-    def choices(self, one: Field, entered: str) -> dict[str, str]:
-        """A menu. What was entered stays in it, even if the file no longer has it."""
-        names = self.sheets if one is SHEET else self.columns if one.kind == "column" else ()
-        menu = {"": self.automatic(one, entered) or "Automatic", **{name: name for name in names}}
-        return (
-            {"": ""} | {entered: entered} | menu | _OTHERWISE.get(one.name, {}) | dict(one.choices)
-        )
-
-    def role(self, column: str, job: Job) -> str:
+    def role(self, column: str, draft: Draft) -> str:
         """What a column is used as, in the form's words."""
-        fields = (one for one in (*job.fields, *job.more) if self.found.get(one.name) == column)
-        return next((one.label for one in fields), "")
+        for name, option in draft.offered.items():
+            named = (self.found.get(name), *draft.words(name), *draft.words(f"{name}.key"))
+            if Kind.COLUMN in option.kind and column in named:
+                return option.label
+        return ""
+
+    def _with(self, understood: Any, draft: Draft) -> "Preview":
+        summary, found, problem = self.summary, {**self.found, **understood.columns}, None
+        if isinstance(understood, Register):
+            readings = counted(sum(len(asset.signal) for asset in understood.assets), "reading")
+            summary += f" They hold {readings} of {counted(len(understood.assets), 'asset')}."
+            if "limit" in found and understood.rising is not None:
+                found["above" if understood.rising else "below"] = found.pop("limit")
+            problem = _limit_wanted(understood, draft)
+        notes = list(dict.fromkeys([*map(str, understood.notes), *self.notes]))
+        return replace(self, summary=summary, found=found, notes=notes, problem=problem)
 
 
-def _register(call: Call, table: Table) -> Register | None:
-    """The columns as this job will understand them. An exchanger file names its own."""
-    columns = call.given("asset", "time", "value", "below", "group")
-    if call.command == "assess":
-        return gather(table, **columns, **call.given("above"))
-    if call.command == "thickness":
-        columns |= call.given("nominal", "installed", "service_class")
-        return read_locations(table, columns, None, call.options.get("unit")).register
-    return None
+def _understood(draft: Draft, table: Table) -> Any:
+    """The table as this job will understand it, if the job can say before it runs."""
+    job = draft.job
+    options = {name: one.default for name, one in job.options.items()} | draft.options()
+    for name, one in draft.offered.items():
+        if one.required and options[name] is None:
+            raise InputError(f"`{name}` is needed.", name)
+    if job.preview:
+        return resolve_name(job.preview)(table, options)
+    return gather(table, **picked(TableOptions, options)) if job.name == "assess" else None
+
+
+def _limit_wanted(register: Register, draft: Draft) -> LimitWanted | None:
+    limited = any(asset.above is not None or asset.below is not None for asset in register.assets)
+    if draft.job_name != "assess" or limited or draft.words(NO_LIMIT):
+        return None
+    records = [asset.signal.value for asset in register.assets if len(asset.signal)]
+    rising = np.median([record[-1] - record[0] for record in records] or [0]) > 0
+    side, way = ("above", "rise") if rising else ("below", "fall")
+    return LimitWanted(
+        f"A remaining life needs a limit. These readings {way}: give `{side}`.", side
+    )

@@ -2,12 +2,16 @@
 
 import logging
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
+from wearcast.app.outputs import document_of, extra_file
+from wearcast.app.web.controls import with_labels
+from wearcast.app.web.draft import Draft
 from wearcast.core.errors import InputError
-from wearcast.core.progress import Progress
+from wearcast.report.writing import outputs
 
 OUR_FAULT = (
     "wearcast failed on this file, through a fault of its own. "
@@ -24,19 +28,27 @@ class _Stopped(BaseException):
 
 @dataclass(eq=False)
 class Run:
-    """`work` returns the files that it made, by name."""
+    """One run of a draft. When it is done, the `files` that it made are in its `folder`."""
 
-    work: Callable[[Progress], dict[str, bytes]]
+    number: int
+    draft: Draft
+    folder: Path
     state: Literal["working", "done", "failed", "stopped"] = "working"
     position: tuple[str, int, int] = ("Waiting for another run to finish", 0, 0)
-    files: dict[str, bytes] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
     error: InputError | None = None
+    began: datetime = field(default_factory=datetime.now)
+    ended: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def working(self) -> bool:
+        return self.state == "working"
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
 
     def stop(self) -> None:
-        if self.state == "working":
+        if self.working:
             self.state = "stopped"
 
     def _tell(self, stage: str, done: int, total: int) -> None:
@@ -47,7 +59,7 @@ class Run:
     def _run(self) -> None:
         with _TURN:
             try:
-                self.files = self.work(self._tell)
+                self._keep(self._work())
                 self.state = "done"
             except _Stopped:
                 pass
@@ -56,3 +68,27 @@ class Run:
             except Exception:
                 logging.getLogger(__name__).exception("A run failed")
                 self.error, self.state = InputError(OUR_FAULT), "failed"
+            finally:
+                self.ended.set()
+
+    def _work(self) -> dict[str, bytes]:
+        draft = self.draft
+        self._tell("Reading the file", 0, 0)
+        result = draft.job.run([draft.readings()], draft.options(), self._tell)
+        self._tell("Writing the report", 0, 0)
+        document = document_of(result, lambda text: with_labels(text, draft.offered))
+        made = outputs(document, draft.command(), **draft.heading())
+        for extra in draft.job.extra_files.values():
+            if extra.name not in made and (extra.make or extra.name in document.attachments):
+                made[extra.name] = extra_file(extra, result, document)
+        self._tell("Writing the report", 0, 0)
+        return made
+
+    def _keep(self, made: dict[str, bytes]) -> None:
+        try:
+            self.folder.mkdir()
+            for name, content in made.items():
+                (self.folder / name).write_bytes(content)
+        except OSError as error:
+            raise InputError(f"The report cannot be stored: {error.strerror}.") from error
+        self.files = tuple(made)

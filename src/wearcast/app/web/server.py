@@ -12,7 +12,7 @@ from pathlib import Path
 import waitress
 
 from wearcast.app.web.pages import MOST_BYTES, create_app
-from wearcast.app.web.uploads import Desks
+from wearcast.app.web.uploads import Workspaces
 from wearcast.core.errors import InputError
 
 
@@ -26,10 +26,10 @@ def serve(host: str, port: int, ready: Callable[[str], None]) -> None:
         _listen(host, port) as listener,
         tempfile.TemporaryDirectory(prefix="wearcast-", ignore_cleanup_errors=True) as folder,
     ):
-        desks = Desks(Path(folder))
-        threading.Thread(target=_keep_tidy, args=(desks,), daemon=True).start()
+        workspaces = Workspaces(Path(folder))
+        threading.Thread(target=_keep_tidy, args=(workspaces,), daemon=True).start()
         server = waitress.create_server(
-            create_app(desks, host),
+            create_app(workspaces, host),
             sockets=[listener],
             threads=8,
             max_request_body_size=2 * MOST_BYTES,  # Short of this, our own page explains the limit.
@@ -51,7 +51,7 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from error
 
 
-def _keep_tidy(desks: Desks) -> None:
+def _keep_tidy(workspaces: Workspaces) -> None:
     while True:
         time.sleep(60)
-        desks.close_idle()
+        workspaces.close_idle()

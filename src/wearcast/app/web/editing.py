@@ -1,0 +1,129 @@
+"""Changing a draft by what a form posted, with first guesses for new files."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from werkzeug.datastructures import FileStorage, MultiDict
+
+from wearcast.app.catalogue import page_jobs
+from wearcast.app.values import apart
+from wearcast.app.web.controls import names_of, roles_of
+from wearcast.app.web.draft import READINGS, Draft, Upload, is_typed
+from wearcast.app.web.uploads import Workspace
+from wearcast.core.errors import InputError
+from wearcast.core.options import Kind
+from wearcast.tables import words
+from wearcast.tables.questions import NoRows
+
+
+def edited(
+    space: Workspace, form: MultiDict[str, str], files: MultiDict[str, FileStorage]
+) -> Draft:
+    """The workspace's draft, with all that the form of settings holds.
+
+    The form's controls are those of the job in `fields_of`, even as another job is being chosen.
+    """
+    jobs, before = page_jobs(), space.draft
+    chosen = form["job"] if form.get("job") in jobs else before.job_name
+    draft = replace(before, job_name=form["fields_of"] if form.get("fields_of") in jobs else chosen)
+    draft = draft.with_words({n: tuple(form.getlist(n)) for n in names_of(draft) if n in form})
+    roles, uploads = roles_of(draft), []
+    for upload in draft.uploads:
+        role = form.get(f"role.{upload.key}", "")
+        role = role if role in roles else upload.role
+        if upload.key not in form.getlist("remove"):
+            new = stored(space, files.getlist(f"replace.{upload.key}"))
+            uploads += [replace(one, role=role) for one in new or [upload]]
+    for role in roles.keys() - {READINGS}:
+        if new := stored(space, files.getlist(role)):
+            uploads = [one for one in uploads if one.role != role]
+            uploads += [replace(one, role=role) for one in new]
+    asked = tuple(form.getlist("asked")) if chosen == draft.job_name else ()
+    draft = replace(draft, uploads=tuple(uploads), job_name=chosen, asked=asked)
+    return with_files(draft, stored(space, files.getlist(READINGS)))
+
+
+def stored(space: Workspace, files: Iterable[FileStorage]) -> list[Upload]:
+    return [space.keep(file.filename, file.stream) for file in files if file.filename]
+
+
+def with_files(draft: Draft, new: Sequence[Upload]) -> Draft:
+    """A file takes the place and the role of one with its name. Any other's role is guessed."""
+    uploads = list(draft.uploads)
+    for upload in new:
+        same = [at for at, old in enumerate(draft.uploads) if old.name == upload.name]
+        if same:
+            uploads[same[0]] = replace(upload, role=uploads[same[0]].role)
+        else:
+            alone = len(new) == 1 and not draft.files(READINGS)
+            uploads.append(replace(upload, role=_likely_role(upload, alone)))
+    return replace(draft, uploads=tuple(uploads))
+
+
+def with_new_readings(draft: Draft, new: Sequence[Upload]) -> Draft:
+    others = tuple(upload for upload in draft.uploads if upload.role != READINGS)
+    return with_files(replace(draft, uploads=others), new)
+
+
+def filled(draft: Draft, typed: Mapping[str, str]) -> Draft:
+    """The draft with options as the command takes them, such as an example's."""
+    entered = {}
+    for name, text in typed.items():
+        option = draft.job.options[name]
+        entered[name] = (text,) if is_typed(option) else tuple(apart(option, [text]))
+        if Kind.PAIRS in option.kind:
+            pairs = [item.partition("=") for item in apart(option, [text])]
+            entered[f"{name}.key"], _, entered[name] = zip(*pairs, strict=True)
+    return draft.with_words(entered)
+
+
+def begun(uploads: Sequence[Upload]) -> Draft:
+    """A first draft, for the job that these files suggest."""
+    draft = with_files(Draft(), uploads)
+    if not draft.files(READINGS):  # Their names misled.
+        tables = [one for one in draft.uploads if one.role in ("events", "drivers")]
+        others = [one for one in draft.uploads if one not in tables]
+        draft = Draft((*(replace(one, role=READINGS) for one in tables), *others))
+    job = _likely_job(draft)
+    return replace(draft, job_name=job, suggested=job)
+
+
+def _likely_role(upload: Upload, alone: bool) -> str:
+    """By the file's name, or for a log of events, by its lack of numbers."""
+    name = PurePath(upload.name)
+    for job in page_jobs().values():
+        for role, option in job.options.items():
+            if option.template and PurePath(option.template()[0]).suffix == name.suffix.lower():
+                return role
+    if alone:
+        return READINGS
+    if words.holds(name.stem, words.EVENTS):
+        return "events"
+    if words.holds(name.stem, words.DRIVERS):
+        return "drivers"
+    try:
+        kinds = Draft((upload,)).table().kinds
+    except InputError as error:
+        return "events" if isinstance(error, NoRows) else READINGS
+    numbers = [column for column, kind in kinds.items() if kind == "numbers"]
+    logged = any(words.is_only(column, words.EVENTS) for column in kinds)
+    return "events" if not numbers or (logged and len(kinds) <= 3) else READINGS
+
+
+def _likely_job(draft: Draft) -> str:
+    """The job that has a file of its own here, or else the one with most clues in the headers."""
+    jobs, roles = page_jobs(), {upload.role for upload in draft.uploads}
+    for name, job in jobs.items():
+        if any(Kind.FILE in one.kind and role in roles for role, one in job.options.items()):
+            return name
+    try:
+        headers = list(draft.table().kinds)
+    except InputError:
+        headers = []
+
+    def clues(name: str) -> int:
+        phrases = set(map(words.plain, jobs[name].clues))
+        return sum(any(words.holds(header, (one,)) for header in headers) for one in phrases)
+
+    return max(jobs, key=clues)
