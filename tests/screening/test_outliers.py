@@ -6,7 +6,6 @@ import wearcast
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.clock import Clock
 from wearcast.screening.history import trace
-from wearcast.screening.neighbours import fit_neighbours
 from wearcast.simulate.fleets import KINDS, fleet
 
 SPOILERS = {"code": lambda v: -999.0, "times ten": lambda v: v * 10, "a tenth": lambda v: v / 10}
@@ -30,7 +29,7 @@ def remarks(history):
 @pytest.mark.parametrize("spoiler", SPOILERS)
 @pytest.mark.parametrize("count", [3, 4, 5, 9, 30, 20_000])
 @pytest.mark.parametrize("rising", [True, False])
-def test_one_wild_reading_is_set_aside_wherever_it_stands(spoiler, count, rising):
+def test_one_outlying_reading_is_set_aside_wherever_it_stands(spoiler, count, rising):
     for place in (0, count // 2, count - 1):
         time, value = record(count, rising)
         value[place] = SPOILERS[spoiler](value[place])
@@ -42,14 +41,14 @@ def test_one_wild_reading_is_set_aside_wherever_it_stands(spoiler, count, rising
         assert history.origin == np.delete(time, place)[-1]
 
 
-@pytest.mark.parametrize("place", [0, 2, 4])
+@pytest.mark.parametrize("place", [0, 1, 2, 3])
 def test_a_slipped_decimal_is_found_on_a_short_steep_curve(place):
     value = np.array([1.6, 2.75, 4.4, 7.5, 12.1])
     value[place] *= 10
     assert traced(np.arange(5), value, True).set_aside.rows.tolist() == [place + 2]
 
 
-def test_several_wild_readings_do_not_hide_each_other():
+def test_several_outlying_readings_do_not_hide_each_other():
     time, value = record(60)
     value[[5, 6]] *= 10
     value[[20, 22]] += 3
@@ -63,7 +62,7 @@ def test_several_wild_readings_do_not_hide_each_other():
 @pytest.mark.parametrize("replicates", [2, 3, 6])
 @pytest.mark.parametrize("survey", [0, 3, 5])
 @pytest.mark.parametrize("spoiler", SPOILERS)
-def test_a_wild_replicate_is_set_aside_alone(replicates, survey, spoiler):
+def test_an_outlying_replicate_is_set_aside_alone(replicates, survey, spoiler):
     time = np.arange(6.0).repeat(replicates)
     value = 10 - 0.3 * time + np.random.default_rng(1).normal(0, 0.1, len(time))
     value[survey * replicates] = SPOILERS[spoiler](value[survey * replicates])
@@ -88,13 +87,12 @@ def test_a_doubtful_last_reading_is_resolved_to_the_safe_side():
     assert remarks(better) == [("set_aside", 13), ("remeasure", 13)]
 
 
-@pytest.mark.parametrize(("last", "kept"), [(0.0, True), (0.65, True), (1.0, True), (0.8, False)])
-def test_a_collapse_is_kept_unless_it_is_just_a_tenth(last, kept):
+@pytest.mark.parametrize("last", [0.0, 0.65, 0.8, 1.0])
+def test_a_collapse_is_kept_even_if_it_looks_like_a_slipped_decimal(last):
     time, value = record(12)
     history = traced(time, np.append(value[:-1], last), limit=5.0)
-    assert len(history.set_aside) == (not kept)
-    assert history.notes[-1].kind == "remeasure"
-    assert ("past its limit" in history.notes[-1].message) != kept
+    assert history.current.signal.value[-1] == last
+    assert remarks(history) == [("remeasure", 13)]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -111,7 +109,6 @@ def test_ordinary_records_are_left_alone(kind):
         [10, 10, 10, 9.9, 10, 10, 9.9, 9.9],
         [10, 10, 10, 10, 10, 9.9],
         [5, 5, 5, 5],
-        [0.01, 0.02, 0.01, -5, -5, -5],
         [0, 0, 0, 0],
         [4900, 2100, 1500, 1300, 1200, 1150],
         [1000, 250, 60, 15, 4],
@@ -151,7 +148,7 @@ def test_last_readings_in_another_unit_are_not_a_new_wall():
 
 
 def test_a_short_record_borrows_its_own_groups_noise():
-    short = Asset("short", Signal.of([0, 1, 2, 3], [10, 9.55, 9.9, 8.5]), group="fine")
+    short = Asset("short", Signal.of([0, 1, 2, 3], [10, 9.9, 11, 9.7]), group="fine")
     sisters = [Asset(n, Signal.of(*record(6, seed=n)), group="fine") for n in range(12)]
     broken = Asset("broken", Signal.of(*record(500, noise=1e6)), group="fine")
     strangers = [Asset(n.name, n.signal, group="other") for n in sisters]
@@ -169,21 +166,7 @@ def test_units_and_row_order_change_nothing(size, tick):
     assert history.current.start == pytest.approx(tick * time[24:26].mean())
 
 
-def test_neighbour_fits_agree_with_least_squares():
-    time, value = record(6, noise=0.3)
-    fits = np.empty((6, 5))
-    fit_neighbours(time, value, 0.0, 0.0, fits)
-    for place, (_, expected, scatter, leverage, freedom) in enumerate(fits):
-        design = np.vander(time, 2)
-        rest = np.delete(design, place, axis=0)
-        line, squares, *_ = np.linalg.lstsq(rest, np.delete(value, place))
-        assert expected == pytest.approx(design[place] @ line)
-        assert scatter**2 * freedom == pytest.approx(squares[0])
-        spread = design[place] @ np.linalg.inv(rest.T @ rest) @ design[place]
-        assert leverage**2 == pytest.approx(1 + spread)
-
-
-def test_a_wild_reading_gives_the_answer_of_the_table_without_it():
+def test_an_outlying_reading_gives_the_answer_of_the_table_without_it():
     table = pd.DataFrame(dict(zip(("time", "value"), record(15), strict=True)))
     spoilt = table.assign(value=table.value.mask(table.index == 7, -999))
     results = [

@@ -1,10 +1,9 @@
 """An asset's record, cut into lives and screened."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,13 +12,11 @@ from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.screening.downtime import Downtime
-from wearcast.screening.lives import Norm, Record, Stretch, cut
-from wearcast.screening.noise import directions, group_noise, own_noise, usable_noise
-from wearcast.screening.remarks import remarks
-from wearcast.screening.resets import RARE
+from wearcast.screening.findings import Findings, Screening, screen
+from wearcast.screening.lives import Log, batch_of
+from wearcast.screening.remarks import remarks, unmeasured
 
 _NONE = slice(0)
-_COMMON = 3  # The fewest assets with resets that say something of their whole group.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +27,9 @@ class History:
     in `current` are operating time, shifted so that `origin` keeps its place on the user's clock.
     `events` are the declared ones and the detected ones. `measured` is false if nothing has been
     read since the last renewal: `current` then holds one assumed reading, at the renewal.
-    `places` says where the kept readings of each measured life stand in the record.
+    `places` says where the kept readings of each measured life stand in the record. `noise` is
+    a rough standard deviation of one reading, which short records borrow from their group; it is 0
+    where nothing shows it.
     """
 
     asset: Asset
@@ -43,6 +42,7 @@ class History:
     places: tuple[IntArray, ...] = ()
     downtime: Downtime | None = None
     measured: bool = True
+    noise: float = 0.0
 
     def operating(self, elapsed: FloatArray) -> FloatArray:
         """How much of each time after `origin` is spent running."""
@@ -58,61 +58,51 @@ class History:
         return np.maximum(reached - self.origin, 0)
 
 
-def trace(assets: tuple[Asset, ...], rising: bool | None, clock: Clock) -> list[History]:
-    """Each asset's history, from its readings and events."""
-    groups: dict[Hashable, list[Asset]] = defaultdict(list)
-    for asset in assets:
-        groups[asset.group].append(asset)
-    traced = {name: _trace_group(group, rising, clock) for name, group in groups.items()}
-    return [next(traced[asset.group]) for asset in assets]
+def trace(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> list[History]:
+    """Each asset's history, from its readings and events.
+
+    An asset's own limits say which way it wears. `rising` says so for those without any.
+    """
+    if not assets:
+        return []
+    logs = list(map(Log.of, assets))
+    screening = screen(batch_of(assets, logs, rising))
+    kept, noise = screening.kept, screening.noise.tolist()
+    bounds, histories, record = [0, *kept.stops.tolist()], [], 0
+    for asset, log in zip(assets, logs, strict=True):
+        signal = asset.signal
+        if not len(signal.time):
+            history = History(asset, asset, math.nan, (), signal, asset.events, ())
+        elif asset.events or record in screening.findings:
+            history = _history(asset, log, screening, record, clock)
+        else:
+            origin, none = signal.time.item(-1), signal.select(_NONE)
+            places = (kept.place[bounds[record] : bounds[record + 1]],)
+            history = History(asset, asset, origin, (), none, (), (), places, noise=noise[record])
+        histories.append(history)
+        record += 1 + len(log.renewals)
+    return histories
 
 
-def _trace_group(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> Iterator[History]:
-    downtimes = [Downtime.of(asset.events) if asset.events else None for asset in assets]
-    records = list(map(Record.of, (asset.signal for asset in assets), downtimes))
-    noises = [own_noise(record.running, record.value) for record in records]
-    lent = group_noise(noises)
-    if rising is None:
-        signs = directions([record.value for record in records])
-    else:
-        signs = [1 if rising else -1] * len(assets)
-    norms = [
-        Norm(usable_noise(noise, len(record.time), lent), sign, rising is None, asset.limit)
-        for asset, record, noise, sign in zip(assets, records, noises, signs, strict=True)
-    ]
-    histories = list(map(partial(_history, clock=clock), assets, records, downtimes, norms))
-    # Where resets prove common, a fainter one is more likely real than not.
-    reset = sum(any(event.detected for event in history.events) for history in histories)
-    false_resets = reset / len(assets) / 3
-    if reset >= _COMMON and lent.freedom and false_resets > RARE:
-        norms = [replace(norm, false_resets=false_resets) for norm in norms]
-        return map(partial(_history, clock=clock), assets, records, downtimes, norms)
-    return iter(histories)
-
-
-def _history(
-    asset: Asset, record: Record, downtime: Downtime | None, norm: Norm, clock: Clock
-) -> History:
-    signal = asset.signal
-    if not len(signal):
-        return History(asset, asset, math.nan, (), signal, asset.events, ())
-    renewals = sorted((e for e in asset.events if e.kind != "shutdown"), key=lambda e: e.time)
-    stretches = cut(record, renewals, norm)
-    if not asset.events and len(stretches) == 1 and not stretches[0].findings:
-        origin, places = signal.time.item(-1), (stretches[0].kept,)
-        return History(asset, asset, origin, (), signal.select(_NONE), (), (), places)
-    *earlier, last = stretches
-    past = [_life(asset, stretch) for stretch in earlier if len(stretch.kept)]
-    current = _life(asset, last)
-    if past and not len(last.kept) and last.began is not None:
-        current = replace(current, signal=_as_renewed(past, last.began, norm.sign))
+def _history(asset: Asset, log: Log, screening: Screening, first: int, clock: Clock) -> History:
+    """The history of an asset whose records begin at number `first`."""
+    signal, records = asset.signal, range(first, first + 1 + len(log.renewals))
+    found = [screening.findings.get(record) or Findings() for record in records]
+    kept = [screening.kept.place[screening.kept.span(record)] for record in records]
+    *earlier, (began, places) = lives = list(_lives(signal, log, kept, found))
+    past = [_life(asset, *life) for life in earlier if len(life[1])]
+    current, notes = _life(asset, began, places), list(remarks(asset, found, log, clock))
+    if past and not len(places) and began is not None:
+        side = screening.kept.sides.item(max(r for r in records if screening.kept.counts[r]))
+        current = replace(current, signal=_as_renewed(past, began, side))
+        notes.append(unmeasured(asset, log, current.signal.value.item(0), clock))
     origin = current.signal.time.item(-1) if len(current.signal) else math.nan
     past = [replace(life, name=f"{asset.name}, life {n}") for n, life in enumerate(past, 1)]
-    if downtime is not None and len(current.signal):
-        current, *past = _in_running_time([current, *past], downtime, origin)
+    if log.downtime is not None and len(current.signal):
+        current, *past = _in_running_time([current, *past], log.downtime, origin)
     aside = np.ones(len(signal), bool)
-    aside[np.concatenate([stretch.kept for stretch in stretches])] = False
-    detected = [s.began for s in stretches if s.began is not None and s.began.detected]
+    aside[np.concatenate(kept)] = False
+    detected = [event for event, _ in lives if event is not None and event.detected]
     return History(
         asset,
         current,
@@ -120,16 +110,30 @@ def _history(
         tuple(past),
         signal.select(aside),
         tuple(sorted([*asset.events, *detected], key=lambda event: event.time)),
-        tuple(remarks(asset, stretches, current, norm.sign, clock)),
-        tuple(stretch.kept for stretch in stretches if len(stretch.kept)),
-        downtime,
-        measured=len(last.kept) == len(current.signal),
+        tuple(notes),
+        tuple(own for _, own in lives if len(own)),
+        log.downtime,
+        measured=len(places) == len(current.signal),
+        noise=screening.noise.item(records[-1]),
     )
 
 
-def _life(asset: Asset, stretch: Stretch) -> Asset:
-    start = asset.start if stretch.began is None else stretch.began.time
-    return replace(asset, signal=asset.signal.select(stretch.kept), start=start, events=())
+def _lives(
+    signal: Signal, log: Log, kept: Sequence[IntArray], found: Sequence[Findings]
+) -> Iterator[tuple[Event | None, IntArray]]:
+    """The renewal that began each life, and the places of its kept readings."""
+    for logged, places, findings in zip([None, *log.renewals], kept, found, strict=True):
+        for start, stop in pairwise([0, *places.searchsorted(findings.resets).tolist(), None]):
+            began = logged
+            if start:
+                midway = (signal.time[places[start - 1]] + signal.time[places[start]]) / 2
+                began = Event("replacement", float(midway), detected=True)
+            yield began, places[start:stop]
+
+
+def _life(asset: Asset, began: Event | None, places: IntArray) -> Asset:
+    start = asset.start if began is None else began.time
+    return replace(asset, signal=asset.signal.select(places), start=start, events=())
 
 
 def _as_renewed(past: Sequence[Asset], renewal: Event, sign: int) -> Signal:

@@ -1,192 +1,192 @@
-"""Finding wild readings, while leaving bends, steps and speed-ups alone.
+"""Finding gross outliers, while leaving bends, lasting steps and speed-ups alone.
 
-A reading is judged against the line through its nearest neighbours, in units of their own scatter
-about that line. Around a step or a bend that scatter is large, so nothing there stands out.
+Doubt goes to the safe side, and this is the one place that decides it. A reading is set aside only
+if later readings refute it, or if it is the last and keeping it would lengthen the life.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.fusion.error_codes import ERROR_CODES
-from wearcast.screening.neighbours import (
-    NEIGHBOURS,
-    ODD,
-    WILD,
-    Fit,
-    extremes,
-    fit_neighbours,
-    leaps,
-)
-from wearcast.screening.noise import Noise
+from wearcast.screening.batch import Batch, middle, runs
+from wearcast.screening.steps import TENFOLD, Steps
 
-# How often noise alone may pass for a wild reading, in a whole record; and for a doubtful last
-# reading, which decides more and is only ever resolved to the safe side.
-_CHANCE, _LAST_CHANCE = 2e-3, 2e-2
-_DWARFS = 10  # A miss of this many times the range of the others dwarfs them.
-_GROSS = (
-    0.1  # A few lone readings may line up by chance, so a miss must be this share of the level.
-)
-_RENEWED = 4  # No renewal makes a signal this many times what it ever was.
-_ABSURD = 50  # No real reading is this many times the size of all the others, and of the limit.
-
-_NO_MEASUREMENT = "cannot be a measurement beside the other readings"
-_SLIPPED = "looks like a slipped decimal point, as {restored:.6g} would fit the other readings"
-_LEAPS = "is one of a few readings that leap far away from the others and back"
-_TOO_GOOD = "is several times better than new, as it would be in another unit"
-_FAR = "is far from the {expected:.4g} that the readings around it suggest"
+FEW = 8  # A run of up to this many readings may be a slip of the pen or of the logger.
+_DWARFS = 3  # One change dwarfs another if it is this many times as large.
+_FURTHEST = 10_000  # The longest excursion that is looked for, in readings.
+_CODES = (*ERROR_CODES, 32767.0, -32767.0, -32768.0, 65535.0)  # With the ends of 16-bit integers.
+_OVERFLOW = (9.9e37, 3.5e38)  # From what instruments write for one to the largest 32-bit float.
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A doubtful reading, by its index. `reason` continues a sentence that starts with its value.
+class Run:
+    """Doubtful readings from `first` up to `stop`, and the level `expected` in their place."""
 
-    `possible` is true where nothing but its distance from the others speaks against it.
-    """
-
-    index: int
-    reason: str
-    possible: bool = False
+    first: int
+    stop: int
+    expected: float
     kept: bool = False
 
 
-def screen(
-    time: FloatArray, value: FloatArray, noise: Noise, sign: int, limit: float | None
-) -> list[Finding]:
-    """The doubtful readings of one life. `sign` is the direction of wear, or 0 if unknown."""
-    if not len(value):
-        return []
-    if (absurd := _absurd(time, value, limit)) or len(value) < 3:
-        return absurd
-    found = _wild(time, value, noise, sign) or _excursion(value)
-    found = found or _better_than_new(value, sign, noise)
-    if len(value) <= 2 * NEIGHBOURS and all(finding.kept for finding in found):
-        return _slipped_on_a_curve(time, value) or found
-    return found
+def logger_codes(batch: Batch) -> BoolArray:
+    """The readings, such as -999, that stand for no reading: codes that are far from the record's
+    other readings and from its limits."""
+    value, record = batch.value, batch.record
+    coded = np.abs(value) >= min(map(abs, _CODES))
+    overflows = np.searchsorted(_OVERFLOW, np.abs(value[coded]), "right") == 1
+    coded[coded] = np.isin(value[coded], _CODES) | overflows
+    if not coded.any():
+        return coded
+    limits = np.nan_to_num([batch.above, batch.below], posinf=0, neginf=0)
+    high, low = limits.max(axis=0, initial=0), limits.min(axis=0, initial=0)
+    np.maximum.at(high, record[~coded], value[~coded])
+    np.minimum.at(low, record[~coded], value[~coded])
+    return coded & ((value > TENFOLD * high[record]) | (value < 2 * low[record]))
 
 
-def _absurd(time: FloatArray, value: FloatArray, limit: float | None) -> list[Finding]:
-    """Every occurrence of a value, such as -999, that stands orders of magnitude from the rest."""
-    low, next_low, next_high, high = extremes(value)
-    for extreme, nearest, other in ((low, next_low, high), (high, next_high, low)):
-        gap, size = abs(extreme - nearest), max(abs(nearest), abs(other))
-        code = extreme in ERROR_CODES and _stands_apart(extreme, nearest, limit)
-        if not code and not (size and gap > _ABSURD * max(size, abs(limit or 0))):
-            continue
-        odd = value == extreme
-        rest, step = time[~odd], odd[:2].all() or odd[-2:].all()
-        # A reading long after the others, or long before, has had time to move that far.
-        if code or (not step and gap * np.ptp(rest) > _ABSURD * size * (time[-1] - time[0]) / 2):
-            return [Finding(int(index), _NO_MEASUREMENT) for index in np.flatnonzero(odd)]
-    return []
+def find_outliers(series: Batch, steps: Steps) -> Iterator[Run]:
+    """The doubtful runs of records that have one reading at each time, indexed as `series` is."""
+    for record in _worth_a_look(series, steps):
+        span = series.span(record)
+        for run in _Search(series, steps, record).runs():
+            yield Run(span.start + run.first, span.start + run.stop, run.expected, run.kept)
 
 
-def _stands_apart(code: float, nearest: float, limit: float | None) -> bool:
-    """Whether an error code is too far from the other readings and the limit to be a real one."""
-    if code < 0:
-        return nearest > code / 2 or (nearest == code and (limit or 0) > code / 2)
-    return max(nearest, limit or 0) < code / 5
-
-
-def _excursion(value: FloatArray) -> list[Finding]:
-    """A few readings in a row that leap away and leap back, as a mistyped block does."""
-    leave, back, margin = leaps(value)
-    if margin < _DWARFS / 2 or not 2 < back - leave <= min(NEIGHBOURS, len(value) / 3):
-        return []
-    return [Finding(index, _LEAPS, possible=True) for index in range(leave, back)]
-
-
-def _better_than_new(value: FloatArray, sign: int, noise: Noise) -> list[Finding]:
-    """The last few readings, if they would pass for a renewal but are far too good for one."""
-    new = -sign * value[0]
-    if not _DWARFS * noise.size < new < -sign * value[-1] / _RENEWED:
-        return []
-    health = -sign * value
-    first = int((health > _RENEWED * new).argmax())
-    if first < len(value) / 2 or health[first:].min() < _RENEWED * health[:first].max():
-        return []
-    return [Finding(index, _TOO_GOOD) for index in range(first, len(value))]
-
-
-def _wild(time: FloatArray, value: FloatArray, noise: Noise, sign: int) -> list[Finding]:
-    fits = np.empty((len(value), 5))
-    if not fit_neighbours(time, value, noise.size, noise.grain, fits):
-        return []
-    odd = np.flatnonzero(fits[:, 0] > ODD)
-    found = [_judge(time, value, int(i), Fit(*fits[i].tolist()), noise, sign) for i in odd]
-    wild = [finding for finding in found if finding]
-    if len(wild) > 1 and len(value) <= NEIGHBOURS:  # They were judged against each other.
-        return [max(wild, key=lambda finding: fits[finding.index, 0])]
-    return [finding for finding in wild if not finding.kept] or wild
-
-
-def _slipped_on_a_curve(time: FloatArray, value: FloatArray) -> list[Finding]:
-    """A short record that bends too much for a line may still be straight in logarithms."""
-    low, high = sorted((value.min(), value.max()), key=abs)
-    if len(value) < 4 or low * high <= 0 or high / low < 3:
-        return []
-    logs, fits = np.log10(np.abs(value)), np.empty((len(value), 5))
-    fit_neighbours(time, logs, 0.0, 0.0, fits)
-    index = int(fits[:, 0].argmax())
-    fit = Fit(*fits[index].tolist())
-    miss, allowed = fit.expected - logs[index], 0.15
-    if index == len(value) - 1:  # It may be real, so it must fit as closely as the others do.
-        allowed = min(allowed, 4 * fit.scatter * fit.leverage + 0.015)
-    from_nothing = index == 0 and miss > 0
-    if fit.score < ODD or abs(abs(miss) - 1) > allowed or from_nothing:
-        return []
-    return [Finding(index, _SLIPPED.format(restored=value[index] * 10.0 ** round(miss)))]
-
-
-def _judge(
-    time: FloatArray, value: FloatArray, index: int, fit: Fit, noise: Noise, sign: int
-) -> Finding | None:
-    reading, last = value.item(index), index == len(value) - 1
-    miss, spread = reading - fit.expected, max(fit.scatter, noise.size) * fit.leverage
-    # A start from nothing, or a real collapse, can be a tenth of the rest by chance.
-    from_nothing = index == 0 and abs(reading) < abs(fit.expected) < 3 * np.ptp(value[1:])
-    restored = _restored(reading, fit.expected, spread if last and sign * miss >= 0 else None)
-    if restored and abs(fit.expected) > spread and not from_nothing:
-        return Finding(index, _SLIPPED.format(restored=restored))
-    bar = noise.bar(int(fit.freedom), _LAST_CHANCE if last else _CHANCE / len(value)) * spread
-    if len(value) <= NEIGHBOURS:  # So few readings prove little, but their range says something.
-        bar = min(bar, _DWARFS * np.ptp(np.delete(value, index)))
-    harmless = 0.0 if last else 2 * abs(value[-1] - value[0]) / len(value)  # Two usual changes.
-    bar = max(bar, WILD * spread, harmless)
-    if abs(miss) <= bar or not (fit.freedom or noise.freedom):
+def slipped(reading: float, expected: float) -> float | None:
+    """The reading with its decimal point moved, if that brings it near the expected level."""
+    if not 1e-30 < (reading / expected if expected else 0) < 1e30:
         return None
-    reason = _FAR.format(expected=fit.expected)
-    replicates = time.searchsorted(time[index], "right") - time.searchsorted(time[index])
-    latest = time[index] == time[-1]
-    if latest and replicates <= 2 and sign * miss >= 0:
-        return Finding(index, reason, possible=True, kept=True)
-    if not (last or noise.freedom) and fit.freedom < 3 and abs(miss) < _GROSS * abs(fit.expected):
-        return None
-    outvoted = replicates > (1 if latest else 2)
-    if outvoted or _against_the_trend(value, index, sign, bar / fit.leverage):
-        return Finding(index, reason, possible=True)
-    return None
+    places = round(math.log10(expected / reading))
+    restored = reading * 10.0**places
+    return restored if places and abs(restored / expected - 1) <= 0.35 else None
 
 
-def _against_the_trend(value: FloatArray, index: int, sign: int, tolerance: float) -> bool:
-    """A reading far from the line may still be part of a bend, unless it turns back."""
-    reading = value[index]
-    if index == len(value) - 1:
-        return bool(sign * (value[index - 1] - reading) > tolerance)
-    if index > 0:
-        return bool((value[index - 1] - reading) * (value[index + 1] - reading) > 0)
-    # Running-in makes a steep start, but not one that dwarfs all the wear that follows.
-    steep = (value[1] - reading) * (value[-1] - value[1]) > 0
-    return bool(abs(value[1] - reading) > (_DWARFS if steep else 0.25) * np.ptp(value[1:]))
+def _worth_a_look(series: Batch, steps: Steps) -> list[int]:
+    """The records with a jump that turns back, or that dwarfs the steps on both sides of it."""
+    at = np.flatnonzero(steps.jumps)
+    change = np.append(steps.trend + steps.excess, 0.0)
+    size, before, after = np.abs(change[at]), change[at - 1], change[at + 1]
+    turns = (change[at] * before < 0) | (change[at] * after < 0)
+    alone = size > _DWARFS * np.maximum(np.abs(before), np.abs(after))
+    return np.unique(series.record[at[turns | alone]]).tolist()  # type: ignore[no-any-return]
 
 
-def _restored(reading: float, expected: float, spread: float | None) -> float | None:
-    """The reading with its decimal point moved, if that brings it back among the others: roughly,
-    or, where the `spread` of a sound reading is given, about as close as such a reading lies."""
-    if reading * expected <= 0 or not (places := round(math.log10(expected / reading))):
-        return None
-    restored, size = reading * 10.0**places, abs(expected)
-    allowed = 0.35 * size if spread is None else min(0.2 * size, 4 * spread + 0.03 * size)
-    return restored if abs(restored - expected) <= allowed else None
+class _Search:
+    """One record's search. `level` is its readings, with those set aside so far smoothed over."""
+
+    def __init__(self, series: Batch, steps: Steps, record: int) -> None:
+        span = series.span(record)
+        self.time, self.level = series.time[span], series.value[span].copy()
+        self.jumps, self.scale = steps.jumps[span], steps.scale[span]
+        self.wear = series.wear.item(record)
+        self.above, self.below = series.above.item(record), series.below.item(record)
+        self.limited = math.isfinite(self.above) or math.isfinite(self.below)
+
+    def runs(self) -> Iterator[Run]:
+        """Runs of jumps in one direction count as one move, which may end an excursion."""
+        level, done = self.level, 0
+        if len(level) > 2 and self.jumps[1] and self._first_is_off():
+            yield Run(0, 1, level.item(1))
+            level[0] = level[1]
+        # Where the noise is unknown, only the way out of an outlier may have been seen as a jump.
+        moves = self.jumps.copy()
+        lone = np.flatnonzero((moves[1:-1] != 0) & (moves[2:] == 0)) + 1
+        back = lone[(level[lone + 1] - level[lone]) / (level[lone] - level[lone - 1]) < -0.5]
+        moves[back + 1] = -moves[back]
+        for first, stop in zip(*(ends.tolist() for ends in runs(moves)), strict=True):
+            if run := self._excursion(first - 1, stop - 1, done):
+                yield run
+                level[run.first : run.stop], done = run.expected, run.stop
+        if self.jumps[-1] and done < len(level) - 1 and (run := self._last()):
+            yield run
+
+    def margin(self, value: float) -> float:
+        return min(self.above - value, value - self.below)
+
+    def worse(self, value: float, other: float) -> bool:
+        """Whether a value is nearer a limit than another, or further in the direction of wear."""
+        if self.limited:
+            return self.margin(value) < self.margin(other)
+        return self.wear * (value - other) > 0
+
+    def _first_is_off(self) -> bool:
+        """A steep start may be running-in, so a jump that could be wear must change the magnitude
+        as well as dwarf all that follows."""
+        first, second = self.level[:2].tolist()
+        rest = self.level[1:]
+        if self.worse(first, second) or (
+            not self.wear and (rest[-1] - second) * (first - second) > 0
+        ):
+            return abs(first - second) > float(np.ptp(rest[:FEW]))
+        tenfold = first * second > 0 and max(first / second, second / first) >= TENFOLD
+        return tenfold and abs(first - second) > _DWARFS * float(np.ptp(rest[: 4 * FEW]))
+
+    def _excursion(self, top: int, landing: int, done: int) -> Run | None:
+        """The readings before a move, if it brings the record back to where it was before them.
+
+        Their core is those above a third of the move. `done` is where the last such run stopped.
+        """
+        level, count = self.level, len(self.level)
+        peak, after = level.item(top), level.item(landing)
+        sign, drop = (1 if peak > after else -1), abs(peak - after)
+        base, noise = sign * after, _DWARFS * self.scale.item(top)
+        core = top + 1 - _length_above(level[max(done - 1, 0) : top + 1], sign, base + drop / 3)
+        if not max(done, 1, top - _FURTHEST) <= core <= top:
+            return None
+        stop = top + max(int(np.count_nonzero(sign * level[top:landing] > base + drop / 12)), 1)
+        unknown = not self.wear and not self.limited
+        bad = self.worse(peak, after) or (unknown and 2 * (stop - core) < count)
+        sudden = sign * (level[core] - level[core - 1]) > drop / 2
+        # The foot of a bad run that began gradually belongs to it.
+        foot = 0 if sudden or not bad else _length_above(level[done:core], sign, base + noise)
+        first = core - foot if foot <= min(2 * (stop - core), core - done - 1) else core
+        length = stop - first
+        # A bad run may be long, as an upset is. It takes two later readings to refute it.
+        brief = length <= min(FEW, count / 3)
+        if length > 1 and not (count - stop > 1 and (brief or first > 2) if bad else brief):
+            return None
+        before = sign * middle(level[max(first - length, 0) : first])
+        later = sign * middle(level[stop : stop + length])
+        height = sign * middle(level[core : top + 1]) - max(before, later)
+        if height < drop / 2 or abs(before - later) > height / 2:
+            return None
+        # Wear that a renewal undid is no upset. An upset leaves the signal no better than before,
+        # and it begins suddenly, or else after a calm that lasted several times as long as it does.
+        if length > 1 and bad and before - later > max(noise, drop / 10):
+            return None
+        if length > 1 and not sudden:
+            calm = level[max(first - 3 * length, 0) : first]
+            if first < 3 * length or np.ptp(calm) > max(drop / 3, 2 * noise):
+                return None
+        return Run(first, stop, sign * (before + later) / 2)
+
+    def _last(self) -> Run | None:
+        """Nothing can refute the last reading, so it goes only if it is no worse than the one
+        before. Where there is no life to lengthen, a slipped decimal point is enough."""
+        level, time, count = self.level, self.time, len(self.level)
+        before, last = level[-2:].tolist()
+        step = before - level.item(-3) if count > 2 else 0.0
+        stretch = max((time[-1] - time[-2]) / (time[-2] - time[-3]), 1) if step else 1
+        if step * (last - before) > 0 and abs(last - before) < _DWARFS * abs(step) * stretch:
+            return None
+        if self.limited:
+            aside = self.margin(last) > 0 and not self.worse(last, before)
+        else:
+            turned = (before - level.item(0)) * (last - before) < 0
+            clear = abs(before - level.item(0)) > _DWARFS * self.scale[-1]
+            better = self.worse(before, last) if self.wear else turned and clear
+            aside = count > 2 and (better or slipped(last, before) is not None)
+        return Run(count - 1, count, before, not aside) if aside or count > 2 else None
+
+
+def _length_above(level: FloatArray, sign: int, foot: float) -> int:
+    """How many of the last readings stand above `foot`. Most runs are short, so look near first."""
+    for reach in (FEW, _FURTHEST + 1):
+        low = sign * level[: -reach - 1 : -1] <= foot
+        if low.any():
+            return int(low.argmax())
+    return len(low)

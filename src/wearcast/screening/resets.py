@@ -1,111 +1,131 @@
-"""Finding replacements and cleanings that nobody logged."""
+"""Finding replacements and cleanings that nobody logged.
+
+A reset is a jump against the wear that two readings confirm, that undoes most of the wear so far,
+and that lasts. A rested battery or a seasonal swing recovers too, but little, briefly or slowly.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
-from wearcast.core.compiled import compiled
-from wearcast.screening.noise import LONG, Noise
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.screening.batch import Batch, middle, runs
+from wearcast.screening.steps import TENFOLD, Steps, threshold
 
-_CLEAR = 2.0  # The score from which a step gets a closer look.
-_PLAIN = 10.0  # The score from which it is plain, however few readings show the noise.
-RARE = 2e-3  # How often noise alone may pass for a reset, in a record from which none is expected.
-_ABOVE_SCATTER = 4.0  # A long record can prove a small step, but a reset is not small.
-_OF_RANGE = 0.08  # Nor is it a detail beside all that the record spans.
-# A rested battery recovers too, but little and briefly. A reset undoes this share of the wear and
-# buys this share of the time that the wear took, or else it holds for this many readings.
-_UNDONE, _BOUGHT, _HOLDS = 0.55, 0.5, 24
-
-
-def find_resets(
-    time: FloatArray, wear: FloatArray, noise: Noise, chance: float, *, guessed: bool
-) -> list[int]:
-    """The index of the first reading after each reset. `wear` is signed so that it rises.
-
-    `chance` is how often noise alone may pass for one. Where that sign is `guessed`, a step
-    is a reset only if clear wear came before it.
-    """
-    count = len(time)
-    if count < (3 if noise.freedom else 4):
-        return []
-    # Wide windows see through noise, but only narrow ones fit between resets that come often.
-    width = min(max(count // 12, 5), 24)
-    wide = _with_width(time, wear, noise, chance, guessed, width)
-    narrow = _with_width(time, wear, noise, chance, guessed, 3) if count > LONG else []
-    return narrow if len(narrow) > max(len(wide), count / width / 3, 2) else wide
+_FAINT = 2.5  # A step of this many standard deviations gets a closer look, if it holds.
+_PLAIN = 10.0  # A fitted step of this many is plain, however few readings show the noise.
+_UNDONE = 0.5  # The share of the wear that a reset undoes, and of its time that it buys.
+_OF_RANGE = 0.1  # A reset is no detail beside all that the record spans.
+_REACH = 8  # Readings on each side of a fitted step.
+# Where a group has three resets and one for every ten records, a faint step is more likely a reset
+# than noise, so the thresholds are lowered to this share.
+_EXPECTED = 0.6
 
 
-def _with_width(
-    time: FloatArray, wear: FloatArray, noise: Noise, chance: float, guessed: bool, width: int
-) -> list[int]:
-    count, steps = len(time), np.zeros((len(time), 4))
-    if not _fit_steps(time, wear, width, noise.size, steps):
-        return []
-    resets: list[int] = []
-    least = _OF_RANGE * np.ptp(wear)
-    for index in np.flatnonzero((steps[:, 0] > _CLEAR) & (steps[:, 1] > least)).tolist():
-        score, drop, level, freedom = steps[index].tolist()
-        near = steps[max(index - 2, 0) : index + 3, 0]
-        bar = noise.bar(int(freedom), chance / count)
-        if score < near.max() or score <= (min(bar, _PLAIN) if freedom > 1 else bar):
-            continue
-        first = resets[-1] if resets else 0
-        worn = level - float(np.median(wear[first : first + 1 + min((index - first) // 8, width)]))
-        if worn < (drop / 4 if guessed and not resets else -drop / 2):
-            continue
-        due = time.searchsorted(time[index] + _BOUGHT * (time[index - 1] - time[first]), "right")
-        most = drop >= _UNDONE * worn and _stays_below(wear[index : max(due, index + 2)], level)
-        held = wear[index : index + _HOLDS]
-        if most or (len(held) >= _HOLDS / 2 and _stays_below(held, level - drop / 3)):
-            resets.append(index)
+@dataclass(frozen=True)
+class Reset:
+    """`index` is that of the first reading after it. No renewal makes a signal many times better
+    than new, so from one that is `too_good` on, the readings are probably in another unit."""
+
+    index: int
+    too_good: bool = False
+
+
+def find_resets(series: Batch, steps: Steps) -> list[Reset]:
+    """The resets of records that have one reading at each time, indexed as `series` is."""
+    resets = list(_resets(series, steps, np.ones(len(series.group))))
+    sizes = np.bincount(series.group)
+    groups = series.group[series.record[[reset.index for reset in resets]]]
+    common = np.bincount(groups, minlength=len(sizes)) >= np.maximum(3, sizes / 10)
+    if common.any():
+        resets = list(_resets(series, steps, np.where(common[series.group], _EXPECTED, 1.0)))
     return resets
 
 
-def _stays_below(wear: FloatArray, level: float) -> bool:
-    return int(np.count_nonzero(wear > level)) <= len(wear) // 8
+def _resets(series: Batch, steps: Steps, strictness: FloatArray) -> Iterator[Reset]:
+    firsts, stops = runs(_candidates(series, steps, strictness))
+    moves = zip(series.record[firsts].tolist(), firsts.tolist(), stops.tolist(), strict=True)
+    for record, own in groupby(moves, lambda move: move[0]):
+        span, known = series.span(record), series.wear.item(record) != 0
+        time, value = series.time[: span.stop], series.value[: span.stop]
+        start, least = span.start, _OF_RANGE * float(np.ptp(value[span]))
+        for _, first, stop in own:
+            top, landing = first - 1, stop - 1
+            sign = 1 if value[top] > value[landing] else -1
+            drop = sign * float(value[top] - value[landing] + steps.trend[first:stop].sum())
+            if drop < least or top <= start:
+                continue
+            new = middle(value[start : start + 1 + min((top - start) // 8, _REACH)])
+            worn, jumps = sign * (value.item(top) - new), np.count_nonzero(steps.jumps[first:stop])
+            # With no wear before it, a step must be plainly against a known direction of wear.
+            unworn = known and jumps == stop - first == 1
+            if not (-drop / 2 if unworn else drop / 4) <= worn <= drop / _UNDONE:
+                continue
+            if not _lasts(time, value, start, top, landing, sign):
+                continue
+            if not jumps:
+                near = slice(max(first - _REACH, start), landing + _REACH)
+                score = _score(time[near], sign * value[near], landing - near.start, steps, record)
+                if not score > strictness[record]:
+                    continue
+            if known and sign < 0 and value[landing] / TENFOLD > new > _PLAIN * steps.noise[record]:
+                yield Reset(landing, too_good=True)
+                break
+            yield Reset(landing)
+            start = landing
 
 
-@compiled
-def _fit_steps(
-    time: FloatArray, wear: FloatArray, width: int, noise: float, steps: FloatArray
+def _candidates(series: Batch, steps: Steps, strictness: FloatArray) -> IntArray:
+    """The direction of each step against the wear that the readings beyond it bear out."""
+    size, direction = np.abs(steps.excess), np.sign(steps.excess).astype(int)
+    faint = (_FAINT * np.sqrt(2) * strictness * steps.noise)[series.record]
+    large = size > np.maximum(faint, 1.5 * np.abs(steps.trend))
+    at = np.flatnonzero(large & (direction != series.wear[series.record]))
+    record = series.record[at]
+    at = at[(at > series.firsts[record] + 1) & (at < series.stops[record] - 1)]
+    wider = steps.excess[at - 1] + steps.excess[at] + steps.excess[at + 1]
+    at = at[direction[at] * wider > faint[at] * strictness[series.record[at]]]
+    marks = np.zeros(len(series), int)
+    marks[at] = direction[at]
+    return marks
+
+
+def _lasts(
+    time: FloatArray, value: FloatArray, start: int, top: int, landing: int, sign: int
 ) -> bool:
-    """For each gap with two readings after it, fit a step between two lines of one slope.
+    """Whether the drop is lost again no more than twice as fast as it was lost the first time.
 
-    Fills in its score, its size, the level before it and the fit's degrees of freedom, and says
-    whether any step is clear.
+    That is asked of the whole drop, and of its better half, which a passing recovery soon loses.
     """
-    count, any_clear = len(time), False
-    for k in range(1 if count < 12 else 2, count - 1):  # One odd first reading is no life.
-        if time[k] == time[k - 1] or wear[k] >= wear[k - 1] or wear[k + 1] >= wear[k - 1]:
-            continue
-        first, stop = k - width if k > width else 0, k + width if k + width < count else count
-        t0, w0, tt0, tw0, ww0 = _moments(time, wear, first, k, k)
-        t1, w1, tt1, tw1, ww1 = _moments(time, wear, k, stop, k)
-        tt, tw, freedom = tt0 + tt1, tw0 + tw1, stop - first - 3
-        slope = tw / tt if tt > 0 else 0.0
-        scatter = np.sqrt(abs(ww0 + ww1 - slope * tw) / freedom) if freedom else 0.0
-        scatter = scatter if scatter > noise else noise
-        drop = w0 - w1 + slope * (t1 - t0)
-        if (count > LONG and drop < _ABOVE_SCATTER * scatter) or wear[k - 1] - wear[k] < drop / 3:
-            continue
-        leverage = 1 / (k - first) + 1 / (stop - k) + ((t1 - t0) ** 2 / tt if tt > 0 else 0.0)
-        score = drop / (np.sqrt(leverage) * scatter)
-        level = w0 + slope * (time[k - 1] - time[k] - t0)
-        steps[k, 0] = score
-        steps[k, 1] = drop
-        steps[k, 2] = wear[k] + level
-        steps[k, 3] = freedom
-        any_clear |= score > _CLEAR
-    return any_clear
+    old, new = sign * value[start : top + 1], value[landing:]
+    high, low = old.item(-1), sign * value.item(landing)
+    half, took = (high + low) / 2, time[top] - time[start]
+    in_better_half = float(np.mean((old >= low) & (old < half)))
+    if low < old.item(0):  # The record saw only part of that wear, so all of it took longer.
+        took *= (high - low) / max(high - old.item(0), (high - low) / 5)
+        in_better_half = max(in_better_half, 0.5 * (half < old.item(0)))
+    for level, share, allowed in ((high, 1.0, 1 / 8), (half, in_better_half, 1 / 2)):
+        count = time[landing:].searchsorted(time[landing] + _UNDONE * share * took, "right")
+        after = sign * new[: max(count, 2)]
+        if np.count_nonzero(after >= level) > allowed * len(after):
+            return False
+    return True
 
 
-@compiled
-def _moments(
-    time: FloatArray, wear: FloatArray, first: int, stop: int, origin: int
-) -> tuple[float, float, float, float, float]:
-    """A window's means, measured from the reading at `origin`, and its centred sums of products."""
-    st = sw = tt = tw = ww = 0.0
-    for j in range(first, stop):
-        t, w = time[j] - time[origin], wear[j] - wear[origin]
-        st, sw, tt, tw, ww = st + t, sw + w, tt + t * t, tw + t * w, ww + w * w
-    n = stop - first
-    return st / n, sw / n, tt - st * st / n, tw - st * sw / n, ww - sw * sw / n
+def _score(time: FloatArray, wear: FloatArray, landing: int, steps: Steps, record: int) -> float:
+    """The drop between two lines of one slope, over the most that their scatter could give."""
+    sides = (slice(landing), slice(landing, None))
+    t, w = (np.concatenate([x[side] - x[side].mean() for side in sides]) for x in (time, wear))
+    slope, freedom = (t @ w) / (t @ t), len(time) - 3
+    apart = time[landing:].mean() - time[:landing].mean()
+    drop = wear[:landing].mean() - wear[landing:].mean() + slope * apart
+    scatter = max(np.sqrt(np.sum((w - slope * t) ** 2) / freedom), steps.grain[record])
+    if steps.freedom[record] > freedom:
+        scatter, freedom = max(scatter, steps.noise[record]), steps.freedom[record]
+    leverage = np.sqrt(1 / landing + 1 / (len(time) - landing) + apart**2 / (t @ t))
+    # The largest of n noises is about √(2 ln n), so a long record asks for more.
+    least = 1 + np.sqrt(2 * np.log(2 * steps.freedom[record] + len(time)))
+    needed = np.clip(threshold(freedom), least, _PLAIN if freedom > 1 else None)
+    return float(drop / (needed * scatter * max(leverage, 1)))

@@ -11,8 +11,7 @@ from wearcast.core.errors import InputError
 from wearcast.kalman.denoising import fitted
 from wearcast.kalman.fitted import Estimates, Fit
 from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
-from wearcast.screening.noise import Noise, directions, own_noise, usable_noise
-from wearcast.screening.outliers import Finding, screen
+from wearcast.screening.findings import Outlier, screen_series
 
 _ALWAYS_REFIT = 40  # The forward filter refits at each of so many readings, and then ever less.
 _FALSE_FLAGS = 0.02  # The chance that noise alone gets any reading of a series flagged.
@@ -25,13 +24,12 @@ class Screened:
     fit: Fit
     estimates: Estimates
     used: BoolArray
-    findings: list[Finding]
+    findings: list[Outlier]
     stepped: bool  # The record has steps or sharp bends, so the noise was taken from between them.
 
 
 def screened(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Screened:
-    noise = usable_noise(own_noise(time, value), len(time), Noise())
-    findings = screen(time, value, noise, directions([value])[0], None)
+    findings, noise, freedom = screen_series(time, value)
     used = np.ones(len(time), bool)
     used[[finding.index for finding in findings if not finding.kept]] = False
     if count_times(time[used]) < FEWEST_TIMES:
@@ -41,10 +39,10 @@ def screened(time: FloatArray, value: FloatArray, start: float | None, recipe: R
     # A step is no Gaussian wander, so part of it passes for noise and clean readings get moved.
     # The sign is that the estimates are far less sure than the readings between the steps.
     stepped = bool(
-        recipe == Recipe(recipe.law) and noise.freedom > 3 and np.median(found.std) > 2 * noise.size
+        recipe == Recipe(recipe.law) and freedom > 6 and np.median(found.std) > 2 * noise
     )
     if stepped:
-        fit = fitted(time[used], value[used], start, replace(recipe, noise_variance=noise.size**2))
+        fit = fitted(time[used], value[used], start, replace(recipe, noise_variance=noise**2))
         found = fit.estimates(time, value, used)
     return Screened(fit, found, used, findings, stepped and bool(np.ptp(value[used])))
 
