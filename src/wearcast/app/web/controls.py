@@ -146,9 +146,9 @@ def _rows(
         yield [Control("text", name, first, offered | columns | option.menu(), automatic or usual)]
     elif kind & (Kind.COLUMN | Kind.TEXT):
         choices = columns | option.menu()
-        usual = choices.pop(option.default, None)
+        usual = choices.pop(option.default, "auto")
         empty = automatic or ("Choose a column" if kind & FILES else "Automatic")
-        yield [_menu(name, first, empty if usual in (None, "auto") else usual, choices)]
+        yield [_menu(name, first, empty if usual == "auto" else usual, choices)]
         if words and kind & (Kind.LIST | Kind.SEVERAL):
             for word in [*words[1:], ""]:
                 label = f"{option.label}: another"
