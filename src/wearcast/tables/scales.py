@@ -21,14 +21,15 @@ _WALL_STEP = 1.6  # The largest ratio that wear alone puts between two readings 
 _OTHER_STEP = 1.1  # Other signals can really jump, so they must match a factor closely.
 
 
-def check_one_unit(table: Table, column: str, assets: Sequence[Asset]) -> None:
+def check_one_unit(table: Table, column: str, assets: Sequence[Asset], wall: bool = False) -> None:
     """Ask, if an asset's readings jump by the factor between two units and then stay there.
 
-    A single odd reading is left to screening, unless most assets have one.
+    A single odd reading is left to screening, unless most assets have one. The column is of a
+    `wall`, which cannot really jump, if the caller or its header says so.
     """
     if not assets:
         return
-    wall = words.holds(column, words.WALL) and not words.holds(column, ("loss", "rate", "change"))
+    wall |= words.holds(column, words.WALL) and not words.holds(column, ("loss", "rate", "change"))
     values = np.concatenate([asset.signal.value for asset in assets])
     ends = np.cumsum([len(asset.signal) for asset in assets])
     with np.errstate(all="ignore"):

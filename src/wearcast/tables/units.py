@@ -51,12 +51,16 @@ def split_unit(header: str) -> tuple[str, str]:
     header = header.replace("（", "(").replace("）", ")")
     if match := _BRACKETED.fullmatch(header):
         name, unit = match[1], (match[2] or match[3] or match[4] or "").strip()
-        minimum = _folded(unit) == "min" and not words.holds(name, words.TIME + words.AGE)
-        if name and not minimum and (match[2] is not None or is_unit(unit)):
+        if name and not means_minimum(name, unit) and (match[2] is not None or is_unit(unit)):
             return name, "" if unit == "-" else unit
     if (match := _TRAILING.fullmatch(header)) and _ends_in_unit(match[1], match[2]):
         return match[1], match[2]
     return header, header if _folded(header) in ("mm", "mils", "inches") else ""
+
+
+def means_minimum(name: str, unit: str) -> bool:
+    """Whether "min" beside this name is short for minimum, and not for minutes."""
+    return _folded(unit) == "min" and not words.holds(name, words.TIME + words.AGE + words.DURATION)
 
 
 def time_unit(header: str, unit: str) -> str:

@@ -11,7 +11,7 @@ from wearcast.core.arrays import BoolArray
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind, commonest
 from wearcast.tables.cells.text import NO_NAME, as_text
-from wearcast.tables.units import is_unit, split_unit
+from wearcast.tables.units import is_unit, means_minimum, split_unit
 
 Grid = Sequence[Sequence[Any]]
 HEAD_ROWS = 200
@@ -171,7 +171,7 @@ def _named(texts: list[list[str]], block: list[int], kinds: list[Kind]) -> Heade
             name = joined[at] if still_alike[joined[at]] == 1 else f"{name} (column {letter(at)})"
         names.append(name)
     units = [
-        unit or split_unit(name)[1] or split_unit(group)[1]
+        ("" if means_minimum(name, unit) else unit) or split_unit(name)[1] or split_unit(group)[1]
         for unit, name, group in zip(unit_row, lowest, groups, strict=True)
     ]
     aliases = [[*stack, both] for stack, both in zip(stacks, joined, strict=True)]

@@ -159,7 +159,7 @@ def _understood(
         register, layout = understood(table)
     for marks in own.get("replaced", ()):
         register = with_any_events(register, table, layout, marks, marks)
-    check_one_unit(table, walls[0], register.assets)
+    check_one_unit(table, walls[0], register.assets, wall=True)
     notes = check_limits(table, register.assets, labelled)
     if by_row:
         notes.append(
