@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -14,7 +13,6 @@ from scipy import stats
 
 import wearcast
 from wearcast.core.clock import Clock
-from wearcast.fleet.assess import assess_register
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart
 from wearcast.report.drawing import svg
@@ -88,9 +86,7 @@ def test_a_log_scale_passes_over_what_it_cannot_show():
 
 
 def test_both_limits_are_drawn(walls):
-    one = wearcast.assess(walls(["A"]), below=2.125, method="drift")
-    both = replace(one.register, assets=(replace(one.register.assets[0], above=12),), rising=None)
-    result = assess_register(both, one.settings, one.workers)
+    result = wearcast.assess(walls(["A"]), below=2.125, above=12, method="drift")
     low, high = asset_chart(result, "A").y_ends
     assert marks_of(result, "A")["limits, 2.125 and 12"].y.tolist() == [2.125, 12]
     assert low < 2.125 and high > 12
@@ -153,6 +149,13 @@ def test_plot_takes_dates_in_a_zone(walls):
     table["date"] = table["date"].dt.tz_localize("Europe/Berlin")
     ax = wearcast.plot(wearcast.assess(table, below=2, method="drift"), ax=Figure().add_subplot())
     assert [label.get_text() for label in ax.get_yticklabels()] == ["A", "B"]
+
+
+def test_plot_takes_any_spelling_and_gives_a_location_its_worst_point(walls):
+    table = walls(["Bottom", "Top"]).rename(columns={"asset": "Point"}).assign(Location="P-101")
+    result = wearcast.assess(table, below=2, method="drift")
+    title = wearcast.plot(result, "p 101", Figure().add_subplot()).get_title()
+    assert title == "P-101 / Bottom"
 
 
 def test_plot_names_what_it_could_draw(assessed):

@@ -4,6 +4,8 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import wearcast
 from wearcast.evaluation.track_record import TrackRecord
@@ -91,6 +93,18 @@ def test_the_headline_gives_the_reading_that_is_past_the_limit():
     assert "is past its limit of 3.0: it read 2.8 at 3." in document.headline[0]
     assert (row.status, row.life_low, row.last_reading) == ("past_limit", 0, 2.8)
     assert document.gravity == "alarm" and result.probability_before(3).item() == 1
+
+
+@settings(max_examples=12)
+@given(st.integers(1, 9), st.integers(0, 600), st.sampled_from([1, -1]), st.booleans())
+def test_a_last_reading_past_the_limit_always_leads_the_report(count, past, sign, replicated):
+    last = (600 - past) / 100
+    times = [*range(count), count - replicated]
+    table = pd.DataFrame({"time": times, "value": sign * np.r_[10 - 0.01 * np.arange(count), last]})
+    result = wearcast.assess(table, **{"below" if sign > 0 else "above": 6 * sign}, method="drift")
+    document = describe(result)
+    assert document.gravity == "alarm" and "is past its limit" in document.headline[0]
+    assert float(re.search(r"it read (\S+)", document.headline[0])[1]) == sign * last
 
 
 def test_good_news_is_not_claimed_for_an_asset_without_a_life(walls):

@@ -17,7 +17,7 @@ from wearcast.report.chart import Chart, Mark
 from wearcast.report.drawing.scales import SCALES
 from wearcast.report.drawing.ticks import ticks
 from wearcast.report.escaping import plain
-from wearcast.report.parts import Charts, Document, describe
+from wearcast.report.parts import Charts, describe
 from wearcast.report.text import shortened
 
 _POINTS = 0.75  # In a pixel.
@@ -52,7 +52,7 @@ def plot(result: Any, name: Hashable | None = None, ax: Axes | None = None) -> A
     ax
         The axes to draw on. By default, those of a new pyplot figure.
     """
-    return draw_chart(_named(describe(result), name), ax)
+    return draw_chart(_named(result, name), ax)
 
 
 def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
@@ -72,8 +72,8 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _named(document: Document, name: Hashable | None) -> Chart:
-    parts = document.parts
+def _named(result: Any, name: Hashable | None) -> Chart:
+    parts = describe(result).parts
     draws = {k: v for part in parts if isinstance(part, Charts) for k, v in part.draws.items()}
     if not draws:
         raise InputError("This result has no chart.", "name")
@@ -81,6 +81,13 @@ def _named(document: Document, name: Hashable | None) -> Chart:
         return next(iter(draws.values()))()
     if draw := draws.get(name) or {str(key): draws[key] for key in draws}.get(str(name)):
         return draw()
+    # Any spelling that the reader merged will do. A location gives its most urgent point.
+    if register := getattr(getattr(result, "assessment", result), "register", None):
+        points = register.points_of(name)
+        meant = {point.name for point in points} | {point.location for point in points}
+        for key in draws:
+            if key in meant:
+                return draws[key]()
     some = ", ".join(f'"{key}"' for key in list(draws)[:6])
     raise InputError(f'No asset or chart is called "{name}". Try one such as {some}.', "name")
 

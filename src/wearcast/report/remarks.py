@@ -20,6 +20,7 @@ _KIND_WORDS = {
     "set_aside": "outlier",
     "excursion": "was past limit",
     "burst": "spell of fast wear",
+    "worst_point": "worst point used",
     "reset": "renewed",
     "borrowed": "one reading",
     "unmeasured": "not read since renewal",

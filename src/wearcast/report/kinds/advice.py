@@ -74,6 +74,8 @@ def _first_action(lives: Lives) -> str:
         return f"Inspect {listed(overdue)} now."
     if unsure := list(dict.fromkeys([*lives.flagged("remeasure"), *lives.unknown])):
         return f"Measure {listed(unsure)} again."
+    if returned := lives.flagged("excursion"):
+        return f"Find out why {listed(returned)} went past the limit, and what harm it did."
     if away := lives.flagged("moving_away"):
         return f"Check that the limit is on the right side for {listed(away)}."
     row = lives.upcoming
