@@ -7,7 +7,7 @@ import scoringrules
 from sklearn import metrics
 
 import wearcast
-from wearcast.evaluation.scores import crps, life_scores
+from wearcast.evaluation.metrics import crps, life_scores
 from wearcast.forecasters.drift import Drift
 from wearcast.simulate.fleets import fleet
 

@@ -1,4 +1,4 @@
-"""Each trial set against its outcome, and all of them gathered into tables."""
+"""Each forecast scored against its outcome, and all the scores gathered into tables."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.evaluation.scores import crps
-from wearcast.evaluation.trials import Trial
+from wearcast.evaluation.metrics import crps
+from wearcast.evaluation.splitter import Split
 from wearcast.pipeline.verdict import judge
 
 _READING_COLUMNS = ["time", "reading", "low", "median", "high", "crps", "scored"]
@@ -20,7 +20,7 @@ _LIFE_COLUMNS = ["end", "life_used", "true_life", "life_low", "life_median", "li
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class Scores:
     """One forecast: a row of numbers for each later reading, and one for its life if that ended."""
 
     asset: Hashable
@@ -30,22 +30,24 @@ class Marks:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class ScoreTables:
+    """The `forecasts` and `lives` of a `Backtest`, and what could not be scored."""
+
     forecasts: pd.DataFrame
     lives: pd.DataFrame
     notes: tuple[Note, ...]
 
 
-def mark(
-    trial: Trial, *, rising: bool | None, horizon: float, band: FloatArray, alpha: float
-) -> Marks | None:
+def score(
+    split: Split, *, rising: bool | None, horizon: float, band: FloatArray, alpha: float
+) -> Scores | None:
     """None if the forecaster has nothing to say."""
-    case, outcome, samples = trial.case, trial.outcome, trial.readings()
+    case, outcome, samples = split.case, split.outcome, split.readings()
     if samples is None:
         return None
     later, lives = outcome.later, []
-    ends, scores = sample_quantiles(samples, band), crps(samples, later.value)
-    readings = np.column_stack([later.time, later.value, ends, scores, outcome.scored])
+    ends, losses = sample_quantiles(samples, band), crps(samples, later.value)
+    readings = np.column_stack([later.time, later.value, ends, losses, outcome.scored])
     true = outcome.end - case.now
     if true > 0 and (life := judge(case, rising=rising, horizon=horizon, band=band).life):
         current = case.history.current
@@ -53,20 +55,20 @@ def mark(
         within = np.mean(np.abs(life.times - true) <= alpha * true)
         lives = [outcome.end, age / (age + true), true, *life.quantiles(band), within]
     life_rows = np.array(lives).reshape(-1, len(_LIFE_COLUMNS))
-    return Marks(case.history.asset.name, case.now, readings, life_rows)
+    return Scores(case.history.asset.name, case.now, readings, life_rows)
 
 
-def sheets(marks: Mapping[str, Sequence[Marks | None]], register: Register) -> Sheet:
-    """Keep the trials that every method answered, so that all are scored on the same readings.
+def tabulate(scores: Mapping[str, Sequence[Scores | None]], register: Register) -> ScoreTables:
+    """Keep the splits that every method answered, so that all are scored on the same readings.
 
-    Each method's marks are of the same trials, in the same order. One that answered none of them
+    Each method's scores are of the same splits, in the same order. One that answered none of them
     is left out of the comparison.
     """
-    heard = {label: own for label, own in marks.items() if any(own)}
-    shared = [all(trial) for trial in zip(*heard.values(), strict=True)]
+    answered = {label: own for label, own in scores.items() if any(own)}
+    shared = [all(split) for split in zip(*answered.values(), strict=True)]
     kept = [
         (label, one)
-        for label, own in heard.items()
+        for label, own in answered.items()
         for one, everyone in zip(own, shared, strict=True)
         if one and everyone
     ]
@@ -79,12 +81,12 @@ def sheets(marks: Mapping[str, Sequence[Marks | None]], register: Register) -> S
     forecasts = _frame(kept, [one.readings for _, one in kept], _READING_COLUMNS, register)
     forecasts["scored"] = forecasts["scored"].astype(bool)
     lives = _frame(kept, [one.life for _, one in kept], _LIFE_COLUMNS, register)
-    unscored = int((~forecasts["scored"]).sum()) // len(heard)
-    return Sheet(forecasts, lives, tuple(_notes(marks, unscored)))
+    unscored = int((~forecasts["scored"]).sum()) // len(answered)
+    return ScoreTables(forecasts, lives, tuple(_notes(scores, unscored)))
 
 
 def _frame(
-    kept: Sequence[tuple[str, Marks]],
+    kept: Sequence[tuple[str, Scores]],
     blocks: Sequence[FloatArray],
     columns: Sequence[str],
     register: Register,
@@ -98,8 +100,8 @@ def _frame(
     return frame
 
 
-def _notes(marks: Mapping[str, Sequence[Marks | None]], unscored: int) -> Iterator[Note]:
-    for label, own in marks.items():
+def _notes(scores: Mapping[str, Sequence[Scores | None]], unscored: int) -> Iterator[Note]:
+    for label, own in scores.items():
         if not any(own):
             yield Note("untested", f"{label} had too little to go on for any forecast.")
         elif silent := own.count(None):

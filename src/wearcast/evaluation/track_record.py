@@ -2,32 +2,31 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Asset, counts_from_zero
+from wearcast.core.asset import Asset
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
-from wearcast.evaluation.trials import Hindsight, Trial
+from wearcast.evaluation.folds import FEWEST_TIMES, holdout_fold
+from wearcast.evaluation.splitter import Split, Splitter
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
-from wearcast.screening.history import History
 
-_SEEN = 0.7  # The share of a life's readings that its forecast is made from.
-_FEWEST_TIMES = 3  # Two to forecast from, and one to check.
 # The track record is printed by default, so its cost is bounded. A group is thinned only if it is
-# large, since the blend depends on the sisters that it has.
+# large, since a forecast depends on the sisters that it has.
 _MOST_ASSETS, _LARGE_GROUP, _MOST_READINGS, _MOST_SCORED = 200, 50, 200_000, 25
 
 
 @dataclass(frozen=True)
 class TrackRecord:
-    """Of so many later `readings` of so many `assets`, the band at `level` `held` so many.
+    """How many held-out readings fell inside the forecast interval.
 
+    `held` of the `readings` did, from so many `assets`, for intervals of probability `level`.
     `error` is the median's mean absolute error, and `line_error` that of a least-squares line.
     """
 
@@ -65,19 +64,14 @@ class TrackRecord:
 
 
 def track_record(register: Register, settings: Settings, workers: Workers) -> TrackRecord:
-    """Screening, learning and the blend's weights all start afresh on the shortened records."""
+    """Screening and learning start afresh on the shortened records."""
     assets = register.assets
     if settings.as_of is not None:
         assets = tuple(asset.until(settings.as_of) for asset in assets)
-    groups = _sample(assets)
-    register = replace(register, assets=tuple(asset for group in groups for asset in group))
-    histories = Hindsight.traced(register)
-    origins: dict[Hashable, float] = {}
-    for group in groups:
-        own = _origins([histories[asset.name] for asset in group], register.clock.calendar)
-        origins.update(zip((asset.name for asset in group), own, strict=True))
-    trials = Hindsight(register, histories, _MOST_SCORED).trials(origins, settings, workers)
-    tallies = workers.map("Testing", partial(_tally, band=settings.band), trials)
+    splitter = Splitter(replace(register, assets=_sample(assets)), _MOST_SCORED)
+    fold = holdout_fold(splitter.histories.values(), calendar=register.clock.calendar)
+    splits = splitter.split(fold, settings, workers)
+    tallies = workers.map("Testing", partial(_tally, band=settings.band), splits)
     if not (tested := [tally for tally in tallies if tally is not None]):
         return TrackRecord(settings.level)
     readings, held, error, line_error = np.sum(tested, axis=0).tolist()
@@ -85,14 +79,14 @@ def track_record(register: Register, settings: Settings, workers: Workers) -> Tr
     return TrackRecord(settings.level, len(tested), int(readings), int(held), *errors)
 
 
-def _sample(assets: Iterable[Asset]) -> list[list[Asset]]:
-    """Groups of assets to test on, chosen without regard to their readings' values."""
+def _sample(assets: Iterable[Asset]) -> tuple[Asset, ...]:
+    """The assets to test on, chosen without regard to their readings' values."""
     by_name: dict[Hashable, list[Asset]] = defaultdict(list)
     for asset in assets:
-        if len(asset.signal) >= _FEWEST_TIMES:
+        if len(asset.signal) >= FEWEST_TIMES:
             by_name[asset.group].append(asset)
     groups, rng = list(by_name.values()), np.random.default_rng(0)
-    chosen: list[list[Asset]] = []
+    chosen: list[Asset] = []
     room, readings = _MOST_ASSETS, _MOST_READINGS
     crowded = sum(map(len, groups)) > _MOST_ASSETS
     quota = max(_MOST_ASSETS // len(groups), _LARGE_GROUP) if crowded else _MOST_ASSETS
@@ -100,45 +94,22 @@ def _sample(assets: Iterable[Asset]) -> list[list[Asset]]:
         usual = sum(len(asset.signal) for asset in group) / len(group)
         size = min(len(group), quota, math.ceil(readings / usual))
         if 0 < size <= room:
-            chosen.append([group[index] for index in np.sort(rng.permutation(len(group))[:size])])
+            chosen += [group[index] for index in np.sort(rng.permutation(len(group))[:size])]
             room, readings = room - size, readings - round(size * usual)
-    return chosen
+    return tuple(chosen)
 
 
-def _origins(group: Sequence[History], calendar: bool) -> list[float]:
-    """Where to cut each record of one group. One that cannot be tested is left whole.
-
-    Where times are dates or years, and not ages, all are cut at once, so that no sister's later
-    readings inform an earlier forecast: at the time that leaves the most of them testable.
-    """
-    spans = np.array([_testable(history) for history in group])
-    earliest, own, end = spans[np.isfinite(spans[:, 1])].T
-    times = [history.asset.signal.time for history in group]
-    first, last = min(time[0] for time in times), max(time[-1] for time in times)
-    if not len(own) or (not calendar and counts_from_zero(max(first, 0), last - first)):
-        return spans[:, 1].tolist()
-    testable = ((earliest <= own[:, None]) & (own[:, None] < end)).sum(axis=1)
-    best = np.sort(own[testable >= 0.9 * testable.max()])
-    return [float(best[len(best) // 2])] * len(group)
-
-
-def _testable(history: History) -> tuple[float, float, float]:
-    """The earliest origin, the best one and the end, of the last life that is long enough."""
-    for places in reversed(history.places):
-        if len(time := np.unique(history.asset.signal.time[places])) >= _FEWEST_TIMES:
-            return time[1], time[round(_SEEN * len(time)) - 1], time[-1]
-    return np.inf, np.inf, np.inf
-
-
-def _tally(trial: Trial, band: FloatArray) -> tuple[int, int, float, float] | None:
+def _tally(split: Split, band: FloatArray) -> tuple[int, int, float, float] | None:
     """Readings, those held, and the summed errors of the forecast and of a straight line."""
-    scored = trial.outcome.scored
-    if not scored.any() or (samples := trial.readings()) is None:
+    scored = split.outcome.scored
+    if not scored.any() or (samples := split.readings()) is None:
         return None
-    truth, seen = trial.outcome.later.value[scored], trial.case.history.current.signal
+    truth, seen = split.outcome.later.value[scored], split.case.history.current.signal
     low, median, high = sample_quantiles(samples[scored], band).T
-    time = (seen.time - seen.time[-1]) / seen.span
-    line = np.polyval(np.polyfit(time, seen.value, 1), trial.ahead[scored] / seen.span)
+    centre, mean = seen.time.mean(), seen.value.mean()
+    time = (seen.time - centre) / seen.span
+    ahead = (seen.time[-1] + split.ahead[scored] - centre) / seen.span
+    line = mean + ahead * (time @ (seen.value - mean)) / (time @ time)
     rounding = 1e-12 * np.abs(truth)
     held = int(np.count_nonzero((low - rounding <= truth) & (truth <= high + rounding)))
     line_misses = np.abs(line - truth)

@@ -14,11 +14,12 @@ from wearcast.core.errors import InputError
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
-from wearcast.evaluation.origins import plan_cuts
-from wearcast.evaluation.scores import life_scores, reading_scores
-from wearcast.evaluation.scoring import Marks, Sheet, mark, sheets
-from wearcast.evaluation.trials import Hindsight
-from wearcast.fleet.backtested import Backtest
+from wearcast.core.source import cited
+from wearcast.evaluation.folds import plan_folds
+from wearcast.evaluation.metrics import life_scores, reading_scores
+from wearcast.evaluation.scoring import Scores, ScoreTables, score, tabulate
+from wearcast.evaluation.splitter import Splitter
+from wearcast.fleet.backtest_result import Backtest
 from wearcast.fleet.interface import BacktestOptions
 from wearcast.forecasters.protocol import Forecaster
 from wearcast.pipeline.cases import HORIZON_IN_RECORDS, longest_record
@@ -49,30 +50,30 @@ def backtest(
     known_drivers = options["known_drivers"]
     if not 0 < alpha < 1:
         raise InputError(f"Alpha must lie between 0 and 1, as 0.2 does; got {alpha}.", "alpha")
-    settings = Settings(horizon=horizon, level=level, seed=options["seed"])
-    rivals = _labelled(options["methods"], method, settings)
     workers = Workers(**picked(WorkerOptions, options))
     register = gather(table, **picked(TableOptions, options))
-    cuts, protocol = plan_cuts(register, options["scheme"], options["origins"])
-    histories, reach = Hindsight.traced(register), horizon or np.inf
-    hindsight = Hindsight(register, histories, _MOST_READINGS, reach, known_drivers)
+    reach = None if horizon is None else register.clock.span(horizon, "horizon")
+    settings = Settings(horizon=reach, level=level, seed=options["seed"])
+    methods = _labelled(options["methods"], method, settings)
+    folds, protocol = plan_folds(register, options["scheme"], options["origins"])
+    splitter = Splitter(register, _MOST_READINGS, settings.horizon or np.inf, known_drivers)
     furthest = HORIZON_IN_RECORDS * longest_record(register.assets)
-    work = partial(mark, rising=register.rising, horizon=furthest, band=settings.band, alpha=alpha)
-    marks: dict[str, list[Marks | None]] = {label: [] for label in rivals}
-    for done, (label, cut) in enumerate(product(rivals, cuts)):
-        progress("Backtesting", done, len(rivals) * len(cuts))
-        marks[label] += workers.map("", work, hindsight.trials(cut, rivals[label], workers))
-    sheet = sheets(marks, register)
-    progress("Backtesting", len(rivals) * len(cuts), len(rivals) * len(cuts))
-    screened = [note for history in histories.values() for note in history.notes]
+    work = partial(score, rising=register.rising, horizon=furthest, band=settings.band, alpha=alpha)
+    scores: dict[str, list[Scores | None]] = {label: [] for label in methods}
+    for done, (label, fold) in enumerate(product(methods, folds)):
+        progress("Backtesting", done, len(methods) * len(folds))
+        scores[label] += workers.map("", work, splitter.split(fold, methods[label], workers))
+    tables = tabulate(scores, register)
+    progress("Backtesting", len(methods) * len(folds), len(methods) * len(folds))
+    screened = [note for history in splitter.histories.values() for note in history.notes]
     return Backtest(
-        _table(list(rivals), sheet, register),
-        sheet.forecasts,
-        sheet.lives,
+        _table(list(methods), tables, register),
+        tables.forecasts,
+        tables.lives,
         " ".join([protocol, *_terms(register, known_drivers, level)]),
         level,
         known_drivers,
-        (*register.notes, *screened, *sheet.notes),
+        tuple(cited((*register.notes, *screened, *tables.notes), register.sources)),
         register,
     )
 
@@ -80,7 +81,7 @@ def backtest(
 def _labelled(methods: Any, method: Method | None, settings: Settings) -> dict[str, Settings]:
     """Each method's settings, under a label of its own."""
     if methods is not None and method is not None:
-        raise InputError("Give method or methods, not both.", "methods")
+        raise InputError("Give `method` or `methods`, not both.", "methods")
     given: Any = method or (("auto", "drift") if methods is None else methods)
     if isinstance(given, Mapping) and given:
         return {str(label): replace(settings, method=one) for label, one in given.items()}
@@ -96,13 +97,13 @@ def _labelled(methods: Any, method: Method | None, settings: Settings) -> dict[s
     return labelled
 
 
-def _table(labels: Sequence[str], sheet: Sheet, register: Register) -> pd.DataFrame:
+def _table(labels: Sequence[str], tables: ScoreTables, register: Register) -> pd.DataFrame:
     rows = []
     for label in labels:
-        own = sheet.forecasts[sheet.forecasts["scored"] & (sheet.forecasts["method"] == label)]
+        own = tables.forecasts[tables.forecasts["scored"] & (tables.forecasts["method"] == label)]
         rows.append({"method": label, **reading_scores(own)})
-        if register.rising is not None:
-            rows[-1] |= life_scores(sheet.lives[sheet.lives["method"] == label])
+        if any(asset.limit is not None for asset in register.assets):
+            rows[-1] |= life_scores(tables.lives[tables.lives["method"] == label])
     return pd.DataFrame(rows)
 
 

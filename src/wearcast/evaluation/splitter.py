@@ -1,24 +1,27 @@
-"""Forecasts made from part of a record, each joined to what happened afterwards."""
+"""The one way to cut records: into what a forecast may see, and what it is scored on."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.asset import Signal
+from wearcast.core.asset import Asset, Signal
 from wearcast.core.register import Register
+from wearcast.evaluation.folds import Fold
 from wearcast.pipeline.cases import Case, open_cases
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.screening.history import History, trace
+from wearcast.screening.margins import margins
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """What followed an origin. Only scoring sees this; no forecast does.
 
-    A reading in `later` is not `scored` if it is wild, or if the asset was renewed before it.
+    A reading in `later` is not `scored` if it is an outlier, or if the asset was renewed before it.
     `end` is when the life that was running at the origin reached its limit, or NaN if it did not.
     """
 
@@ -28,7 +31,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Split:
     """A case that knows nothing after its `now`, and the outcome to score it on."""
 
     case: Case
@@ -47,26 +50,25 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Hindsight:
-    """A register with its whole records traced, from which trials are cut.
+class Splitter:
+    """Cuts a register's records at the origins of a fold.
 
-    A trial is scored on at most `most_readings`, spread evenly, and no further than `reach` ahead.
+    A split holds out at most `most_readings`, spread evenly, and none further than `reach` ahead.
+    With `known_drivers`, forecasts see the drivers that followed, as a plan that came true.
     """
 
     register: Register
-    histories: Mapping[Hashable, History]
     most_readings: int
     reach: float = np.inf
     known_drivers: bool = False
 
-    @staticmethod
-    def traced(register: Register) -> dict[Hashable, History]:
-        histories = trace(register.assets, register.rising, register.clock)
+    @cached_property
+    def histories(self) -> dict[Hashable, History]:
+        """The whole records, screened. They say which later readings can be scored."""
+        histories = trace(self.register.assets, self.register.rising, self.register.clock)
         return {history.asset.name: history for history in histories}
 
-    def trials(
-        self, origins: Mapping[Hashable, float], settings: Settings, workers: Workers
-    ) -> list[Trial]:
+    def split(self, origins: Fold, settings: Settings, workers: Workers) -> list[Split]:
         """Cut the assets named at their origins, leave the others whole, and start from scratch:
         screening and learning see only what is left."""
         outcomes = {name: self._outcome(self.histories[name], at) for name, at in origins.items()}
@@ -81,7 +83,7 @@ class Hindsight:
         seen = replace(self.register, assets=assets)
         cases = open_cases(seen, replace(settings, as_of=None), workers)
         return [
-            Trial(replace(case, now=origins[name]), outcomes[name])
+            Split(replace(case, now=origins[name]), outcomes[name])
             for case in cases
             if (name := case.history.asset.name) in origins
             and len(outcomes[name].later)
@@ -93,19 +95,20 @@ class Hindsight:
         first, stop = signal.time.searchsorted([origin, origin + self.reach], "right")
         places = np.linspace(first, stop - 1, min(stop - first, self.most_readings))
         later, life = places.round().astype(int), _life_at(history, origin)
-        end = self._end(signal.select(life), history.asset.limit)
+        end = _end(history.asset, signal.select(life))
         return Outcome(signal.select(later), np.isin(later, life), end)
 
-    def _end(self, life: Signal, limit: float | None) -> float:
-        """Where the straight lines between the readings first meet the limit."""
-        if limit is None:
-            return np.nan
-        beyond = (life.value - limit) * (1 if self.register.rising else -1)
-        if not (beyond >= 0).any():
-            return np.nan
-        index = int((beyond >= 0).argmax())
-        pair = slice(max(index - 1, 0), index + 1)
-        return float(np.interp(0, beyond[pair], life.time[pair]))
+
+def _end(asset: Asset, life: Signal) -> float:
+    """Where straight lines between the readings nearest a limit first meet it, or else NaN."""
+    margin = margins(asset, life.value)
+    if not (margin <= 0).any():
+        return np.nan
+    times, firsts = np.unique(life.time, return_index=True)
+    beyond = -np.minimum.reduceat(margin, firsts)
+    index = int((beyond >= 0).argmax())
+    pair = slice(max(index - 1, 0), index + 1)
+    return float(np.interp(0, beyond[pair], times[pair]))
 
 
 def _life_at(history: History, origin: float) -> IntArray:
