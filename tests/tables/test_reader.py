@@ -244,12 +244,6 @@ def test_the_sheet_with_the_readings_is_chosen(survey, tmp_path, contents):
         load(path, sheet="Data")
 
 
-def test_two_sheets_of_readings_are_a_question(survey, tmp_path):
-    path = workbook(tmp_path / "a.xlsx", North=rows_of(survey), South=rows_of(survey)[:4])
-    with pytest.raises(InputError, match=r'"North" and "South".*`sheet`'):
-        load(path)
-
-
 def test_merged_cells_hold_their_value_in_every_row(survey, tmp_path, contents):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"default_date_format": "d/m/yy"}) as book:
         sheet = book.add_worksheet()

@@ -80,4 +80,4 @@ def name_key(name: object) -> str:
     text = str(int(name) if isinstance(name, float) and name.is_integer() else name)
     parts = [part.strip().casefold() for part in text.split(JOINT)]
     parts = [part.lstrip("0") or "0" if part.isdigit() else part for part in parts]
-    return " ".join(re.findall(r"^-(?=\d)|-$|\d+|[^\W\d_]+|[^\w\s-]", JOINT.join(parts)))
+    return " ".join(re.findall(r"^-(?=\d)|-$|\d+|[^\W\d_]+|[^\w\s°-]", JOINT.join(parts)))

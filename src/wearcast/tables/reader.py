@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,13 +27,14 @@ from wearcast.tables.formats.header import Header, letter
 from wearcast.tables.formats.sheet import Form, Sheet
 from wearcast.tables.formats.trimming import trim
 from wearcast.tables.formats.workbooks import SIGNATURES, read_workbook
+from wearcast.tables.joining.joined import JoinedTable
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.questions import NoRows, listed
+from wearcast.tables.questions import NoRows, Question, listed, quoted
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
 
-# The table and the file behind each living frame that `read` gave out, by the frame's id.
-_ORIGINS: dict[int, tuple[Table, bytes]] = {}
+# The table behind each living frame that `read` gave out, by the frame's id.
+_ORIGINS: dict[int, Table] = {}
 
 
 @with_options
@@ -41,7 +42,8 @@ def read(source: Readings, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
     """Read a table as engineers keep it, with its numbers as numbers and its dates as dates.
 
     It may be a CSV, text, xlsx, xls, ods or Parquet file, "-" for standard input, an open file, or
-    a pandas or polars frame.
+    a pandas or polars frame. A list of these, or a workbook with several sheets of readings, gives
+    one table.
 
     Returns
     -------
@@ -49,55 +51,145 @@ def read(source: Readings, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
         Its `attrs["units"]` holds the unit labels by column. A column with a cell such as "<0.01"
         stays text. Until the frame is changed, results made from it cite the file and its rows.
     """
-    table, data = _load(source, options, None)
+    table = load(source, **options)
     for column in table.kinds:
         if question := table.doubt(column):
             raise question
     frame = table.frame.copy(deep=False)
     frame.attrs = {"units": dict(table.units)}
-    _ORIGINS[id(frame)] = table, data
+    _ORIGINS[id(frame)] = table
     weakref.finalize(frame, _ORIGINS.pop, id(frame))
     return frame
 
 
 def load(
-    source: Any, *, shared: bool = False, name: str | None = None, **options: Unpack[ReadingOptions]
+    source: Any,
+    *,
+    shared: bool = False,
+    name: str | None = None,
+    prepare: Callable[[Table], Table] | None = None,
+    **options: Unpack[ReadingOptions],
 ) -> Table:
     """As `read`, but with all that is known about the table. Messages call it `name`.
 
-    Options that were given for several files at once are `shared`; see `Conventions`.
+    Options that were given for several files at once are `shared`; see `Conventions`. `prepare` is
+    applied to each file or sheet before they are joined.
     """
-    table, data = _load(source, options, name, shared)
-    if not data:
-        return table
-    return replace(table, source=replace(table.source, digest=hashlib.sha256(data).hexdigest()))
-
-
-def _load(
-    source: Any, options: ReadingOptions, name: str | None, shared: bool = False
-) -> tuple[Table, bytes]:
-    """The table and its file's bytes, which `read` has no need to hash."""
     given: dict[str, Any] = {**options, "shared": shared}
     sheet, encoding = given.pop("sheet", None), given.pop("encoding", None)
     stated = Conventions(**given)
     if stated.decimal not in (None, ".", ","):
         raise InputError(f'`decimal` must be "." or ","; got "{stated.decimal}".', "decimal")
+    sources = _several(source) or [(source, name)]
+    if len(sources) > 1:
+        stated = replace(stated, shared=True)
+    tables = [
+        table for one, called in sources for table in _tables(one, called, sheet, encoding, stated)
+    ]
+    if len(tables) == 1 and not (prepare and isinstance(tables[0], JoinedTable)):
+        return prepare(tables[0]) if prepare else tables[0]
+    tables = [
+        part for one in tables for part in (one.parts if isinstance(one, JoinedTable) else [one])
+    ]
+    return _joined(list(map(prepare, tables)) if prepare else tables)
+
+
+def _several(source: Any) -> list[tuple[Any, str | None]]:
+    """The members of a list of tables, or of a mapping of frames by name, with what to call each.
+
+    Other lists and mappings, such as one of dates or of columns, are one table, and give nothing.
+    """
+    if isinstance(source, Mapping) and source and all(map(_is_frame, source.values())):
+        return [(frame, str(title)) for title, frame in source.items()]
+    if not isinstance(source, list | tuple) or not any(map(_is_source, source[:2])):
+        return []
+    if len(source) == 1:
+        return [(source[0], None)]
+    return [
+        (
+            one,
+            f"table {at}"
+            if _is_frame(one) or not (isinstance(one, str | Table) or hasattr(one, "name"))
+            else None,
+        )
+        for at, one in enumerate(source, 1)
+    ]
+
+
+def _is_frame(source: Any) -> bool:
+    return hasattr(source, "columns")
+
+
+def _is_source(source: Any) -> bool:
+    if isinstance(source, str):  # A date, such as 14.03.2021, has no letters after its last point.
+        path = Path(source[:200])
+        return source == "-" or path.suffix[1:2].isalpha() or path.is_file()
+    return isinstance(source, os.PathLike | Table) or _is_frame(source) or hasattr(source, "read")
+
+
+def _tables(
+    source: Any,
+    name: str | None,
+    sheet: str | int | None,
+    encoding: str | None,
+    stated: Conventions,
+) -> list[Table]:
+    """The table in one file or frame, or one for each sheet of readings."""
+    if (origin := _ORIGINS.get(id(source))) and origin.frame.equals(source):
+        source = origin
+    if isinstance(source, JoinedTable):
+        parts = [_restated(part, stated) for part in source.parts]
+        return [source] if all(a is b for a, b in zip(parts, source.parts, strict=True)) else parts
     if isinstance(source, Table):
-        return _restated(source, stated), b""
-    if (origin := _ORIGINS.get(id(source))) and origin[0].frame.equals(source):
-        return _restated(origin[0], stated), origin[1]
-    if isinstance(source, pd.DataFrame | pd.Series) or not (
-        isinstance(source, str | os.PathLike) or hasattr(source, "read")
-    ):
-        return _from_frame(as_pandas(source), Source(name or Source.name), Form(), stated), b""
+        return [_restated(source, stated)]
+    if _is_frame(source) or not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
+        return [_from_frame(as_pandas(source), Source(name or Source.name), Form(), stated)]
     data, about = _open(source, name)
+    about = replace(about, digest=hashlib.sha256(data).hexdigest())
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return _from_frame(read_parquet(data, about.name), about, Form("parquet"), stated), data
-    if data.startswith(SIGNATURES):
-        return _from_sheet(read_workbook(data, about.name, sheet), about, stated), data
-    return _from_sheet(
-        read_delimited(data, about.name, encoding, stated.decimal), about, stated
-    ), data
+        return [_from_frame(read_parquet(data, about.name), about, Form("parquet"), stated)]
+    if not data.startswith(SIGNATURES):
+        return [
+            _from_sheet(read_delimited(data, about.name, encoding, stated.decimal), about, stated)
+        ]
+    try:
+        sheets = read_workbook(data, about.name, sheet)
+    except Question as question:
+        if not stated.shared or question.option != "sheet":
+            raise
+        sheets = read_workbook(data, about.name, None)  # The sheet is another file's.
+    if len(sheets) == 1:
+        return [_from_sheet(sheets[0], about, stated)]
+    titled = [
+        replace(about, name=f"{about.name}, sheet {quoted(one.form.sheet)}") for one in sheets
+    ]
+    return [
+        _from_sheet(*pair, replace(stated, shared=True))
+        for pair in zip(sheets, titled, strict=True)
+    ]
+
+
+def _joined(tables: list[Table]) -> Table:
+    """Sheets of one workbook that do not fit together are a question, which `sheet` settles."""
+    # Joining needs to know what columns mean, and that in turn reads survey headers with `load`.
+    from wearcast.tables.joining.join import join
+
+    first, titles = tables[0], [str(table.form.sheet) for table in tables]
+    if (
+        not first.form.sheet
+        or len({table.source.digest for table in tables}) > 1
+        or len(set(titles)) < len(titles)
+    ):
+        return join(tables)
+    name = first.source.name.rpartition(", sheet ")[0]
+    try:
+        return join(tables, name, sheets=True)
+    except Question:
+        raise
+    except InputError as error:
+        message = f"{name}: the sheets {listed(titles)} cannot be read as one table. {error}"
+        choices = [*titles, *(title for title in first.form.sheets if title not in titles)]
+        raise Question(f"{message} Or choose one with `sheet`.", "sheet", choices) from error
 
 
 def _restated(table: Table, stated: Conventions) -> Table:

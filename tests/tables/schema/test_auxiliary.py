@@ -147,3 +147,38 @@ def test_drivers_without_a_zone_are_in_that_of_the_readings():
     readings = pd.DataFrame({"date": dates.tz_localize("Europe/Paris"), "value": [1, 2, 3]})
     (asset,) = gather(readings, drivers=pd.DataFrame({"temp": [5, 6, 7]}, dates)).assets
     assert asset.drivers["temp"].time.tolist() == asset.signal.time.tolist()
+
+
+@pytest.mark.parametrize("empty", [[], pd.DataFrame(), pd.DataFrame(columns=["hours"]), "", "\n"])
+def test_any_empty_log_means_no_events(write, empty):
+    log = write(empty) if isinstance(empty, str) else empty
+    assert events(gather(READINGS, events=log)) == {n: [] for n in "ABC"}
+
+
+@pytest.mark.parametrize("said", ["Calibrated", "Re-calibration", "Adjusted", "zeroed"])
+def test_a_calibration_resets_drift_but_no_wear(said):
+    readings = READINGS.assign(Event=["", said, ""] * 3)
+    assert events(gather(readings))["A"] == [("calibration", 10, None)]
+    assert events(gather(readings, events="none"))["A"] == []
+    assert events(gather(readings.rename(columns={"value": "wear"})))["A"] == []
+
+
+@pytest.mark.parametrize("said", ["Repair", "Calibration check"])
+def test_words_that_are_no_event_are_named(said):
+    marked = gather(READINGS.assign(Event=["", said, ""] * 3), events="Event")
+    logged = gather(READINGS, events=[{"hours": 5, "event": said}])
+    for register in (marked, logged):
+        assert events(register)["A"] == []
+        assert any(f'"{said}" as no event' in note.message for note in register.notes)
+
+
+def test_a_workbook_has_its_events_on_a_sheet(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path, engine="xlsxwriter") as book:
+        READINGS.to_excel(book, sheet_name="First", index=False)
+        READINGS.assign(hours=READINGS["hours"] + 30).to_excel(book, sheet_name="More", index=False)
+        log = pd.DataFrame({"unit": ["B"], "hours": [5], "kind": ["cleaned"]})
+        log.to_excel(book, sheet_name="Events", index=False)
+    for options in ({}, {"events": "events"}, {"events": path}, {"events": path, "sheet": "More"}):
+        assert events(gather(path, **options))["B"] == [("cleaning", 5, None)]
+    assert events(gather(path, events="none"))["B"] == []

@@ -192,8 +192,10 @@ def test_units_that_disagree(write):
     inches = write("time,Thickness (mm),t_min (in)\n0,9,0.25\n1,8,0.25\n")
     assert gather(inches).assets[0].limit == pytest.approx(6.35)
     assert gather(write("time,value,Unit\n0,9,mm\n1,8,mm\n")).unit == "mm"
-    with pytest.raises(InputError, match='"in" and "mm"'):
-        gather(write("time,value,Unit\n0,9,mm\n1,0.3,in\n"))
+    [mixed] = gather(write("time,value,limit,Unit\n0,9,5,mm\n1,8,5,mm\n2,0.3,0.2,in\n")).assets
+    assert (mixed.signal.value[-1], mixed.below) == pytest.approx((7.62, 5.08))
+    with pytest.raises(InputError, match='"%" and "mm"'):
+        gather(write("time,value,Unit\n0,9,mm\n1,80,%\n"))
 
 
 def test_covariates():
@@ -256,3 +258,100 @@ def test_units_written_out_are_converted(write, header, limit):
 def test_two_required_thicknesses_are_a_question(write):
     with pytest.raises(InputError, match="could each be"):
         gather(write("year,mm,Pressure tmin,Structural tmin\n1,9,4,3\n2,8,4,3\n"))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Previous Date,Previous (mm),Date,Thickness (mm)",
+        "Prev. insp. date,Prev. thk,Inspection date,Thickness",
+        "Previous date,Previous thickness,Current date,Current thickness",
+        "Previous date,Previous reading,Last date,Last reading",
+        "Last inspection,Last UT,Date,Thickness",
+        "Date 1,Thickness 1,Date 2,Thickness 2",
+        "Date,Thickness,Date,Thickness",
+    ],
+)
+def test_a_previous_thickness_and_its_date_are_a_reading(write, header):
+    rows = "A,2019-03-14,12,2024-03-14,7,6\nB,2019-03-14,10,2024-03-14,9.8,6\n"
+    register = gather(write(f"CML,{header},t_min\n{rows}"))
+    assert [(a.signal.value.tolist(), a.signal.span, a.covariates) for a in register.assets] == [
+        ([12, 7], 1827, {}),
+        ([10, 9.8], 1827, {}),
+    ]
+
+
+def test_a_previous_reading_that_has_its_own_row_counts_once(write):
+    text = (
+        "CML,Year,Wall,Previous year,Previous wall\nA,2015,9,,\nA,2018,8,2015,9\nA,2021,7,2018,8\n"
+    )
+    assert gather(write(text), value="Wall").assets[0].signal.value.tolist() == [9, 8, 7]
+
+
+def test_a_previous_reading_without_a_date_is_named(write):
+    register = gather(
+        write("CML,Date,Previous thickness,Thickness\nA,2024-03-14,12,7\nB,2024-03-14,10,9\n")
+    )
+    assert "needs a column with its date" in said(register) and not register.assets[0].covariates
+
+
+@pytest.mark.parametrize("names", [["Filter", "Pump", "Tank"], ["coupon", "probe"], ["1.1", "1.2"]])
+@pytest.mark.parametrize("value", ["all", None])
+def test_columns_named_like_headers_are_assets(names, value):
+    walls = {name: 12 - (0.1 + 0.13 * at) * np.arange(12) for at, name in enumerate(names)}
+    register = gather({"time": range(12), **walls}, value=value)
+    assert [asset.name for asset in register.assets] == names
+
+
+@pytest.mark.parametrize("header", ["CML", "Coupon", "rig"])
+def test_numbers_such_as_1_1_name_assets(header):
+    frame = {header: [1.1, 1.1, 1.2, 1.2], "time": [0, 1] * 2, "foo": [3.0, 2, 2.5, 1]}
+    assert [asset.signal.value.tolist() for asset in gather(frame).assets] == [[3, 2], [2.5, 1]]
+
+
+@pytest.mark.parametrize(
+    ("header", "taken"),
+    [("temp_c", True), ("Foo (psi)", True), ("Thk 1998 (mm)", False), ("Budget", False)],
+)
+def test_a_covariate_needs_its_header_to_say_so(header, taken):
+    frame = {
+        "asset": [*"AABB"],
+        "time": [0, 1] * 2,
+        "value (mm)": [1, 2, 3, 5],
+        header: [7, 7, 8, 8],
+    }
+    register = gather(frame, value="value")
+    assert bool(register.assets[0].covariates) == taken == (header not in register.accounts.unused)
+
+
+def test_when_assets_were_installed(write):
+    def starts(text=REGISTER, **options):
+        register = gather(write(text), **options)
+        return [a.start and register.clock.text(a.start) for a in register.assets]
+
+    assert starts() == ["1998-06-01", "2001-06-01"]
+    assert (
+        starts(REGISTER.replace("Install date", "New"), installed="New", time="Inspection date")
+        == starts()
+    )
+    assert starts(installed="2000-01-31") == ["2000-01-31"] * 2
+    assert starts(installed="none") == [None, None]
+    assert starts(REGISTER.replace("Install date", "Insulation installed")) == [None, None]
+    assert starts("Year,mm,Built\n2015,9,1998-01-01\n2018,8,1998-01-01\n") == ["1998"]
+
+
+def test_an_installation_among_the_readings_is_a_replacement(write):
+    register = gather(write(REGISTER.replace("1998-06-01,2018", "2017-01-01,2018")))
+    assert [register.clock.text(event.time) for event in register.assets[0].events] == [
+        "2017-01-01"
+    ]
+
+
+def test_every_spelling_finds_a_merged_name():
+    register = gather({"tag": ["P-101", "p-101", "P-101", "007"], "time": range(4), "value": 1})
+    assert [register.lookup(name) for name in ("p-101", " P 101", 7, "P-102")] == [
+        "P-101",
+        "P-101",
+        "007",
+        None,
+    ]

@@ -24,7 +24,7 @@ def describe(result: Inspection) -> Document:
         sections,
         columns,
         [*result.problems, *result.notes],
-        sources=[result.source],
+        sources=result.sources,
         values={
             "form": result.form,
             "preview": result.preview,

@@ -18,13 +18,16 @@ from wearcast.tables.cells.text import folded
 from wearcast.tables.formats.header import HEAD_ROWS, Header
 from wearcast.tables.formats.sections import join_sections
 from wearcast.tables.formats.sheet import Form, Sheet, cells_of, head_of
+from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.formats.zipped import Zipped, mend
 from wearcast.tables.questions import NoRows, Question, listed, quoted
+from wearcast.tables.units import split_unit
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_workbook(data: bytes, name: str, sheet: str | int | None) -> Sheet:
+def read_workbook(data: bytes, name: str, sheet: str | int | None) -> list[Sheet]:
+    """The sheet that was asked for, or else every sheet that holds readings."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with _readable(name):
@@ -43,23 +46,32 @@ def read_workbook(data: bytes, name: str, sheet: str | int | None) -> Sheet:
             pages[title] = page
     if not pages:
         raise NoRows(f"{name} has nothing in {listed(wanted)}. Choose a sheet with readings.")
-    title = _choose(pages, name) if len(pages) > 1 else next(iter(pages))
-    grid = pages[title].to_python(skip_empty_area=False)
+    chosen = _choose(pages, name) if len(pages) > 1 else list(pages)
+    found = []
+    for title in chosen:
+        notes = []
+        if not found and (
+            others := listed((other for other in pages if other not in chosen), "or")
+        ):
+            message = f"Took the readings from {listed(chosen)}, not from {others}."
+            notes.append(Note("assumed", f"{message} Choose another sheet with `sheet`."))
+        if strays := file.strays.get(title):
+            message = f"Skipped what stands far from the table, in {', '.join(strays)}."
+            notes.append(Note("skipped", message))
+        form = Form(format_, sheet=title, sheets=tuple(titles))
+        found.append(_sheet(pages[title], name, form, notes))
+    return found
+
+
+def _sheet(page: Any, name: str, form: Form, notes: list[Note]) -> Sheet:
+    grid = page.to_python(skip_empty_area=False)
     header = head_of(grid, name)
-    for (top, left), (bottom, _) in pages[title].merged_cell_ranges if format_ != "ods" else ():
+    for (top, left), (bottom, _) in page.merged_cell_ranges if form.format != "ods" else ():
         if top >= header.start and left < len(header.names):
             for row in grid[top + 1 : bottom + 1]:
                 row[left] = grid[top][left]
-    others = listed((other for other in pages if other != title), "or")
-    message = f"Read the sheet {quoted(title)}, not {others}. Choose another with `sheet`."
-    notes = [Note("assumed", message)] if others else []
-    if strays := file.strays.get(title):
-        notes.append(
-            Note("skipped", f"Skipped what stands far from the table, in {', '.join(strays)}.")
-        )
     cells = cells_of(grid, header)
     cells = pd.DataFrame({at: _narrowed(cells[at]) for at in cells}, copy=False)
-    form = Form(format_, sheet=title, sheets=tuple(titles))
     return join_sections(Sheet(header, cells, form, tuple(notes)), name)
 
 
@@ -89,8 +101,11 @@ def _title(titles: list[str], sheet: str | int, name: str) -> str:
     raise Question(message, "sheet", titles)
 
 
-def _choose(pages: dict[str, Any], name: str) -> str:
-    """The sheet most like a table of readings, unless another has the same claim."""
+def _choose(pages: dict[str, Any], name: str) -> list[str]:
+    """The sheet most like a table of readings, and those that belong with it, in their order.
+
+    Those are the sheets with as good a claim, further surveys, and a list of the assets' limits.
+    """
     heads = {}
     for title, page in pages.items():
         grid = page.to_python(skip_empty_area=False, nrows=page.start[0] + HEAD_ROWS)
@@ -98,17 +113,23 @@ def _choose(pages: dict[str, Any], name: str) -> str:
             heads[title] = head_of(grid, name)
     claims = {title: _claim(title, header) for title, header in heads.items()}
     best = max(claims, key=lambda title: (claims[title], pages[title].height), default=min(pages))
-    rivals = [
-        title
-        for title, claim in claims.items()
-        if claim == claims[best]
-        and all(claim[:3])
-        and (claim[3] or _labels(heads[title]) == _labels(heads[best]))
-    ]
-    if len(rivals) > 1:
-        message = f"{name}: the sheets {listed(rivals)} all hold readings. Choose one with `sheet`."
-        raise Question(message, "sheet", [*rivals, *(t for t in pages if t not in rivals)])
-    return best
+    if best not in claims or not all(claims[best][:3]):
+        return [best]
+
+    def belongs(title: str) -> bool:
+        claim, own, usual = claims[title], _labels(heads[title]), _labels(heads[best])
+        if all(claim[:3]):
+            alike = own <= usual if claims[best][3] else own == usual
+            return alike or (claim[3] and (claim == claims[best] or bool(time_in_title(title))))
+        named = any(words.holds(label, words.ASSET) for label in own & usual)
+        return claim[0] and claim[2] and named and _has_limit(own) and not _has_limit(usual)
+
+    return list(filter(belongs, claims))
+
+
+def _has_limit(labels: set[str]) -> bool:
+    limit = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.TOLERANCE
+    return any(words.holds(label, limit) for label in labels)
 
 
 def _claim(title: str, header: Header) -> tuple[bool, ...]:
@@ -120,7 +141,7 @@ def _claim(title: str, header: Header) -> tuple[bool, ...]:
     aged = any(words.holds(name, words.DATE + words.TIME + words.AGE) for name in numbers)
     return (
         bool(numbers),
-        surveys or dated or aged,
+        surveys or dated or aged or bool(time_in_title(title)),
         not words.holds(title, words.EVENTS + words.DRIVERS + ("summary", "notes", "汇总")),
         surveys or any(words.holds(name, words.READING + words.WEAR) for name in numbers),
         words.is_only(title, words.READINGS_SHEET),
@@ -128,7 +149,7 @@ def _claim(title: str, header: Header) -> tuple[bool, ...]:
 
 
 def _labels(header: Header) -> set[str]:
-    return {words.plain(name) for name in header.names if name}
+    return {words.plain(split_unit(name)[0]) for name in header.names if name}
 
 
 def _narrowed(cells: pd.Series) -> pd.Series:

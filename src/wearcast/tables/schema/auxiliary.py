@@ -13,7 +13,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register, name_key
 from wearcast.core.source import cited
 from wearcast.tables import words
-from wearcast.tables.questions import listed, quoted
+from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
 from wearcast.tables.schema.naming import names_in
@@ -33,18 +33,23 @@ class Owners:
 
 def load_auxiliary(source: Any, register: Register, option: str, **reading: Any) -> Table:
     """The table of "events" or "drivers". In the readings' own workbook, it has its own sheet."""
-    name = f"the {option} table" if hasattr(source, "columns") else None
+    name = reading.pop("name", f"the {option} table" if hasattr(source, "columns") else None)
+    vocabulary = words.EVENTS if option == "events" else words.DRIVERS
     try:
         table = load(source, name=name, **reading)
     except InputError as error:
+        sheets = named(error.choices, vocabulary) if isinstance(error, Question) else []
+        if sheets and error.option == "sheet":
+            return load(source, name=name, **reading | {"sheet": sheets[0]})
         error.option = option if error.option in (None, "sheet") else error.option
         raise
-    vocabulary = words.EVENTS if option == "events" else words.DRIVERS
+    if reading.get("sheet"):
+        return table
     sheets = named(table.form.sheets, vocabulary)
     if sheets and table.source.path and table.form.sheet not in sheets:
         return load(table.source.path, name=table.source.name, **reading | {"sheet": sheets[0]})
-    own = table.source.digest == (register.sources[0].digest or None)
-    if option == "events" and own and table.form.sheet not in (reading.get("sheet") or "", *sheets):
+    own = table.source.digest and table.source.digest in {one.digest for one in register.sources}
+    if option == "events" and own and not sheets:
         message = "holds the readings. Give `events` another file, or the name of a column."
         raise InputError(f"{table.source.name} {message}", option)
     return table

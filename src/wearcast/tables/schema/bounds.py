@@ -16,11 +16,19 @@ from wearcast.tables.cells.numerals import readings
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import quoted
 from wearcast.tables.schema.layouts import Layout
-from wearcast.tables.schema.roles import LIMITS, named, quantities, share_varying, the_one
+from wearcast.tables.schema.roles import (
+    LIMITS,
+    is_least_reading,
+    named,
+    quantities,
+    share_varying,
+    the_one,
+)
 from wearcast.tables.table import Table
 
 _NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED + ("mill", "fabrication")
 _OF_A_WALL = (*words.WALL, "t min", "tmin")  # "Pressure t_min" is no limit of pressure.
+_FAR = 10  # Readings that are all this many tolerances from zero are not errors.
 _EITHER_WAY = re.compile(r"±|\+ ?/? ?-")
 
 
@@ -51,28 +59,33 @@ def given_limits(table: Table, above: float | str | None, below: float | str | N
 
 
 def found_limits(table: Table, layout: Layout, besides: Collection[str]) -> list[Limit]:
-    """The columns whose headers call them limits, if they hold still while the readings move."""
+    """The columns whose headers call them limits."""
     value = layout.read[0].value
-    signed = [c for c in table.kinds if c not in besides and _is_tolerance(table, c)]
+    # A bare ± under any other header may be the gauge's accuracy.
+    allowed = (*LIMITS, "spec", "specification", "allowed", "allowable")
+    signed = [
+        c
+        for c in table.kinds
+        if c not in besides and words.holds(c, allowed) and _is_tolerance(table, c)
+    ]
     steady = [
         column
         for column in dict.fromkeys([*quantities(table, besides), *signed])
         if (column in signed or words.holds(column, LIMITS)) and table.kinds[column] != "empty"
         if not words.holds(column, _NOT_LIMITS)
         if words.holds(column, _OF_A_WALL) or not _of_another_quantity(column, value)
-        if share_varying(table, column, layout.naming.codes[: len(table.rows)]) <= 0.5
+        if not is_least_reading(table, column, layout.naming.codes[: len(table.rows)])
     ]
-    lower = named(steady, words.LOWER_LIMIT)
+    sided = [column for column in steady if column not in signed]
+    lower = named(sided, words.LOWER_LIMIT)
     wall = any(words.holds(column, _OF_A_WALL) for column in (value, *lower))
-    upper = (
-        [] if wall and lower else named([c for c in steady if c not in lower], words.UPPER_LIMIT)
-    )
+    upper = [] if wall and lower else named([c for c in sided if c not in lower], words.UPPER_LIMIT)
     found = [Limit(True, the_one(table, upper, "above"))] if upper else []
     found += [Limit(False, the_one(table, lower, "below"))] if lower else []
     if found:
         return found
-    if bare := [column for column in steady if column not in signed]:
-        column = the_one(table, bare, "below", " (or `above`, if the readings rise to it)")
+    if sided:
+        column = the_one(table, sided, "below", " (or `above`, if the readings rise to it)")
         # A bare "limit" does not say on which side it lies, but assets begin on the safe one.
         starts = layout.per_asset(np.where(layout.complete, layout.times, np.nan))[0]
         first = layout.times == np.append(starts, np.nan)[layout.naming.codes]
@@ -106,6 +119,15 @@ def centred(
             distance = level < typical / 2 if centre else np.nanmedian(layout.values) < level
             limit = replace(limit, tolerance=bool(distance))
         found.append(replace(limit, centre=centre) if limit.tolerance else limit)
+        if limit.tolerance and not centre:
+            size = np.abs(_by_reading(table, layout, limit))
+            if (np.abs(layout.values) > _FAR * size)[whole].all():
+                what = table.place(limit.column) if limit.column else f"`{limit.option}`"
+                raise InputError(
+                    f"{what}: the readings are far from zero, so around which value does this "
+                    'tolerance lie? Add a column "Nominal", or give `above` and `below`.',
+                    limit.option,
+                )
     return found
 
 
@@ -165,18 +187,16 @@ def _both_ways(limit: Limit) -> list[Limit]:
 
 
 def _is_tolerance(table: Table, column: str) -> bool:
-    """Whether a column is a distance either way, by its header or by a ± in its cells."""
-    if words.holds(column, words.LOWER_LIMIT + words.UPPER_LIMIT) and not words.holds(
-        column, ("error",)
+    """Whether a column is a distance either way, by its header or by a ± that starts its cells."""
+    cells = table.frame[column].iloc[:100].dropna()
+    first = str(cells.iloc[0]) if len(cells) else ""
+    if _EITHER_WAY.match(first) or (
+        table.kinds[column] == "numbers" and _EITHER_WAY.search(column)
     ):
-        return False
-    if words.holds(column, words.TOLERANCE):
-        return table.kinds[column] != "text" or table.frame[column].str.contains(r"\d").any()
-    if not words.holds(column, (*words.LIMIT, "spec", "allowed", "allowable")) and words.plain(
-        column
-    ):
-        return False
-    return bool(_EITHER_WAY.search(f"{column} {table.frame[column].iloc[0]}"))
+        return True
+    sided = words.holds(column, words.LOWER_LIMIT + words.UPPER_LIMIT)
+    headed = words.holds(column, words.TOLERANCE) and table.kinds[column] == "numbers"
+    return headed and (not sided or words.holds(column, ("error",)))
 
 
 def _of_another_quantity(column: str, value: str) -> bool:

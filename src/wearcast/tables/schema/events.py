@@ -82,7 +82,12 @@ def with_any_events(
     sheet = _sheet(table, "events" if events is None else events)
     if sheet and (marks is None or events is None):
         try:
-            register = with_events(register, table.source.path, **reading | {"sheet": sheet})
+            register = with_events(
+                register,
+                table.source.path,
+                name=f"the sheet {quoted(sheet)}",
+                **reading | {"sheet": sheet},
+            )
             register = _noted(register, "assumed", f"Took the sheet {quoted(sheet)} as the events.")
         except InputError as error:
             if events is not None:
@@ -148,9 +153,8 @@ def with_events(register: Register, events: Any, **reading: Any) -> Register:
                     logs[at].append(event)
     if owned.assets and (owned.codes < 0).any():
         notes.append(Note("assumed", f"{table.source.name}: events with no asset apply to all."))
-    new = [
-        source for source in table.sources if not source.digest or source not in register.sources
-    ]
+    listed_already = {source.digest for source in register.sources} - {""}
+    new = [source for source in table.sources if source.digest not in listed_already]
     register = replace(register, sources=(*register.sources, *new))
     return _attached(register, logs, [*owned.notes, *notes])
 

@@ -29,6 +29,7 @@ from wearcast.tables.schema.naming import unit_column
 from wearcast.tables.schema.options import TableOptions
 from wearcast.tables.schema.points import split_into_points
 from wearcast.tables.schema.roles import names_points
+from wearcast.tables.schema.row_units import in_one_unit
 from wearcast.tables.schema.signals import split_signals
 from wearcast.tables.table import Table
 
@@ -62,8 +63,13 @@ def understand(
     options = dict.fromkeys(TableOptions.__annotations__) | dict(options)
     reading = {"encoding": options["encoding"], **table.reading}
     table = _without_reserved(table, options, reserved or {})
+    by_row, table = unit_column(table), in_one_unit(table)
+    reserved = {
+        **(reserved or {}),
+        **({by_row: "unit"} if by_row and by_row not in table.kinds else {}),
+    }
     marks = events_column(table, options["events"])
-    register, layout = _readings(table, options, marks, reserved or {})
+    register, layout = _readings(table, options, marks, reserved)
     register = with_any_events(register, table, layout, marks, options["events"], **reading)
     if units:
         check_one_unit(table, layout.read[0].value, register.assets)
@@ -124,15 +130,14 @@ def _readings(
         installed = attributes.found_installed(table, layout, taken)
     columns = layout.columns | _limit_roles(limits) | {"group": group, "installed": installed}
     roles = {role: column for role, column in columns.items() if column}
-    others = {marks: "events", unit_column(table): "unit"}
-    used = {column: role for column, role in others.items() if column} | dict(reserved)
+    used = {**reserved, **({marks: "events"} if marks else {})}
     used |= {column: role for role, column in reversed(roles.items())} | layout.used
 
     levels, limit_notes = bounds.levels(table, layout, limits)
     groups, group_notes = attributes.groups(table, layout, group)
     starts, renewals, start_notes = attributes.starts(table, layout, installed, moment)
     # A velocity that tells runs apart is their covariate too.
-    both = [column for column in layout.naming.point_columns if not names_points(table, column)]
+    both = [column for column in layout.naming.roles.values() if not names_points(table, column)]
     found, reasons = attributes.found_covariates(table, layout, used.keys() - both)
     covariates, covariate_notes = attributes.given_covariates(table, layout, wanted)
     if options["covariates"] is None:

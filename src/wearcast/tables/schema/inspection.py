@@ -9,7 +9,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register
-from wearcast.core.source import Source
+from wearcast.core.source import FILE_STRIDE, Source, cited
 from wearcast.tables.cells.text import as_text, blank
 from wearcast.tables.formats.sheet import Form
 from wearcast.tables.options import ReadingOptions
@@ -46,6 +46,7 @@ class Inspection(Displayed):
     """
 
     source: Source
+    sources: tuple[Source, ...]
     form: Form
     rows: int
     columns: tuple[Column, ...]
@@ -101,16 +102,19 @@ def _report(
     first = table.frame.head(_PREVIEW_ROWS).itertuples(index=False)
     problems = [note for note in register.notes if note.kind not in _UNDERSTOOD]
     for column in table.kinds:
-        problems += table.problems(column)
+        problems += cited(table.problems(column), table.sources)
         if (doubt := table.doubt(column)) and str(doubt) != str(stop):
             problems.append(Note("ambiguous", str(doubt)))
     return Inspection(
         source=table.source,
+        sources=table.sources,
         form=table.form,
         rows=len(table.rows),
         columns=columns,
         preview={
-            int(n): tuple(map(as_text, row)) for n, row in zip(table.rows, first, strict=False)
+            int(n % FILE_STRIDE): tuple(map(as_text, row))
+            for n, row in zip(table.rows, first, strict=False)
+            if n // FILE_STRIDE == table.rows[0] // FILE_STRIDE
         },
         layout=layout.kind if layout else None,
         roles=dict(register.columns),

@@ -13,7 +13,7 @@ from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE
-from wearcast.core.units import convert, same_unit
+from wearcast.core.units import convert
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
 from wearcast.tables.cells.kinds import cell_kind
@@ -21,7 +21,7 @@ from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema import spreads
-from wearcast.tables.schema.naming import Naming, block_heads, name_rows, unit_column, with_points
+from wearcast.tables.schema.naming import Naming, block_heads, name_rows, with_points
 from wearcast.tables.schema.roles import (
     extremes,
     names_points,
@@ -197,7 +197,7 @@ def _stacked(
 ) -> Layout:
     """The columns end to end, in the first one's unit. `naming` is by row, `times` by reading."""
     columns = [one.value for one in read]
-    unit = next((table.units[c] for c in columns if c in table.units), "") or _stated_unit(table)
+    unit = next((table.units[c] for c in columns if c in table.units), "")
     values = np.concatenate(
         [
             convert(table.numbers(c, "value"), table.units.get(c, unit), unit, table.place(c))
@@ -211,17 +211,6 @@ def _stacked(
         naming = with_points(naming, np.repeat(codes, len(table.rows)), labels)
     origins = (table.rows // FILE_STRIDE)[index]
     return Layout(kind, naming, times, values, index, origins, clock, unit, (*read,), (*notes,))
-
-
-def _stated_unit(table: Table) -> str:
-    """The unit in a column of units, which must not disagree with itself."""
-    if (stated := unit_column(table)) is None:
-        return ""
-    units = [str(name) for name in table.labels(stated)[1]]
-    if not all(same_unit(unit, units[0]) for unit in units):
-        message = f"the readings are in {listed(units)}. Convert them to one, or split the table."
-        raise InputError(f"{table.place(stated)}: {message}")
-    return units[0]
 
 
 def _distinct(labels: list[str], columns: list[str]) -> list[str]:
@@ -252,7 +241,7 @@ def _by_asset(
     return replace(layout, naming=Naming(np.repeat(codes, rows), names))
 
 
-def header_times(table: Table, labels: list[str]) -> tuple[FloatArray, Clock]:
+def header_times(table: Table, labels: list[str], where: str) -> tuple[FloatArray, Clock]:
     """The times that headers, or the names of sheets, stand for."""
     years = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
     name = "date" if years or "dates" in map(cell_kind, labels) else "time"
@@ -262,7 +251,7 @@ def header_times(table: Table, labels: list[str]) -> tuple[FloatArray, Clock]:
     try:
         times, clock = headers.times(name)
     except InputError as error:
-        message = re.sub(r', column "\w+"(, row \d+)?', ", in the header", str(error), count=1)
+        message = re.sub(r', column "\w+"(, row \d+)?', f", {where}", str(error), count=1)
         raise Question(message, error.option) from error
     return times, replace(clock, unit=clock.unit or time_unit("", headers.units.get(name, "")))
 
@@ -274,7 +263,7 @@ def _by_survey(
     group: str | None,
     besides: Collection[str],
 ) -> Layout:
-    times, clock = header_times(table, [str(one.when) for one in read])
+    times, clock = header_times(table, [str(one.when) for one in read], "in the header")
     surveys, together = [one.value for one in read], np.zeros(len(table.rows))
     naming = name_rows(table, asset, group, together, [*besides, *surveys])
     if naming is None:

@@ -12,7 +12,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import JOINT
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
-from wearcast.tables.schema.roles import names_points, share_varying, the_one
+from wearcast.tables.schema.roles import extremes, names_points, share_varying, the_one
 from wearcast.tables.table import Table
 from wearcast.tables.units import is_measure
 
@@ -75,6 +75,26 @@ def name_rows(
         if parent is not None and parent not in naming.columns:
             naming = _within(table, naming, parent, times)
     return naming
+
+
+def labels_by_block(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
+    """A column's names. One that is written once, above blanks, heads a block of rows."""
+    naming = _by_column(table, column)
+    return naming.codes, naming.names
+
+
+def point_labels(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
+    """A column's labels, with "top" the same as "Top", and clock positions written as "3:00"."""
+    codes, labels = table.labels(column)
+    if table.kinds[column] == "durations":
+        minutes = np.round(extremes(1440 * table.times(column)[0], codes, len(labels))[0])
+        labels = [f"{whole // 60:.0f}:{whole % 60:02.0f}" for whole in minutes]
+    first: dict[str, Hashable] = {}
+    for label in labels:
+        first.setdefault(str(label).casefold(), label)
+    places = {key: at for at, key in enumerate(first)}
+    merged = [places[str(label).casefold()] for label in labels]
+    return np.array([*merged, -1])[codes], list(first.values())
 
 
 def names_in(table: Table, columns: Sequence[str]) -> tuple[IntArray, list[Hashable]]:
@@ -205,7 +225,9 @@ def _is_point(table: Table, column: str, identifiers: list[str]) -> bool:
     if not locations or not words.holds(column, ("point", "punto", "messpunkt")):
         return False
     codes, names = table.labels(column)
-    return len(names) < 2 or (codes < 0).any() or share_varying(table, locations[0], codes) > 0
+    if len(names) < 2 or (codes < 0).any() or words.holds(locations[0], ("cml", "tml")):
+        return True
+    return share_varying(table, locations[0], codes) > 0
 
 
 def _innermost(table: Table, identifiers: list[str]) -> str:
@@ -245,7 +267,6 @@ def _repeats(codes: IntArray) -> bool:
 
 
 def _by_column(table: Table, column: str) -> Naming:
-    """The names in one column. A name that is written once, above blanks, heads a block of rows."""
     codes, names = table.labels(column, "asset")
     if (heads := block_heads(codes >= 0, codes)) is None:
         return Naming(codes, names, (column,))

@@ -12,7 +12,7 @@ from wearcast.tables import words
 from wearcast.tables.questions import quoted
 from wearcast.tables.schema.chronology import restarts
 from wearcast.tables.schema.layouts import Layout
-from wearcast.tables.schema.naming import combined, unit_column, with_points
+from wearcast.tables.schema.naming import combined, point_labels, unit_column, with_points
 from wearcast.tables.schema.roles import LIMITS, extremes, names_points
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
@@ -96,18 +96,11 @@ def _best(
 
 
 def _labels(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
-    """A column's labels as they should read in a name: "3:00", or "Velocity 0.5" for a number."""
-    codes, labels = table.labels(column)
-    if table.kinds[column] == "durations":
-        hours = extremes(24 * table.times(column)[0], codes, len(labels))[0]
-        clock = [f"{minutes // 60:.0f}:{minutes % 60:02.0f}" for minutes in np.round(60 * hours)]
-        merged, names = pd.factorize(np.array(clock, object), sort=True)
-        return np.append(merged, -1)[codes], list(names)
+    """A column's labels as they should read in a name: "Velocity 0.5" for a bare number."""
+    codes, labels = point_labels(table, column)
     if table.kinds[column] == "numbers" and not _is_headed(table, column):
         return codes, [f"{split_unit(column)[0]} {label}" for label in labels]
-    first: dict[str, int] = {}
-    merged = np.array([first.setdefault(str(n).casefold(), at) for at, n in enumerate(labels)], int)
-    return np.append(merged, -1)[codes], labels
+    return codes, labels
 
 
 def _clashes(layout: Layout) -> Clashes:

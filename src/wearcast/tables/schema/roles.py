@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.source import FILE_STRIDE
 from wearcast.tables import words
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, flag, listed
@@ -133,6 +135,27 @@ def share_varying(table: Table, column: str, codes: IntArray) -> float:
         values = table.numbers(column)
     least, greatest = extremes(values, codes, int(codes.max()) + 1)
     return float((least < greatest).sum() / max(np.isfinite(least).sum(), 1))
+
+
+def is_least_reading(table: Table, column: str, codes: IntArray) -> bool:
+    """Whether a column headed "Minimum" or "Maximum" is a survey's extreme, and not a limit.
+
+    It is if it changes within most assets. A limit may be revised too, but only now and then.
+    """
+    firm = (*words.LIMIT, "required", "allowable", "allowed", "spec", *words.TOLERANCE)
+    if not words.holds(column, (*words.STATISTIC, "tmin", "最小", "最低")) or words.holds(
+        column, firm
+    ):
+        return False
+    by_file = np.where(
+        codes < 0, -1, codes * len(table.sources) + table.rows // FILE_STRIDE % len(table.sources)
+    )
+    if share_varying(table, column, by_file) <= 0.5:
+        return False
+    if not words.holds(column, ("t min", "tmin")):
+        return True
+    cells = pd.DataFrame({"asset": codes, "cell": table.numbers(column)}).dropna()
+    return len(cells.drop_duplicates()) > 0.75 * len(cells) > 2 * cells["asset"].nunique()
 
 
 def _is_reference(label: str) -> bool:

@@ -11,6 +11,7 @@ from wearcast.tables.schema import spreads
 from wearcast.tables.schema.naming import Naming, repeats_in_time
 from wearcast.tables.schema.roles import (
     LIMITS,
+    is_least_reading,
     is_side,
     named,
     names_points,
@@ -58,7 +59,7 @@ def chosen_values(
         likely = [column for column in likely if not _is_aside(table, column)] or likely
     codes = naming.codes if naming else np.zeros(len(table.rows), np.int64)
     least = [c for c in quantities(table, [*likely, *taken]) if words.holds(c, words.LOWER_LIMIT)]
-    least = [column for column in least if share_varying(table, column, codes) > 0.5]
+    least = [column for column in least if is_least_reading(table, column, codes)]
     points = spreads.point_columns(table, likely)
     # Beside a column of readings, a constant "North" and "East" are coordinates.
     if points and (

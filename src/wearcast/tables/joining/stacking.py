@@ -1,0 +1,162 @@
+"""Putting the parts' columns end to end, in the first part's units and spellings."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.core.source import FILE_STRIDE
+from wearcast.core.units import convert, same_unit
+from wearcast.tables.cells.kinds import Kind
+from wearcast.tables.cells.text import as_text
+from wearcast.tables.joining.matching import known_spellings, near_names
+from wearcast.tables.joining.parts import Part
+from wearcast.tables.questions import listed, quoted
+from wearcast.tables.schema.naming import labels_by_block, point_labels
+from wearcast.tables.schema.row_units import follows_the_readings
+from wearcast.tables.units import split_unit
+
+Held = Sequence[tuple[Part, str | None]]  # Each part with its own name for a column, if it has it.
+
+
+@dataclass
+class Stacked:
+    """One column of the joined table. With a `fault`, its cells are text."""
+
+    cells: Any
+    kind: Kind
+    unit: str = ""
+    converted: bool = False
+    fault: InputError | None = None
+    notes: list[Note] = field(default_factory=list)
+
+
+def stacked(name: str, held: Held, role: str | None) -> Stacked:
+    """The column called `name` in the joined table, which plays `role` if that is known."""
+    kinds = [part.table.kinds[own] for part, own in held if own is not None]
+    filled = [kind for kind in kinds if kind != "empty"]
+    if role is not None and role.startswith(("asset", "within", "group", "point")):
+        return _names(name, held, role)
+    kind: Kind = next((kind for kind in filled if kind != "text"), "text") if filled else "empty"
+    if kind in ("text", "empty") or (role is None and "text" in kinds):
+        found = Stacked(_texts(held), "text" if filled else "empty")
+        if "numbers" in kinds:
+            found.fault = stacked(name, held, "value").fault
+        return found
+    try:
+        return _numbers(name, held) if kind == "numbers" and role != "time" else _times(held, kind)
+    except InputError as error:
+        return Stacked(_texts(held), kind, fault=error)
+
+
+def _blank(part: Part) -> np.ndarray:
+    return np.full(len(part.table.rows), np.nan)
+
+
+def _texts(held: Held) -> Any:
+    pieces = []
+    for part, own in held:
+        codes, labels = (
+            (np.full(len(part.table.rows), -1), []) if own is None else part.table.labels(own)
+        )
+        pieces.append(np.array([*map(as_text, labels), None], object)[codes])
+    return pd.array(np.concatenate(pieces), "str")
+
+
+def _numbers(name: str, held: Held) -> Stacked:
+    """A limit with no unit of its own is in that of its part's readings."""
+    stated = [part.table.units.get(own or "", "") for part, own in held]
+    usual = next((part.unit for part, _ in held if part.unit), "")
+    borrows = follows_the_readings(name)
+    units = [
+        unit or (part.unit if borrows and own else "")
+        for (part, own), unit in zip(held, stated, strict=True)
+    ]
+    first = next(at for at, (_, own) in enumerate(held) if own is not None)
+    unit = stated[first] or (usual if borrows else "") or next(filter(None, stated), "")
+    found, pieces = Stacked(None, "numbers", unit if any(stated) else ""), []
+    for (part, own), given in zip(held, units, strict=True):
+        pieces.append(_blank(part) if own is None else part.table.numbers(own))
+        if own is not None and given and not same_unit(given, unit):
+            pieces[-1] = _tidy(convert(pieces[-1], given, unit, part.table.place(own)))
+            message = f"{part.table.place(own)}: converted from {given} to {unit}."
+            found.notes.append(Note("assumed", message))
+    found.cells = np.concatenate(pieces)
+    found.converted = bool(found.notes)
+    return found
+
+
+def _tidy(values: np.ndarray) -> np.ndarray:
+    """Without the last bits, which conversion spoils, so that 0.3 in equals a typed 7.62 mm."""
+    largest = np.abs(values[np.isfinite(values)]).max(initial=1e-200)
+    return values.round(12 - int(np.log10(largest)))
+
+
+def _times(held: Held, kind: Kind) -> Stacked:
+    """On the clock of the first part that has any."""
+    part, own = next((p, c) for p, c in held if c is not None and p.table.kinds[c] != "empty")
+    clock = part.table.times(own)[1]
+    times = np.concatenate(
+        [_blank(p) if c is None else p.table.times_on(clock, c) for p, c in held]
+    )
+    if kind == "durations":
+        return Stacked(pd.to_timedelta(times, "D").round("ms"), kind)
+    return Stacked(clock.times(times), kind, part.table.units.get(own, ""))
+
+
+def _names(name: str, held: Held, role: str) -> Stacked:
+    """Each name is spelt as it was first. A new asset whose name is near a known one is queried."""
+    known: dict[Hashable, None] = {}
+    pieces, notes = [], []
+    for number, (part, own) in enumerate(held, 1):
+        if own is None:
+            pieces.append(np.full(len(part.table.rows), None, object))
+            continue
+        codes, names = (point_labels if role == "point" else labels_by_block)(part.table, own)
+        spelt = known_spellings(names, known)
+        if told := {new: old for new, old in spelt.items() if str(new) != str(old)}:
+            message = f"{part.table.place(own)}: took {listed(told)} as {listed(told.values())}."
+            notes.append(Note("assumed", message))
+        places = {spelt.get(one, one): at for at, one in enumerate(names)}
+        if role == "asset" and (near := near_names(places, known)):
+            rows = pd.Series(part.table.rows).groupby(codes).first() + number * FILE_STRIDE
+            notes += [_query(new, old, int(rows[places[new]])) for new, old in near.items()]
+        pieces.append(np.array([*(spelt.get(one, one) for one in names), None], object)[codes])
+        known |= dict.fromkeys(places)
+    cells = np.concatenate(pieces)
+    if all(isinstance(one, int) for one in known):
+        return Stacked(pd.array(cells, "Int64"), "numbers" if known else "empty", notes=notes)
+    if not all(isinstance(one, str) for one in known):
+        cells = pd.Series(cells).map({one: as_text(one) for one in known})
+    return Stacked(pd.array(cells, "str"), "text", notes=notes)
+
+
+def _query(new: Hashable, old: Hashable, row: int) -> Note:
+    message = (
+        f"{quoted(new)} is new, and close to {quoted(old)}. Is it the same? If so, correct the "
+        "name; it was taken as another asset."
+    )
+    return Note("new_name", message, new, row)
+
+
+def renumbered(notes: Sequence[Note], part: Part) -> list[Note]:
+    """A part's own notes, each with the name of its file."""
+    name = part.table.source.name
+    return [replace(note, message=f"In {name}: {note.message}") for note in notes]
+
+
+def other_names(
+    headers: Sequence[Mapping[str, str]], parts: Sequence[Part]
+) -> dict[str, list[str]]:
+    """What each joined column is called in the parts, so that an option may use any of these."""
+    found: dict[str, list[str]] = {}
+    for own, part in zip(headers, parts, strict=True):
+        for name, column in own.items():
+            found.setdefault(name, []).extend(
+                [column, split_unit(column)[0], *part.table.aliases.get(column, ())]
+            )
+    return found
