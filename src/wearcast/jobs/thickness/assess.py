@@ -55,7 +55,7 @@ def assess_thickness(
 def locations_in(table: Any, options: Mapping[str, Any]) -> Locations:
     """The job's first step: the register read and understood."""
     caps, reading = caps_from(options["cap"]), picked(ReadingOptions, options)
-    return read_locations(read_back(load(table, **reading)), options, caps)
+    return read_locations(load(table, prepare=read_back, **reading), options, caps)
 
 
 def _scheduled(

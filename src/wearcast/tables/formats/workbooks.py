@@ -47,7 +47,7 @@ def read_workbook(data: bytes, name: str, sheet: str | int | None) -> list[Sheet
     if not pages:
         raise NoRows(f"{name} has nothing in {listed(wanted)}. Choose a sheet with readings.")
     chosen = _choose(pages, name) if len(pages) > 1 else list(pages)
-    found = []
+    found: list[Sheet] = []
     for title in chosen:
         notes = []
         if not found and (

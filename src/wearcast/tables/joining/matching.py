@@ -79,16 +79,13 @@ def _matches(part: Part, names: dict[str, set[str]], known: KnownColumns) -> dic
         for column in part.table.kinds:
             if len(alike := [name for name in by_key[key(column)] if name not in found]) == 1:
                 pair(alike[0], column)
-    shared = any(
-        own & known.names.get(name, set())
-        for name, column in found.items()
-        if (own := names.get(column))
-    )
+    shared = any(names.get(c, set()) & known.names.get(name, set()) for name, c in found.items())
     for role, column in part.roles.items():
-        name = known.roles.get(role)
-        if role == "value" and name and name not in found and column not in found.values():
-            name = name if _is_same_reading(part, column, name, shared) else None
-        pair(name, column)
+        same = known.roles.get(role)
+        if same is None or same in found or column in found.values():
+            continue
+        if role != "value" or _is_same_reading(part, column, same, shared):
+            pair(same, column)
     return found
 
 

@@ -52,7 +52,7 @@ class Part:
             roles = _plain_roles(table, group)
         free = [column for column in table.kinds if column not in roles.values()]
         free = [column for column in free if layout is None or column not in layout.used]
-        found = {
+        found: dict[str, list[Any]] = {
             "point": [c for c in free if names_points(table, c)],
             "group": [group] * (group in free),
         }

@@ -131,7 +131,8 @@ def starts(
 
     A date in the column that falls among an asset's readings is returned as a replacement.
     """
-    naming, events, notes = layout.naming, {}, []
+    naming, notes = layout.naming, []
+    events: dict[int, tuple[Event, ...]] = {}
     if column is None and given is None:
         return np.full(len(naming.names), np.nan), {}, []
     if column is None:
@@ -159,7 +160,7 @@ def _installed(table: Table, layout: Layout, column: str) -> FloatArray:
         read_as = from_numbers(layout.times)
         if read_as and read_as[1] == "years":
             dates = own.times(times)
-            return (dates.year + (dates.dayofyear - 1) / 365.25).to_numpy(float)
+            return (dates.year + (dates.day_of_year - 1) / 365.25).to_numpy(float)
     return table.times_on(layout.clock, column, "installed")
 
 

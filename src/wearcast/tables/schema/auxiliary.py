@@ -40,14 +40,14 @@ def load_auxiliary(source: Any, register: Register, option: str, **reading: Any)
     except InputError as error:
         sheets = named(error.choices, vocabulary) if isinstance(error, Question) else []
         if sheets and error.option == "sheet":
-            return load(source, name=name, **reading | {"sheet": sheets[0]})
+            return load(source, name=name, sheet=sheets[0], **reading)
         error.option = option if error.option in (None, "sheet") else error.option
         raise
     if reading.get("sheet"):
         return table
     sheets = named(table.form.sheets, vocabulary)
     if sheets and table.source.path and table.form.sheet not in sheets:
-        return load(table.source.path, name=table.source.name, **reading | {"sheet": sheets[0]})
+        return load(table.source.path, name=table.source.name, sheet=sheets[0], **reading)
     own = table.source.digest and table.source.digest in {one.digest for one in register.sources}
     if option == "events" and own and not sheets:
         message = "holds the readings. Give `events` another file, or the name of a column."

@@ -149,7 +149,14 @@ def _readings(
     codes, rows = np.where(kept, naming.codes, -1), table.rows[layout.index]
     signals = split_signals(codes, count, layout.times, layout.values, rows, layout.unit)
     events = [renewals.get(code, ()) for code in range(count)]
-    fields = [naming.names, signals, *map(_or_none, levels), groups, _or_none(starts), events]
+    fields: list[Any] = [
+        naming.names,
+        signals,
+        *map(_or_none, levels),
+        groups,
+        _or_none(starts),
+        events,
+    ]
     fields += [_by_asset(covariates, count), [{} for _ in range(count)]]
     if naming.homes is not None:
         fields += [[naming.locations[home] for home in naming.homes.tolist()], naming.points]

@@ -75,7 +75,8 @@ def inspect(source: Any, *, name: str | None = None, **options: Any) -> Inspecti
             raise
         if hasattr(source, "seek"):
             source.seek(0)
-        table, stop = load(source, name=name, **reading | {"sheet": question.choices[0]}), question
+        reading["sheet"] = question.choices[0]
+        table, stop = load(source, name=name, **reading), question
     try:
         register, layout = understand(table, options)
     except InputError as error:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -245,9 +245,8 @@ def header_times(table: Table, labels: list[str], where: str) -> tuple[FloatArra
     """The times that headers, or the names of sheets, stand for."""
     years = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
     name = "date" if years or "dates" in map(cell_kind, labels) else "time"
-    headers = load(
-        pd.DataFrame({name: labels}), name=table.source.name, **table.reading | {"shared": False}
-    )
+    reading: dict[str, Any] = vars(table.stated)
+    headers = load(pd.DataFrame({name: labels}), name=table.source.name, **reading)
     try:
         times, clock = headers.times(name)
     except InputError as error:
