@@ -155,7 +155,10 @@ def test_text_among_numbers_is_answered_on_the_page(page, walls):
 def test_a_corrected_file_keeps_the_settings(page, walls):
     choose(page, file(walls().replace("9.49", "ND")))
     page.get_by_label("Lower limit").fill("4.5")
-    page.get_by_label("Replace readings.csv").set_input_files(file(walls(), "mended.csv"))
+    with page.expect_file_chooser() as dialog:
+        page.get_by_label("Replace readings.csv").click()
+    settled(page)  # The limit is sent while the dialog is open.
+    dialog.value.set_files(file(walls(), "mended.csv"))
     expect(page.get_by_role("heading", level=1)).to_have_text("mended.csv")
     expect(page.get_by_role("alert")).to_have_count(0)
     run(page, None)

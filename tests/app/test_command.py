@@ -169,6 +169,7 @@ def test_an_output_named_like_a_file_is_that_file(command):
         ("walls.csv --asset line,point", ["walls.csv"], {"asset": ["line", "point"]}),
         ("walls.csv --asset 'Tag, unit'", ["walls.csv"], {"asset": "Tag, unit"}),
         ("- --below t_min --no-dayfirst", ["-"], {"below": "t_min", "dayfirst": False}),
+        ("- --as_of 3 --dayfirst=false", ["-"], {"as_of": "3", "dayfirst": False}),
         ("- --shift temp=-5 rh=2", ["-"], {"shift": {"temp": -5, "rh": 2}}),
     ],
 )

@@ -204,3 +204,10 @@ def test_the_script_loads_whatever_the_registry_says(tmp_path, monkeypatch):
     client = create_app(Workspaces(tmp_path)).test_client()
     assert client.get("/static/page.js").mimetype == "text/javascript"
     assert client.get("/static/page.css").mimetype == "text/css"
+
+
+def test_a_fault_of_ours_leaves_the_settings_usable(client, upload, walls, monkeypatch):
+    monkeypatch.setattr("wearcast.app.web.preview.gather", lambda *table, **options: 1 / 0)
+    page = client.get(upload(walls()))
+    assert "a fault of its own" in question(page)
+    assert 'id="job-thickness"' in page.text

@@ -7,6 +7,7 @@ import argparse
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,6 +17,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.options import Job, Kind, Option, described
 
 _SECTIONS = ("Data", "Method", "Reading the file", "Workers", "Output")
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _PLACEHOLDERS = {
     Kind.NUMBER: "NUMBER",
     Kind.INTEGER: "N",
@@ -58,7 +60,7 @@ class CommandParser(argparse.ArgumentParser):
 
     def understand(self, words: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
         """The inputs, and the options that were given."""
-        found, strays = self.parse_known_args(self._with_values_attached(words))
+        found, strays = self.parse_known_args(self._tidied(words))
         places = [word for name in self.inputs for word in vars(found).pop(f"_{name}") or ()]
         for word in strays:
             if word.startswith("-") and word != "-":
@@ -70,9 +72,11 @@ class CommandParser(argparse.ArgumentParser):
         options = {}
         for name, given in vars(found).items():
             one, own = self.options[name], [given] if isinstance(given, str) else given
-            if one.kind & MANY:  # A list ends where the input files begin.
-                while len(own) > 1 and Kind.TABLE not in one.kind and _is_file(own[-1]):
-                    places.append(own.pop())
+            only_files = one.kind & (Kind.TABLE | Kind.FILE) and Kind.COLUMN not in one.kind
+            if one.kind & MANY and not (only_files and places):
+                ending = len(list(takewhile(_is_file, reversed(own[1:]))))  # The inputs may follow.
+                cut = len(own) - (min(ending, 1) if only_files else ending)
+                own, places = own[:cut], places + own[cut:]
             options[name] = value_of(name, one, apart(one, own))
         for name, one in self.options.items():
             if one.required and name not in options:
@@ -99,19 +103,22 @@ class CommandParser(argparse.ArgumentParser):
     def _help(self, one: Option) -> str:
         return with_flags(explained(one), self.options).replace("%", "%%")
 
-    def _with_values_attached(self, words: Sequence[str]) -> list[str]:
-        """argparse would take a value such as -5e-1 for a flag."""
-        attached: list[str] = []
+    def _tidied(self, words: Sequence[str]) -> list[str]:
+        """The forms that argparse lacks: --as_of, --dayfirst=false, and -5e-1 as a value."""
+        tidy: list[str] = []
         for word in words:
-            if (
-                re.match(r"-\.?\d", word)
-                and attached
-                and attached[-1] in self._option_string_actions
-            ):
-                attached[-1] += f"={word}"
-            else:
-                attached.append(word)
-        return attached
+            head, equals, value = word.partition("=")
+            name = head[2:].replace("-", "_") if head.startswith("--") else ""
+            if name in self.options:
+                word, kind = flag(name) + equals + value, self.options[name].kind
+                if kind & (Kind.SWITCH | Kind.YES_NO) and value.lower() in _TRUTHS:
+                    off = [flag(f"no_{name}")] if Kind.YES_NO in kind else []
+                    tidy += [flag(name)] if _TRUTHS[value.lower()] else off
+                    continue
+            if re.match(r"-\.?\d", word) and tidy and tidy[-1] in self._option_string_actions:
+                word = f"{tidy.pop()}={word}"
+            tidy.append(word)
+        return tidy
 
     def _placed(self, words: list[str]) -> list[Any]:
         """A word for each input. The last input takes the rest, if it may be several."""

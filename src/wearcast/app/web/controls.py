@@ -155,7 +155,7 @@ def _rows(
                 yield [_menu(name, word, "And no other", columns or choices, label)]
     if Kind.TABLE in kind and (len(preview.sheets) > 1 or draft.words(f"{name}.sheet")):
         sheets = {sheet: f"The sheet {sheet}" for sheet in preview.sheets}
-        [chosen, *_] = *draft.words(f"{name}.sheet"), ""
+        chosen = "".join(draft.words(f"{name}.sheet"))
         yield [
             _menu(f"{name}.sheet", chosen, "Or choose a sheet", sheets, f"{option.label}: a sheet")
         ]
@@ -174,11 +174,8 @@ def _pair(
     label = f"{option.label}: value"
     if not option.choices:
         return [left, Control("text", name, value, placeholder="Value", label=label)]
-    (_, usual), *others = option.menu().items()
-    return [
-        left,
-        _menu(name, "" if option.menu().get(value) == usual else value, usual, dict(others), label),
-    ]
+    (first, usual), *others = option.menu().items()
+    return [left, _menu(name, "" if value == first else value, usual, dict(others), label)]
 
 
 def _menu(

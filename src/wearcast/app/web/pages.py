@@ -26,8 +26,8 @@ from wearcast.app.web import editing
 from wearcast.app.web.controls import Form, roles_of, with_labels
 from wearcast.app.web.draft import READINGS, Draft
 from wearcast.app.web.guard import REPORT_POLICY, guard
-from wearcast.app.web.preview import Preview
-from wearcast.app.web.runs import OUR_FAULT, Run
+from wearcast.app.web.preview import OUR_FAULT, Preview
+from wearcast.app.web.runs import Run
 from wearcast.app.web.uploads import IDLE_HOURS, Workspace, Workspaces
 from wearcast.core.errors import InputError
 from wearcast.report.exports import download_name

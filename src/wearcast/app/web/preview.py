@@ -1,5 +1,6 @@
 """How an upload was read, and what would stop its run, for the page of settings."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
@@ -21,6 +22,17 @@ from wearcast.tables.table import Table
 NO_LIMIT = "no_limit"
 _ROWS_SHOWN, _COLUMNS_SHOWN = 8, 30
 
+OUR_FAULT = (
+    "wearcast failed on this file, through a fault of its own. "
+    "The window that runs wearcast serve has the details."
+)
+
+
+def our_fault() -> InputError:
+    """Log the exception that is being handled, and give what to tell the user."""
+    logging.getLogger(__name__).exception("The page failed on a file")
+    return InputError(OUR_FAULT)
+
 
 class LimitWanted(InputError):
     """Python and the command give rates without a limit. On the page, that must be meant."""
@@ -41,6 +53,14 @@ class Preview:
 
     @classmethod
     def of(cls, draft: Draft) -> "Preview":
+        """Even after a fault of ours the settings show, so that the user can try others."""
+        try:
+            return cls._read(draft)
+        except Exception:
+            return cls(problem=our_fault())
+
+    @classmethod
+    def _read(cls, draft: Draft) -> "Preview":
         try:
             table = draft.table()
         except InputError as error:

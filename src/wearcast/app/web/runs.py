@@ -1,6 +1,5 @@
 """Work that goes on in the background while the page shows where it stands."""
 
-import logging
 import threading
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,13 +9,9 @@ from typing import Literal
 from wearcast.app.outputs import document_of, extra_file
 from wearcast.app.web.controls import with_labels
 from wearcast.app.web.draft import Draft
+from wearcast.app.web.preview import our_fault
 from wearcast.core.errors import InputError
 from wearcast.report.writing import outputs
-
-OUR_FAULT = (
-    "wearcast failed on this file, through a fault of its own. "
-    "The window that runs wearcast serve has the details."
-)
 
 # Runs take turns: side by side they would be no faster, and would need more memory.
 _TURN = threading.Lock()
@@ -66,8 +61,7 @@ class Run:
             except InputError as error:
                 self.error, self.state = error, "failed"
             except Exception:
-                logging.getLogger(__name__).exception("A run failed")
-                self.error, self.state = InputError(OUR_FAULT), "failed"
+                self.error, self.state = our_fault(), "failed"
             finally:
                 self.ended.set()
 

@@ -105,12 +105,11 @@ function keepFresh(form) {
   showQuestion();
 }
 
-// Makes an element like another, and keeps the nodes that can stay, so that an open menu stays open.
+// Makes an element like another, and keeps the nodes that can stay, so that an open menu or
+// file dialog still belongs to the page.
 function update(old, fresh) {
   if (old.isEqualNode(fresh) && !old.querySelector?.("input, select") && !old.matches?.("input, select")) return;
-  if (old.nodeName !== fresh.nodeName || !old.attributes || old.id !== fresh.id || old.type === "file") {
-    return old.replaceWith(fresh);
-  }
+  if (old.nodeName !== fresh.nodeName || !old.attributes || old.id !== fresh.id) return old.replaceWith(fresh);
   const { value, checked } = fresh;
   for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
