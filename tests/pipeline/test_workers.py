@@ -3,7 +3,6 @@ import signal
 import socket
 import sys
 import time
-from types import SimpleNamespace
 
 import joblib
 import pandas as pd
@@ -28,9 +27,8 @@ def slow_echo():
     return lambda item: (time.sleep(0.02), item, os.getpid())[1:]
 
 
-@pytest.fixture(params=[1, 2], ids=["forks", "pool"])
-def eager(monkeypatch, request):
-    monkeypatch.setattr(workers, "threading", SimpleNamespace(active_count=lambda: request.param))
+@pytest.fixture
+def eager(monkeypatch):
     monkeypatch.setattr(workers, "_TRIAL_SECONDS", 0)
     monkeypatch.setattr(workers, "_WORTH_SECONDS", 0)
 
@@ -65,6 +63,13 @@ def test_processes_give_identical_results(eager):
     assert items == tuple(range(12))
     assert set(processes) - {os.getpid()}
     tables = [assessed(method="kalman", n_jobs=n_jobs).table for n_jobs in (1, 2)]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+@needs_cores
+def test_threads_give_identical_results():
+    table = fleet("steady", assets=600, readings=6)
+    tables = [wearcast.assess(table, value="value", above=2, n_jobs=n).table for n in (1, 2)]
     pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
 from wearcast.core.arrays import FloatArray, IntArray
 
@@ -32,6 +32,12 @@ class Draws:
         return _block(self.seed, self.count, stream, 8)[2]
 
 
+@lru_cache(maxsize=4)
+def strata(count: int) -> FloatArray:
+    """The standard normal's quantiles at the middles of `count` equal shares of probability."""
+    return np.array([NormalDist().inv_cdf((place + 0.5) / count) for place in range(count)])
+
+
 def _rounded_up(rows: int) -> int:
     return max(8, 1 << (rows - 1).bit_length())
 
@@ -48,4 +54,5 @@ def _block(
     uniform[:, 0::2] = np.where(keys[:, 1] < 0.5, lower, 1 - lower)
     uniform[:, 1::2] = 1 - uniform[:, 0::2]
     ranks = np.random.default_rng([seed, count, *stream.encode()]).permutation(half)
-    return uniform, ndtri(uniform), np.column_stack([2 * ranks, 2 * ranks + 1]).ravel()
+    normal = strata(count)[(uniform * count).astype(int)]
+    return uniform, normal, np.column_stack([2 * ranks, 2 * ranks + 1]).ravel()

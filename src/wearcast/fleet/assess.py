@@ -1,5 +1,6 @@
 """The main job: a table of readings in, remaining life out."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -8,10 +9,10 @@ from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
+from wearcast.fleet.changes import assessment_changes
 from wearcast.fleet.interface import AssessOptions
-from wearcast.fleet.predicting import one_time
 from wearcast.pipeline.cases import HORIZON_IN_RECORDS, longest_record, open_cases
-from wearcast.pipeline.options import ForecastOptions, WorkerOptions
+from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.verdict import judge
 from wearcast.pipeline.workers import Workers
@@ -25,10 +26,12 @@ def assess(
 ) -> Assessment:
     """Estimate each asset's rate, forecast it, and say when it will reach its limit."""
     register = gather(table, **picked(TableOptions, options))
-    now = None if options["as_of"] is None else one_time(options["as_of"], register, "as_of")
-    settings = Settings(**picked(ForecastOptions, options, as_of=now))
+    settings = Settings.of(options, register.clock, options["process"])
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
     result = assess_register(register, settings, workers)
+    if options["since"] is not None:
+        since = register.clock.number(options["since"], "since")
+        result = replace(result, since=since, changes=assessment_changes(result, since))
     return result.scenario(options["shift"]) if options["shift"] else result
 
 

@@ -1,7 +1,7 @@
 """The result of `assess`."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,16 +11,16 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
-from wearcast.core.forecast import sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.evaluation.track_record import TrackRecord, track_record
 from wearcast.fleet import scenarios
+from wearcast.fleet.changes import no_changes
 from wearcast.fleet.driver_effects import driver_notes, effects_table
 from wearcast.fleet.predicting import (
     asked_times,
+    band_values,
     check_future,
-    one_time,
     quantile_levels,
     reading_quantiles,
 )
@@ -29,13 +29,15 @@ from wearcast.pipeline.cases import Case
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.verdict import Verdict, chance_by, judge
 from wearcast.pipeline.workers import Workers
+from wearcast.tables.questions import listed
 
 _BAND = (0.05, 0.5, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assessment(Displayed):
-    """Rates, forecasts and lives. `cases` and `verdicts` are keyed by asset name."""
+    """Rates, forecasts and lives. `cases` and `verdicts` are keyed by asset name. With `since`,
+    `changes` lists what has changed after that time, worst first."""
 
     register: Register
     settings: Settings
@@ -43,6 +45,8 @@ class Assessment(Displayed):
     cases: Mapping[Hashable, Case]
     verdicts: Mapping[Hashable, Verdict]
     workers: Workers
+    since: float | None = None
+    changes: pd.DataFrame = field(default_factory=no_changes)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -83,7 +87,7 @@ class Assessment(Displayed):
 
     def probability_before(self, time: Any) -> pd.Series:
         """Each asset's chance of having reached its limit by this date or time, past or future."""
-        when = one_time(time, self.register, "time")
+        when = self.register.clock.number(time, "time")
         chances = [self._chance_by(name, when) for name in self._index]
         return pd.Series(chances, self._index, name="probability")
 
@@ -104,15 +108,9 @@ class Assessment(Displayed):
     ) -> pd.DataFrame:
         """Quantiles of one asset's true level, or with `noise` of its readings, indexed by times
         from its last reading to `until`. It is empty where there is no forecast."""
-        case, clock, levels = self.case(name), self.register.clock, quantile_levels(quantiles)
-        end = clock.numbers(until)[0]
-        forecast = case.forecast(end)
-        if forecast is None:
-            return pd.DataFrame(columns=levels, dtype=float)
-        times = np.linspace(case.history.origin, max(end, case.history.origin), 61)
-        ahead = case.history.operating(times - case.history.origin)
-        samples = forecast.readings(ahead, case.draws) if noise else forecast.levels(ahead)
-        return pd.DataFrame(sample_quantiles(samples, levels), clock.times(times), levels)
+        clock, levels = self.register.clock, quantile_levels(quantiles)
+        times, values = band_values(self.case(name), clock.number(until, "until"), levels, noise)
+        return pd.DataFrame(values, clock.times(times), levels)
 
     @cached_property
     def driver_effects(self) -> pd.DataFrame:
@@ -125,15 +123,17 @@ class Assessment(Displayed):
         return scenarios.scenario(self, change)
 
     def case(self, name: Hashable) -> Case:
-        """The asset of that name, be it given as a number or as text."""
-        case = self.cases.get(name) or self._by_text.get(str(name).strip())
+        """The asset of that name, in any spelling that the table had."""
+        case = self.cases.get(name) or self.cases.get(self.register.lookup(name))
         if case is None:
-            raise InputError(f'No asset is called "{name}". See the table\'s names.', "asset")
+            points = [str(point.name) for point in self.register.points_of(name)]
+            remedy = (
+                f"Name one of its points: {listed(points, 'or')}."
+                if points
+                else "See the table's names."
+            )
+            raise InputError(f'No asset is called "{name}". {remedy}', "asset")
         return case
-
-    @cached_property
-    def _by_text(self) -> dict[str, Case]:
-        return {str(name): case for name, case in self.cases.items()}
 
     def __repr__(self) -> str:
         return f"{self.table}\n{self.track_record}"

@@ -53,7 +53,9 @@ def backtest(
     workers = Workers(**picked(WorkerOptions, options))
     register = gather(table, **picked(TableOptions, options))
     reach = None if horizon is None else register.clock.span(horizon, "horizon")
-    settings = Settings(horizon=reach, level=level, seed=options["seed"])
+    settings = Settings(
+        horizon=reach, level=level, seed=options["seed"], process=options["process"]
+    )
     methods = _labelled(options["methods"], method, settings)
     folds, protocol = plan_folds(register, options["scheme"], options["origins"])
     splitter = Splitter(register, _MOST_READINGS, settings.horizon or np.inf, known_drivers)

@@ -8,6 +8,7 @@ from wearcast.pipeline.options import (
     METHOD,
     ForecastOptions,
     Level,
+    Process,
     Seed,
     WorkerOptions,
     method_names,
@@ -16,6 +17,16 @@ from wearcast.tables.schema.options import TableOptions
 
 
 class AssessOptions(TableOptions, ForecastOptions, WorkerOptions, total=False):
+    process: Process
+    since: Annotated[
+        Any,
+        Option(
+            "Changes since",
+            "The time or date of the last round. The report opens with what has changed after it.",
+            Kind.TIME,
+            section=METHOD,
+        ),
+    ]
     shift: Annotated[
         Mapping[str, float] | None,
         Option(
@@ -28,6 +39,7 @@ class AssessOptions(TableOptions, ForecastOptions, WorkerOptions, total=False):
 
 
 class BacktestOptions(TableOptions, WorkerOptions, total=False):
+    process: Process
     methods: Annotated[
         Any,
         Option(
@@ -102,7 +114,7 @@ ASSESS = Job(
     "Rates, forecasts and remaining life of anything that wears or drifts toward a limit.",
     "wearcast.fleet.assess:assess",
     AssessOptions,
-    main=("below", "above", "asset", "time", "value"),
+    main=("below", "above", "asset", "time", "value", "process"),
     alarms=True,
 )
 BACKTEST = Job(

@@ -1,7 +1,6 @@
 """Quantiles of future readings at the times that a user asks for."""
 
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,8 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
 from wearcast.pipeline.cases import Case
+from wearcast.pipeline.readings import LastReading
+from wearcast.pipeline.verdict import from_last_reading
 from wearcast.tables.reader import load
 from wearcast.tables.schema.naming import names_in
 from wearcast.tables.table import Table
@@ -48,16 +49,6 @@ def asked_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable,
     return times, pd.Series(times).groupby(by_row, sort=False, dropna=False).indices
 
 
-def one_time(time: Any, register: Register, option: str) -> float:
-    """A time given as an argument, read as a cell of the time column would be."""
-    with suppress(InputError):
-        numbers = load(pd.DataFrame({"time": [time]})).times_on(register.clock, "time")
-        if len(numbers) and np.isfinite(numbers[0]):
-            return float(numbers[0])
-    wanted = "a date, written as 2029-04-01" if register.clock.calendar else "a number"
-    raise InputError(f"Like the readings' times, {option} must be {wanted}; got {time}.", option)
-
-
 def _column(table: Table, register: Register, role: str) -> str | None:
     """The column that played this role in the readings, or else one named for it."""
     found = table.matching(register.columns.get(role, role)) or table.matching(role)
@@ -85,6 +76,21 @@ def reading_quantiles(asked: tuple[Case, FloatArray], levels: FloatArray) -> Flo
     return np.concatenate(
         [sample_quantiles(forecast.readings(run, case.draws), levels) for run in runs]
     )
+
+
+def band_values(
+    case: Case, end: float, levels: FloatArray, noise: bool = False
+) -> tuple[FloatArray, FloatArray]:
+    """Times from the last reading to `end`, and a row of quantiles for each: of the true level,
+    from which life was found, or with `noise` of the readings. Both are empty with no forecast."""
+    origin, forecast = case.history.origin, case.forecast(end)
+    if forecast is None:
+        return np.empty(0), np.empty((0, len(levels)))
+    forecast = from_last_reading(forecast, LastReading.of(case.history.current))
+    times = np.linspace(origin, max(end, origin), 61)
+    ahead = case.history.operating(times - origin)
+    samples = forecast.readings(ahead, case.draws) if noise else forecast.levels(ahead)
+    return times, sample_quantiles(samples, levels)
 
 
 def quantile_levels(quantiles: Sequence[float]) -> FloatArray:

@@ -71,7 +71,10 @@ def _shifted(result: "Assessment", shift: Mapping[str, float]) -> Changed:
         key: forecaster.shifted(shift) if isinstance(forecaster, DRIVEN) else forecaster
         for key, forecaster in learnt.items()
     }
-    cases = {k: replace(c, forecaster=moved[id(c.forecaster)]) for k, c in result.cases.items()}
+    cases = {
+        name: replace(case, forecaster=moved[id(case.forecaster)], prepared=None)
+        for name, case in result.cases.items()
+    }
     changes = ", ".join(f"{name} {by:+g}" for name, by in shift.items())
     return cases, list(shift), [Note("scenario", f"{_FROM_NOW} {changes}.")]
 
@@ -101,5 +104,7 @@ def _with_plan(case: Case, plan: Mapping[str, Signal]) -> Case:
         if len(future):
             drivers[name] = Signal.of(np.r_[past.time, time], np.r_[past.value, future.value])
     return replace(
-        case, history=replace(history, current=replace(history.current, drivers=drivers))
+        case,
+        history=replace(history, current=replace(history.current, drivers=drivers)),
+        prepared=None,
     )

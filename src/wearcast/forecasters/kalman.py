@@ -11,7 +11,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
-from wearcast.forecasters.choosing import teachers
+from wearcast.forecasters.training_records import training_records
 from wearcast.kalman import catalogue
 from wearcast.kalman.mixture import Filtered, Posterior, weigh
 from wearcast.kalman.moves import law_moves
@@ -34,7 +34,7 @@ class Kalman:
     fleet: FleetPrior | None = None
 
     def learn(self, sisters: Sequence[Asset]) -> "Kalman":
-        chosen = teachers(sisters, _MOST_TEACHERS)
+        chosen = training_records(sisters, _MOST_TEACHERS)
         if not chosen or len(sisters) < 2:
             return Kalman()
         units, counts = list(map(record_units, chosen)), [len(one.signal) for one in chosen]

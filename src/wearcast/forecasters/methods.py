@@ -6,7 +6,7 @@ from wearcast.core.errors import InputError
 from wearcast.forecasters.protocol import Forecaster
 
 METHODS = {
-    "auto": "forecasters.learned.blend.Blend",
+    "auto": "forecasters.learned.forecaster.Learned",
     "kalman": "forecasters.kalman.Kalman",
     "drivers": "forecasters.drivers.driven.DrivenOrPlain",
     "drift": "forecasters.drift.Drift",
@@ -18,13 +18,13 @@ METHODS = {
 _CORRECTED = "corrected_"
 
 
-def forecaster_for(method: str | Forecaster) -> Forecaster:
-    """The forecaster of that name, or the one given."""
+def forecaster_for(method: str | Forecaster, process: str | None = None) -> Forecaster:
+    """The forecaster of that name, or the one given. Only `auto` makes use of the process."""
     if not isinstance(method, str):
         return method
     if method.lower().startswith(_CORRECTED):
         corrected = import_module("wearcast.forecasters.corrected").Corrected
-        return corrected(forecaster_for(method[len(_CORRECTED) :]))
+        return corrected(forecaster_for(method[len(_CORRECTED) :], process))
     if method.lower() not in METHODS:
         raise InputError(
             f'No method is called "{method}". Use {", ".join(METHODS)}, '
@@ -32,4 +32,5 @@ def forecaster_for(method: str | Forecaster) -> Forecaster:
             "method",
         )
     module, _, name = METHODS[method.lower()].rpartition(".")
-    return getattr(import_module(f"wearcast.{module}"), name)()
+    make = getattr(import_module(f"wearcast.{module}"), name)
+    return make(process) if method.lower() == "auto" else make()

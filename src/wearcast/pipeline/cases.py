@@ -1,9 +1,11 @@
 """Each asset joined to a forecaster that has learnt from its sisters."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +13,18 @@ from wearcast.core.asset import Asset, counts_from_zero
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
 from wearcast.core.register import Register
+from wearcast.forecasters.condensing import condense
 from wearcast.forecasters.grid import time_grid
+from wearcast.forecasters.learned.forecaster import Learned
+from wearcast.forecasters.learned.quantiles import QuantileForecast
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.pipeline.condensing import condense
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.screening.history import History, trace
 
 HORIZON_IN_RECORDS = 10
+_BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +33,8 @@ class Case:
 
     Life is counted from `now`. `stride` is the length of record that sets the paths' time steps.
     With `mirrored`, the forecaster sees the readings negated, so that a falling signal gets the
-    very same paths as its rising image.
+    very same paths as its rising image. The default forecaster works on many assets at once, and
+    leaves its answer in `prepared`.
     """
 
     history: History
@@ -37,6 +43,7 @@ class Case:
     now: float
     stride: float
     mirrored: bool = False
+    prepared: QuantileForecast | None = None
 
     @cached_property
     def condensed(self) -> tuple[Asset, float]:
@@ -44,6 +51,8 @@ class Case:
 
     def forecast(self, until: float) -> Forecast | None:
         """Paths in running time, from the history's origin to at least the time `until`."""
+        if self.prepared is not None:
+            return self.prepared.sampled(self.draws.count)
         asset, removed = self.condensed
         if not len(asset.signal):
             return None
@@ -51,7 +60,7 @@ class Case:
         seen = _mirror(asset) if self.mirrored else asset
         forecast = self.forecaster.forecast(seen, ahead, self.draws)
         if forecast is not None and removed:
-            forecast = replace(forecast, noise=np.hypot(forecast.noise, removed))
+            forecast = replace(forecast, noise=np.hypot(forecast.noise, removed), observed=None)
         return forecast.mirrored() if forecast is not None and self.mirrored else forecast
 
 
@@ -67,12 +76,15 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
     for history in histories:
         lives = (history.current, *history.past) if history.measured else history.past
         groups[history.asset.group] += [life for life in lives if len(life.signal)]
-    # A user's own forecaster may depend on the sign, so it sees the readings as they are.
-    mirrored = register.rising is False and isinstance(settings.method, str)
-    learn = partial(_learn, forecaster_for(settings.method), mirrored)
+    forecaster = forecaster_for(settings.method, settings.process)
+    # A user's own forecaster may depend on the sign, so it sees the readings as they are. The
+    # network turns them itself.
+    batched = isinstance(forecaster, Learned)
+    mirrored = register.rising is False and isinstance(settings.method, str) and not batched
+    learn = partial(_learn, forecaster, mirrored)
     learnt = dict(zip(groups, workers.map("Learning", learn, list(groups.values())), strict=True))
     strides = {group: longest_record(lives) for group, lives in groups.items()}
-    draws = Draws(settings.seed)
+    draws, prepared = Draws(settings.seed), _prepared(histories, learnt, workers)
     return [
         Case(
             history,
@@ -81,9 +93,38 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
             history.origin if settings.as_of is None else settings.as_of,
             history.current.signal.span or strides[history.asset.group],
             mirrored,
+            prepared.get(history),
         )
         for history in histories
     ]
+
+
+def _prepared(
+    histories: Sequence[History], learnt: Mapping[Hashable, Forecaster], workers: Workers
+) -> dict[History, QuantileForecast | None]:
+    """The network's answers. Batches follow the groups, so that they share their sisters.
+
+    Rounding depends on an asset's place in its batch, so names and workers do not decide that.
+    """
+    groups: dict[Learned, list[History]] = defaultdict(list)
+    for history in histories:
+        if len(history.current.signal):
+            forecaster: Any = learnt[history.asset.group]
+            if hasattr(forecaster, "acts_on"):
+                forecaster = forecaster if forecaster.acts_on(history.current) else forecaster.plain
+            if isinstance(forecaster, Learned):
+                groups[forecaster].append(history)
+    by_size = sorted(groups.items(), key=lambda group: len(group[1]))
+    ordered = [(owner, one) for owner, group in by_size for one in sorted(group, key=_ends)]
+    pairs = [(owner, one.current) for owner, one in ordered]
+    batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
+    answers = workers.map("Forecasting", Learned.prepare, batches, threads=True)
+    return dict(zip((one for _, one in ordered), chain.from_iterable(answers), strict=True))
+
+
+def _ends(history: History) -> tuple[float, float, float]:
+    value = history.current.signal.value
+    return len(value), abs(value.item(-1)), abs(value.item(0))
 
 
 def longest_record(assets: Iterable[Asset]) -> float:

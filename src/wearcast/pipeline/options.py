@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Union
 
 from wearcast.core.options import Kind, Option
+from wearcast.core.processes import PROCESSES
 
 if TYPE_CHECKING:
     from wearcast.forecasters.protocol import Forecaster
@@ -31,6 +32,17 @@ Seed = Annotated[
     int,
     Option("Seed", "Picks the random numbers.", Kind.INTEGER, 0, section=METHOD, on_page=False),
 ]
+Process = Annotated[
+    str | None,
+    Option(
+        "Process",
+        "What kind of degradation this is. It tells the forecaster which shapes are likely, and "
+        "helps most when there are few assets. Fatigue covers cracks, creep and bearings; decay "
+        "covers membrane flux and catalyst activity.",
+        choices=PROCESSES,
+        section=METHOD,
+    ),
+]
 AsOf = Annotated[
     Any,
     Option(
@@ -56,12 +68,11 @@ class ForecastOptions(TypedDict, total=False):
     ]
     as_of: AsOf
     horizon: Annotated[
-        float | None,
+        float | str | None,
         Option(
             "Look ahead by",
-            "How far ahead to look, in the time column's unit (days for dates). By default, ten "
-            "times the longest record.",
-            Kind.NUMBER,
+            "How far ahead to look: a number in the time column's unit (days for dates), or a "
+            "length such as 20 years. By default, ten times the longest record.",
             section=METHOD,
         ),
     ]

@@ -1,12 +1,16 @@
 """The choices behind an assessment."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError, check_level
+from wearcast.core.processes import process_named
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster
 
@@ -20,8 +24,11 @@ class Settings:
     horizon: float | None = None
     level: float = 0.9
     seed: int = 0
+    process: str | None = None
 
     def __post_init__(self) -> None:
+        if self.process is not None:
+            object.__setattr__(self, "process", process_named(self.process))
         forecaster_for(self.method)
         check_level(self.level)
         if self.horizon is not None and not 0 < self.horizon < np.inf:
@@ -30,6 +37,19 @@ class Settings:
             )
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"The seed must be a whole number from 0; got {self.seed}.", "seed")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], clock: Clock, process: str | None) -> "Settings":
+        """From a job's options, with times as the user wrote them."""
+        as_of, horizon = options["as_of"], options["horizon"]
+        return cls(
+            options["method"],
+            None if as_of is None else clock.number(as_of, "as_of"),
+            None if horizon is None else clock.span(horizon, "horizon"),
+            options["level"],
+            options["seed"],
+            process,
+        )
 
     @property
     def method_name(self) -> str:

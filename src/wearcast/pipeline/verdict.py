@@ -51,7 +51,7 @@ def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) 
         verdict = Verdict(status, last.value, life=life, notes=notes)
         return replace(verdict, last_reading=last.value, limit=limit_on(asset, side))
 
-    forecast = _from_last_reading(forecast, last)
+    forecast = from_last_reading(forecast, last)
     now = forecast.levels(case.history.operating(np.array([gap])))[0] if gap else forecast.paths[0]
     (_, level, _), rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
     both = asset.above is not None and asset.below is not None
@@ -97,7 +97,7 @@ def chance_by(case: Case, time: float) -> float:
     forecast, _ = _sound_forecast(case, 0.0)
     if forecast is None:
         return 0.0 if time <= origin else np.nan
-    life = _from_last_reading(forecast, last).life(asset.above, asset.below)
+    life = from_last_reading(forecast, last).life(asset.above, asset.below)
     if time >= origin:
         return life.probability_within(case.history.operating(np.array([time - origin]))[0])
     return life.probability_within(0.0) * last.crossed_by(_in_running_time(case, time))
@@ -108,7 +108,7 @@ def _in_running_time(case: Case, time: float) -> float:
     return origin + float(case.history.operating(np.array([time - origin]))[0])
 
 
-def _from_last_reading(forecast: Forecast, last: LastReading) -> Forecast:
+def from_last_reading(forecast: Forecast, last: LastReading) -> Forecast:
     """The paths of the reading that governs.
 
     A forecaster follows the middle of the readings taken at one time, so the paths are moved to
@@ -122,8 +122,8 @@ def _from_last_reading(forecast: Forecast, last: LastReading) -> Forecast:
     if last.side * missed > _UNEXPLAINED * math.sqrt(np.mean(forecast.noise**2)):
         moved = np.full(paths.shape[1], shift)
         moved[::3] = last.value - paths[0, ::3]
-        return replace(forecast, paths=paths + moved)
-    return replace(forecast, paths=paths + shift) if shift else forecast
+        return forecast.shifted(moved)
+    return forecast.shifted(shift) if shift else forecast
 
 
 def _first_met(forecast: Forecast, asset: Asset, nearer: int) -> int:
@@ -138,7 +138,7 @@ def _sound_forecast(case: Case, horizon: float) -> tuple[Forecast | None, tuple[
         with np.errstate(all="ignore"):
             forecast = case.forecast(case.now + horizon)
         if forecast is None or np.isfinite(forecast.paths[-1]).all():
-            return forecast, ()
+            return forecast, forecast.notes if forecast else ()
     except (ArithmeticError, np.linalg.LinAlgError):
         pass
     message = "No forecast could be made: its numbers overflow. Check its readings and times."

@@ -3,11 +3,10 @@
 import math
 import signal
 import sys
-import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
 from time import perf_counter
@@ -21,7 +20,7 @@ from wearcast.core.progress import Progress, silent
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_TRIAL_SECONDS = 0.05  # How long work runs here before its pace is judged.
+_TRIAL_SECONDS = 0.05  # How long work runs here before its speed is judged.
 _WORTH_SECONDS = 3.0  # Work that would end sooner does not repay starting processes.
 _BATCHES_PER_WORKER = 12  # Few enough to send what they share cheaply; enough to end together.
 _CONNECT_SECONDS = 5
@@ -29,13 +28,12 @@ _CONNECT_SECONDS = 5
 
 @dataclass(frozen=True)
 class Workers:
-    """`n_jobs` counts processes, and -1 means one for each core. `scheduler` is the address of a
-    Dask cluster. Where neither is given, an enclosing `joblib.parallel_config` decides."""
+    """`n_jobs` counts threads or processes, and -1 means one for each core. `scheduler` is the
+    address of a Dask cluster. Without either, an enclosing `joblib.parallel_config` decides."""
 
     n_jobs: int = 1
     scheduler: str | None = None
     progress: Progress = silent
-    _seconds: list[float] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.n_jobs, Integral) or self.n_jobs == 0:
@@ -46,38 +44,47 @@ class Workers:
             )
 
     def map(
-        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]
+        self,
+        stage: str,
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        *,
+        threads: bool = False,
     ) -> list[Result]:
         """`work` on each item, in order. It and the items must be picklable.
 
-        A batch is pickled as a whole, so whatever its items share is sent once.
+        With `threads`, the work is mostly NumPy's, which lets threads run side by side. Otherwise
+        it needs processes. A batch is pickled as a whole, so what its items share is sent once.
         """
         results: list[Result] = []
-        began = perf_counter()
-        with self._cluster(), _one_thread(), closing(self._batches(work, items)) as batches:
+        with (
+            self._cluster(),
+            _one_thread(),
+            closing(self._batches(work, items, threads)) as batches,
+        ):
             for batch in batches:
                 results += batch
                 self.progress(stage, len(results), len(items))
-        self._seconds.append(perf_counter() - began)
         return results
 
     def _batches(
-        self, work: Callable[[Item], Result], items: Sequence[Item]
+        self, work: Callable[[Item], Result], items: Sequence[Item], threads: bool
     ) -> Generator[list[Result], None, None]:
         if _configured():
             own = self.n_jobs != 1 and self.scheduler is None
             yield from _spread(work, items, _processes(self.n_jobs) if own else None)
             return
-        # Forks start at once, and a job of many stages repays a pool even if no one stage would.
-        forking = sys.platform == "linux" and threading.active_count() == 1
-        worth = max(0 if forking else _WORTH_SECONDS - sum(self._seconds), _WORTH_SECONDS / 15)
-        # The first item may spend its time on compiling, so the pace is taken from the next ones.
+        if threads and self.n_jobs != 1 and len(items) > 1:
+            yield from _spread(work, items, _processes(self.n_jobs), prefer="threads")
+            return
+        # The first item may spend its time on compiling, so the speed is taken from the next ones.
         done, began = 0, perf_counter()
         while done < len(items):
             spent = perf_counter() - began
             left = spent * (len(items) - done) / (done - 1) if done > 1 else 0.0
-            if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > worth:
-                yield from _on_cores(work, items[done:], self.n_jobs, forking)
+            if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > _WORTH_SECONDS:
+                processes = _processes(self.n_jobs)
+                yield from _spread(work, items[done:], processes, initializer=_ignore_interrupts)
                 return
             size = max(min(done, len(items) // 200), 1)
             yield [work(item) for item in items[done : done + size]]
@@ -139,27 +146,12 @@ def _processes(n_jobs: int) -> int:
     return effective_n_jobs(min(int(n_jobs), cpu_count()))
 
 
-def _batch_size(items: int, processes: int) -> int:
-    return math.ceil(items / processes / _BATCHES_PER_WORKER) or 1
-
-
-def _on_cores(
-    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int, forking: bool
-) -> Iterator[list[Result]]:
-    processes = _processes(n_jobs)
-    if not forking or processes == 1:
-        return _spread(work, items, processes, initializer=_ignore_interrupts)
-    from wearcast.pipeline.forking import forked
-
-    return forked(work, items, processes, _batch_size(len(items), processes), _ignore_interrupts)
-
-
 def _spread(
     work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, **options: Any
 ) -> Iterator[list[Result]]:
     from joblib import Parallel, delayed, effective_n_jobs
 
-    size = _batch_size(len(items), effective_n_jobs(n_jobs))
+    size = math.ceil(len(items) / effective_n_jobs(n_jobs) / _BATCHES_PER_WORKER) or 1
     # Dask would park a large argument on one worker, and lose it with that worker, but not a tuple.
     tasks = (delayed(_run)((work, items[at : at + size])) for at in range(0, len(items), size))
     parallel = Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None, **options)

@@ -16,6 +16,7 @@ from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
 from wearcast.forecasters.drivers.acceleration import Pace, logged
 from wearcast.forecasters.drivers.conditions import Outlook, outlook_of
+from wearcast.forecasters.drivers.unseen import SeenConditions
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.kalman import Kalman
 from wearcast.forecasters.protocol import Forecaster
@@ -59,7 +60,8 @@ class Driven:
         if inner is None:
             return None
         paths = _read_off(inner.ahead, np.ascontiguousarray(inner.paths), exposure)
-        return Forecast(ahead, paths, inner.noise, inner.rate * steps[0] / ahead[1], inner.details)
+        rate = inner.rate * steps[0] / ahead[1]
+        return Forecast(ahead, paths, inner.noise, rate, inner.details, inner.notes)
 
     def shifted(self, by: Mapping[str, float]) -> "Driven":
         total = {name: self.shift.get(name, 0.0) + by.get(name, 0.0) for name in {*self.shift, *by}}
@@ -88,16 +90,36 @@ class DrivenOrPlain:
 
     driven: Driven = field(default_factory=Driven)
     plain: Forecaster = field(default_factory=Kalman)
+    seen: SeenConditions = field(default_factory=SeenConditions)
 
     @property
     def pace(self) -> Pace | None:
         return self.driven.pace
 
-    def learn(self, sisters: Sequence[Asset]) -> "DrivenOrPlain":
-        return DrivenOrPlain(self.driven.learn(sisters), self.plain.learn(sisters))
+    def learn(self, sisters: Sequence[Asset], plain: Forecaster | None = None) -> "DrivenOrPlain":
+        """`plain` is the forecaster without drivers, if it has already learnt."""
+        plain = plain or self.plain.learn(sisters)
+        return DrivenOrPlain(self.driven.learn(sisters), plain, SeenConditions.of(sisters))
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        return self.driven.forecast(asset, ahead, draws) or self.plain.forecast(asset, ahead, draws)
+        """Under conditions that no record has seen, each path's clock runs at its own speed."""
+        forecast = self.driven.forecast(asset, ahead, draws)
+        forecast = forecast or self.plain.forecast(asset, ahead, draws)
+        if forecast is None or not (unseen := self.seen.unseen(asset, self.driven.shift)):
+            return forecast
+        middles = asset.signal.time[-1] + (ahead[1:] + ahead[:-1]) / 2
+        errors = np.linalg.norm([np.interp(middles, one.time, one.error) for one in unseen], axis=0)
+        speeds = np.exp(errors[:, None] * draws.normal("unseen conditions", 1))
+        clocks = np.vstack(
+            [np.zeros(draws.count), (np.diff(ahead)[:, None] * speeds).cumsum(axis=0)]
+        )
+        paths = _read_off(forecast.ahead, np.ascontiguousarray(forecast.paths), clocks)
+        notes = (*forecast.notes, *(one.note for one in unseen))
+        return Forecast(ahead, paths, forecast.noise, forecast.rate, forecast.details, notes)
+
+    def acts_on(self, asset: Asset) -> bool:
+        """Whether the drivers make any difference to this asset's forecast."""
+        return self.pace is not None or bool(self.seen.unseen(asset, self.driven.shift))
 
     def shifted(self, by: Mapping[str, float]) -> "DrivenOrPlain":
         return replace(self, driven=self.driven.shifted(by))

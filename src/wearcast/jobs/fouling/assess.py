@@ -26,7 +26,7 @@ from wearcast.jobs.fouling.historian import Historian, read_historian
 from wearcast.jobs.fouling.interface import ExchangerFile, FoulingOptions
 from wearcast.jobs.result import JobResult
 from wearcast.pipeline.cases import Case
-from wearcast.pipeline.options import ForecastOptions, WorkerOptions
+from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.screening.history import History
@@ -73,8 +73,7 @@ def assess_fouling(
         events=options["events"],
         as_of=as_of,
     )
-    now = None if as_of is None else float(historian.register.clock.numbers(as_of)[0])
-    settings = Settings(**picked(ForecastOptions, options, as_of=now))
+    settings = Settings.of(options, historian.register.clock, "fouling")
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
     assessment = assess_register(historian.register, settings, workers)
     return _decided(assessment, historian, datasheet.prices)

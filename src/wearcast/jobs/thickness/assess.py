@@ -18,7 +18,7 @@ from wearcast.jobs.thickness.rounds import location_changes
 from wearcast.jobs.thickness.rule import caps_from
 from wearcast.jobs.thickness.schedule import Schedule
 from wearcast.jobs.thickness.surveys import without_offsets
-from wearcast.pipeline.options import ForecastOptions, WorkerOptions
+from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.tables.options import ReadingOptions
@@ -37,13 +37,15 @@ def assess_thickness(
     """
     locations = locations_in(table, options)
     register = locations.register
-    times = {name: options.get(name) for name in ("as_of", "since", "turnaround", "due_by")}
-    now, since, turnaround, due_by = (
+    times = {name: options.get(name) for name in ("since", "turnaround", "due_by")}
+    since, turnaround, due_by = (
         None if time is None else register.clock.number(time, name) for name, time in times.items()
     )
-    settings = Settings(**picked(ForecastOptions, options, as_of=now))
+    settings = Settings.of(options, register.clock, "corrosion")
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
-    schedule = _scheduled(locations, register, settings, workers, today_on(register.clock, now))
+    schedule = _scheduled(
+        locations, register, settings, workers, today_on(register.clock, settings.as_of)
+    )
     result = result_of(schedule, turnaround, due_by)
     if since is None:
         return result

@@ -11,9 +11,7 @@ from wearcast.core.forecast import sample_quantiles
 from wearcast.forecasters.drift import Drift
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.kalman import Kalman
-from wearcast.forecasters.learned.blend import Blend
-from wearcast.forecasters.learned.pooled import Pooled
-from wearcast.forecasters.learned.sisters import Sisters
+from wearcast.forecasters.learned.forecaster import Learned
 from wearcast.simulate.fleets import fleet
 
 BAND = np.array([0.05, 0.5, 0.95])
@@ -40,7 +38,7 @@ def test_drift_gives_the_textbook_student_band():
     np.testing.assert_allclose(band(Drift(), asset, 150, 16384), expected, atol=0.06 * spread)
 
 
-@pytest.mark.parametrize("forecaster", [Kalman(), Sisters(), Pooled(), Drift(), Blend()])
+@pytest.mark.parametrize("forecaster", [Kalman(), Drift(), Learned()])
 def test_a_longer_grid_or_a_pickle_leaves_the_paths_alone(forecaster):
     *sisters, asset = assets_of("tool", 5)
     asset = asset.until(50)
@@ -52,30 +50,15 @@ def test_a_longer_grid_or_a_pickle_leaves_the_paths_alone(forecaster):
     np.testing.assert_allclose(short.paths, long.paths[: len(short.paths)], atol=1e-9)
 
 
-@pytest.mark.parametrize("forecaster", [Sisters(), Pooled(), Blend()])
-def test_a_knee_seen_in_sisters_is_foreseen(forecaster):
+def test_a_knee_seen_in_sisters_is_foreseen():
     assets = assets_of("knee", 18)
     young = [asset.until(55) for asset in assets[:6]]
-    learnt, truth = forecaster.learn(young + assets[6:]), [a.signal.value[-1] for a in assets[:6]]
+    learnt, truth = Learned().learn(young + assets[6:]), [a.signal.value[-1] for a in assets[:6]]
 
     def error(model):
         return np.abs([band(model, asset, 100)[1] for asset in young] - np.array(truth)).mean()
 
     assert error(learnt) < 0.5 * error(Kalman())
-
-
-def test_the_pooled_rvr_learns_what_a_covariate_does():
-    rng, time = np.random.default_rng(0), np.linspace(0, 100, 15)
-
-    def asset(number, load):
-        value = time / 100 + load * np.maximum(time - 50, 0) / 25 + rng.normal(0, 0.02, 15)
-        return Asset(number, Signal.of(time, value), covariates={"load": load})
-
-    learnt = Pooled().learn([asset(number, rng.random()) for number in range(40)])
-    for load in (0.1, 0.9):
-        assert band(learnt, asset("new", load).until(50), 100)[1] == pytest.approx(
-            1 + 2 * load, abs=0.3
-        )
 
 
 def test_sisters_sharpen_the_rate_and_a_small_fleet_less_so():
@@ -85,7 +68,7 @@ def test_sisters_sharpen_the_rate_and_a_small_fleet_less_so():
     assert widths[1] < 0.9 * widths[0]
 
 
-@pytest.mark.parametrize("forecaster", [Kalman(), Blend()])
+@pytest.mark.parametrize("forecaster", [Kalman(), Learned()])
 def test_an_asset_that_departs_from_its_fleet_is_followed(forecaster):
     sisters, time = assets_of("steady", 20), np.linspace(0, 50, 8)
     rogue = Asset(
@@ -100,5 +83,5 @@ def test_a_sister_in_the_wrong_unit_changes_nothing():
         replace(odd, signal=Signal.of(odd.signal.time, 1000 * odd.signal.value)),
         asset.until(60),
     )
-    clean, mixed = (Blend().learn([asset, *sisters, *extra]) for extra in ([], [odd]))
+    clean, mixed = (Learned().learn([asset, *sisters, *extra]) for extra in ([], [odd]))
     np.testing.assert_allclose(band(mixed, asset, 100), band(clean, asset, 100))
