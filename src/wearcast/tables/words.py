@@ -40,6 +40,8 @@ SIDE = _words(
     "extrados, upstream, downstream, crown, invert, 上, 下, 左, 右, 东, 南, 西, 北, 顶部, 底部,"
     "oben, unten, links, rechts, haut, bas"
 )
+SHORT_SIDES = {"btm": "bottom", "bot": "bottom", "mid": "middle", "center": "centre"}
+SHORT_SIDES |= {"n": "north", "s": "south", "e": "east", "w": "west"}
 NUMBERING = _words("no, nr, num, number, code, ref, index, row, unnamed, 序号")
 REMARK = _words(
     "inspector, operator, technician, by, contractor, gauge, instrument, method, comment, comments,"

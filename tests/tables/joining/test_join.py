@@ -124,6 +124,7 @@ def test_notes_and_errors_name_the_file_and_its_own_row(both):
         ("CML,Thickness\nCML-01,10\n", "q3.csv has no dates"),
         ("Date,Thickness\n2026-05-14,10\n", "q3.csv does not name its assets"),
         ("CML,Date,Loss (mm)\nCML-01,2026-05-14,2\n", "does not seem to measure the same"),
+        ("CML,Date,Thickness\nCML-01,2026-05-14,400\n", "Which unit is each in"),
         ("CML,Date,Thickness (%)\nCML-01,2026-05-14,80\n", "no conversion"),
     ],
 )
@@ -167,6 +168,16 @@ def test_a_sheet_per_survey_is_dated_by_its_name(tmp_path, titles):
     assert list(map(register.clock.text, register.assets[0].signal.time)) == list(SURVEYS)
     assert register.sources[-1].name == f'ut.xlsx, sheet "{titles[-1]}"'
     assert "blank" not in said(register)
+
+
+def test_points_match_in_short_or_in_full(both):
+    master = "CML,Date,Top (mm),Bottom (mm)\nA,2018-05-14,9,8\n"
+    expected = {"A / Bottom": [8, 5.08], "A / Top": [9, 7.62]}
+    for text in (
+        "CML,Date,TOP (in),BTM (in)\nA,2022-05-14,0.3,0.2\n",
+        "CML,Date,Side,UT\nA,2022-05-14,top,7.62\nA,2022-05-14,btm,5.08\n",
+    ):
+        assert values(gather(both(text, master))) == expected
 
 
 def test_frames_in_a_list_or_by_name():

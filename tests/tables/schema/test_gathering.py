@@ -268,6 +268,7 @@ def test_two_required_thicknesses_are_a_question(write):
         "Previous date,Previous thickness,Current date,Current thickness",
         "Previous date,Previous reading,Last date,Last reading",
         "Last inspection,Last UT,Date,Thickness",
+        "Last inspection,Previous thickness,Date,Thickness",
         "Date 1,Thickness 1,Date 2,Thickness 2",
         "Date,Thickness,Date,Thickness",
     ],
@@ -299,7 +300,7 @@ def test_a_previous_reading_without_a_date_is_named(write):
 @pytest.mark.parametrize("value", ["all", None])
 def test_columns_named_like_headers_are_assets(names, value):
     walls = {name: 12 - (0.1 + 0.13 * at) * np.arange(12) for at, name in enumerate(names)}
-    register = gather({"time": range(12), **walls}, value=value)
+    register = gather({"time": [0, *range(11)], **walls}, value=value)
     assert [asset.name for asset in register.assets] == names
 
 

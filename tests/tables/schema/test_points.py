@@ -36,7 +36,7 @@ def long(header, labels):
         ("Material", ["316L", "A106"], "A106"),
         ("Run", [1, 2], 2),
         ("Foo", ["up", "down"], "down"),
-        ("Offset (m)", [0.5, 1.5], "Offset 1.5"),
+        ("Distance (m)", [0.5, 1.5], "Distance 1.5"),
     ],
 )
 def test_a_column_that_tells_readings_apart_splits_the_asset(write, header, labels, point):
@@ -103,6 +103,17 @@ def test_columns_side_by_side_are_points(write, headers, point, options):
     register = gather(write(f"CML,Date,{headers},t_min\n" + "".join(rows)), **options)
     assert series(register)[f"B / {point}"] == WALLS[1] and len(register.assets) == 4
     assert {(asset.location, asset.below) for asset in register.assets} == {("A", 3), ("B", 3)}
+
+
+def test_each_point_may_have_a_previous_reading(write):
+    text = "CML,Date,Top,Bottom,Previous date,Previous top,Prev. btm\n"
+    text += "A,2022-05-14,9,5,2018-05-14,9.1,7\n"
+    assert series(gather(write(text))) == {"A / Bottom": [7, 5], "A / Top": [9.1, 9]}
+
+
+def test_a_point_that_is_far_thinner_is_still_a_point():
+    frame = {"CML": "A", "Date": DATES[:2], "Reading 1": [9, 9], "Reading 2": [2, 1]}
+    assert series(gather(frame)) == {"A / 1": [9, 9], "A / 2": [2, 1]}
 
 
 def test_a_summary_beside_the_points_is_no_point_unless_it_is_lower():

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from wearcast.core.errors import InputError
@@ -10,7 +10,7 @@ from wearcast.core.register import name_key
 from wearcast.tables import words
 from wearcast.tables.joining.parts import Part
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.naming import point_labels
+from wearcast.tables.schema.naming import point_key
 from wearcast.tables.schema.spreads import point_label
 from wearcast.tables.units import split_unit
 
@@ -32,8 +32,14 @@ def matched_columns(parts: Sequence[Part]) -> tuple[list[dict[str, str]], dict[s
     A joined column is named as the first part to have it names it.
     """
     known, headers = KnownColumns(), []
+    # Where all name their assets under the same headers, the names need not be compared.
+    alike = all(
+        part.names[:1] == parts[0].names[:1] and {*part.names} <= {*parts[0].names}
+        for part in parts
+    )
     for part in parts:
-        names = {c: set(map(name_key, point_labels(part.table, c)[1])) for c in part.names}
+        compared = [] if alike else part.names
+        names = {c: set(map(point_key, part.table.labels(c)[1])) for c in compared}
         own = _matches(part, names, known)
         for column in part.table.kinds:
             if column not in own.values():
@@ -72,14 +78,14 @@ def _matches(part: Part, names: dict[str, set[str]], known: KnownColumns) -> dic
         best = max(free, key=lambda c: len(own & known.names[c]), default=None)
         if best is not None and 2 * len(own & known.names[best]) > len(own):
             pair(best, column)
-    for key in (str, _header_key, lambda header: _header_key(point_label(header))):
+    for key in (str, _header_key, lambda header: point_key(point_label(header))):
         by_key = defaultdict(list)
         for name in known.columns:
             by_key[key(name)].append(name)
         for column in part.table.kinds:
             if len(alike := [name for name in by_key[key(column)] if name not in found]) == 1:
                 pair(alike[0], column)
-    shared = any(names.get(c, set()) & known.names.get(name, set()) for name, c in found.items())
+    shared = known.roles.get("asset") in found
     for role, column in part.roles.items():
         same = known.roles.get(role)
         if same is None or same in found or column in found.values():
@@ -115,15 +121,15 @@ def _is_same_reading(part: Part, column: str, known: str, same_assets: bool) -> 
 
 
 def known_spellings(
-    names: Iterable[Hashable], known: Collection[Hashable]
+    names: Iterable[Hashable], known: Collection[Hashable], key: Callable[[object], str]
 ) -> dict[Hashable, Hashable]:
-    """The known name for each new one that differs only in case, spaces or hyphens."""
+    """The known name for each new one that has the same `key`, unless both are among `names`."""
     names, by_key = list(names), defaultdict(list)
     absent = set(known).difference(names)
     new = [name for name in names if name not in known]
     for name in absent if new else ():
-        by_key[name_key(name)].append(name)
-    return {name: same[0] for name in new if len(same := by_key[name_key(name)]) == 1}
+        by_key[key(name)].append(name)
+    return {name: same[0] for name in new if absent and len(same := by_key[key(name)]) == 1}
 
 
 def near_names(

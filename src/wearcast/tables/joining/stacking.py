@@ -9,16 +9,21 @@ import pandas as pd
 
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.register import name_key
 from wearcast.core.source import FILE_STRIDE
 from wearcast.core.units import convert, same_unit
+from wearcast.tables import words
 from wearcast.tables.cells.kinds import Kind
 from wearcast.tables.cells.text import as_text
 from wearcast.tables.joining.matching import known_spellings, near_names
 from wearcast.tables.joining.parts import Part
 from wearcast.tables.questions import listed, quoted
-from wearcast.tables.schema.naming import labels_by_block, point_labels
+from wearcast.tables.schema.naming import labels_by_block, point_key, point_labels
+from wearcast.tables.schema.roles import is_side
 from wearcast.tables.schema.row_units import follows_the_readings
 from wearcast.tables.units import split_unit
+
+_ANOTHER_UNIT = 15  # Inches and millimetres, the nearest pair, are a factor of 25.4 apart.
 
 Held = Sequence[tuple[Part, str | None]]  # Each part with its own name for a column, if it has it.
 
@@ -85,9 +90,37 @@ def _numbers(name: str, held: Held) -> Stacked:
             pieces[-1] = _tidy(convert(pieces[-1], given, unit, part.table.place(own)))
             message = f"{part.table.place(own)}: converted from {given} to {unit}."
             found.notes.append(Note("assumed", message))
+    if not all(units):
+        _check_sizes(name, held, pieces)
     found.cells = np.concatenate(pieces)
     found.converted = bool(found.notes)
     return found
+
+
+def _check_sizes(name: str, held: Held, pieces: list[np.ndarray]) -> None:
+    """Ask, if walls with no stated unit are many times thicker in one part than in another."""
+    headers = [column for part, _ in held for column in part.table.kinds]
+    walls = any(words.holds(header, (*words.WALL, "t min", "tmin")) for header in headers)
+    if (
+        not walls
+        or words.holds(name, ("loss",))
+        or not (follows_the_readings(name) or is_side(name))
+    ):
+        return
+    sizes = {
+        part.table.place(own): float(np.median(cells[cells > 0]))
+        for (part, own), cells in zip(held, pieces, strict=True)
+        if own is not None and (cells > 0).any()
+    }
+    ordered = sorted(sizes, key=sizes.__getitem__)
+    if ordered and sizes[ordered[-1]] > _ANOTHER_UNIT * sizes[ordered[0]]:
+        small, large = (
+            f"about {sizes[place]:.3g} in {place}" for place in (ordered[0], ordered[-1])
+        )
+        raise InputError(
+            f"Walls are {small}, but {large}. Which unit is each in? Give it in each header, as in "
+            '"Thickness (mm)".'
+        )
 
 
 def _tidy(values: np.ndarray) -> np.ndarray:
@@ -117,12 +150,12 @@ def _names(name: str, held: Held, role: str) -> Stacked:
             pieces.append(np.full(len(part.table.rows), None, object))
             continue
         codes, names = (point_labels if role == "point" else labels_by_block)(part.table, own)
-        spelt = known_spellings(names, known)
+        spelt = known_spellings(names, known, point_key if role == "point" else name_key)
         if told := {new: old for new, old in spelt.items() if str(new) != str(old)}:
             message = f"{part.table.place(own)}: took {listed(told)} as {listed(told.values())}."
             notes.append(Note("assumed", message))
         places = {spelt.get(one, one): at for at, one in enumerate(names)}
-        if role == "asset" and (near := near_names(places, known)):
+        if role == "asset" and known and (near := near_names(places, known)):
             rows = pd.Series(part.table.rows).groupby(codes).first() + number * FILE_STRIDE
             notes += [_query(new, old, int(rows[places[new]])) for new, old in near.items()]
         pieces.append(np.array([*(spelt.get(one, one) for one in names), None], object)[codes])

@@ -79,7 +79,8 @@ def found_covariates(
             continue
         least, greatest = layout.per_asset(table.numbers(column)[layout.index])
         if (least < greatest).any():
-            reasons[column] = "changes over time; a cause of wear can be given in `drivers`"
+            cause = words.holds(column, words.COVARIATE)
+            reasons[column] = "a changing condition; see `drivers`" if cause else "other numbers"
         elif not np.fmin.reduce(least) < np.fmax.reduce(least):
             reasons[column] = "the same throughout"
         elif _is_condition(table, column, layout.unit):

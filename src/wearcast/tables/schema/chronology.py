@@ -31,7 +31,7 @@ class Steps:
     @classmethod
     def of(cls, layout: Layout) -> "Steps":
         order = np.flatnonzero(layout.complete)
-        if len(layout.read) > 1 and layout.kind in ("long", "column per survey"):
+        if len({(one.time, one.when) for one in layout.read}) > 1:
             order = order[:0]  # The times run across the columns, and not down the rows.
         order = order[np.argsort(layout.naming.codes[order], kind="stable")]
         assets, step = layout.naming.codes[order], np.diff(layout.times[order])

@@ -21,7 +21,13 @@ from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema import spreads
-from wearcast.tables.schema.naming import Naming, block_heads, name_rows, with_points
+from wearcast.tables.schema.naming import (
+    Naming,
+    block_heads,
+    name_rows,
+    usual_spellings,
+    with_points,
+)
 from wearcast.tables.schema.roles import (
     extremes,
     names_points,
@@ -142,14 +148,7 @@ def arrange(
     if len(columns) > 1:
         return _by_point(table, columns, naming, time, times, clock)
     read = dated or [ReadingColumn(columns[0], time)]
-    earlier = [table.times_on(clock, one.time, "time") for one in read[1:]]
-    for one in read[1:]:
-        message = f"Took {quoted(one.value)}, at {quoted(one.time)}, as a reading too."
-        notes.append(Note("assumed", message))
-    layout = _stacked(table, "long", naming, read, np.concatenate([times, *earlier]), clock, notes)
-    if earlier:  # Each row's earlier reading may repeat another row's.
-        layout.origins[len(times) :] = FILE_STRIDE + np.arange(len(times) * len(earlier))
-    return layout
+    return _by_date(table, read, naming, times, clock, notes)
 
 
 def says(table: Table, given: Sequence[str], word: str) -> bool:
@@ -207,7 +206,9 @@ def _stacked(
     index = np.tile(np.arange(len(table.rows)), len(read))
     naming = replace(naming, codes=naming.codes[index])
     if any(one.point for one in read):
-        codes, labels = labels_of(pd.Series([one.point for one in read], dtype=object), typed=True)
+        codes, labels = labels_of(
+            pd.Series(usual_spellings(one.point for one in read), dtype=object), typed=True
+        )
         naming = with_points(naming, np.repeat(codes, len(table.rows)), labels)
     origins = (table.rows // FILE_STRIDE)[index]
     return Layout(kind, naming, times, values, index, origins, clock, unit, (*read,), (*notes,))
@@ -215,6 +216,28 @@ def _stacked(
 
 def _distinct(labels: list[str], columns: list[str]) -> list[str]:
     return labels if len(set(labels)) == len(labels) else columns
+
+
+def _by_date(
+    table: Table,
+    read: list[ReadingColumn],
+    naming: Naming,
+    times: FloatArray,
+    clock: Clock,
+    notes: list[Note],
+) -> Layout:
+    """The present readings, which are at `times`, and any earlier ones with their own dates."""
+    earlier = [one for one in read if one.time != read[0].time]
+    for one in earlier:
+        message = f"Took {quoted(one.value)}, at {quoted(one.time)}, as a reading too."
+        notes.append(Note("assumed", message))
+    own = [table.times_on(clock, one.time, "time") if one in earlier else times for one in read]
+    kind: LayoutKind = "column per point" if read[0].point else "long"
+    layout = _stacked(table, kind, naming, read, np.concatenate(own), clock, notes)
+    # Each row's earlier reading may repeat another row's, so each has an origin of its own.
+    again = np.repeat([one in earlier for one in read], len(times))
+    layout.origins[again] = FILE_STRIDE + np.arange(again.sum())
+    return layout
 
 
 def _by_point(

@@ -1,7 +1,7 @@
 """Which asset each row belongs to."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.notes import Note
-from wearcast.core.register import JOINT
+from wearcast.core.register import JOINT, name_key
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.roles import extremes, names_points, share_varying, the_one
@@ -89,12 +89,20 @@ def point_labels(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
     if table.kinds[column] == "durations":
         minutes = np.round(extremes(1440 * table.times(column)[0], codes, len(labels))[0])
         labels = [f"{whole // 60:.0f}:{whole % 60:02.0f}" for whole in minutes]
+    merged, usual = pd.factorize(np.array(usual_spellings(labels), object))
+    return np.append(merged, -1)[codes], usual.tolist()
+
+
+def point_key(label: object) -> str:
+    """What the spellings of one point share: "BTM" is "Bottom", and "N" is "North"."""
+    key = name_key(label)
+    return words.SHORT_SIDES.get(key, key)
+
+
+def usual_spellings(labels: Iterable[Hashable]) -> list[Hashable]:
+    """Each label as the first one with the same `point_key` is spelt."""
     first: dict[str, Hashable] = {}
-    for label in labels:
-        first.setdefault(str(label).casefold(), label)
-    places = {key: at for at, key in enumerate(first)}
-    merged = [places[str(label).casefold()] for label in labels]
-    return np.array([*merged, -1])[codes], list(first.values())
+    return [first.setdefault(point_key(label), label) for label in labels]
 
 
 def names_in(table: Table, columns: Sequence[str]) -> tuple[IntArray, list[Hashable]]:
@@ -277,6 +285,8 @@ def _by_column(table: Table, column: str) -> Naming:
 
 def _one_spelling(naming: Naming, times: FloatArray) -> Naming:
     """p-101 is P-101, unless both were measured at one time."""
+    if len({str(name).casefold() for name in naming.names}) == len(naming.names):
+        return naming
     alike = defaultdict(list)
     for code, name in enumerate(naming.names):
         if isinstance(name, str):

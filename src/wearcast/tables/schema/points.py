@@ -17,7 +17,9 @@ from wearcast.tables.schema.roles import LIMITS, extremes, names_points
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
 
-_NOT_POINTS = words.REMARK + words.REPLICATE + words.WEAR + words.DERIVED + words.DATE + LIMITS
+_NOT_POINTS = (
+    words.REMARK + words.REPLICATE + words.WALL + words.DERIVED + words.DATE + LIMITS + ("loss",)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,20 @@ def split_into_points(table: Table, layout: Layout, besides: Collection[str | No
             f"values is followed separately, as in {quoted(example)}."
         )
         layout = replace(layout, naming=naming, notes=(*layout.notes, Note("assumed", message)))
-    return layout
+    return replace(layout, notes=(*layout.notes, *_unplaced(layout)))
+
+
+def _unplaced(layout: Layout) -> list[Note]:
+    """A note for each location that has points, and also readings that name none of them."""
+    naming = layout.naming
+    if naming.homes is None or None not in naming.points:
+        return []
+    read = np.zeros(len(naming.names), bool)
+    read[naming.codes[layout.complete]] = True
+    unnamed = np.array([point is None for point in naming.points])
+    mixed = read & unnamed & np.isin(naming.homes, naming.homes[read & ~unnamed])
+    message = "Some of its readings name no point, so they are followed apart from its points."
+    return [Note("assumed", message, naming.names[at]) for at in np.flatnonzero(mixed)]
 
 
 def _may_tell_apart(table: Table, column: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,9 @@ _SURVEY = "|".join((*words.WALL, *words.READING, "survey", "inspection", "ut", "
 _AROUND_A_TIME = re.compile(
     rf"^(?:(?:{_SURVEY})[ _:=]*)+(?=\d|[a-z]{{3}}\W)|(?<=\d)[ _]*(?:{_SURVEY})$", re.IGNORECASE
 )
-_REPEATED = re.compile(r" \(column [A-Z]+\)$|(?<=\D)\.\d+$")  # What tells equal headers apart.
+_REPEATED = re.compile(r" \(column [A-Z]+\)$|(?<=\D)\.\d+$")
+# What else a column of readings may be called, beside dates that are called by the key.
+_SYNONYMS = {"": ("current",), "current": ("",), "last": ("previous",), "previous": ("last",)}
 _NUMBERED = re.compile(r"(p|pt|point|pos|position|q|quad|quadrant|r|t|spot)? ?(\d{1,3}|[a-z])")
 
 
@@ -68,25 +70,29 @@ def dated_columns(table: Table, besides: Collection[str | None]) -> list[Reading
     ]
     if len(times) < 2:
         return []
-    values = defaultdict(list)
-    for column in value_columns(table, [*besides, *times]):
-        values[_qualifier(column, _MEASURE)].append(column)
-    pairs = []
-    for time in times:
-        key = _qualifier(time, timely)
-        own = values[key] or (values["current"] if not key else values[""] * (key == "current"))
-        if own:
-            pairs.append((key not in ("", "current"), ReadingColumn(own.pop(0), time)))
-    found = [pair for _, pair in sorted(pairs, key=lambda pair: pair[0])]
+    likely, values = value_columns(table, [*besides, *times]), defaultdict(list)
+    for column in likely:
+        rest, point = _without_side(split_unit(without_repeat_mark(column))[0])
+        rest, point = ("", point_label(column)) if is_side(point_label(column)) else (rest, point)
+        values[_qualifier(rest, _MEASURE)].append(ReadingColumn(column, point=point))
+    keys = {time: _qualifier(time, timely) for time in times}
+    found: list[ReadingColumn] = []
+    for time in sorted(times, key=lambda time: keys[time] not in ("", "current")):
+        spare = [key for key in _SYNONYMS.get(keys[time], ()) if key not in keys.values()]
+        own = next(filter(None, (values[key] for key in (keys[time], *spare))), [])
+        points = [one for one in own if one.point]
+        for one in points if len(points) > 1 else own[:1]:
+            own.remove(one)
+            found.append(replace(one, time=time, point=one.point if len(points) > 1 else None))
     stems = {frozenset(words.plain(pair.value).split()) & set(words.WEAR) for pair in found}
     one_quantity = len(stems - {frozenset()}) < 2 or all(s & set(words.WALL) for s in stems if s)
-    return found if len(found) > 1 and one_quantity else []
+    return found if len({one.time for one in found}) > 1 and one_quantity else []
 
 
 def point_columns(table: Table, columns: list[str]) -> list[str]:
     """Those of the columns that are points of one location, side by side.
 
-    Top and Bottom always are. Letters and numbers, as in "A" and "Reading 2", are points only if
+    "Top" and "Reading 2" always are. Bare letters and numbers, as in "A" and "P2", are only if
     they are of one size and no other column is headed as the reading.
     """
     labels = {column: point_label(column) for column in columns}
@@ -99,8 +105,9 @@ def point_columns(table: Table, columns: list[str]) -> list[str]:
             return []
         return marked if are_alike(table, marked) else sides
     worded = [column for column in marked if words.holds(column, _MEASURE)]
-    found = worded if len(worded) > 1 else [] if headed else marked
-    return found if len(found) > 1 and are_alike(table, found) else []
+    if len(worded) > 1:
+        return worded if _one_quantity(table, worded) else []
+    return marked if len(marked) > 1 and not headed and are_alike(table, marked) else []
 
 
 def point_label(column: str) -> str:
@@ -149,9 +156,14 @@ def _without_side(label: str) -> tuple[str, str | None]:
     return label, None
 
 
+def without_repeat_mark(column: str) -> str:
+    """A header without what was added to tell it from an equal one."""
+    return _REPEATED.sub("", column)
+
+
 def _qualifier(column: str, vocabulary: words.Words) -> str:
     """What a header says beyond its role: "previous" for both "Prev. date" and "Previous (mm)"."""
-    text = words.plain(split_unit(_REPEATED.sub("", column))[0])
+    text = words.plain(split_unit(without_repeat_mark(column))[0])
     for word in vocabulary:
         text = text if word.isascii() else text.replace(word, " ")
     parts = [part for part in text.split() if part not in (*vocabulary, *_OCCASION, "mm")]

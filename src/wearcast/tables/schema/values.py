@@ -33,10 +33,12 @@ def candidates(
 ) -> list[str]:
     """The columns that could hold readings. With `every`, the user says that all of them do."""
     found = value_columns(table, taken)
-    if repeats_in_time(times):
-        return [c for c in found if len(found) == 1 or not _labels_rows(table, c, times)] or found
     if named(found, _MEASURE) and not every:
         return found
+    if repeats_in_time(times):
+        found = [c for c in found if len(found) == 1 or not _labels_rows(table, c, times)] or found
+        if 3 * len(pd.unique(times)) < 2 * len(times):
+            return found
     # With a row for each time, a column headed "Tank" or "Coupon" may hold that asset's readings.
     things = words.ASSET + words.GROUP + ("gauge", "instrument")
     return [
@@ -70,7 +72,7 @@ def chosen_values(
         return points + _beyond(table, points, [c for c in likely + least if c not in points])
     likely = likely + least
     found = named(likely, _MEASURE, ("mm", "mils", "inches")) or likely
-    if len(found) > 1:
+    if len({spreads.without_repeat_mark(column) for column in found}) > 1:
         found = [column for column in found if share_varying(table, column, codes) > 0] or found
     if len(found) == 1:
         found += [c for c in likely if c != found[0] and _is_rival(table, c, found[0], codes)]
