@@ -115,6 +115,13 @@ def test_good_news_is_not_claimed_for_an_asset_without_a_life(walls):
     assert (document.gravity, document.first_action) == ("warning", "Measure unread again.")
 
 
+def test_files_that_disagree_are_on_page_one(walls):
+    first = walls(["A", "B"]).round(2)
+    second = first.tail(1).assign(value=5.0)
+    document = describe(wearcast.assess([first, second], below=-9, method="drift"))
+    assert "Check the data: two values were given for one reading (1 note)." in document.headline
+
+
 def test_changes_open_the_report(assessed, parsed):
     changes = pd.DataFrame(
         [

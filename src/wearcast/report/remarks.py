@@ -1,6 +1,6 @@
 """A result's notes and provenance, sorted for reading."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import count
@@ -11,9 +11,24 @@ import wearcast
 from wearcast.core.notes import Note
 from wearcast.core.options import respelt
 from wearcast.report.parts import Column, Document, ReportTable
-from wearcast.report.text import exact, words
+from wearcast.report.text import counted, exact, words
 
-_FIRST = ("excursion", "remeasure", "speed_up", "burst", "moving_away", "reset", "set_aside")
+# Kinds of note that cast doubt on the input, and what page one says of them.
+_DOUBTS = {
+    "conflict": "two values were given for one reading",
+    "new_name": "a new name is close to a known one",
+    "order": "time starts again",
+}
+_FIRST = (
+    "excursion",
+    "remeasure",
+    "speed_up",
+    "burst",
+    "moving_away",
+    *_DOUBTS,
+    "reset",
+    "set_aside",
+)
 _KIND_WORDS = {
     "remeasure": "measure again",
     "speed_up": "sped up",
@@ -38,6 +53,17 @@ def problems(notes: Sequence[Note]) -> list[Note]:
     rank = {kind: place for place, kind in enumerate(_FIRST)}
     others = [note for note in notes if not _is_assumption(note)]
     return sorted(others, key=lambda note: rank.get(note.kind, len(rank)))
+
+
+def doubts(notes: Sequence[Note]) -> list[str]:
+    """A sentence for page one, if the input may not mean what it was taken to mean."""
+    counts = Counter(note.kind for note in notes)
+    found = [
+        f"{said} ({counted(counts[kind], 'note')})"
+        for kind, said in _DOUBTS.items()
+        if counts[kind]
+    ]
+    return [f"Check the data: {'; '.join(found)}."] if found else []
 
 
 def varied(notes: Sequence[Note], most: int) -> list[Note]:

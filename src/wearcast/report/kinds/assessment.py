@@ -27,7 +27,7 @@ from wearcast.report.parts import (
     figures,
     row_charts,
 )
-from wearcast.report.remarks import flags_in_words
+from wearcast.report.remarks import doubts, flags_in_words
 from wearcast.report.text import (
     TimeScale,
     counted,
@@ -58,7 +58,7 @@ def describe(result: Assessment) -> Document:
         *_drivers(effects),
         track_record(result),
     ]
-    cautions = [*advice.concerns(lives), *caution(result)]
+    cautions = [*advice.concerns(lives), *doubts(result.notes), *caution(result)]
     document = Document(
         "Remaining life" if lives.limited else "Rates and forecasts",
         [*(lives.headline() if lives.limited else _without_lives(lives)), *cautions],
