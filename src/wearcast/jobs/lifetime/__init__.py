@@ -1,0 +1,1 @@
+"""The life of a population of like units, from a degradation test."""

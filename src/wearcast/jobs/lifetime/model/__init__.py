@@ -1,0 +1,5 @@
+"""The general path model: one law, random coefficients, and a clock that stress speeds up.
+
+It follows Lu and Meeker, "Using degradation measures to estimate a time-to-failure distribution",
+and Meeker, Escobar and Lu, "Accelerated degradation tests: modeling and analysis".
+"""

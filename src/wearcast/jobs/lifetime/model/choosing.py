@@ -1,0 +1,205 @@
+"""Fitting every candidate law, and weighing them by their evidence."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.jobs.lifetime.model.fitting import LEAST_NOISE, PathFit
+from wearcast.jobs.lifetime.model.noise import PathNoise
+from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel, ReadingScale
+from wearcast.kalman.families import Family, families_for
+
+_MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.03, 1.0  # The last two are changes in log evidence.
+_HOPELESS = 12.0  # A model this far behind the best in log evidence is dropped.
+_LEAST_WEIGHT = 0.005
+_CLEAR_WEAR = 3.0  # In standard errors.
+
+
+@dataclass(frozen=True, eq=False)
+class WeighedFits:
+    """The fits that carry weight, the best first.
+
+    Their clock runs at the `reference` stress, the one under which a unit aged most, and counts in
+    multiples of `period`. Their effects are per `ranges` of each stress.
+    """
+
+    fits: list[PathFit]
+    weights: FloatArray
+    reference: FloatArray
+    ranges: FloatArray
+    period: float
+
+    def log_speeds(self, stress: FloatArray, effects: FloatArray) -> FloatArray:
+        """The log of the age that a unit gains in one of the user's time units."""
+        return (stress - self.reference) / self.ranges @ effects - np.log(self.period)
+
+
+def fit_laws(
+    exposure: Exposure,
+    values: FloatArray,
+    rising: bool,
+    start: float | None,
+    laws: Callable[[float], Sequence[Family]],
+    logs: Sequence[bool],
+) -> WeighedFits:
+    """Fit each law to the readings, to their logarithms, or to both, as `logs` says.
+
+    `start` is the reading at age zero, where it is known. `laws` gives the candidates once it is
+    told the clock's period.
+    """
+    ranges, known = np.ptp(exposure.stress, axis=0), start is not None
+    times = exposure.ages(np.zeros(len(ranges)))
+    early = float(np.median(values[times <= np.quantile(times, 0.1)])) if start is None else start
+    centred = (exposure.stress - exposure.stress.mean(axis=0)) / ranges
+    rough = Exposure(exposure.unit, exposure.elapsed / times.max(), centred)
+    with np.errstate(all="ignore"):
+        pilot = _pilot(rough, values, _scale(values, early, rising, False), known)
+        reference = exposure.stress[pilot.paths(pilot.state)[0].argmax()]
+        exposure = replace(exposure, stress=(exposure.stress - reference) / ranges)
+        period = float(exposure.ages(pilot.effects).max())
+        exposure = replace(exposure, elapsed=exposure.elapsed / period)
+        scales = [_scale(values, early, rising, log) for log in logs]
+        fits = _race(list(_candidates(pilot, exposure, values, laws(period), scales, known)))
+    if not fits:
+        raise InputError(
+            "No law could be fitted to these readings. Check that each unit wears steadily in one "
+            "direction, and that the times are ages since its test began; or give another `law`.",
+            "law",
+        )
+    fits.sort(key=lambda fit: -fit.evidence)
+    weights = np.exp([fit.evidence - fits[0].evidence for fit in fits])
+    weights = weights[weights >= _LEAST_WEIGHT * weights.sum()]
+    return WeighedFits(fits[: len(weights)], weights / weights.sum(), reference, ranges, period)
+
+
+def _scale(values: FloatArray, early: float, rising: bool, log: bool) -> ReadingScale:
+    plain, origin = (np.log(values), float(np.log(early))) if log else (values, early)
+    moves = np.abs(plain - origin)
+    size = float(np.quantile(moves, 0.9) or moves.max() or 1.0)
+    return ReadingScale(log, origin, size if rising else -size)
+
+
+def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale, known: bool) -> PathFit:
+    """A rough power law. It starts the other fits, and gives them all one pattern of noise."""
+    model, stresses = PathModel(*families_for("power"), scale), exposure.stress.shape[1]
+    parts = np.outer([1.0, 0.0, 0.0], np.ones(len(values)))
+    variances = np.full(3, LEAST_NOISE if exposure.destructive else 0.02)
+    fixed = np.array([0.0, -0.5, 0.0, *[0.0] * stresses])
+    pilot = PathFit(
+        model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances), known
+    )
+    while pilot.gain > max(0.5, 0.002 * len(values)) and pilot.rounds < _MOST_ROUNDS:
+        pilot.improve()
+    _check_wear(pilot, known)
+    return pilot
+
+
+def _check_wear(pilot: PathFit, known: bool) -> None:
+    """Regress the readings on the pilot's path, within units where each was read repeatedly."""
+    exposure, (age, _, _) = pilot.exposure, pilot.paths(pilot.state)
+    rows = np.array([pilot.model.shape(age, pilot.typical), pilot.wear])
+    groups = np.zeros_like(exposure.unit) if exposure.destructive else exposure.unit
+    if not known:
+        rows -= [(np.bincount(groups, row) / np.bincount(groups))[groups] for row in rows]
+    (xx, xy), (_, yy) = rows @ rows.T
+    freedom = max(len(age) - (0 if known else groups[-1] + 1) - 1, 1)
+    score = xy * np.sqrt(freedom / max(xx * yy - xy**2, 1e-300))
+    given, other = ("above", "below") if pilot.model.scale.size > 0 else ("below", "above")
+    if score < -_CLEAR_WEAR:
+        raise InputError(
+            f"The readings move away from the limit, so no life can be given. If a unit fails "
+            f"{other} the limit, give it as `{other}` instead of `{given}`.",
+            given,
+        )
+    if not score > _CLEAR_WEAR:
+        raise InputError(
+            "The readings show no wear beyond their own scatter, so no life can be given. "
+            "Test for longer, at a higher stress, or with more units."
+        )
+
+
+def _candidates(
+    pilot: PathFit,
+    exposure: Exposure,
+    values: FloatArray,
+    families: Sequence[Family],
+    scales: Sequence[ReadingScale],
+    known: bool,
+) -> Iterator[PathFit]:
+    rough_age, _, change = pilot.paths(pilot.state)
+    path = pilot.model.scale.values(pilot.typical[START] + np.append(change, 0))
+    age = rough_age / rough_age.max()
+    anchor = float(np.average(age, weights=change))
+    for scale in scales:
+        typical = np.clip(path, values.min(), values.max()) if scale.log else path
+        noise = _first_noise(exposure, values, typical, scale)
+        for family in families:
+            model = PathModel(family, scale, anchor=anchor)
+            fixed = np.append(_first_guess(model, age, scale.wear(values), known), pilot.effects)
+            # One reading of each specimen cannot show that specimens differ in shape.
+            choices = [[START], [START, SIZE]] if exposure.destructive else [range(model.count)]
+            for varying in choices:
+                chosen = replace(model, varying=list(varying))
+                yield PathFit(chosen, exposure, values, fixed, noise, known)
+
+
+def _first_noise(
+    exposure: Exposure, values: FloatArray, typical: FloatArray, scale: ReadingScale
+) -> PathNoise:
+    """`typical` is the pilot's reading at each age, and last at age zero.
+
+    Scatter between destructive specimens cannot be told from measurement noise. All of it is then
+    counted as the specimens' own, which is the safe side.
+    """
+    wear, later = scale.wear(typical), ~exposure.is_first
+    gained = wear[:-1] - np.where(later, np.roll(wear[:-1], 1), wear[-1])
+    level = typical[:-1] ** (-2.0 if scale.log else 2.0)
+    parts = np.array([np.ones(len(values)), level / level.mean(), np.abs(gained)])
+    if exposure.destructive:
+        return PathNoise(exposure.is_first, parts, np.full(3, LEAST_NOISE))
+    steps = np.diff(scale.wear(values) - wear[:-1], prepend=0)[later]
+    variances = np.mean(steps**2) * np.array([0.3, 0.1, 0.1]) + LEAST_NOISE
+    return PathNoise(exposure.is_first, parts, variances)
+
+
+def _first_guess(model: PathModel, age: FloatArray, wear: FloatArray, known: bool) -> FloatArray:
+    """The coefficients of one curve through all the readings, by a search on a grid."""
+    some = np.unique(np.linspace(0, len(age) - 1, 500).astype(int))
+    points = 3 + int(3000 ** (1 / max(model.count, 3)))
+    axes = [np.linspace(*np.log([each.low, each.high]), points) for each in model.family.ranges]
+    grid = np.array([(0.0, 0.0, *point) for point in product(*axes)]).T[..., None]
+    curves, wear = np.atleast_2d(model.change(age[some], grid, grid)), wear[some]
+    middles, middle = (0 * curves[:, :1], 0) if known else (curves.mean(1)[:, None], wear.mean())
+    centred = curves - middles
+    sizes = np.maximum(centred @ (wear - middle) / np.square(centred).sum(axis=1), 0.01)
+    misfits = np.square(wear - middle - sizes[:, None] * centred).sum(axis=1)
+    best = np.nan_to_num(misfits, nan=np.inf).argmin()
+    start = middle - sizes[best] * middles[best, 0]
+    return np.array([start, np.log(sizes[best]), *grid[2:, best, 0]])
+
+
+def _race(fits: list[PathFit]) -> list[PathFit]:
+    """Improve the fits side by side, dropping those that fail or cannot catch up."""
+    for _ in range(_MOST_ROUNDS):
+        running = [fit for fit in fits if fit.gain > _SETTLED * _size(fit)]
+        if not running:
+            break
+        for fit in running:
+            try:
+                fit.improve()
+            except (FloatingPointError, np.linalg.LinAlgError):
+                fits.remove(fit)
+        best = max((fit.evidence for fit in fits), default=0.0)
+        fits = [
+            fit for fit in fits if fit.rounds < 4 or fit.evidence + 8 * fit.gain > best - _HOPELESS
+        ]
+    return [fit for fit in fits if fit.gain < _UNSETTLED * _size(fit)]
+
+
+def _size(fit: PathFit) -> float:
+    """Tolerances grow with a large test, whose evidence is a sum over all of its units."""
+    return max(1.0, len(fit.exposure.firsts) / 200)

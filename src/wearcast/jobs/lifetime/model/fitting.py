@@ -1,0 +1,178 @@
+"""Fitting one path model, by linearising it about each unit's own coefficients.
+
+This is the method of Lindstrom and Bates, "Nonlinear mixed effects models for repeated measures
+data". Each round takes a Gauss-Newton step in the coefficients and a scoring step in the variances.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.jobs.lifetime.model.mixed import MixedModel, covariance_score, covariances_of
+from wearcast.jobs.lifetime.model.noise import PathNoise
+from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel
+
+# Weak normal priors, as means and standard deviations, on the scale where wear runs from 0 to 1.
+_LOG_SPREADS = {START: (np.log(0.03), 2.0), SIZE: (np.log(0.2), 1.5)}
+_LOG_SHAPE_SPREAD = (np.log(0.05), 1.5)
+_LOG_NOISE = (2 * np.log(0.02), 5.0)
+_EFFECT_SPREAD = 10.0  # Of the log acceleration factor across the tested range of a stress.
+LEAST_NOISE = 1e-8  # A variance. It keeps readings that have no noise at all solvable.
+_LONGEST_STEP = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class FitState:
+    """`fixed` holds the population's coefficients and then the effects of stress. `offsets` has
+    each unit's departure from them, and `spreads` the free parameters of the offsets' covariance.
+    """
+
+    fixed: FloatArray
+    offsets: FloatArray
+    spreads: FloatArray
+    noise: PathNoise
+
+
+class PathFit:
+    """A model's fit to the readings, which each call of `improve` takes one round further."""
+
+    def __init__(
+        self,
+        model: PathModel,
+        exposure: Exposure,
+        values: FloatArray,
+        fixed: FloatArray,
+        noise: PathNoise,
+        start_known: bool,
+    ) -> None:
+        self.model, self.exposure, self.wear = model, exposure, model.scale.wear(values)
+        self.prior = _fixed_prior(model, exposure.stress.shape[1], start_known)
+        size = len(model.varying)
+        spreads = [_LOG_SPREADS.get(place, _LOG_SHAPE_SPREAD) for place in model.varying]
+        self.spread_prior = np.array(spreads + [(0.0, 1.0)] * (size * (size - 1) // 2)).T
+        offsets = np.zeros((len(exposure.firsts), size))
+        self.state = FitState(fixed, offsets, self.spread_prior[0].copy(), noise)
+        self.evidence, self.gain, self.rounds = -np.inf, np.inf, 0
+        self._constant = model.scale.log_jacobian(values) + np.log(model.family.odds)
+        self._damping, self._last_step = 1.0, np.zeros(len(self.state.spreads) + 3)
+
+    @property
+    def typical(self) -> FloatArray:
+        return self.state.fixed[: self.model.count]
+
+    @property
+    def effects(self) -> FloatArray:
+        return self.state.fixed[self.model.count :]
+
+    def coefficients(self, state: FitState) -> FloatArray:
+        """Each unit's coefficients, as a column."""
+        own = np.repeat(state.fixed[: self.model.count, None], len(state.offsets), axis=1)
+        own[self.model.varying] += state.offsets.T
+        return own
+
+    def paths(self, state: FitState) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """At each reading: the age, the unit's coefficients and its wear since age zero."""
+        count = self.model.count
+        age = self.exposure.ages(state.fixed[count:])
+        own = self.coefficients(state).take(self.exposure.unit, axis=1)
+        return age, own, self.model.change(age, own, state.fixed[:count])
+
+    def linearised(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Z, X and y of the mixed model whose β is the step in the fixed coefficients."""
+        age, own, change = self.paths(self.state)
+        by_own, by_typical, by_age = self.model.slopes(age, own, self.typical, change)
+        z = by_own[self.model.varying]
+        x = np.vstack([by_typical, by_age * self.exposure.age_slopes(self.effects).T])
+        offsets = self.state.offsets.T.take(self.exposure.unit, axis=1)
+        return z, x, self.wear - own[START] - change + (z * offsets).sum(axis=0)
+
+    def improve(self) -> None:
+        state, (z, x, y), unit = self.state, self.linearised(), self.exposure.unit
+        prior = self.prior[0] - state.fixed, self.prior[1]
+        self.mixed = MixedModel.of(z, x, y, state.noise, self.exposure.firsts, prior)
+        covariance = covariances_of(state.spreads[None], len(z))
+        (likelihood,), (step,), (precision,) = self.mixed.solve(covariance)
+        effects = self.mixed.unit_effects(covariance[0], step)
+
+        score = covariance_score(state.spreads, effects, precision)
+        spread_step, self.information, cost = _scoring(state.spreads, *score, self.spread_prior)
+        noise_step = np.zeros(3)
+        if not self.exposure.destructive:
+            residuals = y - step @ x - (z * effects[0].T.take(unit, axis=1)).sum(axis=0)
+            logs = np.log(state.noise.variances)
+            score = self._noise_score(z, residuals, effects[1])
+            noise_step, _, noise_cost = _scoring(logs, *score, np.tile(_LOG_NOISE, (3, 1)).T)
+            cost += noise_cost
+        evidence = float(likelihood - cost + self._constant)
+        if not np.isfinite(evidence):
+            raise FloatingPointError("the likelihood is not finite")
+        self.evidence, self.gain = evidence, abs(evidence - self.evidence)
+        self.rounds += 1
+
+        # `mixed` and `information` describe the state at the start of this round.
+        self.expanded_at = state
+        moved = self._descend(step, effects[0] - state.offsets, np.linalg.inv(covariance[0]))
+        steps = np.append(spread_step, noise_step)
+        turned = steps @ self._last_step < 0
+        self._damping = self._damping / 2 if turned else min(1.0, self._damping * 1.5)
+        self._last_step = steps
+        variances = state.noise.variances * np.exp(self._damping * noise_step)
+        noise = replace(state.noise, variances=np.maximum(variances, LEAST_NOISE))
+        self.state = replace(moved, spreads=state.spreads + self._damping * spread_step, noise=noise)
+
+    def _noise_score(
+        self, z: FloatArray, residuals: FloatArray, spreads: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """The gradient by the noise's log variances, and their average information."""
+        noise, unit, firsts = self.state.noise, self.exposure.unit, self.exposure.firsts
+        roots = np.linalg.cholesky(spreads).transpose(1, 2, 0)
+        uncertain = (z[:, None] * roots.take(unit, axis=2)).sum(axis=0)
+        shares = noise.split(residuals)
+        weighed = noise.weigh(shares)
+        absorbed = np.add.reduceat(weighed[:, None] * uncertain, firsts, axis=2).reshape(3, -1)
+        information = (shares @ weighed.T - absorbed @ absorbed.T) / 2
+        return noise.gradient(np.vstack([uncertain, residuals])), information
+
+    def _descend(self, step: FloatArray, moves: FloatArray, inverse: FloatArray) -> FitState:
+        """The Gauss-Newton step, halved until it lowers the penalised sum of squares."""
+        state, before = self.state, self._misfit(self.state, inverse)
+        share = _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
+        moves = moves * _LONGEST_STEP / np.maximum(np.abs(moves).max(axis=1), _LONGEST_STEP)[:, None]
+        for _ in range(8):
+            fixed, offsets = state.fixed + share * step, state.offsets + share * moves
+            trial = FitState(fixed, offsets, state.spreads, state.noise)
+            if self._misfit(trial, inverse) <= before + 0.01:
+                return trial
+            share /= 2
+        return state
+
+    def _misfit(self, state: FitState, inverse: FloatArray) -> float:
+        _, own, change = self.paths(state)
+        residuals, strain = self.wear - own[START] - change, (state.fixed - self.prior[0])
+        penalty = ((state.offsets @ inverse) * state.offsets).sum()
+        penalty += np.square(strain / self.prior[1]).sum()
+        return float(residuals @ state.noise.weigh(residuals) + penalty)
+
+
+def _fixed_prior(
+    model: PathModel, stresses: int, start_known: bool
+) -> tuple[FloatArray, FloatArray]:
+    """A law's parameter lies within its range with a probability of about 0.9."""
+    ends = np.log([(each.low, each.high) for each in model.family.ranges]).reshape(-1, 2)
+    means = [0.0, 0.0, *ends.mean(axis=1), *[0.0] * stresses]
+    spreads = [1e-6 if start_known else 1.0, 2.0, *np.ptp(ends, axis=1) / 3.3]
+    return np.array(means), np.array(spreads + [_EFFECT_SPREAD] * stresses)
+
+
+def _scoring(
+    at: FloatArray, gradient: FloatArray, information: FloatArray, prior: FloatArray
+) -> tuple[FloatArray, FloatArray, float]:
+    """A step towards the posterior mode of some variance parameters, the posterior's precision,
+    and what integrating them out takes from the log evidence."""
+    strain = (at - prior[0]) / prior[1]
+    # As a variance nears zero, the curvature in its logarithm comes from the gradient alone.
+    precision = information + np.diag(prior[1] ** -2 + np.maximum(-gradient, 0))
+    step = np.linalg.solve(precision, gradient - strain / prior[1])
+    cost = (strain @ strain + np.linalg.slogdet(precision)[1]) / 2 + np.log(prior[1]).sum()
+    return np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), precision, float(cost)

@@ -1,0 +1,116 @@
+"""A test's readings in scaled units, and the paths that a law draws through them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.kalman.families import Family
+
+START, SIZE = 0, 1  # Places among a path's coefficients. The law's own parameters follow.
+_STEP = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """When each reading was taken and under what stress, sorted by unit and then by time.
+
+    `unit` counts from 0. `elapsed` is the time since the unit's previous reading, or since age
+    zero, and `stress` is what held during that time, with a column for each kind.
+    """
+
+    unit: IntArray
+    elapsed: FloatArray
+    stress: FloatArray
+
+    @cached_property
+    def is_first(self) -> BoolArray:
+        return np.diff(self.unit, prepend=-1) > 0
+
+    @cached_property
+    def firsts(self) -> IntArray:
+        return np.flatnonzero(self.is_first)
+
+    @property
+    def destructive(self) -> bool:
+        return len(self.firsts) == len(self.unit)
+
+    def ages(self, effects: FloatArray) -> FloatArray:
+        """Each reading's age on the common clock: the sum of exp(stress · effects) × elapsed."""
+        return self._running_sum(self.elapsed * np.exp(self.stress @ effects))
+
+    def age_slopes(self, effects: FloatArray) -> FloatArray:
+        """The derivatives of `ages` by the effects."""
+        steps = self.elapsed * np.exp(self.stress @ effects)
+        return self._running_sum(steps[:, None] * self.stress)
+
+    def _running_sum(self, steps: FloatArray) -> FloatArray:
+        total = np.cumsum(np.concatenate([np.zeros_like(steps[:1]), steps]), axis=0)
+        return total[1:] - total[self.firsts[self.unit]]
+
+
+@dataclass(frozen=True)
+class ReadingScale:
+    """Turns readings, or their logarithms, into wear that rises from about 0 to about 1."""
+
+    log: bool
+    origin: float
+    size: float
+
+    def wear(self, values: FloatArray | float) -> FloatArray:
+        return ((np.log(values) if self.log else np.asarray(values)) - self.origin) / self.size
+
+    def values(self, wear: FloatArray) -> FloatArray:
+        plain = self.origin + self.size * wear
+        return np.exp(plain) if self.log else plain
+
+    def log_jacobian(self, values: FloatArray) -> float:
+        """What makes likelihoods on different scales comparable."""
+        stretch = float(np.log(values).sum()) if self.log else 0.0
+        return -stretch - len(values) * float(np.log(abs(self.size)))
+
+
+@dataclass(frozen=True, eq=False)
+class PathModel:
+    """wear = start + exp(size) × shape(age) / shape(anchor)
+
+    A unit's coefficients are its start, its size and the logarithms of the law's parameters. Those
+    listed in `varying` are jointly normal across units. The divisor uses the population's
+    parameters and an `anchor` age amid the readings, so that size and shape are nearly independent.
+    """
+
+    family: Family
+    scale: ReadingScale
+    varying: list[int] = field(default_factory=lambda: [START])
+    anchor: float = 0.5
+
+    @property
+    def count(self) -> int:
+        """The number of coefficients."""
+        return 2 + len(self.family.ranges)
+
+    def shape(self, age: FloatArray | float, coefficients: FloatArray) -> FloatArray:
+        """The law at these ages. Coefficients run along the first axis."""
+        return self.family.law(*np.exp(coefficients[2:])).shape(np.asarray(age))
+
+    def sizes(self, own: FloatArray, typical: FloatArray) -> FloatArray:
+        """The factor before the law's shape."""
+        return np.exp(own[SIZE]) / self.shape(self.anchor, typical)
+
+    def change(self, age: FloatArray, own: FloatArray, typical: FloatArray) -> FloatArray:
+        """The wear since age zero, of units with their `own` coefficients."""
+        return self.sizes(own, typical) * self.shape(age, own)
+
+    def slopes(
+        self, age: FloatArray, own: FloatArray, typical: FloatArray, change: FloatArray
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The wear's derivatives by a unit's coefficients, by the population's, and by age."""
+        by_own, by_typical = [np.ones_like(change), change], [np.ones_like(change), change]
+        for nudge in _STEP * np.eye(self.count)[2:]:
+            moved = self.change(age, own + nudge[:, None], typical)
+            rescaled = self.shape(self.anchor, typical) / self.shape(self.anchor, typical + nudge)
+            by_own.append((moved - change) / _STEP)
+            by_typical.append((moved * rescaled - change) / _STEP)
+        by_log_age = (self.change(age * (1 + _STEP), own, typical) - change) / _STEP
+        return np.array(by_own), np.array(by_typical), by_log_age / np.where(age > 0, age, 1)
