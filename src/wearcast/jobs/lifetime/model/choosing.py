@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -51,19 +52,23 @@ def fit_laws(
     `start` is the reading at age zero, where it is known. `laws` gives the candidates once it is
     told the clock's period.
     """
-    ranges, known = np.ptp(exposure.stress, axis=0), start is not None
+    ranges = np.ptp(exposure.stress, axis=0)
     times = exposure.ages(np.zeros(len(ranges)))
     early = float(np.median(values[times <= np.quantile(times, 0.1)])) if start is None else start
+    scale = partial(_scale, values, rising)
+    scales = [scale(log, early, start is not None) for log in logs]
+    # A loss or a depth that was never read at age zero may well have been zero then.
+    if start is None and times.min() > 0 and False in logs and _may_start_at_zero(values, early, rising):
+        scales.append(scale(False, 0.0, True))
     centred = (exposure.stress - exposure.stress.mean(axis=0)) / ranges
     rough = Exposure(exposure.unit, exposure.elapsed / times.max(), centred)
     with np.errstate(all="ignore"):
-        pilot = _pilot(rough, values, _scale(values, early, rising, False), known)
+        pilot = _pilot(rough, values, scale(False, early, start is not None))
         reference = exposure.stress[pilot.paths(pilot.state)[0].argmax()]
         exposure = replace(exposure, stress=(exposure.stress - reference) / ranges)
         period = float(exposure.ages(pilot.effects).max())
         exposure = replace(exposure, elapsed=exposure.elapsed / period)
-        scales = [_scale(values, early, rising, log) for log in logs]
-        fits = _race(list(_candidates(pilot, exposure, values, laws(period), scales, known)))
+        fits = _race(list(_candidates(pilot, exposure, values, laws(period), scales)))
     if not fits:
         raise InputError(
             "No law could be fitted to these readings. Check that each unit wears steadily in one "
@@ -76,31 +81,37 @@ def fit_laws(
     return WeighedFits(fits[: len(weights)], weights / weights.sum(), reference, ranges, period)
 
 
-def _scale(values: FloatArray, early: float, rising: bool, log: bool) -> ReadingScale:
+def _may_start_at_zero(values: FloatArray, early: float, rising: bool) -> bool:
+    sign = 1 if rising else -1
+    return bool(sign * early < 0.75 * np.quantile(sign * values, 0.9))
+
+
+def _scale(values: FloatArray, rising: bool, log: bool, early: float, pinned: bool) -> ReadingScale:
     plain, origin = (np.log(values), float(np.log(early))) if log else (values, early)
     moves = np.abs(plain - origin)
     size = float(np.quantile(moves, 0.9) or moves.max() or 1.0)
-    return ReadingScale(log, origin, size if rising else -size)
+    return ReadingScale(log, origin, size if rising else -size, pinned)
 
 
-def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale, known: bool) -> PathFit:
+def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale) -> PathFit:
     """A rough power law. It starts the other fits, and gives them all one pattern of noise."""
     model, stresses = PathModel(*families_for("power"), scale), exposure.stress.shape[1]
     parts = np.outer([1.0, 0.0, 0.0], np.ones(len(values)))
     variances = np.full(3, LEAST_NOISE if exposure.destructive else 0.02)
     fixed = np.array([0.0, -0.5, 0.0, *[0.0] * stresses])
     pilot = PathFit(
-        model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances), known
+        model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances)
     )
     while pilot.gain > max(0.5, 0.002 * len(values)) and pilot.rounds < _MOST_ROUNDS:
         pilot.improve()
-    _check_wear(pilot, known)
+    _check_wear(pilot)
     return pilot
 
 
-def _check_wear(pilot: PathFit, known: bool) -> None:
+def _check_wear(pilot: PathFit) -> None:
     """Regress the readings on the pilot's path, within units where each was read repeatedly."""
     exposure, (age, _, _) = pilot.exposure, pilot.paths(pilot.state)
+    known = pilot.model.scale.pinned
     rows = np.array([pilot.model.shape(age, pilot.typical), pilot.wear])
     groups = np.zeros_like(exposure.unit) if exposure.destructive else exposure.unit
     if not known:
@@ -128,7 +139,6 @@ def _candidates(
     values: FloatArray,
     families: Sequence[Family],
     scales: Sequence[ReadingScale],
-    known: bool,
 ) -> Iterator[PathFit]:
     rough_age, _, change = pilot.paths(pilot.state)
     path = pilot.model.scale.values(pilot.typical[START] + np.append(change, 0))
@@ -139,12 +149,12 @@ def _candidates(
         noise = _first_noise(exposure, values, typical, scale)
         for family in families:
             model = PathModel(family, scale, anchor=anchor)
-            fixed = np.append(_first_guess(model, age, scale.wear(values), known), pilot.effects)
+            fixed = np.append(_first_guess(model, age, scale.wear(values)), pilot.effects)
             # One reading of each specimen cannot show that specimens differ in shape.
             choices = [[START], [START, SIZE]] if exposure.destructive else [range(model.count)]
             for varying in choices:
                 chosen = replace(model, varying=list(varying))
-                yield PathFit(chosen, exposure, values, fixed, noise, known)
+                yield PathFit(chosen, exposure, values, fixed, noise)
 
 
 def _first_noise(
@@ -166,13 +176,14 @@ def _first_noise(
     return PathNoise(exposure.is_first, parts, variances)
 
 
-def _first_guess(model: PathModel, age: FloatArray, wear: FloatArray, known: bool) -> FloatArray:
+def _first_guess(model: PathModel, age: FloatArray, wear: FloatArray) -> FloatArray:
     """The coefficients of one curve through all the readings, by a search on a grid."""
     some = np.unique(np.linspace(0, len(age) - 1, 500).astype(int))
     points = 3 + int(3000 ** (1 / max(model.count, 3)))
     axes = [np.linspace(*np.log([each.low, each.high]), points) for each in model.family.ranges]
     grid = np.array([(0.0, 0.0, *point) for point in product(*axes)]).T[..., None]
     curves, wear = np.atleast_2d(model.change(age[some], grid, grid)), wear[some]
+    known = model.scale.pinned
     middles, middle = (0 * curves[:, :1], 0) if known else (curves.mean(1)[:, None], wear.mean())
     centred = curves - middles
     sizes = np.maximum(centred @ (wear - middle) / np.square(centred).sum(axis=1), 0.01)

@@ -44,10 +44,9 @@ class PathFit:
         values: FloatArray,
         fixed: FloatArray,
         noise: PathNoise,
-        start_known: bool,
     ) -> None:
         self.model, self.exposure, self.wear = model, exposure, model.scale.wear(values)
-        self.prior = _fixed_prior(model, exposure.stress.shape[1], start_known)
+        self.prior = _fixed_prior(model, exposure.stress.shape[1])
         size = len(model.varying)
         spreads = [_LOG_SPREADS.get(place, _LOG_SHAPE_SPREAD) for place in model.varying]
         self.spread_prior = np.array(spreads + [(0.0, 1.0)] * (size * (size - 1) // 2)).T
@@ -155,13 +154,11 @@ class PathFit:
         return float(residuals @ state.noise.weigh(residuals) + penalty)
 
 
-def _fixed_prior(
-    model: PathModel, stresses: int, start_known: bool
-) -> tuple[FloatArray, FloatArray]:
+def _fixed_prior(model: PathModel, stresses: int) -> tuple[FloatArray, FloatArray]:
     """A law's parameter lies within its range with a probability of about 0.9."""
     ends = np.log([(each.low, each.high) for each in model.family.ranges]).reshape(-1, 2)
     means = [0.0, 0.0, *ends.mean(axis=1), *[0.0] * stresses]
-    spreads = [1e-6 if start_known else 1.0, 2.0, *np.ptp(ends, axis=1) / 3.3]
+    spreads = [1e-6 if model.scale.pinned else 1.0, 2.0, *np.ptp(ends, axis=1) / 3.3]
     return np.array(means), np.array(spreads + [_EFFECT_SPREAD] * stresses)
 
 

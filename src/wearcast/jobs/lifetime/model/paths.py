@@ -52,11 +52,15 @@ class Exposure:
 
 @dataclass(frozen=True)
 class ReadingScale:
-    """Turns readings, or their logarithms, into wear that rises from about 0 to about 1."""
+    """Turns readings, or their logarithms, into wear that rises from about 0 to about 1.
+
+    With `pinned`, the `origin` is known to be the population's reading at age zero.
+    """
 
     log: bool
     origin: float
     size: float
+    pinned: bool
 
     def wear(self, values: FloatArray | float) -> FloatArray:
         return ((np.log(values) if self.log else np.asarray(values)) - self.origin) / self.size
