@@ -49,7 +49,9 @@ def _from_function(function: Callable[..., Any], period: float) -> Family:
         raise InputError(message, "law")
     ranges = tuple(_range(each, period) for each in listed)
     terms = "".join(f", {{{each.name}}}" for each in ranges)
-    family = Family(name, partial(_law, function, period), f"{{size}} × {name}(t{terms})", "size", ranges)
+    family = Family(
+        name, partial(_law, function, period), f"{{size}} × {name}(t{terms})", "size", ranges
+    )
     middles = [np.sqrt(each.low * each.high) for each in ranges]
     try:
         when_new = np.asarray(function(np.array([0.0, period]), *middles), float).reshape(2)[0]

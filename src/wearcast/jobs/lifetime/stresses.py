@@ -17,6 +17,7 @@ from wearcast.tables.table import Table
 
 KELVIN_PER_EV = 11_604.518  # The reciprocal of Boltzmann's constant.
 RELATIONS = {"arrhenius": "Arrhenius", "power": "inverse power", "exponential": "exponential"}
+_FARTHEST = 20  # Levels count as one if use lies this many times their range away from them.
 _TEMPERATURE = ("temp", "temperature", "temperatur", "temperatura", "温度")
 _STRESS = ("stress", "humidity", "rh", "voltage", "volts", "load", "湿度", "电压", "应力")
 
@@ -105,6 +106,31 @@ def read_stresses(
     if sum(each.relation == "arrhenius" for each in stresses) > 1:
         raise InputError("Only one stress, the temperature, can follow Arrhenius.", "stress")
     return stresses, ignored
+
+
+def check_levels(stresses: Sequence[Stress], conditions: FloatArray) -> list[int]:
+    """The stresses whose effect can be fitted. One that never left its value in use needs none."""
+    varied = []
+    for at, stress in enumerate(stresses):
+        tested, use = stress.transform(conditions[:, at]), stress.transform(stress.use)
+        gap = max(tested.min() - use, use - tested.max(), 0)
+        if gap > _FARTHEST * np.ptp(tested) + 1e-9 * abs(use):
+            raise InputError(
+                f"{quoted(stress.column)} was tested at one level only, about "
+                f"{stress.text(np.median(conditions[:, at]))}, which cannot show how much slower "
+                f"wear is at {stress.text(stress.use)}. Add units at another level, or leave out "
+                "`stress` and `use` for the life at the tested one.",
+                "stress",
+            )
+        varied += [at] if np.ptp(tested) else []
+    columns = [stresses[at].transform(conditions[:, at]) for at in varied]
+    if len(varied) > 1 and np.linalg.eigvalsh(np.corrcoef(columns))[0] < 1e-3:
+        raise InputError(
+            f"{listed(stresses[at].column for at in varied)} change together in this test, so "
+            "their effects cannot be told apart. Add units at which only one of them changes.",
+            "stress",
+        )
+    return varied
 
 
 def is_temperature(table: Table, column: str) -> bool:

@@ -1,6 +1,7 @@
 """Fitting every candidate law, and weighing them by their evidence."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -10,7 +11,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.jobs.lifetime.model.fitting import LEAST_NOISE, PathFit
-from wearcast.jobs.lifetime.model.noise import PathNoise
+from wearcast.jobs.lifetime.model.noise import WALK, PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel, ReadingScale
 from wearcast.kalman.families import Family, families_for
 
@@ -22,7 +23,7 @@ _CLEAR_WEAR = 3.0  # In standard errors.
 
 @dataclass(frozen=True, eq=False)
 class WeighedFits:
-    """The fits that carry weight, the best first.
+    """The fits that carry weight, the best first. `judged` is the best as it was when weighed.
 
     Their clock runs at the `reference` stress, the one under which a unit aged most, and counts in
     multiples of `period`. Their effects are per `ranges` of each stress.
@@ -30,6 +31,7 @@ class WeighedFits:
 
     fits: list[PathFit]
     weights: FloatArray
+    judged: PathFit
     reference: FloatArray
     ranges: FloatArray
     period: float
@@ -42,6 +44,7 @@ class WeighedFits:
 def fit_laws(
     exposure: Exposure,
     values: FloatArray,
+    limit: float,
     rising: bool,
     start: float | None,
     laws: Callable[[float], Sequence[Family]],
@@ -58,7 +61,12 @@ def fit_laws(
     scale = partial(_scale, values, rising)
     scales = [scale(log, early, start is not None) for log in logs]
     # A loss or a depth that was never read at age zero may well have been zero then.
-    if start is None and times.min() > 0 and False in logs and _may_start_at_zero(values, early, rising):
+    if (
+        start is None
+        and times.min() > 0
+        and False in logs
+        and _may_start_at_zero(values, early, rising)
+    ):
         scales.append(scale(False, 0.0, True))
     centred = (exposure.stress - exposure.stress.mean(axis=0)) / ranges
     rough = Exposure(exposure.unit, exposure.elapsed / times.max(), centred)
@@ -78,7 +86,27 @@ def fit_laws(
     fits.sort(key=lambda fit: -fit.evidence)
     weights = np.exp([fit.evidence - fits[0].evidence for fit in fits])
     weights = weights[weights >= _LEAST_WEIGHT * weights.sum()]
-    return WeighedFits(fits[: len(weights)], weights / weights.sum(), reference, ranges, period)
+    with np.errstate(all="ignore"):
+        final = [_final(fit, limit) for fit in fits[: len(weights)]]
+    return WeighedFits(final, weights / weights.sum(), fits[0], reference, ranges, period)
+
+
+def _final(fit: PathFit, limit: float) -> PathFit:
+    """The fit from which lives are taken.
+
+    Process noise keeps a wandering path from passing for a curved law, and says how the spread
+    between units grows beyond the test. But it makes a fit follow the steps between readings more
+    than their level. Where the typical unit was followed past the limit, the level is what
+    matters, so the law is refitted with independent errors, as the published method has it.
+    """
+    noise, reached = fit.state.noise, fit.model.change(np.ones(1), fit.typical, fit.typical)
+    if fit.exposure.destructive or fit.typical[START] + reached[0] < fit.model.scale.wear(limit):
+        return fit
+    variances = noise.variances + 0.05 * noise.variances[WALK]
+    noise = PathNoise(noise.is_first, noise.parts * [[1], [1], [0]], variances)
+    plain = copy(fit)
+    plain.state, plain.gain, plain.evidence = replace(fit.state, noise=noise), np.inf, -np.inf
+    return plain if _race([plain]) else fit
 
 
 def _may_start_at_zero(values: FloatArray, early: float, rising: bool) -> bool:
@@ -99,9 +127,7 @@ def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale) -> PathF
     parts = np.outer([1.0, 0.0, 0.0], np.ones(len(values)))
     variances = np.full(3, LEAST_NOISE if exposure.destructive else 0.02)
     fixed = np.array([0.0, -0.5, 0.0, *[0.0] * stresses])
-    pilot = PathFit(
-        model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances)
-    )
+    pilot = PathFit(model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances))
     while pilot.gain > max(0.5, 0.002 * len(values)) and pilot.rounds < _MOST_ROUNDS:
         pilot.improve()
     _check_wear(pilot)
@@ -150,11 +176,17 @@ def _candidates(
         for family in families:
             model = PathModel(family, scale, anchor=anchor)
             fixed = np.append(_first_guess(model, age, scale.wear(values)), pilot.effects)
-            # One reading of each specimen cannot show that specimens differ in shape.
-            choices = [[START], [START, SIZE]] if exposure.destructive else [range(model.count)]
-            for varying in choices:
+            for varying in _ways_to_vary(model, exposure):
                 chosen = replace(model, varying=list(varying))
                 yield PathFit(chosen, exposure, values, fixed, noise)
+
+
+def _ways_to_vary(model: PathModel, exposure: Exposure) -> list[Sequence[int]]:
+    """Which coefficients differ between units. One reading of each specimen cannot show that
+    they differ in shape, and units that all start at one known reading do not differ there."""
+    if exposure.destructive:
+        return [[START], [START, SIZE]]
+    return [range(SIZE if model.scale.pinned else START, model.count)]
 
 
 def _first_noise(

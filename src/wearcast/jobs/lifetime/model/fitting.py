@@ -118,7 +118,9 @@ class PathFit:
         self._last_step = steps
         variances = state.noise.variances * np.exp(self._damping * noise_step)
         noise = replace(state.noise, variances=np.maximum(variances, LEAST_NOISE))
-        self.state = replace(moved, spreads=state.spreads + self._damping * spread_step, noise=noise)
+        self.state = replace(
+            moved, spreads=state.spreads + self._damping * spread_step, noise=noise
+        )
 
     def _noise_score(
         self, z: FloatArray, residuals: FloatArray, spreads: FloatArray
@@ -137,7 +139,9 @@ class PathFit:
         """The Gauss-Newton step, halved until it lowers the penalised sum of squares."""
         state, before = self.state, self._misfit(self.state, inverse)
         share = _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
-        moves = moves * _LONGEST_STEP / np.maximum(np.abs(moves).max(axis=1), _LONGEST_STEP)[:, None]
+        moves = (
+            moves * _LONGEST_STEP / np.maximum(np.abs(moves).max(axis=1), _LONGEST_STEP)[:, None]
+        )
         for _ in range(8):
             fixed, offsets = state.fixed + share * step, state.offsets + share * moves
             trial = FitState(fixed, offsets, state.spreads, state.noise)

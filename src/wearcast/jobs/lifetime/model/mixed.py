@@ -95,7 +95,9 @@ def covariance_score(
     size, nudges = means.shape[1], 1e-6 * np.eye(len(parameters) + 1, len(parameters), -1)
     covariances = covariances_of(parameters + nudges, size)
     covariance, inverse = covariances[0], np.linalg.inv(covariances[0])
-    slopes = (inverse @ (covariances[1:] - covariance) @ inverse).reshape(len(parameters), -1) / 1e-6
+    slopes = (inverse @ (covariances[1:] - covariance) @ inverse).reshape(
+        len(parameters), -1
+    ) / 1e-6
     learnt = covariance - spreads
     from_fixed = (gains @ np.linalg.inv(precision) @ gains.swapaxes(1, 2)).sum(axis=0)
     gradient = slopes @ (means.T @ means + from_fixed - learnt.sum(axis=0)).ravel() / 2

@@ -15,10 +15,6 @@ from wearcast.jobs.lifetime.model.paths import START, PathModel
 LOG_HORIZON = 16.0
 _FEW_UNITS = 300  # With more, the variances' posterior is close enough to normal.
 _TAIL_FREEDOM = 6
-# The normal scores at which each population's units are placed, along the direction that matters
-# most to life. They are evenly spaced, so that the tails are as well drawn as the middle.
-_SCORES = np.linspace(-5, 5, 81)
-_SHARES = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +92,18 @@ def draw_populations(fit: PathFit, count: int, rng: np.random.Generator) -> Popu
     roots = np.linalg.inv(np.linalg.cholesky(precisions))
     errors = (_mirrored(rng, count, len(state.fixed))[:, None] @ roots)[:, 0]
     typical, effects = np.hsplit(state.fixed + means + errors, [fit.model.count])
-    walk = float(state.noise.variances[WALK])
-    return PopulationDraws(fit.model, typical, effects, np.linalg.cholesky(covariances), walk)
+    return PopulationDraws(fit.model, typical, effects, np.linalg.cholesky(covariances), _walk(fit))
+
+
+def likeliest_population(fit: PathFit) -> PopulationDraws:
+    """The posterior mode, as a single draw."""
+    roots = np.linalg.cholesky(covariances_of(fit.state.spreads[None], len(fit.model.varying)))
+    return PopulationDraws(fit.model, fit.typical[None], fit.effects[None], roots, _walk(fit))
+
+
+def _walk(fit: PathFit) -> float:
+    noise = fit.state.noise
+    return float(noise.variances[WALK]) if noise.parts[WALK].any() else 0.0
 
 
 def _mirrored(rng: np.random.Generator, count: int, size: int) -> FloatArray:
@@ -117,23 +123,24 @@ def _resampled(log_weights: FloatArray, count: int) -> FloatArray:
 
 
 def life_curves(
-    draws: PopulationDraws, limit: float, rng: np.random.Generator
+    draws: PopulationDraws, limit: float, units: int, rng: np.random.Generator
 ) -> tuple[FloatArray, FloatArray]:
     """Each draw's distribution of life: sorted log ages, and the normal score of the share of
-    units that has failed by each."""
+    units that has failed by each.
+
+    The `units` are evenly spaced along the direction that matters most to life, and weighted, so
+    that the tails are as well drawn as the middle. In the other directions they are random.
+    """
+    along, across = np.linspace(-5, 5, units), ndtri((np.arange(units) + 0.5) / units)
     count, size = len(draws.typical), draws.roots.shape[1] + 1
     axes = np.broadcast_to(np.eye(size, size + 1, 1), (count, size, size + 1))
     middle = np.clip(draws.log_lives(axes[..., :1], limit), -LOG_HORIZON, LOG_HORIZON)
     margins = draws.margins(middle, 0.01 * axes, limit)
     toward = np.nan_to_num(margins[:, :1] - margins[:, 1:], posinf=0, neginf=0) + 1e-12
     toward /= np.linalg.norm(toward, axis=1, keepdims=True)
-    scores = rng.permuted(np.tile(_others(), (count, size, 1)), axis=2)
-    scores += toward[..., None] * (_SCORES - toward[:, None] @ scores)
+    scores = rng.permuted(np.tile(across, (count, size, 1)), axis=2)
+    scores += toward[..., None] * (along - toward[:, None] @ scores)
     lives = draws.log_lives(scores, limit)
     order = lives.argsort(axis=1)
-    shares = _SHARES[order]
+    shares = (np.exp(-(along**2) / 2) / np.exp(-(along**2) / 2).sum())[order]
     return np.take_along_axis(lives, order, 1), ndtri(shares.cumsum(axis=1) - shares / 2)
-
-
-def _others() -> FloatArray:
-    return ndtri((np.arange(len(_SCORES)) + 0.5) / len(_SCORES))

@@ -1,0 +1,78 @@
+"""The life of a population, from a degradation test that may be accelerated or destructive."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from wearcast.core.errors import InputError, check_level
+from wearcast.core.options import Readings, with_options
+from wearcast.jobs.lifetime.distribution import LifeDraws
+from wearcast.jobs.lifetime.interface import LifetimeOptions
+from wearcast.jobs.lifetime.laws import candidate_laws
+from wearcast.jobs.lifetime.model.choosing import fit_laws
+from wearcast.jobs.lifetime.population import Population
+from wearcast.jobs.lifetime.readings import DegradationTest, read_test
+
+_HARDLY_ANY = 0.01  # If a smaller share of units ever fails, the limit counts as never reached.
+_WORTH_A_LOG = 1.25  # Over a smaller ratio of readings, a logarithm is nearly a straight line.
+
+
+@with_options
+def lifetime(table: Readings, **options: Unpack[LifetimeOptions]) -> Population:
+    """Find what share of units like the tested ones fails by each age, in normal use.
+
+    Each unit follows one law with its own coefficients, and stress speeds up its clock. Units may
+    be read many times, or once each as in a destructive test.
+
+    Returns
+    -------
+    Population
+        Its `quantiles`, `probability_before` and `parameters` all come with bounds.
+    """
+    check_level(options["level"])
+    test = read_test(table, options)
+    laws, logs = partial(candidate_laws, options["law"]), _logs(test, options["scale"])
+    fits = fit_laws(test.exposure, test.value, test.limit, test.rising, test.initial, laws, logs)
+    likeliest = LifeDraws.likeliest(fits, test.limit)
+    _check_reach(test, likeliest)
+    draws = LifeDraws.sampled(fits, test.limit, options["seed"])
+    ages = [] if options["ages"] is None else np.atleast_1d(options["ages"]).tolist()
+    population = Population(test, likeliest, draws, options["level"], options["quantiles"], ages)
+    # Bad shares or ages are refused here, and not later when a report is written.
+    _ = population.table, ages and population.probability_before(ages)
+    return population
+
+
+def _logs(test: DegradationTest, scale: str) -> list[bool]:
+    """Whether to fit the readings (False), their logarithms (True) or both."""
+    levels = np.append(
+        test.value, [test.limit, test.limit if test.initial is None else test.initial]
+    )
+    if scale == "log" and levels.min() <= 0:
+        raise InputError("A log scale needs readings and a limit above zero.", "scale")
+    if scale in ("linear", "log"):
+        return [scale == "log"]
+    if scale != "auto":
+        raise InputError(f'`scale` must be auto, linear or log; got "{scale}".', "scale")
+    low, high = levels.min(), levels.max()
+    # Wear that rises from next to nothing has no logarithm when new.
+    sizeable = low > (0.2 * high if test.rising else 0)
+    return [False, True] if sizeable and high > _WORTH_A_LOG * low else [False]
+
+
+def _check_reach(test: DegradationTest, draws: LifeDraws) -> None:
+    option = "above" if test.rising else "below"
+    at_first, ever = draws.quantile(draws.shares_by_age(np.array([[-np.inf], [np.inf]])))
+    if at_first > 0.5:
+        raise InputError(
+            f"Most units are past the limit of {test.limit:g} when new, so no life can be given. "
+            f"Check `{option}` and its unit.",
+            option,
+        )
+    if ever < _HARDLY_ANY:
+        raise InputError(
+            f"The wear levels off, or is too slow, to reach the limit of {test.limit:g}, so no "
+            f"life can be given. Check `{option}` and its unit.",
+            option,
+        )

@@ -1,0 +1,182 @@
+"""The result of `lifetime`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.display import Displayed
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.jobs.lifetime.checks import model_warnings, stress_levels
+from wearcast.jobs.lifetime.distribution import LifeDraws
+from wearcast.jobs.lifetime.model.fitting import PathFit
+from wearcast.jobs.lifetime.parameters import parameter_draws
+from wearcast.jobs.lifetime.readings import DegradationTest
+from wearcast.jobs.lifetime.stresses import conditions_text
+from wearcast.jobs.lifetime.units import life_warnings, unit_table
+from wearcast.tables.questions import listed, quoted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Population(Displayed):
+    """The life of units like the tested ones, at the conditions of use.
+
+    Ages are in the time column's unit, or in days for dates. `low` and `high` hold the truth with
+    probability `level`, allowing for the uncertainty of the law, its parameters and the effects of
+    stress. An infinite life means that this share of units never reaches the limit.
+    """
+
+    test: DegradationTest
+    likeliest: LifeDraws
+    draws: LifeDraws
+    level: float
+    shares: Sequence[float]
+    ages: Sequence[Any]
+
+    def quantiles(
+        self, probabilities: Any = (0.1, 0.5), use: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """The age by which each share of units has failed: 0.1 gives B10. `use` gives other
+        conditions."""
+        shares = np.atleast_1d(pd.to_numeric(probabilities, errors="coerce")).astype(float)
+        if not ((shares > 0) & (shares < 1)).all():
+            message = (
+                f"A share failed lies between 0 and 1, as 0.1 does for B10; got {probabilities}."
+            )
+            raise InputError(message, "quantiles")
+        stress = self.regressors(use)
+        lives = self._bounded(lambda draws: draws.lives(shares, stress))
+        return pd.DataFrame(lives, pd.Index(shares, name="probability"), ["life", "low", "high"])
+
+    def probability_before(self, times: Any, use: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """The share of units that has failed by each age. `use` gives other conditions."""
+        ages = self.test.clock.numbers(times, "ages")
+        if not (ages >= 0).all():
+            raise InputError(f"An age must be zero or more; got {times}.", "ages")
+        stress = self.regressors(use)
+        shares = self._bounded(lambda draws: draws.shares(ages, stress))
+        return pd.DataFrame(shares, pd.Index(ages, name="time"), ["probability", "low", "high"])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The lives that were asked for, by the share failed."""
+        return self.quantiles(self.shares).reset_index()
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """The effects of stress, and the likeliest law's parameters at the conditions of use."""
+        best, drawn = (
+            parameter_draws(draws, self.test.stresses, self.regressors())
+            for draws in (self.likeliest, self.draws)
+        )
+        rows = [self._with_bounds(best[name], drawn[name]) for name in best]
+        return pd.DataFrame(rows, pd.Index(best, name="parameter"), ["estimate", "low", "high"])
+
+    @property
+    def law(self) -> str:
+        """The name of the likeliest law."""
+        return self.fit.model.family.name
+
+    @cached_property
+    def laws(self) -> pd.DataFrame:
+        """The laws that carry weight in the answer, the likeliest first."""
+        models = [fit.model for fit in self.draws.fits.fits]
+        names = [(m.family.name, "log" if m.scale.log else "linear") for m in models]
+        table = pd.DataFrame(names, columns=["law", "scale"]).assign(weight=self.draws.fits.weights)
+        return table.groupby(["law", "scale"], sort=False, as_index=False).sum()
+
+    @cached_property
+    def units(self) -> pd.DataFrame:
+        """A row per unit: its stresses, its observed life if it failed, and its fitted lives."""
+        return unit_table(self.test, self.likeliest, self.regressors())
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """A row per level of stress, from the mildest: its acceleration factor over use, its
+        median life, and the failures seen beside those that the model expects."""
+        columns = [stress.column for stress in self.test.stresses]
+        aged = self.unit_levels >= 0
+        groups = self.units[aged].groupby(self.unit_levels[aged])
+        conditions = pd.DataFrame(self.test.unit_conditions[aged], columns=columns)
+        conditions = (
+            conditions.groupby(self.unit_levels[aged]).median().reindex(list(groups.groups))
+        )
+        stress, use = self.test.transformed(conditions.to_numpy()), self.regressors()
+        logs = self._bounded(lambda draws: draws.log_speeds(stress) - draws.log_speeds(use))
+        factor, low, high = np.exp(logs).T
+        lives = np.vstack([self.likeliest.lives(np.array([0.5]), at) for at in stress])
+        own = {
+            "units": groups.size(),
+            "tested_for": groups["tested_for"].max(),
+            "factor": factor,
+            "factor_low": low,
+            "factor_high": high,
+            "median_life": self.likeliest.quantile(lives),
+            "failed": groups["failed"].sum(),
+            "expected_failed": groups["failure_probability"].sum(),
+        }
+        return pd.concat([conditions, pd.DataFrame(own)], axis=1).reset_index(drop=True)
+
+    @property
+    def acceleration_factors(self) -> pd.DataFrame:
+        """How many times as fast as in use each tested level wears: factor, low, high."""
+        factors = self.levels[["factor", "factor_low", "factor_high"]]
+        conditions = self.levels.iloc[:, : len(self.test.stresses)]
+        return conditions.join(factors.set_axis(["factor", "low", "high"], axis=1))
+
+    @cached_property
+    def warnings(self) -> list[Note]:
+        """The signs that the model does not hold for this test."""
+        return [
+            *model_warnings(self.draws.fits.judged, self.unit_levels),
+            *life_warnings(self.test, self.units),
+        ]
+
+    @property
+    def notes(self) -> list[Note]:
+        """The warnings, and then every guess and every reading that was set aside."""
+        return [*self.warnings, *self.test.notes]
+
+    @property
+    def fit(self) -> PathFit:
+        return self.draws.fits.fits[0]
+
+    @cached_property
+    def unit_levels(self) -> IntArray:
+        """Each unit's row of `levels`, or -1 for one that was read only when new."""
+        conditions, tested = self.test.unit_conditions, self.units["tested_for"].to_numpy()
+        speeds = self.draws.fits.log_speeds(self.test.transformed(conditions), self.fit.effects)
+        return stress_levels(conditions, np.where(tested > 0, speeds, np.nan))
+
+    @property
+    def use(self) -> str:
+        """The conditions of use in words. It is empty for a test without stresses."""
+        return conditions_text(self.test.stresses, [each.use for each in self.test.stresses])
+
+    def regressors(self, use: Mapping[str, Any] | None = None) -> FloatArray:
+        """The conditions of use, with any changes, as the model takes them."""
+        stresses = {stress.column: stress for stress in self.test.stresses}
+        levels = {column: stress.use for column, stress in stresses.items()}
+        for column, given in (use or {}).items():
+            if column not in stresses:
+                known = f"Use {listed(stresses, 'or')}." if stresses else "The test has none."
+                raise InputError(f"No stress is called {quoted(column)}. {known}", "use")
+            levels[column] = stresses[column].level(given)
+        return self.test.transformed(np.array(list(levels.values())))
+
+    def _bounded(self, figures: Callable[[LifeDraws], FloatArray]) -> FloatArray:
+        return self._with_bounds(figures(self.likeliest), figures(self.draws))
+
+    def _with_bounds(self, best: FloatArray, drawn: FloatArray) -> FloatArray:
+        """The estimate and its low and high ends, along the last axis."""
+        estimate, tail = self.likeliest.quantile(best), (1 - self.level) / 2
+        low, high = (self.draws.quantile(drawn, share) for share in (tail, 1 - tail))
+        return np.stack([estimate, np.minimum(low, estimate), np.maximum(high, estimate)], axis=-1)
+
+    def __repr__(self) -> str:
+        return "\n".join([str(self.table), str(self.parameters), *map(str, self.warnings)])
