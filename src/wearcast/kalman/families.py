@@ -57,7 +57,20 @@ _POWER_TAIL = Family(
     "F",
     (_EXPONENT, Range("knee", 0.03, 1.0, is_time=True)),
 )
-FAMILIES = {family.name: (family,) for family in (*_LIKELY, _POWER_TAIL)} | {"auto": _LIKELY}
+# Laws of ageing under stress, which a whole test can tell apart but one series seldom can.
+AGEING = (
+    Family("square_root", laws.SquareRoot, "{F} × √t", "F"),
+    Family(
+        "logarithmic",
+        laws.Logarithmic,
+        "{scale} × log(1 + t / {tau})",
+        "scale",
+        (Range("tau", 0.003, 2.0, is_time=True),),
+    ),
+)
+FAMILIES = {family.name: (family,) for family in (*_LIKELY, _POWER_TAIL, *AGEING)} | {
+    "auto": _LIKELY
+}
 
 
 def families_for(law: str) -> tuple[Family, ...]:

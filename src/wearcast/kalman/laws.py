@@ -51,6 +51,27 @@ class Power:
 
 
 @dataclass(frozen=True)
+class SquareRoot:
+    """Wear that diffusion controls, as in oxidation."""
+
+    name: ClassVar[str] = "square_root"
+
+    def shape(self, age: FloatArray) -> FloatArray:
+        return np.sqrt(age)
+
+
+@dataclass(frozen=True)
+class Logarithmic:
+    """Ageing that slows but never stops, log(1 + t / tau)."""
+
+    tau: Parameter
+    name: ClassVar[str] = "logarithmic"
+
+    def shape(self, age: FloatArray) -> FloatArray:
+        return np.log1p(age / self.tau)
+
+
+@dataclass(frozen=True)
 class Asymptotic:
     """Kern-Seaton fouling: deposit grows until removal balances it, 1 - exp(-t / tau)."""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.kalman.families import Family, Range, families_for
+from wearcast.kalman.families import AGEING, Family, Range, families_for
 
 _AROUND_A_DEFAULT = 30.0  # A parameter is sought within this factor of its default.
 
@@ -34,6 +34,7 @@ def candidate_laws(given: Any, period: float) -> list[Family]:
     families: list[Family] = []
     for law in given if isinstance(given, list | tuple) else [given]:
         families += [_from_function(law, period)] if callable(law) else families_for(law)
+        families += AGEING if law == "auto" else ()
     if not (wearing := [family for family in families if family.size]):
         raise InputError("A constant law never reaches a limit. Give another `law`.", "law")
     return wearing

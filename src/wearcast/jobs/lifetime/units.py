@@ -22,7 +22,9 @@ def unit_table(test: DegradationTest, draws: LifeDraws, use: FloatArray) -> pd.D
     failed by the age at which this unit's test ended."""
     fit, exposure = draws.fits.fits[0], test.exposure
     lasts, own = np.append(exposure.firsts[1:], len(test.age)) - 1, fit.coefficients(fit.state)
-    age, in_use = fit.paths(fit.state)[0], np.exp(draws.fits.log_speeds(use, fit.effects))
+    (age, _, change), in_use = fit.paths(fit.state), np.exp(draws.fits.log_speeds(use, fit.effects))
+    if exposure.destructive:  # All of a specimen's scatter counts as its own.
+        own[START] = fit.wear - change
     failed, observed = _first_crossings(test, test.age)
     with np.errstate(all="ignore"):
         distance = np.maximum(fit.model.scale.wear(test.limit) - own[START], 1e-12)

@@ -15,7 +15,7 @@ from wearcast.jobs.lifetime.model.noise import WALK, PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel, ReadingScale
 from wearcast.kalman.families import Family, families_for
 
-_MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.03, 1.0  # The last two are changes in log evidence.
+_MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.05, 1.0  # The last two are changes in log evidence.
 _HOPELESS = 12.0  # A model this far behind the best in log evidence is dropped.
 _LEAST_WEIGHT = 0.005
 _CLEAR_WEAR = 3.0  # In standard errors.
@@ -100,13 +100,19 @@ def _final(fit: PathFit, limit: float) -> PathFit:
     matters, so the law is refitted with independent errors, as the published method has it.
     """
     noise, reached = fit.state.noise, fit.model.change(np.ones(1), fit.typical, fit.typical)
-    if fit.exposure.destructive or fit.typical[START] + reached[0] < fit.model.scale.wear(limit):
-        return fit
-    variances = noise.variances + 0.05 * noise.variances[WALK]
-    noise = PathNoise(noise.is_first, noise.parts * [[1], [1], [0]], variances)
-    plain = copy(fit)
-    plain.state, plain.gain, plain.evidence = replace(fit.state, noise=noise), np.inf, -np.inf
-    return plain if _race([plain]) else fit
+    passed = fit.typical[START] + reached[0] >= fit.model.scale.wear(limit)
+    if passed and not fit.exposure.destructive:
+        variances = noise.variances + 0.05 * noise.variances[WALK]
+        noise = PathNoise(noise.is_first, noise.parts * [[1], [1], [0]], variances)
+        fit = refitted(fit, state=replace(fit.state, noise=noise))
+    return refitted(fit, averaging=True) if fit.biased else fit
+
+
+def refitted(fit: PathFit, **changes: object) -> PathFit:
+    """The fit with these changes, once it has settled again, or as it was if it does not."""
+    again = copy(fit)
+    vars(again).update(changes, gain=np.inf, evidence=-np.inf)
+    return again if _race([again]) else fit
 
 
 def _may_start_at_zero(values: FloatArray, early: float, rising: bool) -> bool:
@@ -178,31 +184,30 @@ def _candidates(
             fixed = np.append(_first_guess(model, age, scale.wear(values)), pilot.effects)
             for varying in _ways_to_vary(model, exposure):
                 chosen = replace(model, varying=list(varying))
-                yield PathFit(chosen, exposure, values, fixed, noise)
+                # Where specimens' starts vary, that stands for all their scatter.
+                quiet = exposure.destructive and START in varying
+                own = replace(noise, variances=np.full(3, LEAST_NOISE)) if quiet else noise
+                yield PathFit(chosen, exposure, values, fixed, own)
 
 
 def _ways_to_vary(model: PathModel, exposure: Exposure) -> list[Sequence[int]]:
     """Which coefficients differ between units. One reading of each specimen cannot show that
     they differ in shape, and units that all start at one known reading do not differ there."""
     if exposure.destructive:
-        return [[START], [START, SIZE]]
+        return [[START], [SIZE]]
     return [range(SIZE if model.scale.pinned else START, model.count)]
 
 
 def _first_noise(
     exposure: Exposure, values: FloatArray, typical: FloatArray, scale: ReadingScale
 ) -> PathNoise:
-    """`typical` is the pilot's reading at each age, and last at age zero.
-
-    Scatter between destructive specimens cannot be told from measurement noise. All of it is then
-    counted as the specimens' own, which is the safe side.
-    """
+    """`typical` is the pilot's reading at each age, and last at age zero."""
     wear, later = scale.wear(typical), ~exposure.is_first
     gained = wear[:-1] - np.where(later, np.roll(wear[:-1], 1), wear[-1])
     level = typical[:-1] ** (-2.0 if scale.log else 2.0)
     parts = np.array([np.ones(len(values)), level / level.mean(), np.abs(gained)])
     if exposure.destructive:
-        return PathNoise(exposure.is_first, parts, np.full(3, LEAST_NOISE))
+        return PathNoise(exposure.is_first, parts * [[1], [0], [0]], np.full(3, 0.003))
     steps = np.diff(scale.wear(values) - wear[:-1], prepend=0)[later]
     variances = np.mean(steps**2) * np.array([0.3, 0.1, 0.1]) + LEAST_NOISE
     return PathNoise(exposure.is_first, parts, variances)

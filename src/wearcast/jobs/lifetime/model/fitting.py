@@ -2,9 +2,13 @@
 
 This is the method of Lindstrom and Bates, "Nonlinear mixed effects models for repeated measures
 data". Each round takes a Gauss-Newton step in the coefficients and a scoring step in the variances.
+That method is biased where a unit's readings leave its coefficients uncertain, so the last rounds
+can average the linearisation over that uncertainty, which makes them a variational fit.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -53,6 +57,7 @@ class PathFit:
         offsets = np.zeros((len(exposure.firsts), size))
         self.state = FitState(fixed, offsets, self.spread_prior[0].copy(), noise)
         self.evidence, self.gain, self.rounds = -np.inf, np.inf, 0
+        self.averaging = False
         self._constant = model.scale.log_jacobian(values) + np.log(model.family.odds)
         self._damping, self._last_step = 1.0, np.zeros(len(self.state.spreads) + 3)
 
@@ -77,9 +82,10 @@ class PathFit:
         own = self.coefficients(state).take(self.exposure.unit, axis=1)
         return age, own, self.model.change(age, own, state.fixed[:count])
 
-    def linearised(self) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Z, X and y of the mixed model whose β is the step in the fixed coefficients."""
-        age, own, change = self.paths(self.state)
+    def linearised(self, state: FitState) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Z, X and y of the mixed model whose β is the step in the fixed coefficients. The paths
+        are linearised at `state`, which may differ from the fit's own in its offsets."""
+        age, own, change = self.paths(state)
         by_own, by_typical, by_age = self.model.slopes(age, own, self.typical, change)
         z = by_own[self.model.varying]
         x = np.vstack([by_typical, by_age * self.exposure.age_slopes(self.effects).T])
@@ -87,21 +93,25 @@ class PathFit:
         return z, x, self.wear - own[START] - change + (z * offsets).sum(axis=0)
 
     def improve(self) -> None:
-        state, (z, x, y), unit = self.state, self.linearised(), self.exposure.unit
+        state, (z, x, y), unit = self.state, self.linearised(self.state), self.exposure.unit
         prior = self.prior[0] - state.fixed, self.prior[1]
-        self.mixed = MixedModel.of(z, x, y, state.noise, self.exposure.firsts, prior)
+        self.mixed = self.sums(self.linearised if self.averaging else lambda _: (z, x, y), prior)
         covariance = covariances_of(state.spreads[None], len(z))
         (likelihood,), (step,), (precision,) = self.mixed.solve(covariance)
         effects = self.mixed.unit_effects(covariance[0], step)
 
+        self.uncertainty, self.precision = effects[1], precision
+
         score = covariance_score(state.spreads, effects, precision)
         spread_step, self.information, cost = _scoring(state.spreads, *score, self.spread_prior)
         noise_step = np.zeros(3)
-        if not self.exposure.destructive:
+        if not (self.exposure.destructive and START in self.model.varying):
             residuals = y - step @ x - (z * effects[0].T.take(unit, axis=1)).sum(axis=0)
             logs = np.log(state.noise.variances)
             score = self._noise_score(z, residuals, effects[1])
-            noise_step, _, noise_cost = _scoring(logs, *score, np.tile(_LOG_NOISE, (3, 1)).T)
+            noise_step, self.noise_information, noise_cost = _scoring(
+                logs, *score, np.tile(_LOG_NOISE, (3, 1)).T
+            )
             cost += noise_cost
         evidence = float(likelihood - cost + self._constant)
         if not np.isfinite(evidence):
@@ -121,6 +131,33 @@ class PathFit:
         self.state = replace(
             moved, spreads=state.spreads + self._damping * spread_step, noise=noise
         )
+
+    @property
+    def biased(self) -> bool:
+        """Whether the linearisation's bias, which is about the variance left in a unit's log
+        coefficients, matters beside the standard error of the population's size."""
+        variances = self.uncertainty.diagonal(axis1=1, axis2=2).mean(axis=0)
+        bias = variances[np.array(self.model.varying) != START].sum()
+        return bool(bias > 0.2 * np.sqrt(np.linalg.inv(self.precision)[SIZE, SIZE]))
+
+    def sums(
+        self,
+        linearised: Callable[[FitState], tuple[FloatArray, FloatArray, FloatArray]],
+        prior: tuple[FloatArray, FloatArray],
+    ) -> MixedModel:
+        """The mixed model. With `averaging`, it is the mean over each unit's sigma points."""
+        state, size = self.state, len(self.model.varying)
+        sums = partial(MixedModel.of, noise=state.noise, firsts=self.exposure.firsts, prior=prior)
+        if not self.averaging:
+            return sums(*linearised(state))
+        roots = np.sqrt(size) * np.linalg.cholesky(self.uncertainty).transpose(2, 0, 1)
+        points = [replace(state, offsets=state.offsets + move) for move in (*roots, *-roots)]
+        parts = [sums(*linearised(point)) for point in points]
+        by_unit = np.mean([part.by_unit for part in parts], axis=0)
+        # The points' own spread adds to the sum of squares, and the likelihood counts it already.
+        twice = float(np.einsum("jki,ijk->", by_unit[:, :size], self.uncertainty))
+        total = np.mean([part.total for part in parts], axis=0)
+        return MixedModel(by_unit, total, parts[0].constant + twice / 2)
 
     def _noise_score(
         self, z: FloatArray, residuals: FloatArray, spreads: FloatArray
@@ -145,7 +182,7 @@ class PathFit:
         for _ in range(8):
             fixed, offsets = state.fixed + share * step, state.offsets + share * moves
             trial = FitState(fixed, offsets, state.spreads, state.noise)
-            if self._misfit(trial, inverse) <= before + 0.01:
+            if self.averaging or self._misfit(trial, inverse) <= before + 0.01:
                 return trial
             share /= 2
         return state

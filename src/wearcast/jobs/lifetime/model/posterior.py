@@ -1,6 +1,6 @@
 """Populations that could have given the readings, and the lives of their units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -8,8 +8,8 @@ from scipy.special import ndtri
 from wearcast.core.arrays import FloatArray
 from wearcast.jobs.lifetime.model.fitting import PathFit
 from wearcast.jobs.lifetime.model.mixed import covariances_of
-from wearcast.jobs.lifetime.model.noise import WALK
-from wearcast.jobs.lifetime.model.paths import START, PathModel
+from wearcast.jobs.lifetime.model.noise import FIXED, WALK
+from wearcast.jobs.lifetime.model.paths import SIZE, START, PathModel
 
 # Lives are followed to e^16, or nine million, times the oldest age in the test. Any longer is "never".
 LOG_HORIZON = 16.0
@@ -92,18 +92,32 @@ def draw_populations(fit: PathFit, count: int, rng: np.random.Generator) -> Popu
     roots = np.linalg.inv(np.linalg.cholesky(precisions))
     errors = (_mirrored(rng, count, len(state.fixed))[:, None] @ roots)[:, 0]
     typical, effects = np.hsplit(state.fixed + means + errors, [fit.model.count])
-    return PopulationDraws(fit.model, typical, effects, np.linalg.cholesky(covariances), _walk(fit))
+    return _populations(fit, typical, effects, covariances, _mirrored(rng, count, 1)[:, 0])
 
 
 def likeliest_population(fit: PathFit) -> PopulationDraws:
     """The posterior mode, as a single draw."""
-    roots = np.linalg.cholesky(covariances_of(fit.state.spreads[None], len(fit.model.varying)))
-    return PopulationDraws(fit.model, fit.typical[None], fit.effects[None], roots, _walk(fit))
+    covariance = covariances_of(fit.state.spreads[None], len(fit.model.varying))
+    return _populations(fit, fit.typical[None], fit.effects[None], covariance, np.zeros(1))
 
 
-def _walk(fit: PathFit) -> float:
-    noise = fit.state.noise
-    return float(noise.variances[WALK]) if noise.parts[WALK].any() else 0.0
+def _populations(
+    fit: PathFit,
+    typical: FloatArray,
+    effects: FloatArray,
+    covariances: FloatArray,
+    scores: FloatArray,
+) -> PopulationDraws:
+    """Scatter between destructive specimens cannot be told from measurement noise. All of it is
+    counted as the specimens' own, which is the safe side, and is drawn at these normal `scores`."""
+    model, noise, roots = fit.model, fit.state.noise, np.linalg.cholesky(covariances)
+    if fit.exposure.destructive and START not in model.varying:
+        error = min(fit.noise_information[FIXED, FIXED] ** -0.5, 1.0)
+        scatter = np.sqrt(noise.variances[FIXED] * np.exp(error * scores))
+        roots = np.column_stack([scatter, roots[:, 0, 0]])[:, None] * np.eye(2)
+        model = replace(model, varying=[START, SIZE])
+    walk = float(noise.variances[WALK]) if noise.parts[WALK].any() else 0.0
+    return PopulationDraws(model, typical, effects, roots, walk)
 
 
 def _mirrored(rng: np.random.Generator, count: int, size: int) -> FloatArray:
