@@ -9,6 +9,7 @@ JOBS = {
     "assess": "fleet.interface:ASSESS",
     "thickness": "jobs.thickness.interface:JOB",
     "fouling": "jobs.fouling.interface:JOB",
+    "lifetime": "jobs.lifetime.interface:JOB",
     "backtest": "fleet.interface:BACKTEST",
     "smooth": "studies.interface:SMOOTH",
     "fuse": "studies.interface:FUSE",

@@ -77,3 +77,15 @@ def accelerated_test(
             low += width * (start + size * shape(np.exp(low + width), bend) < limit)
     lives = np.where(low < 11.9, np.exp(low) / speed(use), np.inf)
     return SimulatedTest(pd.DataFrame(table), limit, use, energy, np.sort(lives))
+
+
+def example_files() -> dict[str, pd.DataFrame]:
+    """Capacitors of 100 µF that lose capacitance in three ovens."""
+    test = accelerated_test("power", 30, 11, energy=0.6, start_spread=0.03, noise=0.012, seed=4)
+    columns = {
+        "Capacitor": [f"C{unit:02}" for unit in test.readings["unit"]],
+        "Oven (°C)": test.readings["celsius"],
+        "Time (h)": test.readings["hours"],
+        "Capacitance (µF)": (100 - 25 * test.readings["value"]).round(1),
+    }
+    return {"capacitors.csv": pd.DataFrame(columns)}

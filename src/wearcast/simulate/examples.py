@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
-from wearcast.simulate import exchanger, thickness
+from wearcast.simulate import accelerated, exchanger, thickness
 from wearcast.simulate.coupons import coupons
 from wearcast.simulate.dual_rate import seawater
 from wearcast.simulate.fouling_rig import fouling_rig
@@ -140,6 +140,12 @@ EXAMPLES = {
         "fouling",
         exchanger.example_files,
         {"exchanger": "e101.toml"},
+    ),
+    "lifetime": Example(
+        "30 capacitors aged at three temperatures, for their life at 45 °C",
+        "lifetime",
+        accelerated.example_files,
+        {"below": "80", "use": "Oven=45", "ages": "10 years"},
     ),
     "coupons": Example("3 steel coupons, weighed with noise every 12 hours", "smooth", _coupons),
     "seawater": Example(

@@ -32,6 +32,12 @@ def lifetime(table: Readings, **options: Unpack[LifetimeOptions]) -> Population:
     """
     check_level(options["level"])
     test = read_test(table, options)
+    if options["law"] == "auto" and len(np.unique(test.age[test.age > 0])) == 1:
+        raise InputError(
+            "The units were read at one age only after the start, which cannot show the shape of "
+            "their wear. Add readings at other ages, or give the `law`, such as linear.",
+            "law",
+        )
     laws, logs = partial(candidate_laws, options["law"]), _logs(test, options["scale"])
     fits = fit_laws(test.exposure, test.value, test.limit, test.rising, test.initial, laws, logs)
     likeliest = LifeDraws.likeliest(fits, test.limit)

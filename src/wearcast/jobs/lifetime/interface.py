@@ -139,5 +139,6 @@ JOB = Job(
     "wearcast.jobs.lifetime.assess:lifetime",
     LifetimeOptions,
     main=("above", "below", "use", "stress", "asset", "time", "value", "ages"),
+    preview="wearcast.jobs.lifetime.readings:read_test",
     clues=("specimen", "celsius", "stress", "oven", "chamber", "aging", "ageing"),
 )

@@ -15,6 +15,7 @@ from wearcast.core.notes import Note
 from wearcast.jobs.lifetime.checks import model_warnings, stress_levels
 from wearcast.jobs.lifetime.distribution import LifeDraws
 from wearcast.jobs.lifetime.model.fitting import PathFit
+from wearcast.jobs.lifetime.model.paths import START
 from wearcast.jobs.lifetime.parameters import parameter_draws
 from wearcast.jobs.lifetime.readings import DegradationTest
 from wearcast.jobs.lifetime.stresses import conditions_text
@@ -96,6 +97,38 @@ class Population(Displayed):
         return unit_table(self.test, self.likeliest, self.regressors())
 
     @cached_property
+    def readings(self) -> pd.DataFrame:
+        """The readings in use, each with its fitted value and the age in use that it stands for.
+        A destructive specimen's fitted value is the typical specimen's."""
+        fit, test = self.fit, self.test
+        age, own, _ = fit.paths(fit.state)
+        own = fit.typical if test.exposure.destructive else own
+        fitted = fit.model.scale.values(own[START] + fit.model.change(age, own, fit.typical))
+        columns = {
+            "asset": pd.Index(test.names).take(test.unit),
+            "time": test.age,
+            "value": test.value,
+            "fitted": fitted,
+            "residual": test.value - fitted,
+            "age_in_use": age / self._speed(self.regressors()),
+        }
+        return pd.DataFrame(columns)
+
+    def typical_path(self, times: Any, use: Mapping[str, Any] | None = None) -> FloatArray:
+        """The typical unit's reading at each age, by the likeliest law."""
+        model, typical = self.fit.model, self.fit.typical
+        age = self.test.clock.numbers(times, "ages") * self._speed(self.regressors(use))
+        return model.scale.values(typical[START] + model.change(age, typical, typical))
+
+    @cached_property
+    def extrapolation(self) -> dict[str, float]:
+        """How far the median life lies beyond the test: in multiples of the longest `time` on
+        test, and of the most `wear` that a unit had, as an age in use."""
+        median = self.quantiles([0.5])["life"].iloc[0]
+        oldest = self.readings["age_in_use"].max()
+        return {"time": float(median / self.test.age.max()), "wear": float(median / oldest)}
+
+    @cached_property
     def levels(self) -> pd.DataFrame:
         """A row per level of stress, from the mildest: its acceleration factor over use, its
         median life, and the failures seen beside those that the model expects."""
@@ -168,6 +201,9 @@ class Population(Displayed):
                 raise InputError(f"No stress is called {quoted(column)}. {known}", "use")
             levels[column] = stresses[column].level(given)
         return self.test.transformed(np.array(list(levels.values())))
+
+    def _speed(self, stress: FloatArray) -> float:
+        return float(np.exp(self.draws.fits.log_speeds(stress, self.fit.effects)))
 
     def _bounded(self, figures: Callable[[LifeDraws], FloatArray]) -> FloatArray:
         return self._with_bounds(figures(self.likeliest), figures(self.draws))

@@ -15,6 +15,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register
+from wearcast.core.source import cited
 from wearcast.jobs.lifetime.model.paths import Exposure
 from wearcast.jobs.lifetime.stresses import Stress, check_levels, looks_like_stress, read_stresses
 from wearcast.screening.history import trace
@@ -25,7 +26,7 @@ from wearcast.tables.schema.gathering import gather
 from wearcast.tables.table import Table
 
 _FEWEST_UNITS, _FEWEST_SPECIMENS = 3, 6
-_GATHERED = ("asset", "time", "value", "above", "below")
+_GATHERED = ("asset", "time", "value", "above", "below", "installed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class DegradationTest:
     limit: float
     rising: bool
     initial: float | None
-    notes: list[Note]
+    notes: Sequence[Note]
 
     @property
     def columns(self) -> Mapping[str, str]:
@@ -135,7 +136,7 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
         limit,
         rising,
         initial,
-        notes,
+        cited(notes, register.sources),
     )
 
 
@@ -154,9 +155,8 @@ def _gathered(
     others = [c for c in others if c not in (*reserved, *ignored) and looks_like_stress(table, c)]
     suspects = [c for c in others if _is_set(table.frame[c])]
     choices = {role: options.get(role) for role in _GATHERED}
-    hidden = [*reserved, *ignored, *suspects]
-    rest = replace(table, kinds={c: k for c, k in table.kinds.items() if c not in hidden})
-    register = gather(rest, **choices, group="none", covariates=[])
+    hidden = reserved | dict.fromkeys(suspects, "stress")
+    register = gather(table, reserved=hidden, **choices, group="none", covariates=[])
     for column in [*suspects, *(c for c in others if c not in register.columns.values())]:
         if table.frame[column].nunique() > 1:
             raise Question(

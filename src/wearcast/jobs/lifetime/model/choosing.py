@@ -19,6 +19,10 @@ _MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.05, 1.0  # The last two are changes i
 _HOPELESS = 12.0  # A model this far behind the best in log evidence is dropped.
 _LEAST_WEIGHT = 0.005
 _CLEAR_WEAR = 3.0  # In standard errors.
+_NO_FIT = (
+    "No law could be fitted to these readings. Check that each unit wears steadily in one "
+    "direction, and that the times are ages since its test began; or give another `law`."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +82,7 @@ def fit_laws(
         exposure = replace(exposure, elapsed=exposure.elapsed / period)
         fits = _race(list(_candidates(pilot, exposure, values, laws(period), scales)))
     if not fits:
-        raise InputError(
-            "No law could be fitted to these readings. Check that each unit wears steadily in one "
-            "direction, and that the times are ages since its test began; or give another `law`.",
-            "law",
-        )
+        raise InputError(_NO_FIT, "law")
     fits.sort(key=lambda fit: -fit.evidence)
     weights = np.exp([fit.evidence - fits[0].evidence for fit in fits])
     weights = weights[weights >= _LEAST_WEIGHT * weights.sum()]
@@ -105,13 +105,14 @@ def _final(fit: PathFit, limit: float) -> PathFit:
         variances = noise.variances + 0.05 * noise.variances[WALK]
         noise = PathNoise(noise.is_first, noise.parts * [[1], [1], [0]], variances)
         fit = refitted(fit, state=replace(fit.state, noise=noise))
-    return refitted(fit, averaging=True) if fit.biased else fit
+    return refitted(fit, averaging=True) if fit.biased and not fit.averaging else fit
 
 
 def refitted(fit: PathFit, **changes: object) -> PathFit:
     """The fit with these changes, once it has settled again, or as it was if it does not."""
     again = copy(fit)
-    vars(again).update(changes, gain=np.inf, evidence=-np.inf)
+    vars(again).update(changes)
+    again.restart()
     return again if _race([again]) else fit
 
 
@@ -135,7 +136,8 @@ def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale) -> PathF
     fixed = np.array([0.0, -0.5, 0.0, *[0.0] * stresses])
     pilot = PathFit(model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances))
     while pilot.gain > max(0.5, 0.002 * len(values)) and pilot.rounds < _MOST_ROUNDS:
-        pilot.improve()
+        if not _improved(pilot):
+            raise InputError(_NO_FIT, "law")
     _check_wear(pilot)
     return pilot
 
@@ -236,16 +238,21 @@ def _race(fits: list[PathFit]) -> list[PathFit]:
         running = [fit for fit in fits if fit.gain > _SETTLED * _size(fit)]
         if not running:
             break
-        for fit in running:
-            try:
-                fit.improve()
-            except (FloatingPointError, np.linalg.LinAlgError):
-                fits.remove(fit)
+        failed = [fit for fit in running if not _improved(fit)]
+        fits = [fit for fit in fits if fit not in failed]
         best = max((fit.evidence for fit in fits), default=0.0)
         fits = [
             fit for fit in fits if fit.rounds < 4 or fit.evidence + 8 * fit.gain > best - _HOPELESS
         ]
     return [fit for fit in fits if fit.gain < _UNSETTLED * _size(fit)]
+
+
+def _improved(fit: PathFit) -> bool:
+    try:
+        fit.improve()
+    except (FloatingPointError, np.linalg.LinAlgError):
+        return False
+    return True
 
 
 def _size(fit: PathFit) -> float:

@@ -38,6 +38,19 @@ class FitState:
     noise: PathNoise
 
 
+class Damper:
+    """Shortens the steps of an iteration while they swing to and fro."""
+
+    def __init__(self) -> None:
+        self._share, self._last = 1.0, np.zeros(1)
+
+    def share(self, step: FloatArray) -> float:
+        turned = (step * self._last).sum() < 0
+        self._share = max(self._share / 2, 0.1) if turned else min(1.5 * self._share, 1.0)
+        self._last = step
+        return self._share
+
+
 class PathFit:
     """A model's fit to the readings, which each call of `improve` takes one round further."""
 
@@ -56,10 +69,14 @@ class PathFit:
         self.spread_prior = np.array(spreads + [(0.0, 1.0)] * (size * (size - 1) // 2)).T
         offsets = np.zeros((len(exposure.firsts), size))
         self.state = FitState(fixed, offsets, self.spread_prior[0].copy(), noise)
-        self.evidence, self.gain, self.rounds = -np.inf, np.inf, 0
         self.averaging = False
         self._constant = model.scale.log_jacobian(values) + np.log(model.family.odds)
-        self._damping, self._last_step = 1.0, np.zeros(len(self.state.spreads) + 3)
+        self.restart()
+
+    def restart(self) -> None:
+        """Count the rounds afresh, from the present state."""
+        self.evidence, self.gain, self.rounds = -np.inf, np.inf, 0
+        self._mean_damper, self._variance_damper = Damper(), Damper()
 
     @property
     def typical(self) -> FloatArray:
@@ -113,24 +130,33 @@ class PathFit:
                 logs, *score, np.tile(_LOG_NOISE, (3, 1)).T
             )
             cost += noise_cost
-        evidence = float(likelihood - cost + self._constant)
+        # What the step promises is not counted until it is taken.
+        promised = float(step @ precision @ step) / 2
+        evidence = float(likelihood - promised - cost + self._constant)
         if not np.isfinite(evidence):
             raise FloatingPointError("the likelihood is not finite")
-        self.evidence, self.gain = evidence, abs(evidence - self.evidence)
+        self.evidence, self.gain = evidence, max(abs(evidence - self.evidence), promised)
         self.rounds += 1
 
         # `mixed` and `information` describe the state at the start of this round.
         self.expanded_at = state
-        moved = self._descend(step, effects[0] - state.offsets, np.linalg.inv(covariance[0]))
-        steps = np.append(spread_step, noise_step)
-        turned = steps @ self._last_step < 0
-        self._damping = self._damping / 2 if turned else min(1.0, self._damping * 1.5)
-        self._last_step = steps
-        variances = state.noise.variances * np.exp(self._damping * noise_step)
-        noise = replace(state.noise, variances=np.maximum(variances, LEAST_NOISE))
-        self.state = replace(
-            moved, spreads=state.spreads + self._damping * spread_step, noise=noise
-        )
+        moves = effects[0] - state.offsets
+        if self.averaging:
+            damped = step * self._mean_damper.share(step @ np.linalg.cholesky(precision))
+            step, moves = damped, moves + effects[2] @ (step - damped)
+        moved = self._descend(step, moves, np.linalg.inv(covariance[0]))
+        self.averaging |= self.sparse
+        share = self._variance_damper.share(np.append(spread_step, noise_step))
+        variances = np.maximum(state.noise.variances * np.exp(share * noise_step), LEAST_NOISE)
+        noise = replace(state.noise, variances=variances)
+        self.state = replace(moved, spreads=state.spreads + share * spread_step, noise=noise)
+
+    @property
+    def sparse(self) -> bool:
+        """Whether units have hardly more readings than coefficients. The plain linearisation can
+        then run away, by moving the start so far off that all sizes look alike."""
+        most = len(self.state.offsets) * (len(self.model.varying) + 1)
+        return SIZE in self.model.varying and len(self.wear) <= most
 
     @property
     def biased(self) -> bool:

@@ -11,7 +11,7 @@ from wearcast.jobs.lifetime.model.mixed import covariances_of
 from wearcast.jobs.lifetime.model.noise import FIXED, WALK
 from wearcast.jobs.lifetime.model.paths import SIZE, START, PathModel
 
-# Lives are followed to e^16, or nine million, times the oldest age in the test. Any longer is "never".
+# Lives are followed to e^16, or nine million, times the oldest age on test. Longer is "never".
 LOG_HORIZON = 16.0
 _FEW_UNITS = 300  # With more, the variances' posterior is close enough to normal.
 _TAIL_FREEDOM = 6
