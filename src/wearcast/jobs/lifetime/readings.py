@@ -154,7 +154,7 @@ def _gathered(
     others = [c for c, kind in table.kinds.items() if kind == "numbers" and c not in named]
     others = [c for c in others if c not in (*reserved, *ignored) and looks_like_stress(table, c)]
     suspects = [c for c in others if _is_set(table.frame[c])]
-    choices = {role: options.get(role) for role in _GATHERED}
+    choices: dict[str, Any] = {role: options.get(role) for role in _GATHERED}
     hidden = reserved | dict.fromkeys(suspects, "stress")
     register = gather(table, reserved=hidden, **choices, group="none", covariates=[])
     for column in [*suspects, *(c for c in others if c not in register.columns.values())]:

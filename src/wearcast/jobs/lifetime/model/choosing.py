@@ -130,7 +130,7 @@ def _scale(values: FloatArray, rising: bool, log: bool, early: float, pinned: bo
 
 def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale) -> PathFit:
     """A rough power law. It starts the other fits, and gives them all one pattern of noise."""
-    model, stresses = PathModel(*families_for("power"), scale), exposure.stress.shape[1]
+    model, stresses = PathModel(families_for("power")[0], scale), exposure.stress.shape[1]
     parts = np.outer([1.0, 0.0, 0.0], np.ones(len(values)))
     variances = np.full(3, LEAST_NOISE if exposure.destructive else 0.02)
     fixed = np.array([0.0, -0.5, 0.0, *[0.0] * stresses])
@@ -219,7 +219,7 @@ def _first_guess(model: PathModel, age: FloatArray, wear: FloatArray) -> FloatAr
     """The coefficients of one curve through all the readings, by a search on a grid."""
     some = np.unique(np.linspace(0, len(age) - 1, 500).astype(int))
     points = 3 + int(3000 ** (1 / max(model.count, 3)))
-    axes = [np.linspace(*np.log([each.low, each.high]), points) for each in model.family.ranges]
+    axes = [np.log(np.geomspace(each.low, each.high, points)) for each in model.family.ranges]
     grid = np.array([(0.0, 0.0, *point) for point in product(*axes)]).T[..., None]
     curves, wear = np.atleast_2d(model.change(age[some], grid, grid)), wear[some]
     known = model.scale.pinned

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.jobs.lifetime.model.fitting import PathFit
 from wearcast.jobs.lifetime.model.mixed import covariances_of
 from wearcast.jobs.lifetime.model.noise import FIXED, WALK
@@ -110,7 +110,8 @@ def _populations(
 ) -> PopulationDraws:
     """Scatter between destructive specimens cannot be told from measurement noise. All of it is
     counted as the specimens' own, which is the safe side, and is drawn at these normal `scores`."""
-    model, noise, roots = fit.model, fit.state.noise, np.linalg.cholesky(covariances)
+    model, noise = fit.model, fit.state.noise
+    roots = np.linalg.cholesky(covariances).astype(float)
     if fit.exposure.destructive and START not in model.varying:
         error = min(fit.noise_information[FIXED, FIXED] ** -0.5, 1.0)
         scatter = np.sqrt(noise.variances[FIXED] * np.exp(error * scores))
@@ -128,7 +129,7 @@ def _mirrored(rng: np.random.Generator, count: int, size: int) -> FloatArray:
     return np.stack([scores, -scores], axis=1).reshape(-1, size)[:count]
 
 
-def _resampled(log_weights: FloatArray, count: int) -> FloatArray:
+def _resampled(log_weights: FloatArray, count: int) -> IntArray:
     """Systematic resampling, with weights truncated as in Ionides, "Truncated importance
     sampling"."""
     weights = np.exp(log_weights - log_weights.max())
