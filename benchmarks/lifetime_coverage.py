@@ -14,21 +14,37 @@ import wearcast
 from wearcast.simulate.accelerated import accelerated_test
 
 CASES = {
-    "linear, 9 units": dict(law="linear", units=9, readings=6),
-    "linear, starts vary, 2 levels": dict(law="linear", start_spread=0.05, celsius=(85, 125)),
-    "linear, limit at 2 x the wear": dict(law="linear", units=30, limit=2.0),
-    "square root, 3 readings": dict(law="square_root", units=30, readings=3),
-    "power, 15 units": dict(law="power", units=15, spread=0.3, energy=0.5),
-    "power, shapes vary, 90 units": dict(law="power", units=90, bend_spread=0.1),
-    "asymptotic, shapes vary": dict(law="asymptotic", units=30, bend_spread=0.3, spread=0.1),
-    "exponential, relative noise": dict(law="exponential", noise=0.005, relative_noise=0.05),
-    "logarithmic, noisy": dict(law="logarithmic", units=45, noise=0.06, energy=1.0),
-    "destructive, square root": dict(
-        law="square_root", units=72, readings=6, destructive=True, noise=0, start_spread=0.06
-    ),
-    "destructive, linear": dict(
-        law="linear", units=45, readings=5, destructive=True, noise=0, spread=0, start_spread=0.05
-    ),
+    "linear, 9 units": {"law": "linear", "units": 9, "readings": 6},
+    "linear, starts vary, 2 levels": {"law": "linear", "start_spread": 0.05, "celsius": (85, 125)},
+    "linear, limit at 2 x the wear": {"law": "linear", "units": 30, "limit": 2.0},
+    "square root, 3 readings": {"law": "square_root", "units": 30, "readings": 3},
+    "power, 15 units": {"law": "power", "units": 15, "spread": 0.3, "energy": 0.5},
+    "power, shapes vary, 90 units": {"law": "power", "units": 90, "bend_spread": 0.1},
+    "asymptotic, shapes vary": {
+        "law": "asymptotic",
+        "units": 30,
+        "bend_spread": 0.3,
+        "spread": 0.1,
+    },
+    "exponential, relative noise": {"law": "exponential", "noise": 0.005, "relative_noise": 0.05},
+    "logarithmic, noisy": {"law": "logarithmic", "units": 45, "noise": 0.06, "energy": 1.0},
+    "destructive, square root": {
+        "law": "square_root",
+        "units": 72,
+        "readings": 6,
+        "destructive": True,
+        "noise": 0,
+        "start_spread": 0.06,
+    },
+    "destructive, linear": {
+        "law": "linear",
+        "units": 45,
+        "readings": 5,
+        "destructive": True,
+        "noise": 0,
+        "spread": 0,
+        "start_spread": 0.05,
+    },
 }
 
 
