@@ -21,7 +21,7 @@ from wearcast.report.text import Format, as_typed, cell, day, exact, numbers
 _KINDS = {
     "Assessment": "assessment:describe",
     "ThicknessResult": "thickness.document:describe",
-    "FoulingResult": "fouling:describe",
+    "FoulingResult": "fouling.document:describe",
     "CalibrationResult": "calibration:describe",
     "HealthResult": "health:describe",
     "Population": "lifetime:describe",

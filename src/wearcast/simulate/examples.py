@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
-from wearcast.simulate import accelerated, exchanger, thickness
+from wearcast.simulate import accelerated, exchanger, exchangers, thickness
 from wearcast.simulate.coupons import coupons
 from wearcast.simulate.dual_rate import seawater
 from wearcast.simulate.fouling_rig import fouling_rig
@@ -140,6 +140,12 @@ EXAMPLES = {
         "fouling",
         exchanger.example_files,
         {"exchanger": "e101.toml"},
+    ),
+    "exchangers": Example(
+        "six heat exchangers in one historian export, to rank for a stop",
+        "fouling",
+        exchangers.example_files,
+        {"exchanger": "exchangers.toml"},
     ),
     "lifetime": Example(
         "30 capacitors aged at three temperatures, for their life at 45 °C",

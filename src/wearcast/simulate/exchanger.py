@@ -57,13 +57,27 @@ _TURNDOWNS = ((0.3, 0.36), (0.95, 1.0))
 @dataclass(frozen=True, eq=False)
 class SimulatedHistorian:
     """`resistance` is the true Rf of each row, `cleanings` are the restarts after each cleaning,
-    and `best_run` is the cheapest length of the last cycle, in days of running."""
+    and `best_run` is the cheapest length of the last cycle, in days of running.
+
+    `daily_loss` is what that cycle truly loses on each day of its running, however long it goes on,
+    and `age` is how many days it has run.
+    """
 
     readings: pd.DataFrame
     exchanger: dict[str, Any]
     resistance: FloatArray
     cleanings: pd.DatetimeIndex
     best_run: float
+    daily_loss: FloatArray
+    age: float
+
+    def saving(self, wait: float, period: float = 365.25) -> float:
+        """The true gain over `period` days from cleaning `wait` days after the last row, where the
+        next cycle repeats this one."""
+        spent = np.r_[0, np.cumsum(self.daily_loss)]
+        runs = [self.age + wait + period, self.age + wait, period]
+        end, start, cleaned = np.interp(runs, np.arange(len(spent)), spent)
+        return float(end - start - cleaned - self.exchanger["prices"]["cleaning"])
 
 
 def simulate_historian(
@@ -77,16 +91,19 @@ def simulate_historian(
     hot_meter: float = 1.0,
     cold_meter: float = 1.04,
     noise: float = 1.0,
+    exchanger: dict[str, Any] | None = None,
+    cleanings: tuple[float, ...] = _CLEANINGS,
 ) -> SimulatedHistorian:
     """Hourly tags under Kern-Seaton fouling, with three imperfect cleanings and four shutdowns.
 
     The history starts clean and ends in a `turndown` of both flows. `plateau` (m²K/W) and
     `time_constant` (days) set the fouling, and a cleaning leaves about the share `left_behind`.
     The two meters' values are their gains, and `noise` scales the sensors' scatter (0.3 K, 1 %).
+    `exchanger` replaces the example's datasheet, and `cleanings` are shares of the history.
     """
-    rng, sheet = np.random.default_rng(seed), tomllib.loads(EXCHANGER_FILE)
+    rng, sheet = np.random.default_rng(seed), exchanger or tomllib.loads(EXCHANGER_FILE)
     day = np.arange(days * 24) / 24
-    running, restarts = _schedule(day, sheet["prices"]["outage_days"], rng)
+    running, restarts = _schedule(day, sheet["prices"]["outage_days"], cleanings, rng)
     resistance, left = np.empty(len(day)), 0.0
     for cycle in np.split(np.arange(len(day)), restarts):
         start, ceiling = left, plateau * rng.lognormal(0, 0.08)
@@ -105,8 +122,9 @@ def simulate_historian(
     run = np.arange(10 * days) + 0.5
     course = start - (ceiling - start) * np.expm1(-run / time_constant)
     last_year = conditions[running & (day > day[-1] - 365)][::25]
-    best = _best_run(sheet, last_year, course)
-    return SimulatedHistorian(readings, sheet, resistance, times[restarts], best)
+    loss = _daily_loss(sheet, last_year, course)
+    best = _best_run(sheet["prices"], loss)
+    return SimulatedHistorian(readings, sheet, resistance, times[restarts], best, loss, age[-1])
 
 
 def example_files() -> dict[str, bytes]:
@@ -115,12 +133,16 @@ def example_files() -> dict[str, bytes]:
     return {"historian.csv": history.encode(), "e101.toml": EXCHANGER_FILE.encode()}
 
 
-def _schedule(day: FloatArray, outage: float, rng: np.random.Generator) -> tuple[Any, Any]:
+def _schedule(
+    day: FloatArray, outage: float, cleanings: tuple[float, ...], rng: np.random.Generator
+) -> tuple[Any, Any]:
     """Which rows are running, and the first row after each cleaning."""
-    starts = day[-1] * (np.r_[_CLEANINGS, _SHUTDOWNS] + rng.uniform(-0.02, 0.02, 7))
-    ends = starts + np.r_[[outage] * len(_CLEANINGS), rng.uniform(1, 12, len(_SHUTDOWNS))]
+    starts = day[-1] * (
+        np.r_[cleanings, _SHUTDOWNS] + rng.uniform(-0.02, 0.02, len(cleanings) + len(_SHUTDOWNS))
+    )
+    ends = starts + np.r_[[outage] * len(cleanings), rng.uniform(1, 12, len(_SHUTDOWNS))]
     stopped = (day[:, None] >= starts) & (day[:, None] < ends)
-    return ~stopped.any(axis=1), day.searchsorted(ends[: len(_CLEANINGS)])
+    return ~stopped.any(axis=1), day.searchsorted(ends[: len(cleanings)])
 
 
 def _conditions(
@@ -128,16 +150,16 @@ def _conditions(
 ) -> FloatArray:
     """Columns of hot inlet, hot flow, cold inlet and cold flow."""
     knots = np.arange(0, day[-1] + 4, 4)
-    wander = [np.interp(day, knots, rng.normal(size=len(knots))) for _ in range(4)]
+    drift = [np.interp(day, knots, rng.normal(size=len(knots))) for _ in range(4)]
     load = np.ones(len(day))
     for start, end in _TURNDOWNS:
         load[(day >= start * day[-1]) & (day <= end * day[-1])] = 1 - turndown
     return np.column_stack(
         [
-            210 + 3 * wander[0],
-            sheet["hot"]["design_flow"] * load * (1 + 0.04 * wander[1]),
-            90 + 2 * wander[2] + 5 * np.sin(2 * np.pi * day / 365),
-            sheet["cold"]["design_flow"] * load * (1 + 0.04 * wander[3]),
+            210 + 3 * drift[0],
+            sheet["hot"]["design_flow"] * load * (1 + 0.04 * drift[1]),
+            90 + 2 * drift[2] + 5 * np.sin(2 * np.pi * day / 365),
+            sheet["cold"]["design_flow"] * load * (1 + 0.04 * drift[3]),
         ]
     )
 
@@ -162,11 +184,16 @@ def _tags(sheet: dict[str, Any], conditions: FloatArray, resistance: FloatArray)
     return np.column_stack([hot_inlet, hot_outlet, hot_flow, cold_inlet, cold_outlet, cold_flow])
 
 
-def _best_run(sheet: dict[str, Any], conditions: FloatArray, daily_resistance: FloatArray) -> float:
+def _daily_loss(
+    sheet: dict[str, Any], conditions: FloatArray, resistance: FloatArray
+) -> FloatArray:
+    lost = _duty(sheet, conditions, 0.0) - _duty(sheet, conditions, resistance[:, None])
+    return np.asarray(lost.mean(axis=1) * 24e-3 * sheet["prices"]["energy"])
+
+
+def _best_run(prices: dict[str, float], daily_loss: FloatArray) -> float:
     """Try every whole number of days. It is infinite if the longest is the cheapest."""
-    prices = sheet["prices"]
-    lost = _duty(sheet, conditions, 0.0) - _duty(sheet, conditions, daily_resistance[:, None])
-    spent = prices["cleaning"] + np.cumsum(lost.mean(axis=1) * 24e-3 * prices["energy"])
+    spent = prices["cleaning"] + np.cumsum(daily_loss)
     run = np.arange(len(spent)) + 1.0
     best = np.argmin(spent / (run + prices["outage_days"]))
     return float(run[best]) if best < len(run) - 1 else np.inf

@@ -95,12 +95,6 @@ def test_a_record_of_hours_does_not_claim_that_cleaning_never_pays(history):
     assert "too early" in assess_fouling(history.readings[:40], history.exchanger).facts["Cleaning"]
 
 
-def test_several_exchangers_in_one_table_are_refused():
-    table = pd.concat([sawtooth().assign(Exchanger=name) for name in "AB"])
-    with pytest.raises(InputError, match="one exchanger"):
-        assess_fouling(table)
-
-
 def test_a_record_that_starts_dirty_takes_the_larger_resistance_unless_told():
     history = simulate_historian(cold_meter=0.96)
     later = history.readings.iloc[13_000:]

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from wearcast import InputError
-from wearcast.jobs.fouling.datasheet import read_datasheet
+from wearcast.jobs.fouling.datasheet import read_datasheets
 from wearcast.simulate.exchanger import EXCHANGER_FILE
 
 
@@ -38,29 +38,32 @@ def changed(path, value):
 )
 def test_a_missing_or_impossible_entry_is_named_with_its_unit(path, value, words):
     with pytest.raises(InputError, match=words):
-        read_datasheet(changed(path, value))
+        read_datasheets(changed(path, value))
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     path = tmp_path / "e101.toml"
     text = EXCHANGER_FILE.replace("\n", "\r\n").replace("shell_and_tube", "Shell and tube")
     path.write_bytes(text.replace("area =", "Area =").encode("utf-8-sig"))
-    assert read_datasheet(path).equipment == read_datasheet(tomllib.loads(EXCHANGER_FILE)).equipment
+    assert (
+        read_datasheets(path)[0].equipment
+        == read_datasheets(tomllib.loads(EXCHANGER_FILE))[0].equipment
+    )
 
 
 def test_an_absent_or_broken_file_is_named(tmp_path):
     path = tmp_path / "e101.toml"
     with pytest.raises(InputError, match="Cannot read"):
-        read_datasheet(path)
+        read_datasheets(path)
     path.touch()
     with pytest.raises(InputError, match="no entries"):
-        read_datasheet(path)
+        read_datasheets(path)
     path.write_text("area = 180,5")
     with pytest.raises(InputError, match=r"e101\.toml is not TOML.*line 1"):
-        read_datasheet(path)
+        read_datasheets(path)
 
 
 def test_a_missing_film_coefficient_is_assumed_with_a_note():
-    sheet = read_datasheet(changed("hot.film_coefficient", None))
+    [sheet] = read_datasheets(changed("hot.film_coefficient", None))
     assert sheet.equipment.hot.film == pytest.approx(0.9 / 600 - 1 / 1500)
     assert "film_coefficient" in sheet.notes[0].message

@@ -1,31 +1,26 @@
-"""The next cleaning for a heat exchanger."""
+"""The next cleaning for each heat exchanger."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
+from wearcast.core.source import cited
+from wearcast.core.today import today_on
 from wearcast.fleet.assess import assess_register
 from wearcast.fleet.assessment import Assessment
-from wearcast.jobs.fouling.cleaning import (
-    WINDOW,
-    CleaningPlan,
-    DailyLoss,
-    energy_loss,
-    plan_cleaning,
-)
-from wearcast.jobs.fouling.datasheet import Prices, read_datasheet
-from wearcast.jobs.fouling.historian import Historian, read_historian
+from wearcast.jobs.fouling.cleaning import FURTHEST, CleaningPlan
+from wearcast.jobs.fouling.datasheet import read_datasheets
+from wearcast.jobs.fouling.decision import Decision, Stops, advice, decide, when
+from wearcast.jobs.fouling.historian import Historian, Record, read_historian
 from wearcast.jobs.fouling.interface import ExchangerFile, FoulingOptions
 from wearcast.jobs.result import JobResult
-from wearcast.pipeline.cases import Case
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
@@ -33,16 +28,34 @@ from wearcast.screening.history import History
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
+INDEPENDENT = (
+    "The exchangers are treated as independent. In a train, cleaning one changes the inlets of "
+    "those after it, so their savings do not simply add up."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FoulingResult(JobResult):
-    """`table` has one row. `resistance` has one for each row of the historian, with the working,
-    and `cycles` one for each run between cleanings. `cleaning` is None without prices."""
+    """`table` has a row for each exchanger, with the largest saving first where there are prices.
+
+    `resistance` has one for each exchanger and row of the historian, with the working, and `cycles`
+    one for each run between cleanings. `decisions` are by name.
+    """
 
     resistance: pd.DataFrame
     cycles: pd.DataFrame
-    cleaning: CleaningPlan | None
-    biased_meter: str | None
+    decisions: Mapping[Hashable, Decision]
+    stops: Stops
+
+    @property
+    def cleaning(self) -> CleaningPlan | None:
+        """The plan for the first exchanger of the table. It is None without prices."""
+        return self.decisions[self.table["asset"].iloc[0]].plan
+
+    @property
+    def biased_meter(self) -> str | None:
+        """The faulty meter of the first exchanger of the table, if it has one."""
+        return self.table["biased_meter"].iloc[0] or None
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -57,52 +70,121 @@ def assess_fouling(
     progress: Progress = silent,
     **options: Unpack[FoulingOptions],
 ) -> FoulingResult:
-    """Work out an exchanger's fouling resistance, when it will reach its limit, and when to clean.
+    """Work out each exchanger's fouling resistance, its time to the limit, and when to clean.
 
     The table is a historian's export. Cleanings and shutdowns that are not declared are detected.
     """
-    as_of = options["as_of"]
-    datasheet = read_datasheet({} if exchanger is None else exchanger)
-    source = load(table, **picked(ReadingOptions, options))
-    historian = read_historian(
-        source,
-        datasheet,
-        time=options["time"],
-        value=options["value"],
-        above=options["above"],
-        events=options["events"],
-        as_of=as_of,
-    )
+    sheets = read_datasheets(exchanger)
+    historian = read_historian(load(table, **picked(ReadingOptions, options)), sheets, options)
+    stops = _stops(historian, options["stop"], options["following_stop"])
     settings = Settings.of(options, historian.register.clock, "fouling")
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
-    assessment = assess_register(historian.register, settings, workers)
-    return _decided(assessment, historian, datasheet.prices)
+    return _decided(assess_register(historian.register, settings, workers), historian, stops)
 
 
-def _decided(assessment: Assessment, historian: Historian, prices: Prices | None) -> FoulingResult:
-    [case], found = assessment.cases.values(), historian.resistance
-    clock = assessment.register.clock
-    cycles = _cycles(case.history, clock, historian.days or np.nan)
-    table = assessment.table.assign(cycles=len(cycles), cycle_days=cycles["running_days"].iloc[-1])
-    facts, plan = {"Fouling resistance": f"From {found.method}"}, None
-    if found.biased_meter:
-        facts["Heat balance"] = " ".join(n.message for n in found.notes if n.kind == "biased_meter")
-    if prices is not None:
-        days = _days(historian)
-        plan = plan_cleaning(case, assessment.horizon, days, _daily_loss(historian, prices), prices)
-        facts["Cleaning"] = "There are too few readings in this cycle to tell."
-        if plan is not None:
-            window = _window(plan, case, days)
-            ends = ("clean_from", "clean_best", "clean_until")
-            dates = dict(zip(ends, clock.whole_days(window), strict=True))
-            table = table.assign(daily_loss=plan.daily_loss, cleaning_pays=plan.pays, **dates)
-            facts["Cleaning"] = _advice(plan, window, case.now + table["life_low"].iloc[0], clock)
-            facts["Daily loss"] = f"{plan.daily_loss:,.2f} now, against a clean exchanger"
-        facts["Prices"] = str(prices)
-    times = clock.times(historian.time)
-    rows = pd.DataFrame({"time": times, "state": found.state, "rf": found.rf, **found.working})
-    notes = assessment.notes
-    return FoulingResult(assessment, table, notes, facts, rows, cycles, plan, found.biased_meter)
+def _stops(historian: Historian, stop: Any, following: Any) -> Stops:
+    clock = historian.register.clock
+    today, days = today_on(clock, historian.as_of), clock.days_per_unit
+    last = max(record.time[-1] for record in historian.records.values())
+    start = today if stop is None else clock.number(stop, "stop")
+    if stop is not None and start is not None and start < last - clock.calendar:
+        message = f"`stop` is before the last reading, {clock.text(last)}. Give a later time."
+        raise InputError(message, "stop")
+    start = None if start is None else max(start, last if stop is None else start)
+    end = None if start is None or days is None else start + DAYS_PER_YEAR / days
+    if following is not None:
+        end = clock.number(following, "following_stop")
+        if not 0 < (end - (last if start is None else start)) * (days or 1) <= FURTHEST:
+            message = "`following_stop` must be after `stop`, by at most ten years."
+            raise InputError(message, "following_stop")
+    return Stops(today, start, end)
+
+
+def _decided(assessment: Assessment, historian: Historian, stops: Stops) -> FoulingResult:
+    clock, records = assessment.register.clock, historian.records
+    decisions = {
+        row.asset: decide(assessment, row, records[row.asset], stops)
+        if row.asset in records
+        else Decision()
+        for row in assessment.table.itertuples()
+    }
+    days = clock.days_per_unit or np.nan
+    cycles = pd.concat(
+        [_cycles(assessment.cases[name].history, clock, days) for name in records],
+        ignore_index=True,
+    )
+    table = _table(assessment, records, decisions, cycles)
+    if len(table) == 1:
+        [(name, record)] = records.items()
+        facts = _facts(name, record, decisions[name], clock)
+    else:
+        facts = {"Exchangers": INDEPENDENT}
+        for name in table["asset"]:
+            priced = name in records and records[name].sheet.prices is not None
+            facts[str(name)] = advice(decisions[name], name, clock, priced=priced)
+    if "saving" in table:
+        facts["Saving"] = _saving_in_words(stops, clock)
+    added = [note for decision in decisions.values() for note in decision.notes]
+    notes = cited([*assessment.notes, *added], assessment.register.sources)
+    rows = pd.concat([_working(*pair, clock) for pair in records.items()], ignore_index=True)
+    facts = {label: fact for label, fact in facts.items() if fact}
+    return FoulingResult(assessment, table, notes, facts, rows, cycles, decisions, stops)
+
+
+def _table(
+    assessment: Assessment,
+    records: Mapping[Hashable, Record],
+    decisions: Mapping[Hashable, Decision],
+    cycles: pd.DataFrame,
+) -> pd.DataFrame:
+    table, clock, own = assessment.table, assessment.register.clock, list(decisions.values())
+    last = cycles.drop_duplicates("asset", keep="last").set_index("asset").reindex(table["asset"])
+    found = [records[name].resistance if name in records else None for name in table["asset"]]
+    columns: dict[str, Any] = {
+        "act_by": clock.whole_days(np.array([decision.act_by for decision in own])),
+        "act_reason": [decision.reason for decision in own],
+        "overdue": [decision.overdue for decision in own],
+        "biased_meter": [(one and one.biased_meter) or "" for one in found],
+        "meter_fault": [one.meter_fault if one else "" for one in found],
+        "cycles": last["cycle"].fillna(0).to_numpy(int),
+        "cycle_days": last["running_days"].to_numpy(),
+    }
+    if not any(decision.plan for decision in own):
+        return table.assign(**columns).sort_values("act_by", kind="stable", ignore_index=True)
+    windows, savings = np.array([(one.window, one.saving) for one in own]).transpose(1, 2, 0)
+    columns["daily_loss"] = [one.plan.daily_loss if one.plan else np.nan for one in own]
+    columns["cleaning_pays"] = [bool(one.plan and one.plan.pays) for one in own]
+    ends = ("clean_from", "clean_best", "clean_until")
+    columns |= dict(zip(ends, map(clock.whole_days, windows), strict=True))
+    columns |= dict(zip(("saving_low", "saving", "saving_high"), savings, strict=True))
+    table = table.assign(**columns)
+    table = table.sort_values("saving", ascending=False, kind="stable", ignore_index=True)
+    return table.assign(rank=np.arange(1, len(table) + 1))
+
+
+def _facts(name: Hashable, record: Record, decision: Decision, clock: Clock) -> dict[str, str]:
+    found, prices = record.resistance, record.sheet.prices
+    facts = {
+        "Fouling resistance": f"From {found.method}",
+        "Heat balance": " ".join(n.message for n in found.notes if n.kind == "biased_meter"),
+        "Cleaning": advice(decision, name, clock, priced=prices is not None),
+    }
+    if decision.plan is not None:
+        loss = decision.plan.daily_loss
+        facts["Daily loss"] = f"{loss:,.2f} at the last reading, against a clean exchanger"
+    return facts | {"Prices": str(prices or "")}
+
+
+def _saving_in_words(stops: Stops, clock: Clock) -> str:
+    start = "the last reading" if stops.next is None else when(clock, stops.next)
+    end = "a year later" if stops.following is None else when(clock, stops.following)
+    return f"The loss that cleaning at {start} avoids until {end}, less the price of the cleaning."
+
+
+def _working(name: Hashable, record: Record, clock: Clock) -> pd.DataFrame:
+    found, times = record.resistance, clock.times(record.time)
+    columns = {"time": times, "state": found.state, "rf": found.rf, **found.working}
+    return pd.DataFrame({"asset": name, **columns})
 
 
 def _cycles(history: History, clock: Clock, days: float) -> pd.DataFrame:
@@ -117,54 +199,17 @@ def _cycles(history: History, clock: Clock, days: float) -> pd.DataFrame:
         before = [event for event in cleanings if event.time <= times[0]]
         began = "record" if not before else "detected" if before[-1].detected else "declared"
         age = signal.time[-1] - (signal.time[0] if life.start is None else life.start)
-        rows.append((number, times[0], times[-1], age * days, *signal.value[[0, -1]], began))
-    columns = ["cycle", "start", "end", "running_days", "rf_start", "rf_end", "began"]
+        rows.append(
+            (
+                history.asset.name,
+                number,
+                times[0],
+                times[-1],
+                age * days,
+                *signal.value[[0, -1]],
+                began,
+            )
+        )
+    columns = ["asset", "cycle", "start", "end", "running_days", "rf_start", "rf_end", "began"]
     cycles = pd.DataFrame(rows, columns=columns)
     return cycles.assign(start=clock.times(cycles["start"]), end=clock.times(cycles["end"]))
-
-
-def _daily_loss(historian: Historian, prices: Prices) -> DailyLoss:
-    """Lost duty is priced at the past year's inlets and flows, so that no one season decides."""
-    found, limit = historian.resistance, historian.register.assets[0].limit
-    if prices.energy is not None and found.streams is not None:
-        days = historian.time[found.state == "running"] * _days(historian)
-        return energy_loss(found.streams.select(days >= days[-1] - DAYS_PER_YEAR), prices.energy)
-    if prices.daily_loss_at_limit is None or limit is None:
-        wanted = '"limit" (m²K/W), and "daily_loss_at_limit" (money a day) under [prices]'
-        raise InputError(f"To price a resistance without tags, give {wanted}.", "exchanger")
-    slope = prices.daily_loss_at_limit / limit
-    return lambda rf: slope * rf
-
-
-def _days(historian: Historian) -> float:
-    if historian.days is None:
-        wanted = 'dates, or a unit in its header as in "Time (h)"'
-        raise InputError(f"Prices are by the day, so the time column needs {wanted}.", "time")
-    return historian.days
-
-
-def _window(plan: CleaningPlan, case: Case, days: float) -> FloatArray:
-    """The earliest, best and latest times on the clock. One that has passed becomes now."""
-    ahead = np.maximum(np.array([plan.earliest, plan.best, plan.latest]) - plan.age, 0) / days
-    return np.maximum(case.history.origin + case.history.elapsed(ahead), case.now)
-
-
-def _advice(plan: CleaningPlan, window: FloatArray, limit_time: float, clock: Clock) -> str:
-    def when(time: float) -> str:
-        return clock.text(time).split(" ")[0]
-
-    if not plan.pays:
-        longest = plan.curve["run_days"].iloc[-1]
-        advice = f"Cleaning does not pay in any run of up to {longest:,.0f} days."
-        if longest < DAYS_PER_YEAR:
-            advice = f"It is too early to tell: the forecast covers only {longest:.3g} days."
-    elif plan.best <= plan.age:
-        advice = f"Clean now: the best run was {plan.best:.0f} days and this is day {plan.age:.0f}."
-    else:
-        advice = (
-            f"Best at {when(window[1])}, after {plan.best:.0f} days of running. From "
-            f"{when(window[0])} to {when(window[2])} costs at most {WINDOW:.0%} more."
-        )
-    if limit_time < window[2]:
-        advice += f" Whatever the cost, Rf may be at its limit from {when(limit_time)}."
-    return advice

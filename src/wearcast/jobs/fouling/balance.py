@@ -24,6 +24,7 @@ class Balance:
     duty: FloatArray
     steady: BoolArray
     biased_meter: str | None = None
+    fault: str = ""
     notes: tuple[Note, ...] = ()
 
 
@@ -38,8 +39,8 @@ def reconcile(streams: Streams) -> Balance:
     imbalance, window = np.log(hot.duty / cold.duty), max(25, len(hot.flow) // 50)
     usual = _running_median(imbalance, window)
     steady = np.abs(imbalance - usual) <= ROW_TOLERANCE
-    doubt = 2 * np.median(np.abs(imbalance - usual)) / np.sqrt(min(window, len(usual)))
-    off = np.abs(usual) > max(_LEAST_BIAS, 4 * doubt)
+    error = 2 * np.median(np.abs(imbalance - usual)) / np.sqrt(min(window, len(usual)))
+    off = np.abs(usual) > max(_LEAST_BIAS, 4 * error)
     if off.mean() < 0.05 and not off[-1]:
         trust = streams.exchanger.trust
         duty = getattr(streams, trust).duty if trust else (hot.duty + cold.duty) / 2
@@ -60,7 +61,7 @@ def reconcile(streams: Streams) -> Balance:
     when = "" if off.mean() > 0.9 else f" in {off.mean():.0%} of the rows"
     message = f"{fault}{when}, so the {trusted} side's duty is used. {reason}"
     duty, notes = getattr(streams, trusted).duty, (Note("biased_meter", message),)
-    return Balance(mended[trusted] if of_flow else streams, duty, steady, meter, notes)
+    return Balance(mended[trusted] if of_flow else streams, duty, steady, meter, fault, notes)
 
 
 def _side_to_trust(mended: dict[str, Streams], lower: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""The cheapest time to clean."""
+"""The cheapest time to clean, and the money that cleaning at a given time saves."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,12 +8,15 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR
+from wearcast.core.forecast import sample_quantiles
 from wearcast.jobs.fouling.datasheet import Prices
 from wearcast.jobs.fouling.streams import Streams
 from wearcast.pipeline.cases import Case
 
 WINDOW = 0.02  # A run is in the window if it costs no more than this much over the best.
-_FURTHEST = 10 * DAYS_PER_YEAR  # Any exchanger is opened for inspection within this time.
+FURTHEST = 10 * DAYS_PER_YEAR  # Any exchanger is opened for inspection within this time.
+_CLEAN = 0.2  # A record that starts below this share of its last Rf starts clean.
+_STEPS = 400
 
 DailyLoss = Callable[[FloatArray], FloatArray]
 
@@ -54,25 +57,64 @@ def cheapest_run(run: FloatArray, loss: FloatArray, age: float, prices: Prices) 
     return CleaningPlan(window[0], run[cost.argmin()], window[-1], age, now, curve)
 
 
-def plan_cleaning(
-    case: Case, horizon: float, days: float, daily_loss: DailyLoss, prices: Prices
-) -> CleaningPlan | None:
-    """The plan for the present cycle: its readings so far, then its median forecast.
+@dataclass(frozen=True, eq=False)
+class Course:
+    """Rf through the present cycle: its readings so far, and then its forecast.
 
-    `days` is the length of one unit of time. There is no plan without a forecast.
+    `run` is in days of running since the last cleaning, and `rf` has a row each for the low end,
+    the median and the high end. `age` is the run at the last reading. If the record began on a
+    fouled exchanger, `unseen` days of that run are inferred from its rate.
     """
-    horizon = min(horizon, _FURTHEST / days)
-    forecast, cycle = case.forecast(case.now + horizon), case.history.current
-    if forecast is None:
-        return None
-    time = cycle.signal.time
-    start = time[0] if cycle.start is None else min(cycle.start, time[0])
-    known = np.r_[time, time[-1] + forecast.ahead[1:]] - start
-    course = np.r_[cycle.signal.value, np.median(forecast.paths[1:], axis=1)]
-    age = time[-1] - start
-    run = np.r_[0, (age + horizon) * np.geomspace(1e-4, 1, 2000)]
-    loss = daily_loss(np.maximum(np.interp(run, known, course), 0))
-    return cheapest_run(run * days, loss, age * days, prices)
+
+    run: FloatArray
+    rf: FloatArray
+    age: float
+    unseen: float
+
+    @classmethod
+    def of(cls, case: Case, until: float, days: float, band: FloatArray) -> "Course | None":
+        """`days` is the length of one unit of time. There is no course without a forecast."""
+        forecast, cycle = case.forecast(until), case.history.current
+        if forecast is None:
+            return None
+        time, value = cycle.signal.time, cycle.signal.value
+        run = (np.r_[time, time[-1] + forecast.ahead[1:]] - cycle.born) * days
+        rf = np.c_[np.tile(value, (3, 1)), sample_quantiles(forecast.paths[1:], band).T]
+        age, unseen = cycle.age * days, 0.0
+        ends = 1 + len(value) // 20
+        first, last = np.median(value[:ends]), np.median(value[-ends:])
+        if not case.history.past and not cycle.start and first > _CLEAN * last > 0:
+            longest = max(age, DAYS_PER_YEAR)
+            unseen = min(age * first / (last - first), longest) if last > first else longest
+            run, rf = np.r_[0, run + unseen], np.c_[np.zeros(3), rf]
+        return cls(run, np.maximum(rf, 0), age + unseen, float(unseen))
+
+    def losses(self, run: FloatArray, daily_loss: DailyLoss) -> FloatArray:
+        """The daily loss after each of these runs, in a row for each row of `rf`."""
+        rf = np.array([np.interp(run, self.run, row) for row in self.rf])
+        levels = np.r_[0, np.geomspace(1e-5, 1, 80)] * (rf.max() or 1)
+        return np.interp(rf, levels, daily_loss(levels))
+
+
+def plan_cleaning(
+    course: Course, reach: float, daily_loss: DailyLoss, prices: Prices
+) -> CleaningPlan:
+    """The plan along the median course, for runs of up to `reach` more days."""
+    run = np.r_[0, (course.age + min(reach, FURTHEST)) * np.geomspace(1e-4, 1, 2000)]
+    return cheapest_run(run, course.losses(run, daily_loss)[1], course.age, prices)
+
+
+def saving(
+    course: Course, wait: float, period: float, daily_loss: DailyLoss, prices: Prices
+) -> FloatArray:
+    """The low end, median and high end of the money saved by cleaning in `wait` days.
+
+    It is the loss avoided over the `period` that follows, less the price of the cleaning. A cleaned
+    exchanger is taken to foul as it did in this cycle.
+    """
+    run = (np.arange(_STEPS) + 0.5) * period / _STEPS
+    left, cleaned = (course.losses(start + run, daily_loss) for start in (course.age + wait, 0))
+    return np.sort((left - cleaned).mean(axis=1) * period - prices.cleaning)
 
 
 def energy_loss(streams: Streams, price: float) -> DailyLoss:

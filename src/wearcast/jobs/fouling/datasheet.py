@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.register import name_key
 from wearcast.core.source import Source
 from wearcast.core.units import convert, quantity_of
 from wearcast.jobs.fouling.entries import Entries, Tag
@@ -19,7 +19,7 @@ from wearcast.tables.table import Table
 LARGEST_RESISTANCE = 0.05  # m²K/W. Beyond it, a value is surely in another unit.
 
 _EQUIPMENT = ("arrangement", "shells", "area", "clean_coefficient", "trust", "hot", "cold", "rig")
-_TOP = ("name", "time", "limit", "temperature_unit", "flow_unit", "prices", *_EQUIPMENT)
+_TOP = ("name", "time", "rf", "limit", "temperature_unit", "flow_unit", "prices", *_EQUIPMENT)
 _FLOW = ("flow", "flow_unit", "density", "flow_area", "flow_exponent", "design_flow")
 _STREAM = ("inlet", "outlet", "heat_capacity", *_FLOW)
 _COEFFICIENT = ("W/m²K", 3.0, 1e6)
@@ -119,7 +119,7 @@ class Prices:
     daily_loss_at_limit: float | None = None
 
     def __str__(self) -> str:
-        loss = f"{self.daily_loss_at_limit} a day at the limit"
+        loss = f"{self.daily_loss_at_limit or 0:,.6g} a day at the limit"
         if self.energy is not None:
             loss = f"{self.energy:g} per kWh, at the past year's inlets and flows"
         return f"{self.cleaning:,.0f} and {self.outage_days:g} days for a cleaning; {loss}"
@@ -127,25 +127,53 @@ class Prices:
 
 @dataclass(frozen=True)
 class Datasheet:
-    """`equipment` is None where the table has a ready column of fouling resistance."""
+    """`equipment` is the name of a ready column of fouling resistance, or what to work that out
+    from. It is None where the column is left to be found."""
 
     name: str | None
     time: str | None
     limit: float | None
-    equipment: Exchanger | Rig | None
+    equipment: Exchanger | Rig | str | None
     prices: Prices | None
     source: Source
     notes: tuple[Note, ...]
 
+    @property
+    def tags(self) -> list[str]:
+        """The names of the columns that it reads. The last rises or falls as it fouls."""
+        unit = self.equipment
+        if unit is None or isinstance(unit, str):
+            return [] if unit is None else [unit]
+        if isinstance(unit, Rig):
+            sensors = [unit.heat_flux, unit.flow, unit.inlet, unit.outlet, unit.wall]
+        else:
+            hot, cold = unit.hot, unit.cold
+            sensors = [hot] if isinstance(hot, Sensor) else [hot.flow, hot.inlet, hot.outlet]
+            sensors += [cold.flow, cold.inlet, cold.outlet]
+        return [tag for one in sensors if one for tag in one.tags if isinstance(tag, str)]
 
-def read_datasheet(given: str | Path | Mapping[str, Any]) -> Datasheet:
-    """An exchanger file, or a mapping of the same shape, with every entry checked."""
-    top = Entries.read(given).only(_TOP)
-    equipment: Exchanger | Rig | None = None
+
+def read_datasheets(given: Any) -> list[Datasheet]:
+    """The exchangers of a file, of a mapping of the same shape, or of a list of either."""
+    files = given if isinstance(given, list | tuple) else [given]
+    tops = [Entries.read({} if file is None else file) for file in files or [None]]
+    entries = [own for top in tops for own in top.each("exchanger")]
+    sheets, seen = list(map(_datasheet, entries)), set()
+    for own, sheet in zip(entries, sheets, strict=True):
+        if len(sheets) > 1 and (sheet.name is None or name_key(sheet.name) in seen):
+            problem = "is missing" if sheet.name is None else f"is {sheet.name} again"
+            raise own.refusal("name", f"{problem}. Each exchanger needs a name of its own.")
+        seen.add(name_key(sheet.name))
+    return sheets
+
+
+def _datasheet(top: Entries) -> Datasheet:
+    top.only(_TOP)
+    equipment: Exchanger | Rig | str | None = top.text("rf")
     notes: tuple[Note, ...] = ()
-    if "rig" in top:
+    if equipment is None and "rig" in top:
         equipment = _rig(top)
-    elif any(key in top for key in _EQUIPMENT):
+    elif equipment is None and any(key in top for key in _EQUIPMENT):
         equipment, notes = _exchanger(top)
     limit = top.number("limit", "m²K/W", 1e-8, LARGEST_RESISTANCE) if "limit" in top else None
     prices = _prices(top, isinstance(equipment, Exchanger)) if "prices" in top else None

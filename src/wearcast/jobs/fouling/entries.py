@@ -4,7 +4,7 @@ import hashlib
 import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from numbers import Real
 from pathlib import Path
@@ -22,11 +22,15 @@ _LARGEST_FILE = 1 << 20
 
 @dataclass(frozen=True)
 class Entries:
-    """One section of a file. Every refusal names the file, the entry and its unit."""
+    """One section of a file. Every refusal names the file, the entry and its unit.
+
+    `owner` is the exchanger that the entries describe, where the file has several.
+    """
 
     values: Mapping[str, Any]
     source: Source
     section: str = ""
+    owner: str = ""
 
     @classmethod
     def read(cls, given: str | Path | Mapping[str, Any]) -> "Entries":
@@ -52,7 +56,26 @@ class Entries:
 
     def refusal(self, key: str, problem: str) -> InputError:
         place = f" under [{self.section}]" if self.section else ""
+        place += f" for {self.owner}" if self.owner else ""
         return InputError(f'{self.source.name}: "{key}"{place} {problem}', _OPTION)
+
+    def each(self, key: str) -> list["Entries"]:
+        """The entries of each [[key]] section, laid over those at the top of the file, which they
+        all share. Sections may also be named, as [key.E-101]. Without any, it is just the top."""
+        shared = {name: value for name, value in self.values.items() if name.rstrip("s") != key}
+        parts = self.values.get(key, self.values.get(f"{key}s"))
+        if parts is None:
+            return [self]
+        if isinstance(parts, Mapping) and all(isinstance(one, Mapping) for one in parts.values()):
+            parts = [{"name": name, **own} for name, own in parts.items()]
+        listed = isinstance(parts, list | tuple) and all(isinstance(one, Mapping) for one in parts)
+        if not listed or not parts:
+            raise self.refusal(key, f"must be sections that each begin with [[{key}]].")
+        found = [_laid_over(shared, _folded(own)) for own in parts]
+        return [
+            replace(self, values=own, owner=str(own.get("name", f"{key} {number}")))
+            for number, own in enumerate(found, 1)
+        ]
 
     def only(self, keys: Sequence[str]) -> "Entries":
         """Refuse any other entry, since a misspelt one would silently take its default."""
@@ -66,7 +89,7 @@ class Entries:
     def part(self, key: str, keys: Sequence[str]) -> "Entries":
         if not isinstance(self.values.get(key), Mapping):
             raise self.refusal(key, f"is missing: add a section [{key}] with {', '.join(keys)}.")
-        return Entries(_folded(self.values[key]), self.source, key).only(keys)
+        return replace(self, values=_folded(self.values[key]), section=key).only(keys)
 
     def number(
         self, key: str, unit: str, low: float, high: float, default: float | None = None
@@ -107,6 +130,16 @@ class Entries:
 
 def _folded(values: Mapping[str, Any]) -> dict[str, Any]:
     return {str(key).lower(): value for key, value in values.items() if value is not None}
+
+
+def _laid_over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """An exchanger's own entries replace the shared ones, also within a section such as [hot]."""
+    sections = {
+        key: _folded(shared[key]) | _folded(value)
+        for key, value in own.items()
+        if isinstance(value, Mapping) and isinstance(shared.get(key), Mapping)
+    }
+    return {**shared, **own, **sections}
 
 
 def _is_number(value: Any) -> bool:

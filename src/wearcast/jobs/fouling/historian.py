@@ -1,137 +1,149 @@
-"""A historian's export understood: one asset whose signal is its fouling resistance."""
+"""A historian's export understood: an asset for each exchanger, whose signal is its Rf."""
 
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Signal
+from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.asset import Asset, Signal
 from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.core.units import factor, quantity_of
+from wearcast.core.units import factor, quantity_of, same_unit
 from wearcast.jobs.fouling import operating
 from wearcast.jobs.fouling.datasheet import LARGEST_RESISTANCE, Datasheet, Exchanger, Rig
+from wearcast.jobs.fouling.members import Export, Member, read_export
 from wearcast.jobs.fouling.resistance import Resistance, from_column, from_tags, from_wall
-from wearcast.tables import words
-from wearcast.tables.questions import listed
-from wearcast.tables.schema.events import with_events
-from wearcast.tables.schema.gathering import gather
-from wearcast.tables.schema.roles import named, quantities, the_one, time_columns
+from wearcast.tables.questions import quoted
 from wearcast.tables.table import Table
 
-_RF = "Fouling resistance"
-_RF_WORDS = ("rf", "fouling", "resistance", "热阻")
+_SI = "m²K/W"
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One exchanger's `time` and `resistance`, with a value for each of its rows in order."""
+
+    sheet: Datasheet
+    time: FloatArray
+    resistance: Resistance
 
 
 @dataclass(frozen=True, eq=False)
 class Historian:
-    """`time` and `resistance` have a value for each dated row, in order of time. `days` is the
-    length of one unit of time, where that is known."""
+    """An exchanger whose rows give no Rf is in the `register` with no readings, and no record."""
 
     register: Register
-    time: FloatArray
-    resistance: Resistance
-    days: float | None
+    records: Mapping[Hashable, Record]
+    as_of: float | None
 
 
 def read_historian(
-    table: Table,
-    sheet: Datasheet,
-    *,
-    time: str | None,
-    value: str | None,
-    above: float | None,
-    events: Any,
-    as_of: Any,
+    table: Table, sheets: Sequence[Datasheet], options: Mapping[str, Any]
 ) -> Historian:
-    _refuse_several(table)
-    time = time or sheet.time
-    column = table.column(time, "time") if time else the_one(table, time_columns(table), "time")
-    times, clock = table.times(column, "time")
-    until = np.inf if as_of is None else clock.numbers(as_of)[0]
-    order = np.argsort(times, kind="stable")
-    order = order[times[order] <= until]
-    if not len(order):
-        raise InputError(f"{table.source.name} has no row up to {as_of}.", "as_of")
-    times, whole = times[order], table
-    table = replace(table, frame=table.frame.iloc[order], rows=table.rows[order])
-    found = _resistance(table, sheet, value, column)
-    limit = _limit(above, sheet, found.unit)
-    register = _as_register(whole, column, sheet.name or "Exchanger", events, limit)
-    [asset], running = register.assets, found.state == "running"
-    # Whatever a log calls it, the exchanger comes back cleaner.
-    logged = [e if e.kind == "shutdown" else replace(e, kind="cleaning") for e in asset.events]
-    stops = operating.shutdowns(times, found.state, table.rows)
-    every = tuple(sorted([*logged, *stops], key=lambda event: event.time))
-    signal = Signal(times[running], found.rf[running], table.rows[running], found.unit)
-    days = clock.days_per_unit
-    signal = operating.period_medians(signal, every, 1 / days if days else np.inf)
-    signal = signal.select(np.lexsort((signal.value, signal.time)))
-    notes = [*found.notes, *operating.row_notes(times, found.state, table.rows, clock)]
+    export = read_export(table, sheets, options)
+    register, as_of = export.register, options["as_of"]
+    until = None if as_of is None else register.clock.number(as_of, "as_of")
+    records, errors = {}, {}
+    for asset, member in zip(register.assets, export.members, strict=True):
+        try:
+            records[asset.name] = _record(export, member, until)
+        except InputError as error:
+            errors[asset.name] = error
+    if not records:
+        raise next(iter(errors.values()))
+    unit = _common_unit(records)
+    notes = [Note("not_assessed", str(error), name) for name, error in errors.items()]
+    assets = []
+    for asset, member in zip(register.assets, export.members, strict=True):
+        # Each exchanger is a group of its own, so that it learns only from its own past cycles.
+        limit = _limit(options["above"], member.sheet, unit)
+        asset = Asset(
+            asset.name, Signal.of([], [], unit), limit, None, asset.name, None, asset.events
+        )
+        if record := records.get(asset.name):
+            rows = table.rows[member.index[: len(record.time)]]
+            asset = _with_resistance(asset, record, rows, register.clock.days_per_unit)
+            own = _notes(record, rows, register)
+            notes += [replace(n, asset=asset.name) for n in own] if len(export.members) > 1 else own
+        assets.append(asset)
+    files = dict.fromkeys(sheet.source for sheet in sheets if sheet.source.path)
     register = replace(
         register,
-        assets=(replace(asset, signal=signal, events=every),),
-        unit=found.unit,
-        notes=(*register.notes, *sheet.notes, *notes),
-        sources=(*register.sources, *([sheet.source] if sheet.source.path else [])),
+        assets=tuple(assets),
+        rising=True,
+        unit=unit,
+        notes=(*register.notes, *notes),
+        sources=(*register.sources, *files),
     )
-    return Historian(register, times, found, days)
+    return Historian(register, records, until)
 
 
-def _resistance(table: Table, sheet: Datasheet, value: str | None, time: str) -> Resistance:
-    if value is None and isinstance(sheet.equipment, Exchanger):
-        return from_tags(table, sheet.equipment)
-    if value is None and isinstance(sheet.equipment, Rig):
-        return from_wall(table, sheet.equipment)
-    if value is not None:
-        return from_column(table, table.column(value, "value"))
-    # A soft sensor's prediction goes on where the measured column beside it stops.
-    columns = quantities(table, [time])
-    found = [name for name in columns if name.endswith("_predicted")] or named(columns, _RF_WORDS)
-    if not found and len(columns) != 1:
-        raise InputError(
-            f"{table.source.name} has no column of fouling resistance. Name it with --value, or "
-            "map the tags with --exchanger; `wearcast example fouling` writes such a file.",
-            "exchanger",
-        )
-    return from_column(table, the_one(table, found or columns, "value"))
+def _record(export: Export, member: Member, until: float | None) -> Record:
+    """Rows after `until` are left out first, so that they inform neither states nor the balance."""
+    count = len(member.time) if until is None else int(member.time.searchsorted(until, "right"))
+    table, index, unit = export.table, member.index[:count], member.sheet.equipment
+    if not count and until is not None:
+        when = export.register.clock.text(until)
+        raise InputError(f"{table.source.name} has no row up to {when}.", "as_of")
+    if member.values is not None:
+        found = from_column(table, member.values[:count], export.register.unit, member.columns)
+    elif isinstance(unit, str):
+        column = table.column(unit, "exchanger")
+        rf, label = table.numbers(column, "exchanger")[index], table.units.get(column, "")
+        found = from_column(table, rf, label, f"the column {quoted(column)}")
+    elif isinstance(unit, Exchanger):
+        found = from_tags(table, index, unit)
+    elif isinstance(unit, Rig):
+        found = from_wall(table, index, unit)
+    else:
+        raise InputError("The exchanger file gives no tags for it. Add them.", "exchanger")
+    return Record(member.sheet, member.time[:count], found)
 
 
-def _refuse_several(table: Table) -> None:
-    for column in table.kinds:
-        if words.is_only(column, words.ASSET) and 1 < len(names := table.labels(column)[1]) < len(
-            table.rows
-        ):
-            raise InputError(
-                f"{table.place(column)}: it names {listed(names)}, but this job takes one "
-                "exchanger. Keep one in the file, or forecast them all with `wearcast assess`."
-            )
+def _common_unit(records: dict[Hashable, Record]) -> str:
+    """The resistances' unit. Where they differ, they are all converted to m²K/W."""
+    first, *others = (record.resistance.unit for record in records.values())
+    if all(same_unit(first, other) or first == other for other in others):
+        return first
+    for name, record in records.items():
+        found = record.resistance
+        rf = found.rf * factor(found.unit, _SI, f"The Rf of {name}")
+        records[name] = replace(record, resistance=replace(found, rf=rf, unit=_SI))
+    return _SI
+
+
+def _with_resistance(asset: Asset, record: Record, rows: IntArray, days: float | None) -> Asset:
+    time, found = record.time, record.resistance
+    running = found.state == "running"
+    # Whatever a log calls it, the exchanger comes back cleaner.
+    logged = [e if e.kind == "shutdown" else replace(e, kind="cleaning") for e in asset.events]
+    stops = operating.shutdowns(time, found.state, rows)
+    events = tuple(sorted([*logged, *stops], key=lambda event: event.time))
+    signal = Signal(time[running], found.rf[running], rows[running], found.unit)
+    signal = operating.period_medians(signal, events, 1 / days if days else np.inf)
+    return replace(
+        asset, signal=signal.select(np.lexsort((signal.value, signal.time))), events=events
+    )
+
+
+def _notes(record: Record, rows: IntArray, register: Register) -> Iterator[Note]:
+    yield from record.sheet.notes
+    yield from record.resistance.notes
+    yield from operating.row_notes(record.time, record.resistance.state, rows, register.clock)
 
 
 def _limit(above: float | None, sheet: Datasheet, unit: str) -> float | None:
     """`above` is in the resistance's own unit, and the file's limit in m²K/W."""
     if above is None:
-        return None if sheet.limit is None else sheet.limit / factor(unit, "m²K/W", "Rf")
+        return None if sheet.limit is None else sheet.limit / factor(unit, _SI, "Rf", "above")
     known = quantity_of(unit) == "fouling resistance"
-    largest = LARGEST_RESISTANCE / factor(unit, "m²K/W") if known else np.inf
+    largest = LARGEST_RESISTANCE / factor(unit, _SI) if known else np.inf
     if not isinstance(above, Real) or not 0 < float(above) < largest:
         raise InputError(
             f"{above} cannot be a limit of fouling resistance in {unit or 'any unit'}.", "above"
         )
     return above
-
-
-def _as_register(table: Table, time: str, name: str, events: Any, limit: float | None) -> Register:
-    """A register of one asset with the table's clock, events and notes, and stand-in readings."""
-    marks = table.matching(events) if isinstance(events, str) else []
-    kinds = {column: table.kinds[column] for column in (time, *marks)}
-    kinds[_RF] = "numbers"
-    narrow = replace(table, frame=table.frame.assign(**{_RF: 0.0})[list(kinds)], kinds=kinds)
-    column = events if marks else None
-    register = gather(narrow, asset="none", time=time, value=_RF, above=limit, events=column)
-    register = replace(register, assets=(replace(register.assets[0], name=name),), rising=True)
-    if events is None or marks:
-        return register
-    return with_events(register, events, dayfirst=table.dayfirst)

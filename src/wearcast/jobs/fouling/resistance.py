@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.units import same_unit
@@ -43,12 +43,16 @@ class Resistance:
     working: Mapping[str, FloatArray] = field(default_factory=dict)
     streams: Streams | None = None
     biased_meter: str | None = None
+    meter_fault: str = ""
     notes: tuple[Note, ...] = ()
 
 
-def from_tags(table: Table, exchanger: Exchanger) -> Resistance:
-    """Rf = 1/U - 1/U_clean, with U from the reconciled duty and U_clean at each row's flows."""
-    streams = Streams.read(table, exchanger)
+def from_tags(table: Table, index: IntArray, exchanger: Exchanger) -> Resistance:
+    """Rf = 1/U - 1/U_clean, with U from the reconciled duty and U_clean at each row's flows.
+
+    `index` gives the exchanger's rows of the table, in order of time.
+    """
+    streams = Streams.read(table, exchanger).select(index)
     hot, cold = streams.hot, streams.cold
     least, most = np.fmin(hot.load, cold.load), np.fmax(hot.load, cold.load)
     cools = hot.outlet < hot.inlet if hot.stream else True
@@ -91,16 +95,28 @@ def from_tags(table: Table, exchanger: Exchanger) -> Resistance:
     )
     running, rf = balance.streams.select(balance.steady), working.pop("rf")
     return Resistance(
-        rf, state, method, "m²K/W", working, running, balance.biased_meter, balance.notes
+        rf,
+        state,
+        method,
+        "m²K/W",
+        working,
+        running,
+        balance.biased_meter,
+        balance.fault,
+        balance.notes,
     )
 
 
-def from_wall(table: Table, rig: Rig) -> Resistance:
+def from_wall(table: Table, index: IntArray, rig: Rig) -> Resistance:
     """Rf = (wall - bulk temperature) / heat flux, less the same when clean at this row's flow."""
-    wall, inlet, outlet = (sensor.read(table) for sensor in (rig.wall, rig.inlet, rig.outlet))
-    flow = rig.flow.read(table) if rig.flow else np.ones(len(wall))
+    wall, inlet, outlet = (
+        sensor.read(table)[index] for sensor in (rig.wall, rig.inlet, rig.outlet)
+    )
+    flow = rig.flow.read(table)[index] if rig.flow else np.ones(len(wall))
     flux = (
-        rig.heat_flux.read(table) if rig.heat_flux else rig.flux_per_duty * flow * (outlet - inlet)
+        rig.heat_flux.read(table)[index]
+        if rig.heat_flux
+        else rig.flux_per_duty * flow * (outlet - inlet)
     )
     excess = wall - (inlet + outlet) / 2
     state = _states(
@@ -122,11 +138,10 @@ def from_wall(table: Table, rig: Rig) -> Resistance:
     return Resistance(total - clean, state, method, notes=(Note("assumed", message),))
 
 
-def from_column(table: Table, column: str) -> Resistance:
-    """A resistance that is already worked out, in its own unit."""
-    rf, label = table.numbers(column, "value"), table.units.get(column, "")
+def from_column(table: Table, rf: FloatArray, label: str, columns: str) -> Resistance:
+    """A resistance that is already worked out, in the unit that `label` names."""
     unit = next((usual for usual in _USUAL_UNITS if same_unit(label, usual)), label)
-    return Resistance(rf, _states(table, blank=np.isnan(rf)), f'the column "{column}"', unit)
+    return Resistance(rf, _states(table, blank=~np.isfinite(rf)), columns, unit)
 
 
 def _idle(values: FloatArray) -> BoolArray:

@@ -1,0 +1,172 @@
+"""What to do about one exchanger: its window, one date to act on, and what a cleaning saves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.clock import DAYS_PER_YEAR, Clock
+from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
+from wearcast.fleet.assessment import Assessment
+from wearcast.jobs.fouling.cleaning import (
+    FURTHEST,
+    WINDOW,
+    CleaningPlan,
+    Course,
+    DailyLoss,
+    energy_loss,
+    plan_cleaning,
+    saving,
+)
+from wearcast.jobs.fouling.datasheet import Prices
+from wearcast.jobs.fouling.historian import Record
+from wearcast.pipeline.cases import Case
+
+_UNKNOWN = np.full(3, np.nan)
+
+
+@dataclass(frozen=True)
+class Stops:
+    """Times on the clock: `today` (None if the times are not dates), the `next` stop, at which
+    exchangers may be cleaned, and the `following` one, up to which savings are counted."""
+
+    today: float | None
+    next: float | None
+    following: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """`due` is when to clean: the cheapest time, or the earliest at which Rf may reach its limit
+    if that comes first. `reason` says which: "cost", "limit", "past_limit", or nothing if neither
+    is in view. `act_by` is the same time, but never before today.
+
+    `window` has the earliest, best and latest of the cheap times, and `saving` the low end, median
+    and high end of the money saved by cleaning at the next stop.
+    """
+
+    due: float = np.nan
+    act_by: float = np.nan
+    reason: str = ""
+    overdue: bool = False
+    plan: CleaningPlan | None = None
+    window: FloatArray = field(default_factory=_UNKNOWN.copy)
+    saving: FloatArray = field(default_factory=_UNKNOWN.copy)
+    notes: tuple[Note, ...] = ()
+
+
+def decide(result: Assessment, row: Any, record: Record, stops: Stops) -> Decision:
+    """`row` is the exchanger's row of the assessment's table."""
+    case, prices = result.cases[row.asset], record.sheet.prices
+    priced = Decision() if prices is None else _priced(result, case, record, prices, stops)
+    limit, best = case.now + row.life_low, priced.window[1]
+    due, reason = (limit, "limit") if limit < np.nan_to_num(best, nan=np.inf) else (best, "cost")
+    if row.status == "past_limit":
+        due, reason = case.now, "past_limit"
+    if not np.isfinite(due) or due > case.now + result.horizon:
+        due, reason = np.nan, ""
+    today = case.now if stops.today is None else max(stops.today, case.now)
+    overdue = bool(due < today or due <= case.now)
+    act_by = float(np.maximum(due, today))
+    return Decision(
+        due, act_by, reason, overdue, priced.plan, priced.window, priced.saving, priced.notes
+    )
+
+
+def _priced(
+    result: Assessment, case: Case, record: Record, prices: Prices, stops: Stops
+) -> Decision:
+    history, days = case.history, _days(result.register.clock)
+    stop = max(case.now if stops.next is None else stops.next, case.now)
+    following = stop + DAYS_PER_YEAR / days if stops.following is None else stops.following
+    reach = min(result.horizon, FURTHEST / days)
+    course = Course.of(case, max(case.now + reach, following), days, result.settings.band)
+    if course is None:
+        return Decision()
+    daily_loss = _daily_loss(record, history.asset.above, prices, days)
+    plan = plan_cleaning(course, reach * days, daily_loss, prices)
+    ahead = np.maximum(np.array([plan.earliest, plan.best, plan.latest]) - plan.age, 0) / days
+    window = np.maximum(history.origin + history.elapsed(ahead), case.now)
+    wait, end = history.operating(np.array([stop, following]) - history.origin) * days
+    saved = saving(course, wait, max(end - wait, 0), daily_loss, prices)
+    notes = []
+    if course.unseen:
+        message = (
+            "The record begins on a fouled exchanger, so its last cleaning is taken to have been "
+            f"{course.unseen:.0f} days of running earlier. If you know it, give it in `events`."
+        )
+        notes.append(Note("assumed", message, history.asset.name))
+    return Decision(plan=plan, window=window, saving=saved, notes=tuple(notes))
+
+
+def _daily_loss(record: Record, limit: float | None, prices: Prices, days: float) -> DailyLoss:
+    """Lost duty is priced at the past year's inlets and flows, so that no one season decides."""
+    found = record.resistance
+    if prices.energy is not None and found.streams is not None:
+        day = record.time[found.state == "running"] * days
+        return energy_loss(found.streams.select(day >= day[-1] - DAYS_PER_YEAR), prices.energy)
+    if prices.daily_loss_at_limit is None or limit is None:
+        wanted = '"limit" (m²K/W), and "daily_loss_at_limit" (money a day) under [prices]'
+        raise InputError(f"To price a resistance without tags, give {wanted}.", "exchanger")
+    slope = prices.daily_loss_at_limit / limit
+    return lambda rf: slope * rf
+
+
+def _days(clock: Clock) -> float:
+    if clock.days_per_unit is None:
+        wanted = 'dates, or a unit in its header as in "Time (h)"'
+        raise InputError(f"Prices are by the day, so the time column needs {wanted}.", "time")
+    return clock.days_per_unit
+
+
+def when(clock: Clock, time: float) -> str:
+    """A day, or a time with its unit."""
+    return clock.text(time).split(" ")[0] if clock.calendar else f"{time:.4g} {clock.unit}".strip()
+
+
+def advice(decision: Decision, name: object, clock: Clock, *, priced: bool) -> str:
+    """One instruction with its reason, and then the window."""
+    return " ".join(
+        [instruction(decision, name, clock), *window(decision, clock, priced=priced)]
+    ).strip()
+
+
+def instruction(decision: Decision, name: object, clock: Clock) -> str:
+    if not decision.reason:
+        return ""
+    due = when(clock, decision.due)
+    if decision.reason == "past_limit":
+        return f"Clean {name} now: its Rf is past the limit."
+    if decision.reason == "limit" and decision.overdue:
+        return f"Clean {name} now: its Rf may already have reached the limit."
+    if decision.reason == "limit":
+        return f"Clean {name} by {due}, when its Rf may first reach the limit."
+    if decision.overdue:
+        return f"Clean {name} now: the cheapest time has passed."
+    return f"Clean {name} {'on' if clock.calendar else 'at'} {due}, which is the cheapest time."
+
+
+def window(decision: Decision, clock: Clock, *, priced: bool) -> Iterator[str]:
+    """What the prices say, apart from the limit."""
+    plan = decision.plan
+    if plan is None:
+        yield from ["There are too few readings in this cycle to price a cleaning."] * priced
+    elif not plan.pays:
+        longest = plan.curve["run_days"].iloc[-1]
+        if longest < DAYS_PER_YEAR:
+            yield f"It is too early to weigh the costs: the forecast covers {longest:.3g} days."
+        else:
+            yield f"On cost alone, cleaning does not pay in any run of up to {longest:,.0f} days."
+    elif plan.best <= plan.age:
+        yield f"The cheapest run was {plan.best:.0f} days. It was last read on day {plan.age:.0f}."
+    else:
+        start, best, end = (when(clock, time) for time in decision.window)
+        cost = "On cost alone, the" if decision.reason != "cost" else "The"
+        tense = "was" if decision.window[2] < decision.act_by else "is"
+        yield (
+            f"{cost} window {tense} {start} to {end}, in which cleaning costs at most {WINDOW:.0%} "
+            f"more than at its best ({best}, after {plan.best:.0f} days of running)."
+        )
