@@ -1,7 +1,7 @@
 """What to do about one exchanger: its window, one date to act on, and what a cleaning saves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -40,18 +40,18 @@ class Stops:
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """`due` is when to clean: the cheapest time, or the earliest at which Rf may reach its limit
-    if that comes first. `reason` says which: "cost", "limit", "past_limit", or nothing if neither
-    is in view. `act_by` is the same time, but never before today.
+    """`act_by` is the one time to act on, and is never before `today`. It is the cheapest time, or
+    the window's end once that has passed, unless Rf may reach its limit first. `reason` says which:
+    "cost", "limit", "past_limit", or nothing if neither is in view.
 
     `window` has the earliest, best and latest of the cheap times, and `saving` the low end, median
     and high end of the money saved by cleaning at the next stop.
     """
 
-    due: float = np.nan
     act_by: float = np.nan
     reason: str = ""
     overdue: bool = False
+    today: float = -np.inf
     plan: CleaningPlan | None = None
     window: FloatArray = field(default_factory=_UNKNOWN.copy)
     saving: FloatArray = field(default_factory=_UNKNOWN.copy)
@@ -62,18 +62,16 @@ def decide(result: Assessment, row: Any, record: Record, stops: Stops) -> Decisi
     """`row` is the exchanger's row of the assessment's table."""
     case, prices = result.cases[row.asset], record.sheet.prices
     priced = Decision() if prices is None else _priced(result, case, record, prices, stops)
-    limit, best = case.now + row.life_low, priced.window[1]
-    due, reason = (limit, "limit") if limit < np.nan_to_num(best, nan=np.inf) else (best, "cost")
+    today = case.now if stops.today is None else max(stops.today, case.now)
+    _, best, latest = np.nan_to_num(priced.window, nan=np.inf, posinf=np.inf)
+    cheapest, limit = best if best > today else latest, case.now + row.life_low
+    due, reason = (limit, "limit") if limit <= max(cheapest, today) else (cheapest, "cost")
     if row.status == "past_limit":
         due, reason = case.now, "past_limit"
-    if not np.isfinite(due) or due > case.now + result.horizon:
-        due, reason = np.nan, ""
-    today = case.now if stops.today is None else max(stops.today, case.now)
+    if not np.isfinite(due):
+        return priced
     overdue = bool(due < today or due <= case.now)
-    act_by = float(np.maximum(due, today))
-    return Decision(
-        due, act_by, reason, overdue, priced.plan, priced.window, priced.saving, priced.notes
-    )
+    return replace(priced, act_by=max(due, today), reason=reason, overdue=overdue, today=today)
 
 
 def _priced(
@@ -137,7 +135,7 @@ def advice(decision: Decision, name: object, clock: Clock, *, priced: bool) -> s
 def instruction(decision: Decision, name: object, clock: Clock) -> str:
     if not decision.reason:
         return ""
-    due = when(clock, decision.due)
+    due = when(clock, decision.act_by)
     if decision.reason == "past_limit":
         return f"Clean {name} now: its Rf is past the limit."
     if decision.reason == "limit" and decision.overdue:
@@ -145,7 +143,9 @@ def instruction(decision: Decision, name: object, clock: Clock) -> str:
     if decision.reason == "limit":
         return f"Clean {name} by {due}, when its Rf may first reach the limit."
     if decision.overdue:
-        return f"Clean {name} now: the cheapest time has passed."
+        return f"Clean {name} now: the cheap window has closed."
+    if decision.act_by == decision.window[2]:
+        return f"Clean {name} by {due}, when the cheap window closes."
     return f"Clean {name} {'on' if clock.calendar else 'at'} {due}, which is the cheapest time."
 
 
@@ -160,13 +160,18 @@ def window(decision: Decision, clock: Clock, *, priced: bool) -> Iterator[str]:
             yield f"It is too early to weigh the costs: the forecast covers {longest:.3g} days."
         else:
             yield f"On cost alone, cleaning does not pay in any run of up to {longest:,.0f} days."
-    elif plan.best <= plan.age:
-        yield f"The cheapest run was {plan.best:.0f} days. It was last read on day {plan.age:.0f}."
+    elif decision.window[1] <= decision.today:
+        left = decision.window[2] > decision.today
+        yield (
+            f"The cheapest run was {plan.best:.0f} days, and it had run {plan.age:.0f} at the last "
+            f"reading. Cleaning costs at most {WINDOW:.0%} more up to day {plan.latest:.0f}"
+            + (f", which is {when(clock, decision.window[2])}." if left else ".")
+        )
     else:
         start, best, end = (when(clock, time) for time in decision.window)
-        cost = "On cost alone, the" if decision.reason != "cost" else "The"
-        tense = "was" if decision.window[2] < decision.act_by else "is"
+        start = "now" if decision.window[0] <= decision.today else start
         yield (
-            f"{cost} window {tense} {start} to {end}, in which cleaning costs at most {WINDOW:.0%} "
-            f"more than at its best ({best}, after {plan.best:.0f} days of running)."
+            f"{'The' if decision.reason == 'cost' else 'On cost alone, the'} window is from "
+            f"{start} to {end}: cleaning then costs at most {WINDOW:.0%} more than at its best "
+            f"({best}, after {plan.best:.0f} days of running)."
         )

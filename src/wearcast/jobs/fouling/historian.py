@@ -21,6 +21,7 @@ from wearcast.tables.questions import quoted
 from wearcast.tables.table import Table
 
 _SI = "m²K/W"
+_FAR_PAST = 20  # No exchanger is run for long at this many times its limit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,7 @@ def read_historian(
         if record := records.get(asset.name):
             rows = table.rows[member.index[: len(record.time)]]
             asset = _with_resistance(asset, record, rows, register.clock.days_per_unit)
+            _check_unit(asset, record, options["above"])
             own = _notes(record, rows, register)
             notes += [replace(n, asset=asset.name) for n in own] if len(export.members) > 1 else own
         assets.append(asset)
@@ -134,6 +136,20 @@ def _notes(record: Record, rows: IntArray, register: Register) -> Iterator[Note]
     yield from record.sheet.notes
     yield from record.resistance.notes
     yield from operating.row_notes(record.time, record.resistance.state, rows, register.clock)
+
+
+def _check_unit(asset: Asset, record: Record, above: float | None) -> None:
+    """A column with no unit meets the file's limit as m²K/W, but only if it can be in that unit."""
+    found, value = record.resistance, asset.signal.value
+    if found.unit or above is not None or asset.above is None:
+        return
+    if np.median(value) > min(LARGEST_RESISTANCE, _FAR_PAST * asset.above):
+        raise InputError(
+            f"What unit is {found.method} in? It reaches {value.max():.3g}, and the limit is "
+            f'{asset.above:g} m²K/W. Put the unit in its header, as in "Rf (m2K/kW)", or give the '
+            "limit in that unit as `above`.",
+            "above",
+        )
 
 
 def _limit(above: float | None, sheet: Datasheet, unit: str) -> float | None:

@@ -71,6 +71,7 @@ def read_export(table: Table, sheets: Sequence[Datasheet], options: Mapping[str,
         value = options["value"] or _rf_columns(table, time)
         register, layout = understand(table, reading | {"value": value})
     else:
+        table = _side_by_side(table, time, names, tags)
         register, layout = _rows_of_tags(table, reading, tags, names, sheets[0])
 
     assets, members = [], []
@@ -119,6 +120,18 @@ def _rf_columns(table: Table, time: str) -> list[str]:
 
 def _bare(table: Table, column: str) -> str:
     return column.replace(table.units.get(column, "\0"), "")
+
+
+def _side_by_side(table: Table, time: str, names: list[str], tags: list[str]) -> Table:
+    """The table with each blank tag filled from another file's row for the same time and name,
+    since a historian often writes a file for each group of tags."""
+    numbers = [tag for tag in dict.fromkeys(tags) if table.frame[tag].dtype.kind == "f"]
+    if len(table.sources) < 2 or not numbers:
+        return table
+    keys = [table.times(time, "time")[0], *(table.labels(name)[0] for name in names)]
+    frame = table.frame.copy()
+    frame[numbers] = frame[numbers].fillna(frame[numbers].groupby(keys).transform("first"))
+    return replace(table, frame=frame)
 
 
 def _rows_of_tags(

@@ -23,10 +23,10 @@ from wearcast.report.parts import (
     figures,
     row_charts,
 )
-from wearcast.report.text import exact, listed, named, number, titled
+from wearcast.report.text import exact, listed, named, number, reading, titled
 
 _BEGAN = {"record": "the record", "declared": "a cleaning", "detected": "a detected cleaning"}
-_REASONS = {"cost": "cheapest", "limit": "may reach limit", "past_limit": "past limit", "": ""}
+_REASONS = {"cost": "cost", "limit": "may reach limit", "past_limit": "past limit", "": ""}
 _FIELDS = ("act_by", "act_reason", "clean_from", "clean_best", "clean_until", "biased_meter")
 _SOON = 30  # Days.
 
@@ -75,9 +75,9 @@ def _lone(result: FoulingResult, lives: Lives) -> Iterator[str]:
         yield "There are too few readings to say when to clean."
     yield from window(decision, clock, priced="Prices" in result.facts)
     if row.meter_fault:
-        yield f"{row.meter_fault}. The figures here allow for that."
+        yield result.facts["Heat balance"]
     unit = result.assessment.register.unit
-    limit = f", against a limit of {lives.measure(row.limit)}" if lives.limited else ""
+    limit = f", against a limit of {reading(row.limit)}" if lives.limited else ""
     yield f"Rf was {f'{number(row.estimate)} {unit}'.strip()} {lives.read_on(row)}{limit}."
     if not lives.limited and "Prices" not in result.facts:
         yield "No limit or prices were given, so there is no date to clean by."
@@ -89,7 +89,7 @@ def _several(result: FoulingResult) -> Iterator[str]:
     for reason, said in (
         ("past_limit", "Past the limit"),
         ("limit", "May already have reached the limit"),
-        ("cost", "Past the cheapest time to clean"),
+        ("cost", "Past the cheap window for cleaning"),
     ):
         if names := late["asset"][late["act_reason"] == reason].tolist():
             yield f"{said}: {listed(names)}."
@@ -105,7 +105,7 @@ def _several(result: FoulingResult) -> Iterator[str]:
     elif late.empty:
         yield f"None of the {len(table)} exchangers is overdue for cleaning."
     if meters := [f"{row.biased_meter} on {row.asset}" for row in _with_faults(table).itertuples()]:
-        yield f"Faulty meters, which the figures here allow for: {listed(meters)}."
+        yield f"Meters that seem faulty, which the figures allow for: {listed(meters)}."
     if missing := table["asset"][table["cycles"] == 0].tolist():
         yield f"Not assessed, as the notes explain: {listed(missing)}."
     yield INDEPENDENT
@@ -121,7 +121,6 @@ def _page_one(result: FoulingResult, lives: Lives) -> dict[str, Any]:
     coming = table[~table["overdue"]].dropna(subset="act_by").sort_values("act_by", kind="stable")
     meters = _with_faults(table)["biased_meter"].tolist()
     actions = [f"Clean {listed(late['asset'].tolist())} now."] * (len(late) > 0)
-    actions += [f"Have {listed(meters)} checked."] * bool(meters)
     fields: dict[str, Any] = {"as_of": "" if as_of is None else clock.text(as_of)}
     soon = False
     for row in coming[:1].itertuples():
@@ -130,6 +129,7 @@ def _page_one(result: FoulingResult, lives: Lives) -> dict[str, Any]:
         fields["next_action"] = f"clean {named(row.asset)}."
         actions = actions or [f"Nothing is overdue. Plan the cleaning of {named(row.asset)}."]
         soon = clock.calendar and lives.today is not None and time - lives.today < _SOON
+    actions += [f"Have {listed(meters)} checked."] * bool(meters)
     at_limit = any(
         row.act_reason == "past_limit" or lives.has_passed(row, "median")
         for row in table.itertuples()
@@ -146,17 +146,33 @@ def _page_one(result: FoulingResult, lives: Lives) -> dict[str, Any]:
 def _actions(result: FoulingResult, lives: Lives) -> ReportTable:
     rows, several, scale = result.table, len(result.table) > 1, lives.scale
     date = scale.date if scale.clock.calendar else number
+
+    def written(time: Any) -> str:
+        return time if isinstance(time, str) else date(time)
+
+    own = [result.decisions[name] for name in rows["asset"]]
+    begun, over = np.array([one.window[::2] <= one.today for one in own]).T
     act_by = rows["act_by"].astype(object).mask(rows["overdue"], "now")
     columns = [
         Column("Exchanger", rows["asset"], exact),
-        figures("Clean by", act_by, lambda time: time if isinstance(time, str) else date(time)),
+        figures("Clean by", act_by, written),
         Column("Why", rows["act_reason"], _REASONS.__getitem__),
     ]
     if "saving" in rows:
         columns += [
             figures("Saving at stop", rows["saving"], _money),
-            figures("Cheap from", rows["clean_from"], date, spare=several),
-            figures("Cheap until", rows["clean_until"], date, spare=several),
+            figures(
+                "Cheap from",
+                rows["clean_from"].astype(object).mask(begun, "now").mask(over, ""),
+                written,
+                spare=several,
+            ),
+            figures(
+                "Cheap until",
+                rows["clean_until"].astype(object).mask(over, "passed"),
+                written,
+                spare=several,
+            ),
         ]
     if len(_with_faults(rows)):
         columns.append(Column("Faulty meter", rows["biased_meter"], spare=True))
@@ -225,7 +241,7 @@ def _details(result: FoulingResult, lives: Lives) -> list[Section]:
     for name in faults["asset"]:
         balance = charts.working(result, rows[rows["asset"] == name])["balance"]
         balances[f"{name} balance"] = partial(_titled, name, balance)
-    said = [f"{named(row.asset)}: {row.meter_fault}." for row in faults.itertuples()]
+    said = [str(note) for note in result.notes if note.kind == "biased_meter"]
     return [
         *([Section("Faulty meters", [*said, Charts(balances)])] if said else []),
         *([Section("The cost of running longer", [Charts(costs)])] if costs else []),
