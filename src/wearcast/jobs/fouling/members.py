@@ -148,7 +148,8 @@ def _rows_of_tags(
     given = reading["asset"] if isinstance(reading["asset"], list | tuple) else [reading["asset"]]
     named_too = [column for name in given if name for column in table.matching(name)]
     kept = dict.fromkeys([reading["time"], *table.matching(reading["events"]), *names, *named_too])
-    kinds = {column: table.kinds[column] for column in kept} | {tag: "numbers"}
+    kinds = {column: table.kinds[column] for column in kept}
+    kinds[tag] = "numbers"
     narrow = replace(table, frame=table.frame.assign(**{tag: filled}), kinds=kinds)
     register, layout = understand(narrow, reading | {"value": tag}, units=False)
     notes = [note for note in register.notes if not note.message.startswith("Not used: ")]

@@ -26,7 +26,7 @@ _PAST_CYCLES = 5  # The most that are drawn beside the present one.
 def history(result: FoulingResult, lives: Lives, row: Any) -> Chart:
     decision, dates = result.decisions[row.asset], []
     if decision.plan is not None and decision.plan.pays:
-        dates.append(draw.spans(*decision.window[::2], _WINDOW, "cheapest window"))
+        dates.append(draw.spans(decision.window[0], decision.window[2], _WINDOW, "cheapest window"))
     if decision.reason and not decision.overdue:
         dates.append(draw.upright(decision.act_by, Pen(draw.GREEN), "clean by"))
     return asset_chart(result.assessment, row.asset, lives.caption(row), dates)
