@@ -1,0 +1,1 @@
+"""Calibration intervals from as-found and as-left records."""
