@@ -17,6 +17,7 @@ from wearcast.evaluation.track_record import TrackRecord, track_record
 from wearcast.fleet import scenarios
 from wearcast.fleet.changes import no_changes
 from wearcast.fleet.driver_effects import driver_notes, effects_table
+from wearcast.fleet.expected_failures import expected_failures
 from wearcast.fleet.predicting import (
     asked_times,
     band_values,
@@ -90,6 +91,15 @@ class Assessment(Displayed):
         when = self.register.clock.number(time, "time")
         chances = [self._chance_by(name, when) for name in self._index]
         return pd.Series(chances, self._index, name="probability")
+
+    def expected_failures(self, times: Any, level: float | None = None) -> pd.DataFrame:
+        """How many assets will have reached their limit by each time: `expected`, `low`, `high`.
+
+        It counts those that already have, assumes no replacements, and leaves out assets that have
+        no life. The interval allows for the errors that their forecasts share.
+        """
+        level, seed = self.settings.level if level is None else level, self.settings.seed
+        return expected_failures(self.register, self.probability_before, times, level, seed)
 
     def _chance_by(self, name: Hashable, when: float) -> float:
         case, life = self.cases[name], self.verdicts[name].life

@@ -5,8 +5,8 @@ forecasts err together: they share a forecaster, what it learnt from their siste
 operating conditions. A Gaussian copula ties each asset to the fleet, its group and its location.
 """
 
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError, check_level
-
-if TYPE_CHECKING:
-    from wearcast.fleet.assessment import Assessment
+from wearcast.core.register import Register
 
 _DRAWS, _BATCH = 2000, 1000
 # The shares of a forecast's error, as a variance, that it has in common with the whole fleet and
@@ -24,26 +22,26 @@ _DRAWS, _BATCH = 2000, 1000
 _FLEET, _GROUP, _LOCATION = 0.1, 0.1, 0.5
 
 
-def expected_failures(result: "Assessment", times: Any, level: float | None = None) -> pd.DataFrame:
+def expected_failures(
+    register: Register, chances_by: Callable[[Any], pd.Series], times: Any, level: float, seed: int
+) -> pd.DataFrame:
     """A row per time: the `expected` count of assets past their limit, with its `low` and `high`.
 
-    The count includes those already past it, and takes no account of replacements. Assets without
-    a life are left out.
+    `chances_by` gives each asset's chance by one time, with NaN for those that are left out.
     """
-    level = result.settings.level if level is None else level
     check_level(level)
-    clock, asked = result.register.clock, list(times) if np.ndim(times) else [times]
+    clock, asked = register.clock, list(times) if np.ndim(times) else [times]
     numbers = clock.numbers(asked, "times")
     if not asked or not np.isfinite(numbers).all():
         raise InputError("Give one or more times, with none blank.", "times")
-    chances = pd.concat([result.probability_before(time) for time in asked], axis=1).dropna()
+    chances = pd.concat([chances_by(time) for time in asked], axis=1).dropna()
     if chances.empty:
         message = "No asset has a life to count. Give a limit with `above` or `below`."
         raise InputError(message, "above")
-    known = {asset.name: asset for asset in result.register.assets}
+    known = {asset.name: asset for asset in register.assets}
     names = [name for name in known if name in chances.index]
     own = chances.loc[names].to_numpy(float)
-    counts = failure_counts(own, [known[name] for name in names], result.settings.seed)
+    counts = failure_counts(own, [known[name] for name in names], seed)
     low, high = np.quantile(counts, [(1 - level) / 2, (1 + level) / 2], 1, method="inverted_cdf")
     table = {"expected": own.sum(axis=0), "low": low, "high": high}
     return pd.DataFrame(table, pd.Index(clock.times(numbers), name="time"))
