@@ -10,6 +10,7 @@ JOBS = {
     "thickness": "jobs.thickness.interface:JOB",
     "fouling": "jobs.fouling.interface:JOB",
     "lifetime": "jobs.lifetime.interface:JOB",
+    "health": "jobs.health.interface:JOB",
     "backtest": "fleet.interface:BACKTEST",
     "smooth": "studies.interface:SMOOTH",
     "fuse": "studies.interface:FUSE",

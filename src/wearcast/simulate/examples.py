@@ -12,6 +12,7 @@ from wearcast.simulate import accelerated, exchanger, exchangers, thickness
 from wearcast.simulate.coupons import coupons
 from wearcast.simulate.dual_rate import seawater
 from wearcast.simulate.fouling_rig import fouling_rig
+from wearcast.simulate.pumps import pumps_example
 from wearcast.simulate.weathered import weathered_fleet
 
 Contents: TypeAlias = pd.DataFrame | bytes
@@ -152,6 +153,9 @@ EXAMPLES = {
         "lifetime",
         accelerated.example_files,
         {"below": "80", "use": "Oven=45", "ages": "10 years"},
+    ),
+    "pumps": Example(
+        "42 pumps with nine sensors and a varying load, 30 of which failed", "health", pumps_example
     ),
     "coupons": Example("3 steel coupons, weighed with noise every 12 hours", "smooth", _coupons),
     "seawater": Example(

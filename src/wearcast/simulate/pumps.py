@@ -1,9 +1,12 @@
 """A simulated fleet of pumps with many sensors, some run to failure and the rest still running."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from wearcast.core.today import today
 
 # Each sensor's usual value, its noise, its response to load, and its change at failure by a worn
 # bearing, impeller or seal. The last four are in standard deviations of the noise.
@@ -75,6 +78,17 @@ def pumps(
     return SimulatedPumps(
         pd.concat(frames, ignore_index=True), broken, pd.Series(lives, dtype=float)
     )
+
+
+def pumps_example() -> dict[str, pd.DataFrame]:
+    """A log with dates, in which each failure is marked and the running pumps were read lately."""
+    table, failed, _ = pumps(seed=3)
+    by_pump, last_day = table["day"].groupby(table["pump"]), today() - timedelta(days=3)
+    broke = table["pump"].isin(failed)
+    ago = by_pump.transform("max") - table["day"] + broke * (20 + 25 * by_pump.ngroup())
+    table.insert(1, "date", pd.Timestamp(last_day) - pd.to_timedelta(ago.round(), "D"))
+    table["failed"] = (broke & (table["day"] == by_pump.transform("max"))).astype(int)
+    return {"pumps.csv": table.drop(columns="day")}
 
 
 def _wear(days: np.ndarray, total: float, share: float, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.jobs.health.runs import Runs, column_means, spread_rows
+from wearcast.jobs.health.model.runs import Runs, column_means, spread_rows
 from wearcast.rvm.kernels import Radial
 
 _MOST_CONDITIONS = 6
@@ -117,11 +117,13 @@ def _effects(basis: FloatArray, values: FloatArray, run: IntArray) -> FloatArray
 def _steady(runs: Runs) -> BoolArray:
     """Which columns end a life about where they began it."""
     late = runs.failed[runs.run] & (runs.left <= 0.2 * runs.end[runs.run])
-    change = runs.means(runs.values, late) - runs.means(runs.values, runs.early)
-    early = runs.values[runs.early]
-    variance, square = column_means((early - column_means(early)) ** 2), column_means(change**2)
-    allowed = _MOST_DRIFT * np.sqrt(variance) + 2 * np.sqrt(square / runs.failed.sum())
-    return (np.abs(column_means(change)) <= allowed) & (square <= 4 * variance)
+    start, early = runs.means(runs.values, runs.early), runs.values[runs.early]
+    change = runs.means(runs.values, late) - start
+    within = column_means((early - start[runs.run[runs.early]]) ** 2)
+    overall, square = column_means((early - column_means(early)) ** 2), column_means(change**2)
+    allowed = _MOST_DRIFT * np.sqrt(within) + 2 * np.sqrt(square / runs.failed.sum())
+    unclear = np.abs(column_means(change)) <= allowed
+    return unclear & (square <= 4 * overall)
 
 
 def _shortlist(residuals: FloatArray, free: IntArray) -> IntArray:

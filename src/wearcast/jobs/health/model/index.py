@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.jobs.health.runs import Runs, column_means
-from wearcast.jobs.health.sensors import change_by
-from wearcast.jobs.health.trends import local_lines, means_so_far
+from wearcast.jobs.health.model.runs import Runs, column_means
+from wearcast.jobs.health.model.sensors import change_by
+from wearcast.jobs.health.model.trends import local_lines, means_so_far
 
 _MOST_PATTERNS = 3  # ways in which failures differ from one another, beside the index
 _READINGS_AT_FAILURE = 0.04  # share of a life's readings that its change at failure is worth
@@ -25,33 +25,35 @@ class WearIndex:
     def of(cls, changes: FloatArray, noise: FloatArray) -> "WearIndex":
         """From the failed runs' `changes`, and the covariance of the error in each.
 
-        The index is the weighted sum that varies least from one failure to another. It thus
-        weighs down noisy sensors, and brings different kinds of failure to the same level.
+        The index starts as the weighted sum with the least noise for its size at failure. Where
+        failures clearly differ in pattern, it is tilted to bring every kind to the same level.
         """
         count, mean = len(changes), column_means(changes)
         if not mean.any():
             return cls(np.zeros((len(mean), 1)), mean)
-        apart = np.nan_to_num(changes - mean)
-        # The ridge grows where there are few failures for the number of sensors.
-        ridge = noise * (1 + len(mean) / count)
-        index = np.linalg.solve(apart.T @ apart / count + ridge, mean)
+        apart, index = np.nan_to_num(changes - mean), np.linalg.solve(noise, mean)
         index /= index @ mean
         rest = apart - np.outer(apart @ index, mean)
         sizes, axes = np.linalg.eigh(rest.T @ rest / count)
         by_chance = np.sum(axes * (noise @ axes), axis=0) * (1 + np.sqrt(len(mean) / count)) ** 2
-        axes = axes[:, sizes > 2 * by_chance][:, ::-1][:, :_MOST_PATTERNS]
+        axes = axes[:, sizes > 2 * by_chance][:, ::-1][:, : min(_MOST_PATTERNS, count // 4)]
         patterns = (axes - np.outer(index, mean @ axes)) / np.linalg.norm(mean)
-        return cls(np.column_stack([index, patterns]), mean)
+        both = np.column_stack([index, patterns])
+        moments = both.T @ (apart.T @ apart / count + noise) @ both
+        both[:, 0] -= patterns @ np.linalg.solve(moments[1:, 1:], moments[1:, 0])
+        return cls(both, mean)
 
 
 class Wear:
     """What the sensors of a fleet show, before any weights are chosen.
 
     `warning` is the time over which wear builds up before a failure: the area under its curve,
-    with the change at failure taken as 1. It sets every time scale that follows.
+    with the change at failure taken as 1. It sets every time scale that follows. With a `window`,
+    every run is seen as if only that last stretch of it had been recorded.
     """
 
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: Runs, window: float = np.inf) -> None:
+        self._window = window
         self.runs, self.changes = runs, change_by(runs, 1.0)
         self._starts = runs.means(runs.values, runs.early)
         departures = np.nan_to_num(runs.values - self._starts[runs.run])
@@ -76,6 +78,8 @@ class Wear:
         range of the failed runs' starts, so that a unit first seen worn is not taken for new.
         """
         runs = self.runs
+        if np.isfinite(self._window):
+            return np.zeros((len(rows), len(runs.names)))
         means, counts = means_so_far(runs, runs.early, rows)
         error = len(runs.end) / np.isfinite(runs.values[runs.early]).sum(axis=0).clip(1)
         seen = np.nan_to_num(self._starts[runs.failed])
@@ -89,7 +93,8 @@ class Wear:
 
         `memory` is in warning times. A missing sensor is inferred from the others.
         """
-        levels, rates = local_lines(self.runs, memory * self.warning, rows)
+        longest = max(self._window / 5, self.runs.step / 2)
+        levels, rates = local_lines(self.runs, min(memory * self.warning, longest), rows)
         return _completed(levels - self.starts(rows)), _completed(rates), np.isnan(levels)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import fdtrc, stdtr
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.jobs.health.conditions import find_conditions, without_conditions
-from wearcast.jobs.health.leaks import what_it_reveals
-from wearcast.jobs.health.runs import Runs, column_means
-from wearcast.jobs.health.trends import means_so_far
+from wearcast.jobs.health.model.conditions import find_conditions, without_conditions
+from wearcast.jobs.health.model.leaks import what_it_reveals
+from wearcast.jobs.health.model.runs import Runs, column_means
+from wearcast.jobs.health.model.trends import means_so_far
 
 _SPIKE = 8.0  # standard deviations of the step from one reading to the next
 _FALSE_DISCOVERIES = 0.02  # the share of chosen sensors that may be there by chance
@@ -18,7 +18,7 @@ _LAST_SHARE = 0.05  # of a life, over which its state at failure is averaged
 
 
 @dataclass(frozen=True, eq=False)
-class Sensors:
+class SensorChoice:
     """Readings are in standard deviations of a new unit's noise, with conditions allowed for.
 
     `wearing` has the sensors that change towards failure, and `watched` all that vary. `context`
@@ -35,7 +35,7 @@ class Sensors:
 
 def choose_sensors(
     runs: Runs, conditions: Collection[str] | None = None, labels: Collection[str] = ()
-) -> Sensors:
+) -> SensorChoice:
     """`conditions` are found if not given. `labels` are columns of words, coded as numbers."""
     roles = {}
     for name, values in zip(runs.names, runs.values.T, strict=True):
@@ -61,6 +61,7 @@ def choose_sensors(
     watched = _in_noise_units(watched, runs)
 
     wearing, two_sided = _wearing(watched)
+    wearing, recoveries = _without_last_recoveries(wearing)
     for name in runs.names:
         if name in wearing.names:
             how = "strays further, either way," if name in two_sided else "drifts one way"
@@ -69,7 +70,7 @@ def choose_sensors(
             roles.setdefault(name, ("unused", "It does not change as failure nears."))
     roles |= {name: ("unused", "It holds words.") for name in labels if name not in roles}
     context = _context(properties, runs, [at for at in found if runs.names[at] not in labels])
-    return Sensors(wearing, watched, context, roles, spikes | hidden_spikes)
+    return SensorChoice(wearing, watched, context, roles, spikes | hidden_spikes | recoveries)
 
 
 def change_by(runs: Runs, share: float) -> FloatArray:
@@ -124,6 +125,16 @@ def _without_spikes(runs: Runs) -> tuple[Runs, BoolArray]:
     return runs.with_columns(cleaned, list(runs.names)), spiked
 
 
+def _without_last_recoveries(runs: Runs) -> tuple[Runs, BoolArray]:
+    """Blank a run's last reading if it alone jumps back towards new, which would lengthen life."""
+    last = runs.last[runs.last > runs.first]
+    towards_failure = np.sign(column_means(change_by(runs, 1.0)))
+    back = (runs.values[last - 1] - runs.values[last]) * towards_failure > _SPIKE
+    cleaned, spiked = runs.values.copy(), np.zeros(len(runs.run), bool)
+    cleaned[last], spiked[last] = np.where(back, np.nan, cleaned[last]), back.any(axis=1)
+    return runs.with_columns(cleaned, list(runs.names)), spiked
+
+
 def _in_noise_units(runs: Runs, uncorrected: Runs) -> Runs:
     """Columns that the conditions explain in full are dropped, since only rounding is left."""
     early = runs.values[runs.early]
@@ -150,6 +161,7 @@ def _wearing(runs: Runs) -> tuple[Runs, set[str]]:
     # mean. By the end of a life a mere random walk has twice the variance that it had halfway.
     growth = column_means(final**2) / (2 * column_means(halfway**2) + 1e-9)
     moves = _discoveries(np.minimum(_chance_of_mean(final), fdtrc(count, count, growth)))
+    moves &= growth > 0.75  # A drift that is no larger at failure than halfway tells nothing.
     ups, downs = (column_means(np.clip(sign * final, 0, None) ** 2) for sign in (1, -1))
     scatter = change_by(distances, 1.0) - 1.5 * change_by(distances, 0.5)
     noisier = _discoveries(_chance_of_mean(scatter)) & (column_means(scatter) > 0.3)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.jobs.health.regression import FOLDS, Scores
-from wearcast.jobs.health.runs import Runs
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.progress import Progress
+from wearcast.jobs.health.model.index import Wear
+from wearcast.jobs.health.model.regression import FOLDS, LifeScores, score
+from wearcast.jobs.health.model.runs import Runs
 
 PROBABILITIES = (np.arange(500) + 0.5) / 500
 _KNOTS = 21
@@ -52,13 +54,17 @@ class LifeCurves:
     counts for as long as it was seen to last.
     """
 
-    def __init__(self, runs: Runs, scores: Scores, training: BoolArray) -> None:
+    def __init__(self, runs: Runs, scores: LifeScores, training: BoolArray) -> None:
         kept = training[runs.run[scores.rows]] & (scores.weight > 0)
         rows, predicted, weight = scores.rows[kept], scores.held_out[kept], scores.weight[kept]
         errors, failed = (
             np.log(runs.left[rows] + scores.offset) - predicted,
             runs.failed[runs.run[rows]],
         )
+        # A unit met in service is likelier to be a long-lived one, but a record cut at some share
+        # of its life is not. Not knowing which these are, long lives are weighed halfway.
+        lengths = np.where(failed, runs.end[runs.run[rows]] / runs.typical_life, 1.0)
+        weight = weight * lengths ** (-0.5 * (1 - runs.running_weight))
         failures, places = int(np.sum(training & runs.failed)), np.linspace(0, 1, _KNOTS)
         self._offset, self._knots = scores.offset, np.quantile(predicted[failed], places)
         order, place = np.lexsort((~failed, errors)), np.interp(predicted, self._knots, places)
@@ -104,18 +110,51 @@ def _quantiles(
     return np.maximum.accumulate(middle + (quantiles - middle) * widening)
 
 
-def held_out_lives(runs: Runs, scores: Scores, band: FloatArray) -> FloatArray:
+def present_lives(
+    wear: Wear, scores: LifeScores, context: Runs, which: IntArray, progress: Progress
+) -> FloatArray:
+    """A row of equally likely lives for each of these runs, from its last reading.
+
+    A run whose record starts in mid-life shows no starting level and little history. It gets a
+    second model, trained and calibrated on the failed runs as if they showed no more.
+    """
+    runs, everyone = wear.runs, np.ones(len(wear.runs.end), bool)
+
+    def lives_by(scores: LifeScores, which: IntArray) -> FloatArray:
+        predicted = scores.mean[scores.rows.searchsorted(runs.last[which])]
+        return LifeCurves(runs, scores, everyone).lives(predicted)
+
+    lives, late = lives_by(scores, which), ~runs.early[runs.first[which]]
+    if late.any():
+        seen = np.quantile((runs.end - runs.age[runs.first])[which[late]], 0.25)
+        lives[late] = lives_by(score(Wear(runs, float(seen)), context, progress), which[late])
+    return lives
+
+
+def life_quantiles(lives: FloatArray, levels: FloatArray) -> FloatArray:
+    """Chosen quantiles of each row of `LifeCurves.lives`."""
+    return lives[
+        :, np.minimum(levels * len(PROBABILITIES) + 1e-9, len(PROBABILITIES) - 1).astype(int)
+    ]
+
+
+def with_low_end_opened(lives: FloatArray) -> FloatArray:
+    """For a unit that may fail at any time: lives below the median shrink towards zero."""
+    return lives * np.minimum(2 * PROBABILITIES, 1.0) ** 2
+
+
+def held_out_lives(runs: Runs, scores: LifeScores, band: FloatArray) -> FloatArray:
     """The `band`'s quantiles at each scored row, with its fold kept out of the calibration too."""
-    lives, places = np.empty((len(scores.rows), len(band))), (band * len(PROBABILITIES)).astype(int)
+    lives = np.empty((len(scores.rows), len(band)))
     for k in range(FOLDS):
         own = scores.fold[runs.run[scores.rows]] == k
         curves = LifeCurves(runs, scores, scores.fold != k)
-        lives[own] = curves.lives(scores.held_out[own])[:, places]
+        lives[own] = life_quantiles(curves.lives(scores.held_out[own]), band)
     return lives
 
 
 def track_record(
-    runs: Runs, scores: Scores, lives: FloatArray, level: float, warning: float
+    runs: Runs, scores: LifeScores, lives: FloatArray, level: float, warning: float
 ) -> HealthTrackRecord:
     """Score the `lives` of `held_out_lives`. A life beyond any seen counts as the longest."""
     failed = runs.failed[runs.run[scores.rows]]

@@ -36,6 +36,11 @@ class Runs:
         return np.append(self.first[1:], len(self.run)) - 1
 
     @cached_property
+    def rank(self) -> IntArray:
+        """Each run's place by length, the failed last. Unlike its number, no name affects it."""
+        return np.lexsort((self.end, self.failed)).argsort()
+
+    @cached_property
     def left(self) -> FloatArray:
         """Each row's remaining life, which is only a lower bound if its run has not failed."""
         return self.end[self.run] - self.age

@@ -11,8 +11,8 @@ from scipy.special import erfcx, stdtr
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.progress import Progress
-from wearcast.jobs.health.index import Wear, WearIndex
-from wearcast.jobs.health.runs import Runs
+from wearcast.jobs.health.model.index import Wear, WearIndex
+from wearcast.jobs.health.model.runs import Runs
 from wearcast.rvm.kernels import Radial
 from wearcast.rvm.model import fit
 
@@ -26,7 +26,7 @@ _CENSORED_STEPS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class LifeScores:
     """Predictions of ln(remaining life + `offset`) at a sample of `rows`.
 
     `held_out` comes from the model that did not see the row's run, and `mean` from all models.
@@ -41,12 +41,10 @@ class Scores:
     offset: float
 
 
-def score(wear: Wear, context: Runs, progress: Progress) -> Scores:
+def score(wear: Wear, context: Runs, progress: Progress) -> LifeScores:
     runs, offset = wear.runs, wear.warning / 2
     rows, weight = _sample(runs, wear.warning)
-    # Dealing in order of length gives each fold short and long lives, whatever the units' names.
-    fold = np.empty(len(runs.end), np.int64)
-    fold[np.lexsort((runs.end, runs.failed))] = np.arange(len(fold)) % FOLDS
+    fold = runs.rank % FOLDS
     trends, starts = [wear.trends(memory, rows) for memory in MEMORIES], wear.starts(rows)
     run, target = runs.run[rows], np.log(runs.left[rows] + offset)
     failed, predictions = runs.failed[run], np.empty((FOLDS, len(rows)))
@@ -61,7 +59,7 @@ def score(wear: Wear, context: Runs, progress: Progress) -> Scores:
             inputs, target, training & failed, training * ~failed * runs.running_weight
         )
     held_out = predictions[fold[run], np.arange(len(rows))]
-    return Scores(rows, weight, fold, held_out, predictions.mean(axis=0), offset)
+    return LifeScores(rows, weight, fold, held_out, predictions.mean(axis=0), offset)
 
 
 def _sample(runs: Runs, warning: float) -> tuple[IntArray, FloatArray]:
@@ -77,7 +75,8 @@ def _sample(runs: Runs, warning: float) -> tuple[IntArray, FloatArray]:
     each = min(_ROWS_PER_RUN * runs.failed.sum() / mass[failed].sum(), _MOST_ROWS / mass.sum())
     total = np.cumsum(mass * each)
     total -= (total - mass * each)[runs.first][runs.run]
-    taken = np.floor(total + 0.5) > np.floor(total - mass * each + 0.5)
+    total += (runs.rank * 0.618034 % 1)[runs.run]  # Each run is sampled at its own ages.
+    taken = np.floor(total) > np.floor(total - mass * each)
     weight = taken * np.maximum(1 / (density * each), np.minimum(spans, warning))
     weight[~failed] *= runs.running_weight
     taken &= weight > 0

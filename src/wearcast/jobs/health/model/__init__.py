@@ -1,0 +1,1 @@
+"""The statistics of the health job: arrays in, distributions of life out."""
