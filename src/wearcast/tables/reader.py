@@ -184,9 +184,9 @@ def _joined(tables: list[Table]) -> Table:
     name = first.source.name.rpartition(", sheet ")[0]
     try:
         return join(tables, name, sheets=True)
-    except Question:
-        raise
     except InputError as error:
+        if error.option:  # Another option settles it.
+            raise
         message = f"{name}: the sheets {listed(titles)} cannot be read as one table. {error}"
         choices = [*titles, *(title for title in first.form.sheets if title not in titles)]
         raise Question(f"{message} Or choose one with `sheet`.", "sheet", choices) from error

@@ -114,7 +114,7 @@ def test_notes_and_errors_name_the_file_and_its_own_row(both):
     assert "CML-02, row 5: In q3.csv: Skipped 1 blank" in said(gather(both(text.format(""))))
     with pytest.raises(InputError, match=r'q3.csv, column "Thickness", row 5: "8.9\*"'):
         gather(both(text.format("8.9*")))
-    table = load(both(text.format("8.9*")))
+    table = load(both(MASTER + "C1,CML-01,2026-05-14,10,,,\nC2,CML-02,2026-05-14,8.9*,,,\n"))
     assert len(gather(table, skip_text=True).assets[0].signal) == 3
 
 
@@ -125,6 +125,7 @@ def test_notes_and_errors_name_the_file_and_its_own_row(both):
         ("Date,Thickness\n2026-05-14,10\n", "q3.csv does not name its assets"),
         ("CML,Date,Loss (mm)\nCML-01,2026-05-14,2\n", "does not seem to measure the same"),
         ("CML,Date,Thickness\nCML-01,2026-05-14,400\n", "Which unit is each in"),
+        ("CML,Date,Top,Bottom\nCML-01,2026-05-14,9,8\nCML-02,2026-05-14,ND,8\n", '"Top", row 3'),
         ("CML,Date,Thickness (%)\nCML-01,2026-05-14,80\n", "no conversion"),
     ],
 )
@@ -141,7 +142,7 @@ def test_a_name_that_two_circuits_share_needs_its_circuit(both):
     assert values(register) == {"C1 / CML-01": [12, 11], "C2 / CML-01": [9, 8.5, 7]}
 
 
-@pytest.mark.parametrize("points", [("Top", "Bottom"), ("0°", "180°"), ("12:00", "6:00")])
+@pytest.mark.parametrize("points", [("Top", "Bottom"), ("0°", "180°"), ("12:00", "6:00"), (0, 90)])
 def test_points_side_by_side_join_points_row_by_row(both, points):
     one, other = points
     master = f"CML,Date,{one},{other},t_min\nA,2018-05-14,9,8,3\nA,2022-05-14,8.9,7,3\n"
@@ -168,6 +169,15 @@ def test_a_sheet_per_survey_is_dated_by_its_name(tmp_path, titles):
     assert list(map(register.clock.text, register.assets[0].signal.time)) == list(SURVEYS)
     assert register.sources[-1].name == f'ut.xlsx, sheet "{titles[-1]}"'
     assert "blank" not in said(register)
+
+
+def test_a_point_is_the_same_under_either_header(both):
+    master = "Tag,Position,Date,Wall\nA,0,2018-05-14,9\nA,90,2018-05-14,8\nB,0,2018-05-14,9\n"
+    files = both(
+        "Tag,Point,Date,Wall\nA,0,2022-05-14,7\nA,90,2022-05-14,2\nB,0,2022-05-14,8\n", master
+    )
+    expected = {"A / 0": [9, 7], "A / 90": [8, 2], "B / 0": [9, 8]}
+    assert values(gather(files)) == values(gather(pd.concat(map(pd.read_csv, files)))) == expected
 
 
 def test_points_match_in_short_or_in_full(both):

@@ -15,11 +15,16 @@ from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import Kind
 from wearcast.tables.formats.titles import time_in_title
-from wearcast.tables.questions import quoted
+from wearcast.tables.questions import Question, quoted
 from wearcast.tables.schema.attributes import found_group
 from wearcast.tables.schema.layouts import Layout, arrange, header_times
 from wearcast.tables.schema.naming import labels_by_block, name_rows
-from wearcast.tables.schema.roles import named, names_points, quantities, time_columns
+from wearcast.tables.schema.roles import (
+    named,
+    names_points,
+    quantities,
+    time_columns,
+)
 from wearcast.tables.schema.row_units import in_one_unit
 from wearcast.tables.schema.spreads import point_label, survey_columns
 from wearcast.tables.table import Table
@@ -41,19 +46,27 @@ class Part:
     table: Table
     layout: Layout | None
     roles: Mapping[str, str]
+    fault: InputError | None = None  # A bad or doubtful cell that kept the layout from being found.
 
     @classmethod
     def of(cls, table: Table) -> "Part":
-        group, layout, roles = found_group(table, ()), None, {}
+        group, layout, fault = found_group(table, ()), None, None
         try:
             layout = arrange(table, group=group)
             roles = layout.columns
-        except InputError:
+        except InputError as error:
             roles = _plain_roles(table, group)
+            unclear = isinstance(error, Question) and error.option in ("asset", "time", "value")
+            fault = None if unclear else error
         free = [column for column in table.kinds if column not in roles.values()]
         free = [column for column in free if layout is None or column not in layout.used]
         found: dict[str, list[Any]] = {
-            "point": [c for c in free if names_points(table, c)],
+            "point": [
+                c
+                for c in free
+                if names_points(table, c)
+                or (words.is_only(c, ("point", "id")) and words.holds(c, ("point",)))
+            ],
             "group": [group] * (group in free),
         }
         found["installed"] = [
@@ -66,7 +79,10 @@ class Part:
             found[role] = named(numbers, vocabulary)
             numbers = [column for column in numbers if not words.holds(column, vocabulary)]
         return cls(
-            table, layout, {r: str(own[0]) for r, own in found.items() if len(own) == 1} | roles
+            table,
+            layout,
+            {r: str(own[0]) for r, own in found.items() if len(own) == 1} | roles,
+            fault,
         )
 
     @property
@@ -107,6 +123,10 @@ class Part:
 def prepared(tables: Sequence[Table]) -> list[Part]:
     """The parts, each with a column of times if its name gives one, and in layouts that stack."""
     parts = _with_dates([Part.of(in_one_unit(table)) for table in tables])
+    headers = {frozenset(part.table.kinds) for part in parts}
+    for part in parts:  # Without its layout, a register cannot be matched to another.
+        if part.fault and len(headers) > 1 and any("asset" in other.roles for other in parts):
+            raise part.fault
     layouts = [part.layout for part in parts if part.layout]
     kinds = {layout.kind for layout in layouts}
     wide = {

@@ -25,7 +25,7 @@ from wearcast.tables.schema.bounds import Limit
 from wearcast.tables.schema.drivers import with_drivers
 from wearcast.tables.schema.events import events_column, with_any_events
 from wearcast.tables.schema.layouts import Layout, arrange, says
-from wearcast.tables.schema.naming import unit_column
+from wearcast.tables.schema.naming import unit_column, without_namesakes
 from wearcast.tables.schema.options import TableOptions
 from wearcast.tables.schema.points import split_into_points
 from wearcast.tables.schema.roles import names_points
@@ -202,6 +202,7 @@ def _laid_out(
     split = not says(table, asset, "none")
     if split:
         layout = split_into_points(table, layout, taken)
+    layout = replace(layout, naming=without_namesakes(layout.naming))
     layout = chronology.past_midnight(table, layout)
     return chronology.without_restarts(table, layout, split), group
 

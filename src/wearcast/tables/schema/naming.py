@@ -158,6 +158,25 @@ def with_points(
     )
 
 
+def without_namesakes(naming: Naming) -> Naming:
+    """Assets whose names come out equal as one, since results are kept by name.
+
+    That happens where some rows give the point in one column, and others in another.
+    """
+    if len(set(naming.names)) == len(naming.names):
+        return naming
+    merged, names = pd.factorize(np.array(naming.names, object))
+    kept = np.zeros(len(names), np.int64)
+    kept[merged] = np.arange(len(merged))
+    return replace(
+        naming,
+        codes=np.append(merged, -1)[naming.codes],
+        names=names.tolist(),
+        homes=None if naming.homes is None else naming.homes[kept],
+        points=[naming.points[at] for at in kept.tolist()] if naming.points else (),
+    )
+
+
 def joined(outer: Hashable | None, inner: Hashable | None) -> Hashable:
     """A name of two parts, or the one part that there is."""
     if outer is None or inner is None:

@@ -13,7 +13,7 @@ from wearcast.tables.questions import quoted
 from wearcast.tables.schema.chronology import restarts
 from wearcast.tables.schema.layouts import Layout
 from wearcast.tables.schema.naming import combined, point_labels, unit_column, with_points
-from wearcast.tables.schema.roles import LIMITS, extremes, names_points
+from wearcast.tables.schema.roles import LIMITS, extremes, is_headed_point, names_points
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
 
@@ -86,7 +86,9 @@ def _best(
     """The likeliest column to split by, each reading's code in it, and the codes' labels."""
     clashes, found = _clashes(layout), []
     for column in free:
-        spot = names_points(table, column)
+        spot = names_points(table, column) or (
+            is_headed_point(column) and bool(layout.naming.columns)
+        )
         if not clashes.count and not spot:
             continue
         codes, labels = _labels(table, column)

@@ -100,6 +100,11 @@ def value_columns(table: Table, besides: Collection[str | None] = ()) -> list[st
     return found + [c for c in spoilt if words.is_only(_label(c), words.READING + words.WALL)]
 
 
+def is_headed_point(column: str) -> bool:
+    """Whether a header is "Point", which names assets unless another column does."""
+    return words.plain(column) in ("point", "point no", "point id", "point number", "pt")
+
+
 def is_side(label: object) -> bool:
     """Whether a label is a place around a pipe or vessel: Top, NE, 90° or 3 o'clock."""
     text = str(label).casefold().strip()
