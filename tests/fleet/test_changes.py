@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from wearcast import InputError, assess
+from wearcast.core.gauge import last_place
 from wearcast.fleet.changes import assessment_changes
-from wearcast.fleet.rate_jumps import gauge_step, rate_jumps
+from wearcast.fleet.rate_jumps import rate_jumps
 
 
 def fleet(count=30, readings=12, seed=0, sign=1, noise=0.05):
@@ -90,5 +91,5 @@ def test_noise_alone_is_no_jump(readings):
 
 
 def test_the_step_of_typed_readings():
-    assert gauge_step(np.array([7.1, 7.13, 6.98, 7.0])) == pytest.approx(0.01)
-    assert gauge_step(np.array([280.0, 275, 271])) == 1
+    assert last_place(np.array([7.1, 7.13, 6.98, 7.0])) == pytest.approx(0.01)
+    assert last_place(np.array([280.0, 275, 271])) == 1

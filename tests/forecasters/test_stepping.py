@@ -44,7 +44,7 @@ def test_the_protocol_holds(forecaster):
     np.testing.assert_allclose(1e6 * scaled.paths, plain.paths, rtol=1e-4)
     low, high = np.quantile(longer.levels(np.array([1.0, 10, 100, 300])), [0.05, 0.95], axis=1)
     assert (np.diff(high - low) > 0).all()
-    assert forecast(forecaster, [1, 2, 2], [1, 2, 3]) is None
+    assert forecast(forecaster, [2, 2, 2], [1, 2, 3]) is None
 
 
 @pytest.mark.parametrize("forecaster", ALL)
@@ -81,7 +81,22 @@ def test_rvr_bands_hold_on_wandering_power_laws():
         found = forecast(Lagged(), seen.hours, seen.mass_gain, 120)
         readings = found.readings(later.hours.to_numpy() - 240, DRAWS)
         held.append(later.mass_gain.between(*np.quantile(readings, [0.05, 0.95], axis=1)))
-    assert np.mean(held) > 0.85
+    assert 0.85 < np.mean(held) < 0.99
+
+
+def test_rvr_bands_hold_wear_that_keeps_speeding_up():
+    ends = []
+    for rng in map(np.random.default_rng, range(20)):
+        value = np.exp(TIME / 20) + 0.01 * rng.normal(size=30)
+        ends.append(
+            np.mean(forecast(Lagged(), TIME, value).levels(np.array([15.0])) < np.exp(2.25))
+        )
+    assert 0.05 < min(ends) <= max(ends) < 0.95
+
+
+def test_running_in_does_not_set_the_rate():
+    found = forecast(Lagged(), TIME[:5], np.array([0, 5, 5.1, 5.21, 5.3]))
+    assert np.median(found.rate) == pytest.approx(0.1, rel=0.1)
 
 
 @pytest.mark.parametrize("search", [LagSearch.quick(150), LagSearch(range(1, 7), (4, 16), 2)])

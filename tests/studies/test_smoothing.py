@@ -85,7 +85,20 @@ def test_a_level_that_wanders_about_its_law_is_followed_and_mostly_held():
         table = smooth(time, truth + rng.normal(size=30)).table
         misses.append(table.estimate - truth)
         held.append((table.low < truth) & (truth < table.high))
-    assert np.std(misses) < 0.8 and np.mean(held) > 0.8
+    assert np.std(misses) < 0.8 and 0.85 < np.mean(held) < 0.95
+
+
+@pytest.mark.parametrize("count", [8, 40])
+def test_the_steps_of_a_coarse_gauge_are_not_taken_for_the_truth(count):
+    time, held, errors = np.arange(float(count)), [], []
+    for rng in map(np.random.default_rng, range(12)):
+        truth = 7 + rng.random() - rng.uniform(0.5, 2) * time / count
+        readings = np.round(2 * truth) / 2
+        table = smooth(time, readings).table
+        held.append((table.low < truth) & (truth < table.high))
+        errors.append([table.estimate - truth, readings - truth, table["std"]])
+    ours, raw, std = np.sqrt(np.mean(np.square(errors), axis=(0, 2)))
+    assert np.mean(held) > 0.85 and ours < 0.8 * raw and std < 0.25
 
 
 def test_a_step_is_kept_sharp_and_noted():
@@ -109,7 +122,8 @@ def test_a_wild_reading_is_flagged_and_corrected(wild, forward):
     assert 14 in [note.row for note in result.notes] or (forward and wild > READINGS[12])
     assert np.abs(result.table.estimate - TRUTH[:20])[16:].max() < 3
     if not forward:
-        assert result.table.flagged.tolist() == [i == 12 for i in range(20)]
+        ordinary = (np.abs(NOISE[:20]) < 3) & (np.arange(20) != 12)
+        assert result.table.flagged[12] and not result.table.flagged[ordinary].any()
         assert abs(result.table.estimate[12] - TRUTH[12]) < 1
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
+from wearcast.core.gauge import last_place
 from wearcast.screening.history import History
 
 _FASTER = 1.5  # A jump is to at least this many times the earlier rate.
@@ -53,7 +54,7 @@ def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
     freedom = np.maximum(count - 2, 1)
     squares = np.where(count > 2, total(old * residual**2), gap**2)
     groups = pd.factorize(pd.Series([asset.group for asset in assets], dtype=object))[0] + 1
-    noise = np.maximum(_noise(squares, freedom, groups, count > 2), gauge_step(value) / 12**0.5)
+    noise = np.maximum(_noise(squares, freedom, groups, count > 2), last_place(value) / 12**0.5)
     chance = min(_FALSE_ALARMS / len(assets), ndtr(-_THRESHOLDS[0]))
     threshold = min(max(-stdtrit(freedom.sum(), chance), -ndtri(chance)), _THRESHOLDS[1])
     after = before + gain
@@ -61,17 +62,6 @@ def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
     jumped = (sign * gap > threshold * noise) & (sign * after > _FASTER * np.abs(before))
     names = pd.Index([asset.name for asset in assets], dtype=object)
     return pd.DataFrame({"before": before, "after": after}, names)[jumped]
-
-
-def gauge_step(values: FloatArray) -> float:
-    """The last decimal place to which most readings were typed, or at least a millionth of them."""
-    size = float(np.median(np.abs(values))) if len(values) else 0.0
-    if not size:
-        return 0.0
-    steps = 10.0 ** (np.floor(np.log10(size)) - np.arange(7))
-    counts = values[:: 1 + len(values) // 2000, None] / steps
-    typed = (np.abs(counts - counts.round()) < 1e-6).mean(axis=0) > 0.6
-    return float(steps[typed.argmax() if typed.any() else -1])
 
 
 def _window(history: History, since: float) -> tuple[Asset, FloatArray, FloatArray] | None:

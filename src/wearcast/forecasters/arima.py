@@ -47,7 +47,9 @@ class Arima:
         # The doubt in the drift acts as a lasting shift in the shocks.
         shocks = draws.normal("arima", count) + draws.normal("arima drift", 1) / np.sqrt(len(seen))
         shocks *= np.sqrt(variance * len(seen) / freedom) * student(draws, freedom)
-        changes = expected[:, None] + lfilter(ma, ar, shocks, axis=0) + steps.turns(count, draws)
+        changes = (
+            expected[:, None] + lfilter(ma, ar, shocks, axis=0) + steps.rate_changes(count, draws)
+        )
         return steps.forecast(changes, ahead, {"order": (len(ar) - 1, 1, len(ma) - 1)})
 
     def _fitted(self, changes: FloatArray) -> Any:

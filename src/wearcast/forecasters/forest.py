@@ -44,5 +44,5 @@ class Forest:
         changes = np.vstack([np.repeat(seen[-lags:, None], draws.count, axis=1), shocks])
         for i in range(count):
             changes[lags + i] += forest.predict(changes[i : lags + i][::-1].T)
-        future = changes[lags:] + steps.turns(count, draws)
+        future = changes[lags:] + steps.rate_changes(count, draws)
         return steps.forecast(future, ahead, {"lags": lags, "trees": self.trees})

@@ -5,7 +5,7 @@ After Lu et al., "Equipment degradation state prediction with an improved RVM".
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 
@@ -17,6 +17,8 @@ from wearcast.core.compiled import compiled
 from wearcast.core.draws import Draws
 from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
+from wearcast.forecasters.drift import Drift
+from wearcast.forecasters.skew import skewed
 from wearcast.forecasters.stepping import Steps, student, windows
 from wearcast.rvm.kernels import Radial, variance_gaussian
 from wearcast.rvm.model import Model, fit
@@ -123,7 +125,9 @@ class Lagged:
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         if (steps := Steps.of(asset.signal)) is None:
-            return None
+            # Two times show one change and no more, which is the model of `Drift`.
+            return Drift().forecast(asset, ahead, draws)
+        steps = steps if self.levels else steps.after_running_in()
         count, series = steps.count(ahead), steps.value if self.levels else np.diff(steps.value)
         if len(series) < max(_FEWEST, (self.lags or 0) + 6):
             changes = _about_mean(np.diff(steps.value), count, draws)
@@ -138,8 +142,11 @@ class Lagged:
             }
             if self.levels:
                 return steps.forecast(np.diff(changes, axis=0, prepend=0), ahead, details)
-        changes += steps.quickening + steps.turns(count, draws)
-        return steps.forecast(changes, ahead, details)
+        changes += steps.recent_change - steps.mean_change + steps.rate_changes(count, draws)
+        plain = steps.forecast(changes, ahead, details)
+        return replace(
+            plain, paths=skewed(plain.paths, ahead, asset, plain.rate, asset.signal.span)
+        )
 
     def _search(self, entries: int) -> LagSearch:
         search = (LagSearch.thorough if self.thorough else LagSearch.quick)(entries)

@@ -1,6 +1,6 @@
 """For forecasters that count in even steps: readings onto such steps, and paths back off them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -13,8 +13,10 @@ from wearcast.core.forecast import Forecast
 
 _MOST_STEPS = 240
 _LEAST_REACH = 24
-_FADING = 3.0  # The recent pace weighs the last reading e^3 times as much as the first.
-_TURN = 0.6  # The share by which a pace typically changes over as long again as its record.
+_FADING = 3.0  # The recent rate weighs the last reading e^3 times as much as the first.
+_RATE_CHANGE = 0.5  # The share by which a rate typically changes over as long again as its record.
+_RUNNING_IN = 2.0  # First changes that are this many times the later ones are running in.
+_FEWEST_TO_CURVE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,22 +58,63 @@ class Steps:
         value, noise = (value - value[-1]) / (scale or 1), _hidden_noise(signal, step)
         return cls(value, float(step), -float(time[-1]), origin, scale, noise)
 
-    @cached_property
-    def quickening(self) -> float:
-        """How far the recent change per step is above the record's mean change."""
-        place = np.arange(len(self.value))
-        weight = np.exp(_FADING * place / place[-1])
-        lever = weight * (place - weight @ place / weight.sum())
-        return float(lever @ self.value / (lever @ place)) - self.pace
+    def after_running_in(self) -> "Steps":
+        """Without the first few steps, if wear was far faster in them than it has been since."""
+        changes, first = np.diff(self.value) * np.sign(self.mean_change), 0
+        while first < len(changes) - 2 and first <= len(changes) // 4:
+            if changes[first] <= _RUNNING_IN * np.sqrt(np.mean(changes[first + 1 :] ** 2)):
+                break
+            first += 1
+        return replace(self, value=self.value[first:])
 
     @property
-    def pace(self) -> float:
+    def mean_change(self) -> float:
         return -float(self.value[0]) / (len(self.value) - 1)
 
-    def turns(self, count: int, draws: Draws) -> FloatArray:
-        """Changes of pace to come, which no window of past steps can show. Their mean is 0."""
-        size = np.hypot(_TURN * (self.pace + self.quickening), self.quickening)
-        return size / np.sqrt(len(self.value) - 1) * _walks(draws)[:count]
+    @cached_property
+    def recent_change(self) -> float:
+        """The change per step, by a line that weighs recent levels most."""
+        return float(self._fitted(1)[0][1]) / (len(self.value) - 1)
+
+    def rate_changes(self, count: int, draws: Draws) -> FloatArray:
+        """Changes of rate to come, which no window of past steps can show.
+
+        The rate follows a random walk. If it has been rising, paths also carry on anything from
+        minus one to two times that rise, since a speed-up may pass, last or feed itself.
+        """
+        steps, recent = len(self.value) - 1, self.recent_change
+        size = np.hypot(_RATE_CHANGE * recent, recent - self.mean_change)
+        changes = size / np.sqrt(steps) * _walks(draws)[:count]
+        if (rise := self._rise()) * recent > 0:
+            # The recent change describes a time about a quarter of a record ago.
+            records = (np.arange(count)[:, None] + 0.5) / steps + 0.25
+            changes += rise * records * (3 * draws.uniform("rise", 1)[0] - 1)
+        return changes
+
+    def _rise(self) -> float:
+        """How much the change per step grows in one record, shrunk where noise could explain it."""
+        if len(self.value) < _FEWEST_TO_CURVE:
+            return 0.0
+        coefficients, variance = self._fitted(2)
+        curve, steps = float(coefficients[2]), len(self.value) - 1
+        # Neighbouring errors are alike, so a long record counts as eight independent levels.
+        variance *= max(steps / 8, 1)
+        return 2 * curve / steps * curve**2 / (curve**2 + 4 * variance + 1e-300)
+
+    def _fitted(self, degree: int) -> tuple[FloatArray, float]:
+        """A polynomial in records since the last level, and the variance of its highest term."""
+        time = np.linspace(-1, 0, len(self.value))
+        weight = np.exp(_FADING * time / 2)
+        design, target = (
+            weight[:, None] * time[:, None] ** np.arange(degree + 1),
+            weight * self.value,
+        )
+        inverse = np.linalg.inv(design.T @ design)
+        coefficients = inverse @ (target @ design)
+        misses = target - design @ coefficients
+        return coefficients, float(misses @ misses * inverse[-1, -1]) / (
+            len(time) - degree - 1 or 1
+        )
 
     def count(self, ahead: FloatArray) -> int:
         """How many steps to take one by one: to the last time, or as far again as the record."""
@@ -81,7 +124,7 @@ class Steps:
     def forecast(
         self, changes: FloatArray, ahead: FloatArray, details: dict[str, object]
     ) -> Forecast:
-        """From `count` rows of sampled changes. Past them, each path keeps its own later pace."""
+        """From `count` rows of sampled changes. Past them, each path keeps its own later rate."""
         place, count = ((ahead + self.lag) / self.step)[:, None], len(changes)
         shares = (place - np.arange(count)).clip(0, 1)
         shares[:, count // 3 :] += (place - count).clip(0) / (count - count // 3)

@@ -34,14 +34,8 @@ NAMES = np.array([law.name for law, weights in CATALOGUE for _ in weights])
 WEIGHTS = np.concatenate([weights for _, weights in CATALOGUE], dtype=float)
 WEIGHTS /= WEIGHTS.sum()
 SPEED_UPS = np.equal(NAMES, "speed_up")
-# The laws whose rate rises.
-UPWARD = np.concatenate(
-    [np.diff(law.shape(array([[0.0], [0.5], [1.0]])), 2, axis=0)[0] > 1e-9 for law, _ in CATALOGUE]
-)
 _FIRST = np.sort(np.unique(NAMES, return_index=True)[1])
 RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
-# The cells, by law and ratio, of a straight line whose level wanders far more than the noise.
-RANDOM_WALKS = np.outer(NAMES == "linear", RATIOS[:, 1] >= 1)
 
 SIZE_SPREAD = 2.0
 
@@ -73,7 +67,7 @@ OVERALL /= OVERALL.sum()
 @lru_cache(maxsize=1024)
 def default_priors(readings: int, weight: float = 1.0) -> tuple[Prior, ...]:
     """The fewer the readings, the more of their range may be noise."""
-    noisier = np.array([1 + 4 / max(readings - 1, 1) ** 2, 1, 1])
+    noisier = np.array([1 + 8 / max(readings - 1, 1) ** 2, 1 + 4 / readings, 1])
     size, size_spread = np.zeros(len(NAMES)), np.full(len(NAMES), SIZE_SPREAD)
     with np.errstate(divide="ignore"):
         return tuple(

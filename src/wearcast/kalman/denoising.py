@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.draws import Draws
+from wearcast.core.gauge import Rounding
 from wearcast.kalman.als import autocovariance_least_squares
 from wearcast.kalman.evidence import LEAST_NOISE, Grid, Model, Record, explore, extend, likeliest
 from wearcast.kalman.families import Family, families_for
@@ -34,13 +35,14 @@ class LawFit:
     origin: float
     length: float
     scale: float
+    rounding: Rounding
 
     @property
     def noise_variance(self) -> float:
         """The posterior median."""
         variances = _joined([grid.noise_variance for grid in self.grids])
         middle = np.quantile(variances, 0.5, weights=_weights(self.grids), method="inverted_cdf")
-        return self.scale**2 * float(middle)
+        return float(self.rounding.of_one_reading(self.scale**2 * middle))
 
     @property
     def process_variance(self) -> float:
@@ -144,16 +146,18 @@ def fit_law(time: FloatArray, value: FloatArray, start: float | None, recipe: Re
     length, centre = float(time[-1]) - origin, float(value[-1])
     scale = float(np.ptp(value)) or abs(centre) or 1.0
     process, noise = recipe.process_variance, recipe.noise_variance
+    rounding = Rounding.of(value) if recipe.variances == "auto" and noise is None else Rounding()
     record = Record(
         (time - origin) / length,
         (value - centre) / scale,
         -centre / scale,
         None if process is None else process * length / scale**2,
         None if noise is None else max(noise / scale**2, LEAST_NOISE),
+        max(rounding.shared_variance / scale**2, LEAST_NOISE),
     )
     bending = recipe.variances == "auto" and process is None
     grids = _explored(_models(families_for(str(recipe.law)), len(time), bending), record)
-    found = LawFit(record, grids, origin, length, scale)
+    found = LawFit(record, grids, origin, length, scale, rounding)
     if recipe.variances == "auto" or None not in (process, noise):
         return found
     best = found.best

@@ -27,7 +27,8 @@ _DEPTH = 8.0
 class Record:
     """Readings in record units: the last age is 1, and the values span 1.
 
-    `zero` is where the user's zero lies. The variances are those given by hand, if any.
+    `zero` is where the user's zero lies. The variances are those given by hand, if any. The
+    noise variance is otherwise sought from `least_noise` up.
     """
 
     age: FloatArray
@@ -35,6 +36,7 @@ class Record:
     zero: float
     process_variance: float | None = None
     noise_variance: float | None = None
+    least_noise: float = LEAST_NOISE
 
     def thinned(self, most: int) -> "Record":
         kept = np.linspace(0, len(self.age) - 1, min(most, len(self.age))).round().astype(int)
@@ -52,7 +54,7 @@ class Model:
 
     family: Family
     kind: Literal["anchored", "free", "bending"]
-    still: float = 0.75
+    still: float = 0.4
 
     @property
     def odds(self) -> float:
@@ -151,7 +153,7 @@ def _ratio_prior(model: Model, record: Record) -> tuple[FloatArray, list[float]]
     knots = np.array([0.003 / count, 1 / count, 0.3 * hiding, 10 * hiding, 1e5 * hiding]) / span
     knots[0] = min(knots[0], record.process_variance or np.inf)
     knots[-1] = max(knots[-1], hiding / span / (record.noise_variance or np.inf))
-    return np.log(knots), [0, *(1 - (1 - model.still) * left for left in (1, 0.85, 0.03, 0))]
+    return np.log(knots), [0, *(1 - (1 - model.still) * left for left in (1, 0.8, 0.15, 0))]
 
 
 def _limits(model: Model, record: Record) -> FloatArray:
@@ -192,7 +194,7 @@ def _weigh(model: Model, record: Record, box: FloatArray, points: int) -> Grid:
     if known:
         variance = np.zeros_like(residual) + (noise or (process or 0) / ratio[:, None])
     else:
-        variance = np.maximum(residual / freedom, LEAST_NOISE)
+        variance = np.maximum(residual / freedom, record.least_noise)
         # What integrating over the noise variance adds to the likelihood's peak.
         constant += math.lgamma(freedom / 2) + freedom / 2 * (1 - math.log(freedom / 2))
     misfit = log_determinant + np.log(information) + freedom * np.log(2 * np.pi * variance)

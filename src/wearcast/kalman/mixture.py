@@ -15,7 +15,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.compiled import compiled
-from wearcast.kalman.filter import Sweep, sweep, track
+from wearcast.kalman.filter import Sweep, sweep
 
 # No model is exactly right, so a long record counts as at most this many independent readings.
 _MOST_EVIDENCE = 400.0
@@ -40,22 +40,31 @@ class Filtered:
     end: Sweep
     size: FloatArray  # the best first size, and the sum of squares that it leaves
     residual: FloatArray
+    least_noise: float  # the least log noise that the gauge's rounding allows
 
     @classmethod
     def of(
-        cls, time: FloatArray, value: FloatArray, moves: FloatArray, ratios: FloatArray
+        cls,
+        time: FloatArray,
+        value: FloatArray,
+        moves: FloatArray,
+        ratios: FloatArray,
+        rounding: float = 0.0,
     ) -> "Filtered":
         wanders = np.exp(2 * ratios.T[1:], order="C")
         end = sweep(value, moves, _level_time(time, moves), time[1:] - time[:-1], *wanders)
         size = end.cross / (end.information + 1e-300)
         residual = np.maximum(end.squares - size * end.cross, 1e-12)
-        return cls(time, value, moves, ratios, end, size, residual)
-
-    def smoothed(self, law: int, ratio: int) -> FloatArray:
-        moves, (_, level, rate) = self.moves[:, law].copy(), np.exp(2 * self.ratios[ratio])
-        level_steps = level * _level_time(self.time, moves[:, None])[:, 0]
-        size_steps = rate * np.diff(self.time)
-        return track(self.value, np.ones(len(self.value)), moves, level_steps, size_steps).level
+        return cls(
+            time,
+            value,
+            moves,
+            ratios,
+            end,
+            size,
+            residual,
+            math.log(rounding) if rounding else -1e3,
+        )
 
 
 def _level_time(time: FloatArray, moves: FloatArray) -> FloatArray:
@@ -100,7 +109,18 @@ def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Po
     log_variance, best = np.log(filtered.residual / max(steps, 1)), -np.inf
     fits = (filtered.size, filtered.residual, log_variance, end.information, end.log_determinant)
     for number, prior in enumerate(priors):
-        best = _weigh(*fits, filtered.ratios, steps, temper, *prior[:5], cells, number, best, depth)
+        best = _weigh(
+            *fits,
+            filtered.ratios,
+            filtered.least_noise,
+            steps,
+            temper,
+            *prior[:5],
+            cells,
+            number,
+            best,
+            depth,
+        )
         turns[number] = prior.turn
     laws = np.zeros(cells.shape[2])
     _normalise(cells[0], best, laws)
@@ -132,6 +152,7 @@ def _weigh(
     information: FloatArray,
     log_determinant: FloatArray,
     ratios: FloatArray,
+    least_noise: float,
     steps: int,
     temper: float,
     laws: FloatArray,
@@ -170,6 +191,8 @@ def _weigh(
                     break
                 s += min(max(step, -1.5), 1.5)
                 fit = residual * math.exp(-2 * s)
+            if s < least_noise:
+                s, fit = least_noise, residual * math.exp(-2 * least_noise)
             known *= fit / residual
             widen, miss = 1 + size_spread[k] ** 2 * known, fitted[v, k] - size[k]
             deviance = log_determinant[v, k] + fit + 2 * steps * s + miss * miss * known / widen
@@ -177,7 +200,7 @@ def _weigh(
             cells[0, number, k, v] = laws[k] - (temper * deviance + penalty) / 2
             best = max(best, cells[0, number, k, v])
             cells[1, number, k, v] = s
-            cells[2, number, k, v] = 1 / math.sqrt(2 * fit + tight)
+            cells[2, number, k, v] = 1 / math.sqrt(2 * (fit if s > least_noise else steps) + tight)
             cells[3, number, k, v] = fitted[v, k] - miss / widen
             cells[4, number, k, v] = size_spread[k] / math.sqrt(widen)
     return best

@@ -11,16 +11,9 @@ from wearcast.kalman.mixture import Posterior
 
 # Some futures are calmer than the past and some far rougher: the log spread of that factor.
 _ROUGHNESS = 1.1
-# Wear runs away more often than it stops. Paths whose draw is above the onset speed up for a while,
-# the more so the more their rate may turn, or has been seen to wander.
-_ONSET = 1.0
-_RUN_AWAY_BY_TURN = 4.5
-_RUN_AWAY_BY_WANDER = 2.6
-# A few readings can only hint at an upward curve, so the hint widens the fast side of the band.
-_RUN_AWAY_BY_HINT = 130.0
 
 # The rows of the paths' starting state.
-_LEVEL, _SIZE, _NOISE, _LEVEL_WANDER, _RATE_WANDER, _TURN, _GROWTH = range(7)
+_LEVEL, _SIZE, _NOISE, _LEVEL_WANDER, _RATE_WANDER, _TURN = range(6)
 
 
 def draw(
@@ -29,26 +22,23 @@ def draw(
     ahead: FloatArray,
     draws: Draws,
     known: float = 1.0,
-    hint: float = 0.0,
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Paths, and each one's noise and present rate, in record units.
 
     `moves` has a row per step of `ahead`. `known` is the length of experience behind the
     forecast, which sisters may make longer than the record. Wander runs on the log of age, so that
-    it adds as much from ten such lengths to twenty as from one to two. `hint` is how far the
-    readings suggest an upward curve that they cannot confirm.
+    it adds as much from ten such lengths to twenty as from one to two.
     """
     filtered, steps = posterior.filtered, len(moves)
     picked = _pick(posterior.weight, draws.ranks("kalman cell"))
-    paths, state = np.empty((steps + 1, draws.count)), np.empty((_GROWTH + 1, draws.count))
+    paths, state = np.empty((steps + 1, draws.count)), np.empty((_TURN + 1, draws.count))
     _start(
         (posterior.log_noise, posterior.log_noise_spread, posterior.size, posterior.size_spread),
         posterior.turns,
         filtered.end[4:],
         np.exp(filtered.ratios),
         picked,
-        draws.normal("kalman start", 6),
-        _RUN_AWAY_BY_TURN + _RUN_AWAY_BY_HINT * hint,
+        draws.normal("kalman start", 5),
         state,
     )
     rate = state[_SIZE] * moves[0].take(picked[1]) / ahead[1]
@@ -80,7 +70,6 @@ def _start(
     ratios: FloatArray,
     picked: IntArray,
     z: FloatArray,
-    by_turn: float,
     state: FloatArray,
 ) -> None:
     log_noise, log_noise_spread, first_size, first_size_spread = cells
@@ -97,16 +86,10 @@ def _start(
         size = last_size[v, k] + first * size_gain[v, k] + size_on_level[v, k] * miss
         size += noise * math.sqrt(size_variance[v, k]) * z[3, j]
         rate_wander = noise * ratios[v, 2]
-        growth = by_turn * turns[h, k] + _RUN_AWAY_BY_WANDER * rate_wander / (
-            rate_wander + abs(size)
-        )
         state[_LEVEL, j] = level[v, k] + first * level_gain[v, k] + miss
         state[_SIZE, j], state[_NOISE, j] = size, noise
         state[_LEVEL_WANDER, j], state[_RATE_WANDER, j] = noise * ratios[v, 1], rate_wander * rough
-        state[_TURN, j], state[_GROWTH, j] = (
-            turns[h, k] * rough,
-            max(z[5, j] - _ONSET, 0.0) * growth,
-        )
+        state[_TURN, j] = turns[h, k] * rough
 
 
 @compiled
@@ -123,19 +106,18 @@ def _walk(
     # The inner loop writes to fresh arrays only, so that it can work on many paths at once.
     level, size, move = np.empty(count), np.empty(count), np.empty(count)
     level_wander, rate_wander = state[_LEVEL_WANDER], state[_RATE_WANDER]
-    turn, growth = state[_TURN], state[_GROWTH]
+    turn = state[_TURN]
     for j in range(count):
         paths[0, j] = level[j] = state[_LEVEL, j]
         size[j] = state[_SIZE, j]
     for i in range(len(moves)):
         clock = known * math.log((known + ahead[i + 1]) / (known + ahead[i]))
-        onset = math.exp(-ahead[i] / known) - math.exp(-ahead[i + 1] / known)
         step, turning = math.sqrt(clock), math.sqrt(clock / known)
         for j in range(count):
             move[j] = moves[i, np.uint64(law[j])]
         first, second, third = normal[3 * i], normal[3 * i + 1], normal[3 * i + 2]
         for j in range(count):
-            x = turn[j] * turning * first[j] + growth[j] * onset
+            x = turn[j] * turning * first[j]
             # x + sqrt(1 + x^2) is exp(asinh(x)): a factor as likely to halve as to double.
             later = size[j] * (x + math.sqrt(1 + x * x)) + rate_wander[j] * step * second[j]
             wander = level_wander[j] * math.sqrt((abs(move[j]) + clock) / 2) * third[j]

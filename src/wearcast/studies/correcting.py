@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
+from wearcast.core.gauge import Rounding
 from wearcast.kalman.denoising import fitted
 from wearcast.kalman.fitted import Estimates, Fit
 from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
@@ -38,6 +39,7 @@ def screened(time: FloatArray, value: FloatArray, start: float | None, recipe: R
     found = fit.estimates(time, value, used)
     # A step is no Gaussian wander, so part of it passes for noise and clean readings get moved.
     # The sign is that the estimates are far less sure than the readings between the steps.
+    noise = max(noise, Rounding.of(value[used]).shared_variance ** 0.5)
     stepped = bool(
         recipe == Recipe(recipe.law) and freedom > 6 and np.median(found.std) > 2 * noise
     )

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from wearcast.core.gauge import last_place
 from wearcast.fleet.changes import Standing, compare, latest_times
-from wearcast.fleet.rate_jumps import gauge_step, rate_jumps
+from wearcast.fleet.rate_jumps import rate_jumps
 from wearcast.jobs.thickness.readings import GROWTH
 from wearcast.jobs.thickness.schedule import Schedule
 
@@ -26,7 +27,7 @@ def field_rows(schedule: Schedule, due_by: float) -> pd.DataFrame:
     years = np.fmax(np.fmax(due, schedule.today) - working.time[2], 0) / schedule.year
     noise = 3 * schedule.readings.scatter or GROWTH * last
     call = np.fmax(last - 2 * rate * years - noise, schedule.limit)
-    if step := gauge_step(schedule.readings.typed):
+    if step := last_place(schedule.readings.typed):
         size = 10 ** np.floor(np.log10(np.median(np.abs(schedule.readings.typed))))
         step = np.clip(step, size / 1000, size / 10)
         call = (np.ceil(np.round(call / step, 6)) * step).round(9)

@@ -1,0 +1,59 @@
+"""What the readings show about the step to which a gauge rounds them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+
+_COARSEST = 0.1  # of the readings' size; a lone change that is larger is taken to be real
+
+
+class Rounding(NamedTuple):
+    """A gauge's `step`, and about how many readings share one rounding error."""
+
+    step: float = 0.0
+    sharing: float = 1.0
+
+    @classmethod
+    def of(cls, values: FloatArray, place: float = 0.0) -> "Rounding":
+        """Rounding shows when readings repeat. The step is then the one that they all lie on.
+
+        Too few distinct readings go by the decimal `place` of like ones, or else by their own.
+        """
+        changes = np.count_nonzero(np.diff(values))
+        if changes >= len(values) - 1:
+            return cls()
+        gaps = np.diff(np.unique(values))
+        step = float(gaps.min()) if len(gaps) else np.inf
+        even = bool((np.abs(gaps / step - np.round(gaps / step)) < 0.1).all())
+        coarsest = _COARSEST * float(np.abs(values).max())
+        if not even or (len(gaps) < 2 and step > coarsest):
+            step = min(step, place or last_place(values), coarsest)
+        # A run of equal readings shares its error, but over several runs the errors cancel.
+        return cls(step, max(len(values) / (changes + 1) ** 1.5, 1.0))
+
+    @property
+    def variance(self) -> float:
+        """Of one reading's rounding error, which is uniform over a step."""
+        return self.step**2 / 12
+
+    @property
+    def shared_variance(self) -> float:
+        """The larger variance to give a filter, which takes all errors as independent."""
+        return self.variance * self.sharing
+
+    def of_one_reading(self, variance: FloatArray | float) -> FloatArray:
+        """A noise variance that was held to at least `shared_variance`, without that allowance."""
+        return np.maximum(variance - self.shared_variance, 0) + self.variance
+
+
+def last_place(values: FloatArray) -> float:
+    """The last decimal place to which most readings were typed, or at least a millionth of them."""
+    size = float(np.median(np.abs(values))) if len(values) else 0.0
+    if not size:
+        return 0.0
+    steps = 10.0 ** (np.floor(np.log10(size)) - np.arange(7))
+    counts = values[:: 1 + len(values) // 2000, None] / steps
+    typed = (np.abs(counts - counts.round()) < 1e-6).mean(axis=0) > 0.6
+    return float(steps[typed.argmax() if typed.any() else -1])
