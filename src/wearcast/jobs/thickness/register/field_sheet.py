@@ -30,7 +30,9 @@ _VALUE, _DATE = "Thickness", "Date"
 def sheet_columns(locations: "Locations", rows: pd.DataFrame) -> dict[str, tuple[str, Any]]:
     """Each column's header and cells, by its role. The blank boxes have None for cells."""
     register = locations.register
-    own, unit = register.columns, f" ({register.unit})" if register.unit else ""
+    own, unit = dict(register.columns), f" ({register.unit})" if register.unit else ""
+    if own.get("point") == "Position" and "Point" not in own.values():
+        own["point"] = "Point"  # Joining files supplies "Position"; every round's sheet is alike.
     columns = {"group": (own["group"], rows["group"])} if "group" in rows else {}
     for name, usual, roles in (
         ("asset", "Location", [r for r in register.naming_roles if not r.startswith("point")]),

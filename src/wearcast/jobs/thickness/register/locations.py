@@ -26,18 +26,16 @@ from wearcast.jobs.thickness.register.pipe_data import UNIT_HEADERS, PipeData
 from wearcast.jobs.thickness.register.required import PipeWorking, required_walls, schedule_walls
 from wearcast.jobs.thickness.register.wall_units import (
     check_limits,
-    in_one_unit,
     stated_unit,
 )
 from wearcast.jobs.thickness.rule import CAPS, class_called
-from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.scales import check_one_unit
 from wearcast.tables.schema.events import with_any_events
 from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.layouts import Layout, says
-from wearcast.tables.schema.roles import quantities
+from wearcast.tables.schema.row_units import in_one_unit
 from wearcast.tables.table import Table
 
 _SHARED = ("asset", "time", "value", "below", "group")
@@ -73,7 +71,7 @@ def read_locations(
 ) -> Locations:
     """`options` are those of `assess_thickness`."""
     given = {option: options[option] for option in (*_SHARED, *OPTIONS)}
-    events = options["events"]
+    table, events = in_one_unit(table), options["events"]
     unmarked = (
         {"replaced": "none"} if isinstance(events, str) and says(table, [events], "none") else {}
     )
@@ -82,7 +80,7 @@ def read_locations(
     values = {o: given[o] for o in OPTIONS if given[o] is not None and o not in named}
     choices = {option: given[option] for option in _SHARED}
     choices |= {"events": events, "encoding": options["encoding"]}
-    table, register, layout = _understood(table, choices, found | named, options)
+    table, register, layout = _understood(table, choices, found | named, options["unit"])
     data = PipeData(table, found | named, values, register.unit)
     owners = RowOwners(layout, register.assets)
 
@@ -131,45 +129,25 @@ def read_locations(
 
 
 def _understood(
-    table: Table,
-    choices: Mapping[str, Any],
-    own: Mapping[str, list[str]],
-    options: Mapping[str, Any],
+    table: Table, choices: Mapping[str, Any], own: Mapping[str, list[str]], unit: str | None
 ) -> tuple[Table, Register, Layout]:
-    """The register in one unit. Where that takes converting, the table is understood twice."""
+    """The register. If only `unit` says what its readings are in, it is understood twice."""
     reserved = {c: option.replace("_", " ") for option, columns in own.items() for c in columns}
     for about in UNIT_HEADERS.values():
         if column := units_column(table, "pressure", about):
             reserved[column] = "unit"
-    if by_row := units_column(table, "length"):
-        reserved[by_row] = "unit"
-
-    def understood(table: Table) -> tuple[Register, Layout]:
-        return understand(table, choices, reserved, units=False)
-
-    register, layout = understood(table)
+    register, layout = understand(table, choices, reserved, units=False)
     walls, limit = [one.value for one in layout.read], register.columns.get("limit")
     limit_unit = table.units.get(limit, "") if limit else readings(choices["below"])[2]
-    labelled = bool(options["unit"] or by_row or (register.unit and limit_unit))
-    unit = stated_unit(options["unit"], register.unit)
-    if by_row or (unit and not register.unit):
-        lengths = [*own.get("nominal", ()), *own.get("structural_minimum", ())]
-        lengths += [c for c in quantities(table, reserved) if words.holds(c, words.LOWER_LIMIT)]
-        table, unit = in_one_unit(table, walls, filter(None, [limit, *lengths]), by_row, unit)
-        register, layout = understood(table)
+    labelled = bool(unit or (register.unit and limit_unit))
+    if (unit := stated_unit(unit, register.unit)) != register.unit:
+        table = replace(table, units={**table.units, **dict.fromkeys(walls, unit)})
+        register, layout = understand(table, choices, reserved, units=False)
     for marks in own.get("replaced", ()):
         register = with_any_events(register, table, layout, marks, marks)
     check_one_unit(table, walls[0], register.assets, wall=True)
-    notes = check_limits(table, register.assets, labelled)
-    if by_row:
-        notes.append(
-            Note("assumed", f'Took "{by_row}" as each row\'s unit; results are in {unit}.')
-        )
-    return (
-        table,
-        replace(register, unit=unit or limit_unit, notes=(*register.notes, *notes)),
-        layout,
-    )
+    notes = (*register.notes, *check_limits(table, register.assets, labelled))
+    return table, replace(register, unit=unit or limit_unit, notes=notes), layout
 
 
 def _found_note(found: Mapping[str, list[str]]) -> list[Note]:

@@ -1,14 +1,13 @@
-"""Bringing a register's walls into one unit, and asking where its limits seem to be in another."""
+"""The unit of a register's walls, and asking where its limits seem to be in another."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.units import factor, quantity_of, same_unit
+from wearcast.core.units import quantity_of, same_unit
 from wearcast.tables.questions import Question, counted, quoted
 from wearcast.tables.table import Table
 
@@ -21,33 +20,8 @@ def stated_unit(unit: str | None, header: str) -> str:
     if unit is not None and quantity_of(str(unit)) != "length":
         raise InputError(f'The unit must be mm, in or mil; got "{unit}".', "unit")
     if unit and header and not same_unit(unit, header):
-        raise InputError(f"The table's header says {header}, not {unit}.", "unit")
+        raise InputError(f"The table says {header}, not {unit}.", "unit")
     return header or unit or ""
-
-
-def in_one_unit(
-    table: Table, readings: Sequence[str], others: Iterable[str], column: str | None, unit: str
-) -> tuple[Table, str]:
-    """The table with its walls in one unit, and that unit: `unit`, or else the column's commonest.
-
-    `column` gives each row's unit. It holds for the `readings`, and for those of the `others` whose
-    headers have none.
-    """
-    by_row = np.ones(len(table.rows))
-    if column is not None:
-        codes, names = table.labels(column)
-        known = codes >= 0
-        by_header = bool(unit) and any(name in table.units for name in readings)
-        unit = unit or str(names[np.bincount(codes[known]).argmax()])
-        by_row = np.array([factor(str(name), unit) for name in (*names, unit)])[codes]
-        read = np.isfinite([table.numbers(name) for name in readings]).any(axis=0)
-        if (unknown := read & ~known).any() and len(set(by_row[known])) > 1 and not by_header:
-            place = table.place(column, table.rows[unknown.argmax()])
-            raise Question(f"{place}: the reading's unit is blank. Fill it in.")
-    walls = [*readings, *(name for name in others if name not in table.units)]
-    frame = table.frame.assign(**{name: (table.numbers(name) * by_row).round(10) for name in walls})
-    units = {name: unit for name in walls if name not in table.units}
-    return replace(table, frame=frame, units={**table.units, **units}), unit
 
 
 def check_limits(table: Table, assets: Sequence[Asset], labelled: bool) -> list[Note]:
