@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 PAST_LIMIT, OVERDUE, RATE_JUMP = "newly past the limit", "newly overdue", "rate jump"
 EARLIER, NOT_READ = "due earlier", "due but not read"
 COLUMNS = ["asset", "change", "before", "after", "quantity"]
-_SOONER = 0.25  # The share of the remaining time by which a forecast's date must move.
+_SOONER = 0.25  # The share of the remaining time by which a median life must shorten.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,8 @@ class Standing:
     """Where each asset stands. Times are numbers on the register's clock.
 
     `read` is the time of its latest reading, or NaN if it has none. `due` is when it next needs
-    attention. A later assessment has it due earlier if that is before `earlier_than`.
+    attention. A later assessment has it due earlier only if its `expected` time is then before
+    this one's `earlier_than`, so that a date which merely wavers is not listed.
     """
 
     names: Sequence[Hashable]
@@ -39,18 +40,19 @@ class Standing:
     reading: FloatArray
     past_limit: BoolArray
     due: FloatArray
+    expected: FloatArray
     earlier_than: FloatArray
 
     def of(self, names: Sequence[Hashable]) -> "Standing":
         """The standing of these assets. One that is not here has never been read."""
         place = {name: at for at, name in enumerate(self.names)}
         at = np.array([place.get(name, -1) for name in names], int)
-        read, reading, due, earlier_than = (
+        read, reading, due, expected, earlier_than = (
             np.append(column, np.nan)[at]
-            for column in (self.read, self.reading, self.due, self.earlier_than)
+            for column in (self.read, self.reading, self.due, self.expected, self.earlier_than)
         )
         past_limit = np.append(self.past_limit, False)[at]
-        return Standing(names, read, reading, past_limit, due, earlier_than)
+        return Standing(names, read, reading, past_limit, due, expected, earlier_than)
 
 
 def no_changes() -> pd.DataFrame:
@@ -103,12 +105,12 @@ def compare(
     """
     since, today = period
     blank = np.zeros(0)
-    was = (before or Standing([], blank, blank, blank > 0, blank, blank)).of(after.names)
+    was = (before or Standing([], blank, blank, blank > 0, blank, blank, blank)).of(after.names)
     names = np.fromiter(after.names, object)
     read, known = after.read > since, np.isfinite(was.read)
     spent = after.past_limit & ~was.past_limit
     overdue = (after.due <= today) & ~(was.due <= since) & np.isfinite(after.read) & ~spent
-    earlier = read & known & (after.due < was.earlier_than) & ~after.past_limit
+    earlier = read & (after.due < was.due) & (after.expected < was.earlier_than) & ~after.past_limit
     # With no new reading anywhere there was no round, so nothing was missed.
     missed = ~read & (np.where(known, was.due, after.due) <= today) & read.any()
     rates = jumps.reindex(pd.Index(names, dtype=object)).to_numpy(float).T
@@ -144,10 +146,11 @@ def _standing(assessment: "Assessment", since: float) -> Standing:
     now = np.array([assessment.cases[name].now for name in names])
     past_limit = (table["status"] == "past_limit").to_numpy()
     due = np.where(past_limit, np.nan, now + table["life_low"].to_numpy())
-    left = np.minimum(due, now + assessment.horizon) - since
+    median = now + table["life_median"].to_numpy()
+    left = np.minimum(median, now + assessment.horizon) - since
     reading = table["last_reading"].to_numpy(float)
     read = latest_times(assessment, names)
-    return Standing(names, read, reading, past_limit, due, since + (1 - _SOONER) * left)
+    return Standing(names, read, reading, past_limit, due, median, since + (1 - _SOONER) * left)
 
 
 def _times(clock: Clock, numbers: FloatArray) -> Any:

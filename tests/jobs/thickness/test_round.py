@@ -13,11 +13,11 @@ def filled(path, plant, date, change=lambda rows: None):
     """Type the inspector's readings into the sheet's own boxes, and return what was typed."""
     rows = pd.read_excel(path, engine="calamine", dtype={"Replaced?": object})
     rows["Date"] = pd.Timestamp(date)
-    rows[WALL] = plant.read(rows["CML"], rows["Point"], date)
+    rows[WALL] = plant.read(rows["CML"], rows["Position"], date)
     rows.loc[rows["CML"].duplicated(), "Date"] = pd.NaT  # One date for each location.
     change(rows)
     book = openpyxl.load_workbook(path)
-    for name in ("CML", "Point", "Date", WALL, "Replaced?"):
+    for name in ("CML", "Position", "Date", WALL, "Replaced?"):
         for row, value in enumerate(rows[name].tolist(), 2):
             cell = book.active.cell(row, rows.columns.get_loc(name) + 1)
             cell.value = None if pd.isna(value) else value
@@ -63,8 +63,8 @@ def test_two_rounds_with_no_editing_between_them(plant, register, tmp_path, monk
         rows.loc[at[skipped], ["Date", WALL]] = [pd.NaT, np.nan]
         rows.loc[at[holed][-1], WALL] = 2.5
         rows.loc[at[renewed], WALL], rows.loc[at[renewed][0], "Replaced?"] = 8.5, "yes"
-        rows.loc[at[faster][0], WALL] -= 1.0
-        rows.loc[len(rows), ["CML", "Point", "Date", WALL]] = [
+        rows.loc[at[faster][0], WALL] -= 0.5
+        rows.loc[len(rows), ["CML", "Position", "Date", WALL]] = [
             "X-9",
             "Top",
             rows["Date"].max(),
@@ -104,6 +104,7 @@ def test_a_reading_without_a_date_is_not_dropped(plant, register, tmp_path):
         {"CML": ["1.1", "1.10"]},
         {"Line": ["L1", "L2"], "CML": ["A", "A"]},
         {"Tag": ["A", "A"], "Position": [0, 90]},
+        {"Tag": ["A", "A"], "Point": [1, 2]},
         {"Tag": ["A", "A"], "Clock position": ["12:00", "6:00"]},
     ],
 )

@@ -87,5 +87,6 @@ def _standing(schedule: Schedule, since: float) -> Standing:
         schedule.working.thickness[2][point],
         schedule.past_limit[point],
         due,
+        due,
         due - np.maximum(_SOONER * (due - since), _MONTH * schedule.year),
     )

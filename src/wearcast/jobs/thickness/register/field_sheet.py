@@ -30,13 +30,11 @@ _VALUE, _DATE = "Thickness", "Date"
 def sheet_columns(locations: "Locations", rows: pd.DataFrame) -> dict[str, tuple[str, Any]]:
     """Each column's header and cells, by its role. The blank boxes have None for cells."""
     register = locations.register
-    own, unit = dict(register.columns), f" ({register.unit})" if register.unit else ""
-    if own.get("point") == "Position" and "Point" not in own.values():
-        own["point"] = "Point"  # Joining files supplies "Position"; every round's sheet is alike.
+    own, unit = register.columns, f" ({register.unit})" if register.unit else ""
     columns = {"group": (own["group"], rows["group"])} if "group" in rows else {}
     for name, usual, roles in (
         ("asset", "Location", [r for r in register.naming_roles if not r.startswith("point")]),
-        ("point", "Point", [r for r in register.naming_roles if r.startswith("point")]),
+        ("point", "Position", [r for r in register.naming_roles if r.startswith("point")]),
     ):
         if name in rows:
             columns |= _naming(rows[name], {role: own[role] for role in roles} or {name: usual})
@@ -81,7 +79,7 @@ def read_back(table: Table) -> Table:
         raise InputError(f"{place}: the reading has no date. Write the date on which it was taken.")
     note = Note(
         "assumed",
-        f"{table.source.name} is a field sheet, so only its names and its boxes were read.",
+        "It is a field sheet, so only its names and its boxes were read.",
     )
     kinds = {column: kind for column, kind in table.kinds.items() if column not in printed}
     return replace(table, frame=frame, kinds=kinds, notes=(*table.notes, note))
