@@ -3,7 +3,7 @@
 The register is assessed again as it stood on that date, and the two answers are compared.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.register import Register
 from wearcast.fleet.rate_jumps import rate_jumps
@@ -85,7 +84,7 @@ def assessment_changes(now: "Assessment", since: float) -> pd.DataFrame:
     today = np.fmax.reduce(after.read) if now.settings.as_of is None else now.settings.as_of
     jumps = rate_jumps([case.history for case in now.cases.values()], since)
     words = "asset", f"rate per {(clock.unit or 'unit time').removesuffix('s')}", "earliest end"
-    return compare(before, after, jumps, (since, today), clock, *words)
+    return compare(before, after, jumps, (since, today), clock.times, *words)
 
 
 def compare(
@@ -93,15 +92,16 @@ def compare(
     after: Standing,
     jumps: pd.DataFrame,
     period: tuple[float, float],
-    clock: Clock,
+    times: Callable[[FloatArray], Any],
     noun: str,
     rate: str,
     due: str,
 ) -> pd.DataFrame:
     """A row per change, the worst kind first and within each kind in the order of `after`.
 
-    `period` runs from the earlier date to today, and `jumps` has the rates that have jumped. The
-    last three arguments are what the table calls an asset, a rate and a due date.
+    `period` runs from the earlier date to today, and `jumps` has the rates that have jumped.
+    `times` turns numbers into due dates. The last three arguments are what the table calls an
+    asset, a rate and a due date.
     """
     since, today = period
     blank = np.zeros(0)
@@ -114,7 +114,7 @@ def compare(
     # With no new reading anywhere there was no round, so nothing was missed.
     missed = ~read & (np.where(known, was.due, after.due) <= today) & read.any()
     rates = jumps.reindex(pd.Index(names, dtype=object)).to_numpy(float).T
-    dates, nothing = [_times(clock, one.due) for one in (was, after)], np.full(len(names), None)
+    dates, nothing = [times(one.due) for one in (was, after)], np.full(len(names), None)
     kinds: list[tuple[str, Any, Any, Any, str]] = [
         (PAST_LIMIT, spent, was.reading, after.reading, "reading"),
         (OVERDUE, overdue, *dates, due),
@@ -151,7 +151,3 @@ def _standing(assessment: "Assessment", since: float) -> Standing:
     reading = table["last_reading"].to_numpy(float)
     read = latest_times(assessment, names)
     return Standing(names, read, reading, past_limit, due, median, since + (1 - _SOONER) * left)
-
-
-def _times(clock: Clock, numbers: FloatArray) -> Any:
-    return clock.times(np.where(np.isfinite(numbers), numbers, np.nan))

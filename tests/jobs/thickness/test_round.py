@@ -11,7 +11,7 @@ WALL, CALL = "Thickness (mm)", "Call engineer below (mm)"
 
 def filled(path, plant, date, change=lambda rows: None):
     """Type the inspector's readings into the sheet's own boxes, and return what was typed."""
-    rows = pd.read_excel(path, engine="calamine", dtype={"Replaced?": object})
+    rows = pd.read_excel(path, engine="openpyxl", dtype={"Replaced?": object})
     rows["Date"] = pd.Timestamp(date)
     rows[WALL] = plant.read(rows["CML"], rows["Position"], date)
     rows.loc[rows["CML"].duplicated(), "Date"] = pd.NaT  # One date for each location.

@@ -65,7 +65,7 @@ def location_changes(before: Schedule | None, after: Schedule, since: float) -> 
         _standing(after, since),
         jumps[~jumps.index.duplicated("last")],
         (since, after.today),
-        register.clock,
+        register.clock.whole_days,
         "location",
         f"{register.unit or 'thickness'} lost per year",
         "due date",

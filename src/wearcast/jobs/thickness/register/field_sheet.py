@@ -9,7 +9,7 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import JOINT
-from wearcast.tables import words
+from wearcast.tables.schema.roles import names_points
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
 
@@ -24,7 +24,7 @@ _PRINTED = {
     "limit": "Required",
     "call_below": "Call engineer below",
 }
-_VALUE, _DATE = "Thickness", "Date"
+_VALUE, _DATE, _REPLACED = "Thickness", "Date", "Replaced?"
 
 
 def sheet_columns(locations: "Locations", rows: pd.DataFrame) -> dict[str, tuple[str, Any]]:
@@ -43,7 +43,7 @@ def sheet_columns(locations: "Locations", rows: pd.DataFrame) -> dict[str, tuple
     time = _DATE if register.clock.calendar else own.get("time", "Year")
     if "group" in columns and any(own["group"] == own[role] for role in register.naming_roles):
         del columns["group"]
-    boxes = {"time": time, "value": _VALUE + unit, "replaced": "Replaced?", "remarks": "Remarks"}
+    boxes = {"time": time, "value": _VALUE + unit, "replaced": _REPLACED, "remarks": "Remarks"}
     return columns | {role: (header, None) for role, header in boxes.items()}
 
 
@@ -58,8 +58,9 @@ def _naming(names: pd.Series, headers: dict[str, str]) -> dict[str, tuple[str, A
 def read_back(table: Table) -> Table:
     """A field sheet without what was printed for reference. Any other table is returned as it is.
 
-    A date that was written once for a location holds for its other points. A reading with no date
-    at all is an error, since to skip it might hide a thin wall.
+    A date that was written once for a location holds for its other points. So does a replacement,
+    for those that read thicker than before. A reading with no date at all is an error, since to
+    skip it might hide a thin wall.
     """
     names = {split_unit(column)[0]: column for column in table.kinds}
     if _PRINTED["call_below"] not in names or _VALUE not in names:
@@ -68,12 +69,19 @@ def read_back(table: Table) -> Table:
     order = list(table.kinds)
     frame = table.frame.drop(columns=printed)
     before = order[: order.index(printed[0])]
-    places = [c for c in before if not words.holds(c, ("point", *words.SPOT))] or before
+    places = [c for c in before if not names_points(table, c) and c != "Point"] or before
     time = names.get(_DATE, order[order.index(names[_VALUE]) - 1])
-    if places:
-        dates = frame[time].groupby([frame[column] for column in places], dropna=False)
-        frame[time] = frame[time].fillna(dates.transform("first"))
-    read = np.isfinite(table.numbers(names[_VALUE]))
+    walls = table.numbers(names[_VALUE])
+    read = np.isfinite(walls)
+    shared: dict[str, Any] = {time: True}
+    if _REPLACED in names and _PRINTED["last_reading"] in names:
+        last = pd.to_numeric(table.frame[names[_PRINTED["last_reading"]]], errors="coerce")
+        shared[names[_REPLACED]] = walls > last.to_numpy(float, na_value=np.nan)
+    for column, where in shared.items() if places else ():
+        first = (
+            frame[column].groupby([frame[name] for name in places], dropna=False).transform("first")
+        )
+        frame[column] = frame[column].mask(frame[column].isna() & where, first)
     if (undated := read & frame[time].isna().to_numpy()).any():
         place = table.place(time, table.rows[undated.argmax()])
         raise InputError(f"{place}: the reading has no date. Write the date on which it was taken.")
