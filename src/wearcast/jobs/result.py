@@ -9,8 +9,10 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
 from wearcast.core.notes import Note
+from wearcast.core.register import Register
 from wearcast.evaluation.track_record import TrackRecord
 from wearcast.fleet.assessment import Assessment
+from wearcast.fleet.expected_failures import expected_failures
 
 BAND = (0.05, 0.5, 0.95)
 
@@ -51,6 +53,19 @@ class JobResult(Displayed):
 
     def probability_before(self, time: Any) -> pd.Series:
         return self.assessment.probability_before(time)
+
+    def expected_failures(self, times: Any, level: float | None = None) -> pd.DataFrame:
+        """A row per time: how many of the table's rows will be past their limit by then."""
+        settings = self.assessment.settings
+        level = settings.level if level is None else level
+        return expected_failures(
+            self._counted, self.probability_before, times, level, settings.seed
+        )
+
+    @property
+    def _counted(self) -> Register:
+        """The register with an asset for each row of the table."""
+        return self.assessment.register
 
     def __repr__(self) -> str:
         return "\n".join([str(self.table), *(f"{key}: {text}" for key, text in self.facts.items())])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
-from wearcast.simulate import accelerated, exchanger, exchangers, thickness
+from wearcast.simulate import accelerated, exchanger, exchangers, plant, thickness
 from wearcast.simulate.coupons import coupons
 from wearcast.simulate.dual_rate import seawater
 from wearcast.simulate.fouling_rig import fouling_rig
@@ -135,6 +135,12 @@ EXAMPLES = {
         "thickness",
         thickness.example_files,
         {"turnaround": "2030-04-01"},
+    ),
+    "round": Example(
+        "a plant's register with quadrants and pipe data, and its next round of readings",
+        "thickness",
+        plant.example_files,
+        {"since": "2026-01-01"},
     ),
     "fouling": Example(
         "two years of a heat exchanger's hourly tags, and its datasheet",

@@ -89,3 +89,17 @@ def simulate_plant(
         pd.MultiIndex.from_product([names, POINTS], names=["CML", "Point"]),
     )
     return SimulatedPlant(register, truth, noise)
+
+
+def example_files() -> dict[str, pd.DataFrame]:
+    """A register, and the next round of readings in a simpler file. In that round one wall is
+    under its limit, one corrodes faster, and one location is new."""
+    plant, date = simulate_plant(24), LAST_SURVEY
+    readings = plant.truth.index.to_frame(index=False).assign(Date=date)
+    walls = plant.read(readings["CML"].tolist(), readings["Point"].tolist(), date)
+    walls[2], walls[54] = 2.6, walls[54] - 0.7
+    readings["Thickness (mm)"] = walls.round(2)
+    new = plant.register.tail(1).assign(CML="C02-13", Replaced="")
+    new[list(POINTS)] = [7.12, 7.05, 7.09, 7.16]
+    earlier = plant.register[plant.register["Date"] < date]
+    return {"register.csv": pd.concat([earlier, new]), "round.csv": readings}

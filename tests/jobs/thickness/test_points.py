@@ -81,3 +81,8 @@ def test_predict_takes_a_location_or_a_point(result):
     own = result.predict({"CML": [row["asset"]], "point": [row["point"]], **when})
     np.testing.assert_array_equal(result.predict({"asset": [row["asset"]], **when}), own)
     assert result.predict({"asset": [f"{row['asset']} / Top"], **when})[0, 1] > own[0, 1]
+
+
+def test_failures_are_counted_by_location(result):
+    found = result.expected_failures(["2036-01-01"])
+    assert found["expected"].item() == pytest.approx(result.table["chance_before_turnaround"].sum())

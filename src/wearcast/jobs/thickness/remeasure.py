@@ -15,6 +15,8 @@ from wearcast.jobs.thickness.schedule import Schedule
 REASONS = {
     "growth": "growth",
     "was_past_limit": "was under the limit",
+    "excursion": "was under the limit",
+    "conflict": "two values for one reading",
     "set_aside": "suspected typo",
     "remeasure": "suspect last reading",
     "speed_up": "speed-up",

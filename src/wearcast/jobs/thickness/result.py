@@ -1,7 +1,7 @@
 """The result of `assess_thickness`."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.notes import Note
-from wearcast.core.register import JOINT
+from wearcast.core.register import JOINT, Register
 from wearcast.core.source import cited
 from wearcast.fleet.changes import no_changes
 from wearcast.jobs.result import BAND, JobResult
@@ -110,6 +110,12 @@ class ThicknessResult(JobResult):
     def _asset_called(self, name: str) -> Hashable:
         points = self.assessment.register.points_of(name)
         return self.governing[location_of(points[0])] if len(points) > 1 else name
+
+    @property
+    def _counted(self) -> Register:
+        points = (self.schedule.assets[at] for at in self.schedule.governing)
+        assets = tuple(replace(point, name=location_of(point)) for point in points)
+        return replace(self.assessment.register, assets=assets)
 
     @property
     def _index(self) -> pd.Index:

@@ -29,6 +29,7 @@ from wearcast.report.parts import (
     row_charts,
     typed,
 )
+from wearcast.report.remarks import doubts
 from wearcast.report.text import exact, numbers, percent, titled
 
 _ANSWERS = ("Turnaround", "To measure again")  # The facts that go in the headline.
@@ -58,7 +59,7 @@ def describe(result: ThicknessResult) -> Document:
         for name, fact in result.facts.items()
         if name not in _ANSWERS
     }
-    cautions = assessment.caution(result.assessment)
+    cautions = [*doubts(result.notes), *assessment.caution(result.assessment)]
     document = Document(
         "Wall thickness and inspection dates",
         [*headline(walls), *answers, *cautions],

@@ -13,6 +13,12 @@ from wearcast.report.kinds.thickness.wording import (
 )
 from wearcast.report.text import counted, dated, deadline, listed, named
 
+# The reasons to measure again that page one names.
+_CONCERNS = {
+    "was under the limit": "Read at the required thickness before, and above it since",
+    "speed-up": "Corroding faster than before",
+}
+
 
 def headline(walls: Walls) -> list[str]:
     rows, result = walls.rows, walls.result
@@ -44,6 +50,9 @@ def headline(walls: Walls) -> list[str]:
         said.append("No location has reached its required thickness, and none is overdue.")
     if len(unlimited):
         said.append(f"No required thickness is known for {listed(unlimited)}, so no life is given.")
+    for reason, concern in _CONCERNS.items():
+        if len(names := rows["asset"][rows["remeasure"].str.contains(reason)]):
+            said.append(f"{concern}: {listed(names)}.")
     for survey, _, size, corrected in result.offsets.itertuples(index=False, name=None):
         if size < 0 and not corrected:
             said.append(

@@ -65,10 +65,12 @@ class Walls:
 
     @cached_property
     def typed(self) -> Format:
-        """One format for every wall. A limit that was worked out keeps the readings' decimals, or
-        more if that is what it takes to tell it from its last reading."""
+        """One format for last readings and limits. A limit from pipe data gets the readings'
+        decimals, or more if that is what it takes to tell it from its last reading."""
         points, schedule = self.result.points, self.result.schedule
-        usual = as_typed(schedule.readings.typed, points["limit"].unique())
+        worked_out = len(schedule.locations.pipes.table)
+        stated = [] if worked_out else points["limit"].unique()
+        usual = as_typed(points["last_reading"], stated)
         pairs = points[["last_reading", "limit"]].to_numpy(float)
         close = pairs[
             np.isclose(pairs[:, 0], pairs[:, 1], rtol=0.02) & (pairs[:, 0] != pairs[:, 1])
@@ -85,6 +87,10 @@ class Walls:
         signals = [schedule.assets[at].signal for at in schedule.governing]
         due = schedule.dates[1][schedule.first_due].tolist()
         return dict(zip(schedule.sites[1], zip(signals, due, strict=True), strict=True))
+
+    def full(self, thickness: float) -> str:
+        """As `typed`, but with any further digits that a check by hand needs."""
+        return max(self.typed(thickness), f"{thickness:.5g}", key=len)
 
     def wall(self, thickness: float) -> str:
         return f"{self.typed(thickness)} {self.result.unit}".strip()
@@ -117,7 +123,7 @@ class Walls:
                 span = row.rule_time - time
                 span = span if isinstance(span, float) else span.total_seconds() / 86_400
                 yield (
-                    f"{term}-term rate: ({self.typed(reading)} − {last}) / "
+                    f"{term}-term rate: ({self.full(reading)} − {last}) / "
                     f"{span / self.result.schedule.year:.2f} years = {number(rate)} {unit}, from "
                     f"{when(time)} to {when(row.rule_time)}."
                 )
@@ -127,7 +133,7 @@ class Walls:
         elif math.isinf(life):
             yield "Life by the rule: no end, as no wall has been lost."
         elif not math.isnan(life):
-            margin = f"({last} − {self.typed(row.limit)})"
+            margin = f"({last} − {self.full(row.limit)})"
             yield f"Life by the rule: {margin} / {number(rate)} = {life:.1f} years."
 
     def _required(self, row: Any) -> Iterator[str]:
@@ -141,7 +147,7 @@ class Walls:
             f"For pressure, in {pipes.pressure_unit}: {p:.5g} × {pipe.outside_diameter:.4g} / "
             f"(2 × ({strength} + {p:.5g} × {pipe.y_coefficient:g})) = "
             f"{pipe.pressure_thickness:.4g} {self.result.unit}."
-            + ("" if math.isnan(least) else f" The structural minimum is {self.wall(least)}.")
+            + ("" if math.isnan(least) else f" The structural minimum is {self.full(least)}.")
         )
         if not math.isnan(pipe.allowed_pressure):
             allowed = f"{number(pipe.allowed_pressure)} {pipes.pressure_unit}"
