@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import CensoredData, ecdf
 
 from wearcast.jobs.health.model import calibration
+from wearcast.jobs.health.model.conditions import without_conditions
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.jobs.health.model.sensors import choose_sensors
 from wearcast.jobs.health.model.trends import local_lines
@@ -33,6 +34,15 @@ def test_the_filter_is_weighted_least_squares_on_earlier_readings():
         design.T * weight @ design + ridge, design.T * weight @ runs.values[seen, 0]
     )
     np.testing.assert_allclose([level, rate * memory], line)
+
+
+def test_a_load_beyond_those_seen_when_new_does_not_pass_for_wear():
+    def columns(used, run, rng):
+        load = rng.uniform(-1, 1, len(run)) + 1.2 * ((used > 0.8) & (run == 0))
+        return {"load": 200 * load, "flow": 20 * load + 5 * load**2}
+
+    corrected = without_conditions(runs_of(columns), [0]).values
+    assert np.abs(corrected - corrected.mean()).max() < 5
 
 
 def test_quantiles_are_kaplan_and_meiers():

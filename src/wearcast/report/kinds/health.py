@@ -23,7 +23,7 @@ from wearcast.report.parts import (
     figures,
     row_charts,
 )
-from wearcast.report.remarks import flags_in_words
+from wearcast.report.remarks import doubts, flags_in_words
 from wearcast.report.text import (
     TimeScale,
     counted,
@@ -65,7 +65,7 @@ def describe(result: HealthResult) -> Document:
     clock, as_of = view.clock, result.log.as_of
     return Document(
         "Health and remaining life",
-        [*view.headline(spent), *cautions],
+        [*view.headline(spent), *cautions, *doubts(result.notes)],
         sections,
         rows,
         result.notes,

@@ -86,7 +86,11 @@ def _unexplained(
 
 
 def _surface(settings: FloatArray, seen: FloatArray) -> FloatArray:
-    """Basis functions of the settings: a quadratic, and bumps spread over those `seen`."""
+    """Basis functions of the settings: a quadratic, and bumps spread over those `seen`.
+
+    The bumps hold only what the quadratic cannot, and stay level beyond the range seen, where
+    their large and cancelling weights would otherwise pass for wear.
+    """
     origin, scale = seen.mean(axis=0), np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), np.inf)
     scores, seen = (settings - origin) / scale, (seen - origin) / scale
     centres, distance = [], (seen**2).sum(axis=1) + 1
@@ -96,9 +100,15 @@ def _surface(settings: FloatArray, seen: FloatArray) -> FloatArray:
         if distance.max() < _CLOSE:
             break
     kernel = Radial(np.full(len(origin), 0.125 / max(distance.max(), _CLOSE)))
-    bumps = kernel(np.reshape(centres, (-1, len(origin))), np.nan_to_num(scores)).T
-    i, j = np.triu_indices(len(origin))
-    return np.hstack([scores, scores[:, i] * scores[:, j], bumps])
+    places, (i, j) = np.reshape(centres, (-1, len(origin))), np.triu_indices(len(origin))
+
+    def quadratic(at: FloatArray) -> FloatArray:
+        return np.column_stack([np.ones(len(at)), at, at[:, i] * at[:, j]])
+
+    shared = np.linalg.lstsq(quadratic(seen), kernel(places, seen).T, rcond=1e-3)[0]
+    inside = np.nan_to_num(scores).clip(seen.min(axis=0), seen.max(axis=0))
+    bumps = kernel(places, inside).T - quadratic(inside) @ shared
+    return np.hstack([quadratic(scores)[:, 1:], bumps])
 
 
 def _effects(basis: FloatArray, values: FloatArray, run: IntArray) -> FloatArray:
