@@ -153,7 +153,7 @@ def _sensors(log: SensorLog, choice: SensorChoice, index: WearIndex) -> pd.DataF
     roles = dict.fromkeys(log.answers, ("refused", "It is headed like the remaining life."))
     roles |= choice.roles
     others = unused_columns(log.table, [*log.columns.values(), *roles])
-    roles |= dict.fromkeys(others, ("unused", "It was not taken as a sensor."))
+    roles |= dict.fromkeys(others, ("unused", "Not taken as a sensor."))
     rows = pd.DataFrame(
         [(c, *roles[c]) for c in log.table.kinds if c in roles],
         columns=["column", "role", "reason"],

@@ -67,8 +67,8 @@ def choose_sensors(
             how = "strays further, either way," if name in two_sided else "drifts one way"
             roles[name] = "sensor", f"It {how} as failure nears."
         elif name not in labels:
-            roles.setdefault(name, ("unused", "It does not change as failure nears."))
-    roles |= {name: ("unused", "It holds words.") for name in labels if name not in roles}
+            roles.setdefault(name, ("unused", "Unchanged as failure nears."))
+    roles |= {name: ("unused", "Words, not readings.") for name in labels if name not in roles}
     context = _context(properties, runs, [at for at in found if runs.names[at] not in labels])
     return SensorChoice(wearing, watched, context, roles, spikes | hidden_spikes | recoveries)
 
@@ -86,17 +86,17 @@ def change_by(runs: Runs, share: float) -> FloatArray:
 def _unusable(runs: Runs, values: FloatArray) -> tuple[str, str] | None:
     known = np.isfinite(values)
     if not known.any() or np.ptp(values[known]) <= 1e-12 * np.abs(values[known]).max():
-        return "unused", "It never changes."
+        return "unused", "Constant."
     if revealed := what_it_reveals(runs, values):
         return "refused", f"It gives away {revealed}."
     if len(np.unique(runs.run[known & runs.failed[runs.run]])) < 3:
-        return "unused", "It is blank for nearly all the units that failed."
+        return "unused", "Blank for nearly all the units that failed."
     if not runs.failed.all() and runs.failed[runs.run[known]].all():
-        return "unused", "It is blank for all the units that are running."
+        return "unused", "Blank for all the units that are running."
     within = np.diff(runs.run[known]) == 0
     rates = np.diff(values[known])[within] / np.diff(runs.age[known])[within]
     if len(rates) and np.ptp(rates) < 1e-6 * np.abs(rates).max():
-        return "unused", "It only counts time."
+        return "unused", "Only a count of time."
     return None
 
 
