@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from wearcast.fusion.climate import Season, Wander, cycle_frequency
-from wearcast.simulate.dual_rate import wander
+from wearcast.fusion.climate import Fluctuation, Season, cycle_frequency
+from wearcast.simulate.dual_rate import slow_noise
 
 
 def test_a_season_is_found_and_carried_on():
@@ -29,15 +29,15 @@ def test_a_year_of_days_is_known_from_one_cycle():
 
 
 def test_slow_noise_is_seldom_taken_for_a_season():
-    series = wander(np.random.default_rng(1), 100, 100, 10)
+    series = slow_noise(np.random.default_rng(1), 100, 100, 10)
     assert np.mean([cycle_frequency(column, 1.0) > 0 for column in series.T]) <= 0.05
 
 
 def test_draws_of_future_conditions_hold_the_truth():
     rng = np.random.default_rng(2)
     normal, held = rng.normal(size=(2, 400)), []
-    for factors in np.exp(0.3 * wander(rng, 400, 200, 12)).T:
-        draws = Wander.of(factors[:200], 1.0, 1).factors(
+    for factors in np.exp(0.3 * slow_noise(rng, 400, 200, 12)).T:
+        draws = Fluctuation.of(factors[:200], 1.0, 1).factors(
             np.array([0, 20, 200.0]), np.ones(2), normal
         )
         low, high = np.quantile(draws, [0.05, 0.95], axis=1)

@@ -1,4 +1,4 @@
-"""What a record of conditions says of their future: a season, and a wander about it."""
+"""What a record of conditions says of their future: a season, and a fluctuation about it."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR
 
 _FEWEST_CYCLES, _FEWEST_YEARS = 1.0, 0.75
-_WANDER_BINS = 24
+_FLUCTUATION_BINS = 24
 # No record shows changes slower than itself, yet real conditions have them. So its end weighs
 # e^3 times its start, and the mean walks on, gaining variance as the logarithm of time.
 _RECENCY, _WALK = 3.0, 0.5
@@ -52,8 +52,8 @@ def cycle_frequency(series: FloatArray, step: float) -> float:
     power = np.abs(np.fft.rfft(centred, 4 * count)) * (cycles <= count / 3)
     if count < 12 or not power.any():
         return 0.0
-    trials = np.maximum(cycles[power.argmax()] + np.linspace(-0.5, 0.5, 51), 0.1)
-    found, gain = _best_cycle(centred, trials)
+    candidates = np.maximum(cycles[power.argmax()] + np.linspace(-0.5, 0.5, 51), 0.1)
+    found, gain = _best_cycle(centred, candidates)
     # A slow swing that has not come round yet is no season, but it may outdo the year.
     options = [(0.0, 0.0), (gain - 4 * np.log(count), found * (found >= _FEWEST_CYCLES))]
     if _FEWEST_YEARS <= (years := count * step / DAYS_PER_YEAR) <= count / 3:
@@ -62,18 +62,18 @@ def cycle_frequency(series: FloatArray, step: float) -> float:
     return float(max(options)[1] / (count * step))
 
 
-def _best_cycle(centred: FloatArray, trials: FloatArray) -> tuple[float, float]:
+def _best_cycle(centred: FloatArray, candidates: FloatArray) -> tuple[float, float]:
     """Which count of cycles fits best, and twice the log likelihood that it gains."""
     count = len(centred)
-    waves = _waves(trials[:, None] * np.arange(count) / count)
+    waves = _waves(candidates[:, None] * np.arange(count) / count)
     across = waves.swapaxes(1, 2)
     misses = centred - (waves @ np.linalg.solve(across @ waves, across @ centred[:, None]))[..., 0]
     best = (misses**2).sum(axis=1).argmin()
-    return trials[best], count * np.log(_surprise(centred) / _surprise(misses[best]))
+    return candidates[best], count * np.log(_surprise(centred) / _surprise(misses[best]))
 
 
 @dataclass(frozen=True)
-class Wander:
+class Fluctuation:
     """A factor whose logarithm is an Ornstein-Uhlenbeck process.
 
     `level` is the log of its recent mean. `last` is the estimate of its latest logarithm less that,
@@ -88,12 +88,12 @@ class Wander:
     record: float
 
     @classmethod
-    def of(cls, factors: FloatArray, step: float, fitted: int) -> "Wander":
+    def of(cls, factors: FloatArray, step: float, fitted: int) -> "Fluctuation":
         """From evenly spaced factors, left when so many parameters were `fitted`.
 
         They are gathered in coarse bins, as slow changes matter the most.
         """
-        count = min(len(factors), _WANDER_BINS)
+        count = min(len(factors), _FLUCTUATION_BINS)
         first = np.arange(count) * len(factors) // count
         logs = np.log(np.add.reduceat(factors, first) / np.diff(first, append=len(factors)))
         recent = np.exp(np.linspace(0, _RECENCY, len(factors)))

@@ -13,7 +13,7 @@ _BRIDGED = 0.25  # In slow periods: how far a fast reading reaches into a gap be
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class SampledLog:
     """Named columns of `values` at sorted times, with NaN for a blank.
 
     If the samples cover intervals, each runs from `start` to `time`.
@@ -43,8 +43,8 @@ class Log:
 class Pairing:
     """For each alignment that is in question, the slow samples' windows and the rows they give."""
 
-    fast: Log
-    slow: Log
+    fast: SampledLog
+    slow: SampledLog
     fast_drivers: bool
     alignments: tuple[str, ...]
     spans: tuple[tuple[FloatArray, FloatArray], ...]
@@ -55,7 +55,7 @@ class Pairing:
         return drivers.at(self.fast.time, self.slow.period)
 
 
-def pair(drivers: Log, targets: Log, alignments: Sequence[str]) -> Pairing:
+def pair(drivers: SampledLog, targets: SampledLog, alignments: Sequence[str]) -> Pairing:
     """Average the faster log over the slower one's windows. Stated intervals need no alignment."""
     fast_drivers = _speed(drivers) > _speed(targets)
     fast, slow = (drivers, targets) if fast_drivers else (targets, drivers)
@@ -76,6 +76,6 @@ def pair(drivers: Log, targets: Log, alignments: Sequence[str]) -> Pairing:
     return Pairing(fast, slow, fast_drivers, tuple(alignments), tuple(spans), tuple(candidates))
 
 
-def _speed(log: Log) -> tuple[bool, float]:
+def _speed(log: SampledLog) -> tuple[bool, float]:
     """Samples that cover intervals are the slow ones; otherwise the longer period is."""
     return log.start is None, -log.period

@@ -31,7 +31,7 @@ class Pairs:
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled:
+class Standardised:
     """Columns less their weighted `mean` and over their `spread`, and rows times the root of
     their weight, so that a product of two columns is their correlation. Blanks become 0."""
 
@@ -40,7 +40,7 @@ class Scaled:
     spread: FloatArray
 
     @classmethod
-    def of(cls, values: FloatArray, length: FloatArray) -> "Scaled":
+    def of(cls, values: FloatArray, length: FloatArray) -> "Standardised":
         share = np.isfinite(values) * length[:, None]
         share /= np.maximum(share.sum(axis=0), np.finfo(float).tiny)
         values = np.nan_to_num(values)
@@ -90,7 +90,10 @@ def fit_index(pairs: Pairs, solver: Solver, ridge: float | None = None) -> Index
     With no ridge that is the paper's mean absolute correlation. The weights have unit length, and
     the index rises with the targets on balance. Every row of `pairs` must be usable.
     """
-    x, u = Scaled.of(pairs.drivers, pairs.length), Scaled.of(pairs.targets, pairs.length)
+    x, u = (
+        Standardised.of(pairs.drivers, pairs.length),
+        Standardised.of(pairs.targets, pairs.length),
+    )
     left, size, right = np.linalg.svd(x.columns, full_matrices=False)
     seen = left.T @ u.columns
     if ridge is None:
@@ -105,7 +108,7 @@ def fit_index(pairs: Pairs, solver: Solver, ridge: float | None = None) -> Index
     weights = w / x.spread / norm
     index = (pairs.drivers - x.mean) @ weights
     # Each target meets the index only on the rows where it has a value.
-    z = Scaled.of(np.where(np.isfinite(pairs.targets), index[:, None], np.nan), pairs.length)
+    z = Standardised.of(np.where(np.isfinite(pairs.targets), index[:, None], np.nan), pairs.length)
     correlations = (z.columns * u.columns).sum(axis=0)
     shrinkage = 1 - ridge * w @ w
     slope = shrinkage * correlations * u.spread / z.spread
@@ -115,7 +118,10 @@ def fit_index(pairs: Pairs, solver: Solver, ridge: float | None = None) -> Index
 
 def evidence(pairs: Pairs) -> float:
     """How well the drivers explain the targets: the log evidence for a typical one."""
-    x, u = Scaled.of(pairs.drivers, pairs.length), Scaled.of(pairs.targets, pairs.length)
+    x, u = (
+        Standardised.of(pairs.drivers, pairs.length),
+        Standardised.of(pairs.targets, pairs.length),
+    )
     left, size, _ = np.linalg.svd(x.columns, full_matrices=False)
     return float(_log_evidence(size, left.T @ u.columns, len(left)).max())
 

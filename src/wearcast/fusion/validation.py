@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import dct
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.fusion.index import Index, Pairs, Scaled, evidence
+from wearcast.fusion.index import Index, Pairs, Standardised, evidence
 
 FEWEST_ROWS = 4
 _BLOCKS = 5
@@ -99,10 +99,10 @@ def whitened(columns: FloatArray) -> FloatArray:
 
 def _components(pairs: Pairs) -> FloatArray:
     """The trend's and each cosine's part of the correlations. Far-apart cosines share a row."""
-    ramp = Scaled.of(np.arange(len(pairs.length), dtype=float)[:, None], pairs.length).columns
+    ramp = Standardised.of(np.arange(len(pairs.length), dtype=float)[:, None], pairs.length).columns
 
     def transformed(values: FloatArray) -> FloatArray:
-        columns = Scaled.of(values, pairs.length).columns
+        columns = Standardised.of(values, pairs.length).columns
         trend = ramp.T @ columns
         return np.vstack([trend, dct(columns - ramp @ trend, axis=0, norm="ortho")])
 

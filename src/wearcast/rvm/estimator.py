@@ -204,7 +204,7 @@ def _is_plain(array: Any, dimensions: int) -> bool:
         and array.dtype == np.float64
         and array.ndim == dimensions
         and array.size > 0
-        and np.vdot(array, array) < _LARGEST**2
+        and bool(np.vdot(array, array) < _LARGEST**2)
     )
 
 

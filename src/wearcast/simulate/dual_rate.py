@@ -47,7 +47,7 @@ def seawater(
     """
     rng, count = np.random.default_rng(seed), (slow_times - 1) * ratio + 1
     mean, spread, weights = np.array(list(_SEAWATER.values())).T
-    water, other = (wander(rng, count, len(mean), ratio) for _ in range(2))
+    water, other = (slow_noise(rng, count, len(mean), ratio) for _ in range(2))
     index = (water if related else other) @ weights
     swings = rng.uniform(8, 25, steels) * np.where(np.arange(steels) % 4 == 3, -1, 1)
     scatter = noise * index.std() * rng.normal(size=(count, steels))
@@ -62,7 +62,7 @@ def seawater(
     return DualRate(drivers.reset_index(), targets.reset_index(), truth / np.linalg.norm(truth))
 
 
-def wander(rng: np.random.Generator, rows: int, columns: int, memory: float) -> FloatArray:
+def slow_noise(rng: np.random.Generator, rows: int, columns: int, memory: float) -> FloatArray:
     """Independent series of unit variance, whose autocorrelation fades over `memory` rows."""
     warm_up, keep = int(5 * memory) + 1, np.exp(-1 / memory)
     shocks = pd.DataFrame(rng.normal(size=(warm_up + rows, columns)))

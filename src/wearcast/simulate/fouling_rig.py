@@ -16,8 +16,8 @@ def fouling_rig(rows: int = 1700, seed: int = 0) -> pd.DataFrame:
     The wall runs hotter than the water by the flux times (film resistance + fouling resistance).
     """
     rng, minute = np.random.default_rng(seed), np.arange(rows)
-    speed = 0.6 + 0.05 * _wander(rng, minute)
-    inlet = 28 + 0.8 * _wander(rng, minute)
+    speed = 0.6 + 0.05 * _disturbance(rng, minute)
+    inlet = 28 + 0.8 * _disturbance(rng, minute)
     rise = 3.0 / speed
     film = 1 / (3500 * speed**0.8 * (1 + 0.012 * (inlet + rise / 2 - 30)))
     fouling = 2e-5 - 2.4e-4 * np.expm1(-minute / 900)
@@ -31,7 +31,7 @@ def fouling_rig(rows: int = 1700, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame({"minute": minute, **measured})
 
 
-def _wander(rng: np.random.Generator, minute: np.ndarray) -> FloatArray:
+def _disturbance(rng: np.random.Generator, minute: np.ndarray) -> FloatArray:
     """A smooth disturbance of unit variance, with swings of one to eight hours."""
     periods, phases = rng.uniform(60, 480, 6), rng.uniform(0, 2 * np.pi, 6)
     return np.sin(2 * np.pi * minute[:, None] / periods + phases).sum(axis=1) / np.sqrt(3)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import DAYS_PER_YEAR
-from wearcast.simulate.dual_rate import wander
+from wearcast.simulate.dual_rate import slow_noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,9 @@ def _weather(rng: np.random.Generator, dates: pd.DatetimeIndex) -> pd.DataFrame:
     """A site's own climate, the seasons, spells of months and the day's weather."""
     summer = np.cos(2 * np.pi * (np.arange(len(dates)) - 200) / DAYS_PER_YEAR)[:, None]
     swings = (
-        0.7 * rng.normal(size=3) + wander(rng, len(dates), 3, 120) + wander(rng, len(dates), 3, 3)
+        0.7 * rng.normal(size=3)
+        + slow_noise(rng, len(dates), 3, 120)
+        + slow_noise(rng, len(dates), 3, 3)
     )
     heat, damp, wind = (np.array([15, 72, 6]) + summer * [8, -5, -1] + swings * [2.5, 6, 1]).T
     columns = {"temp_c": heat, "rh_pct": damp.clip(5, 100), "wind_m_s": wind.clip(0)}

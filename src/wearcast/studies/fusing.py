@@ -26,7 +26,7 @@ from wearcast.fusion.validation import (
 )
 from wearcast.fusion.weights import MOST_EXACT_TARGETS, Solver, solve_by_beetle, solve_exactly
 from wearcast.fusion.windows import ALIGNMENTS
-from wearcast.studies.dual_rate.logs import Side, read_sides
+from wearcast.studies.dual_rate.logs import FusionSide, read_sides
 from wearcast.studies.dual_rate.models import held_out_predictions
 from wearcast.studies.dual_rate.predictor import FusionPredictor
 from wearcast.studies.fused import Fusion
@@ -120,7 +120,7 @@ def _solver(name: str, targets: int, seed: int) -> tuple[str, Solver]:
     return "beetle", partial(solve_by_beetle, seed=seed)
 
 
-def _paired(drivers: Side, targets: Side, window: str) -> Pairing:
+def _paired(drivers: FusionSide, targets: FusionSide, window: str) -> Pairing:
     """Where the alignments have too few rows in common to be compared, the likeliest is taken."""
     for alignments in (
         (ALIGNMENTS, ALIGNMENTS[:-1], ALIGNMENTS[:1]) if window == "auto" else [[window]]
@@ -137,7 +137,7 @@ def _paired(drivers: Side, targets: Side, window: str) -> Pairing:
     raise InputError(f"{problem}: {drivers.extent}, and {targets.extent}.", "time")
 
 
-def _fast_table(pairing: Pairing, index: Index, scale: float, fast: Side) -> pd.DataFrame:
+def _fast_table(pairing: Pairing, index: Index, scale: float, fast: FusionSide) -> pd.DataFrame:
     """The paper's step 5, in either direction."""
     log, drivers = pairing.fast, pairing.drivers_at_fast_times()
     if pairing.fast_drivers:
@@ -149,7 +149,7 @@ def _fast_table(pairing: Pairing, index: Index, scale: float, fast: Side) -> pd.
 
 
 def _slow_table(
-    pairing: Pairing, choice: int, index: FloatArray, predicted: FloatArray, fast: Side
+    pairing: Pairing, choice: int, index: FloatArray, predicted: FloatArray, fast: FusionSide
 ) -> pd.DataFrame:
     pairs, times = pairing.candidates[choice], (pairing.slow.time, *pairing.spans[choice])
     names = (pairing.slow if pairing.fast_drivers else pairing.fast).names
@@ -206,7 +206,7 @@ def _frame(columns: Iterable[tuple[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(named)
 
 
-def _remarks(result: Fusion, slow: Side, fast: Side) -> Iterable[Note]:
+def _remarks(result: Fusion, slow: FusionSide, fast: FusionSide) -> Iterable[Note]:
     yield Note(
         "assumed",
         f"The {result.fast} are the fast table. Each sample in {slow.name} is taken to stand for "

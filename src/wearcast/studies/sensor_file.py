@@ -21,7 +21,7 @@ _MOST_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
-class Sensor:
+class SoftSensor:
     """Infers `target` from `features`. `ranges` holds their least and greatest training values.
 
     The model's intervals are multiplied by `widening`, if held-out rows showed them too narrow.
@@ -41,17 +41,17 @@ class Sensor:
         return self.model.predict(rows) + np.outer([0, -1, 1], self.widening * reach)
 
 
-def dumps(sensor: Sensor) -> bytes:
+def dumps(sensor: SoftSensor) -> bytes:
     body = json.dumps(asdict(sensor), default=lambda array: array.tolist())
     head = {"format": FORMAT, "version": VERSION, "sha256": _digest(json.loads(body))}
     return json.dumps({**head, "sensor": json.loads(body)}, allow_nan=False).encode() + b"\n"
 
 
-def save(sensor: Sensor, path: str | Path, inputs: Iterable[Path | None] = ()) -> None:
+def save(sensor: SoftSensor, path: str | Path, inputs: Iterable[Path | None] = ()) -> None:
     write_whole({Path(path): dumps(sensor)}, inputs)
 
 
-def load(path: str | Path) -> Sensor:
+def load(path: str | Path) -> SoftSensor:
     path = Path(path)
     remedy = "Restore it from a copy, or train the sensor again."
     try:
@@ -84,7 +84,7 @@ def _digest(body: Any) -> str:
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
-def _sensor(body: dict[str, Any]) -> Sensor:
+def _sensor(body: dict[str, Any]) -> SoftSensor:
     model, features = body["model"], tuple(body["features"])
     posterior = _arrays(model["posterior"])
     size, positions = len(posterior["mean"]), model.get("positions")
@@ -100,14 +100,16 @@ def _sensor(body: dict[str, Any]) -> Sensor:
         None if positions is None else np.array(positions, dtype=int),
     )
     ranges, units = np.array(body["ranges"], dtype=float), tuple(body["feature_units"])
-    return Sensor(body["target"], body["unit"], features, units, ranges, restored, body["widening"])
+    return SoftSensor(
+        body["target"], body["unit"], features, units, ranges, restored, body["widening"]
+    )
 
 
 def _kernel(fields: dict[str, Any]) -> Kernel:
     if "mixture" in fields:
         return Mixed(_kernel(fields["local"]), _kernel(fields["overall"]), fields["mixture"])
     if "degree" in fields:
-        return Dot(**_arrays(fields) | {"degree": int(fields["degree"])})
+        return Dot(**_arrays(fields | {"degree": int(fields["degree"])}))
     return Radial(**_arrays(fields))
 
 

@@ -27,7 +27,7 @@ from wearcast.rvm.tuning.widths import rolling_origins
 from wearcast.studies import sensor_file
 from wearcast.studies.comparisons.splitting import errors_of, training_count
 from wearcast.studies.interface import FitOptions, PredictOptions, SavedSensor
-from wearcast.studies.sensor_file import Sensor
+from wearcast.studies.sensor_file import SoftSensor
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 from wearcast.tables.schema.roles import quantities
@@ -48,7 +48,7 @@ class SensorFit(Displayed):
     """
 
     kernel: str
-    sensor: Sensor
+    sensor: SoftSensor
     scores: pd.DataFrame
     held_out: pd.DataFrame
     level: float
@@ -89,7 +89,7 @@ def fit_sensor(
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # they become notes
             model = estimator.fit(X[:cut], y[:cut]).models_[0]
         labels = str(target), units[0], tuple(map(str, names)), tuple(units[1:])
-        sensors[kernel] = Sensor(*labels, ranges, model)
+        sensors[kernel] = SoftSensor(*labels, ranges, model)
         predicted, low, high = bands[kernel] = sensors[kernel].predict(X[cut:], level)
         usual = np.delete(np.arange(cut), estimator.outliers_)
         scores[kernel] = errors_of(y[cut:], predicted) | {
@@ -121,7 +121,7 @@ def predict_table(
     level = options["level"]
     check_level(level)
     sources = []
-    if not isinstance(sensor, Sensor):
+    if not isinstance(sensor, SoftSensor):
         sources.append(Source(Path(sensor).name, Path(sensor)))
         sensor = sensor_file.load(sensor)
     table = load(source, **picked(ReadingOptions, options))
@@ -218,7 +218,7 @@ def _forward_error(kernel: Kernel, X: FloatArray, y: FloatArray) -> float:
     return CrossValidation(rows, rolling_origins(len(y), 3)).score(kernel).error
 
 
-def _leaks(sensor: Sensor, X: FloatArray, y: FloatArray) -> list[Note]:
+def _leaks(sensor: SoftSensor, X: FloatArray, y: FloatArray) -> list[Note]:
     shares = [1 - min(off_line(y, column), roughness(y, column)) for column in X.T if np.ptp(y)]
     return [
         Note(
@@ -240,7 +240,7 @@ def _widening(held_out: pd.DataFrame, level: float) -> float:
 
 
 def _cautions(
-    sensor: Sensor, scores: pd.DataFrame, kept: str, y: FloatArray, level: float
+    sensor: SoftSensor, scores: pd.DataFrame, kept: str, y: FloatArray, level: float
 ) -> list[Note]:
     own, leader = scores.loc[kept], scores.rmse.idxmin()
     remarks = {
@@ -257,7 +257,7 @@ def _cautions(
     return [Note("caution", message) for message, applies in remarks.items() if applies]
 
 
-def _beyond_training(sensor: Sensor, X: FloatArray, rows: IntArray) -> list[Note]:
+def _beyond_training(sensor: SoftSensor, X: FloatArray, rows: IntArray) -> list[Note]:
     notes = []
     for name, (least, most), column in zip(sensor.features, sensor.ranges.T, X.T, strict=True):
         outside = np.abs(column - (least + most) / 2) > 0.6 * (most - least)

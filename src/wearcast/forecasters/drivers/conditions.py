@@ -8,7 +8,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
 from wearcast.forecasters.drivers.acceleration import Pace, conditions
-from wearcast.fusion.climate import Season, Wander
+from wearcast.fusion.climate import Fluctuation, Season
 from wearcast.fusion.windows import Cells
 
 _MOST_CELLS = 400
@@ -36,7 +36,7 @@ class Outlook:
         return self._climate[1].factors(times - ends[importance > 0].min(), share, normal)
 
     @cached_property
-    def _climate(self) -> tuple[Season, Wander]:
+    def _climate(self) -> tuple[Season, Fluctuation]:
         """The drivers' season, and how the true pace has strayed from the season's."""
         pace, last = self.pace, max(driver.time[-1] for driver in self.drivers)
         span = max(last - min(driver.time[0] for driver in self.drivers), 2 * pace.step)
@@ -45,7 +45,7 @@ class Outlook:
         time, known = cells.middle, conditions(self.drivers, cells)
         season = Season.of(time, known)
         strays = pace(season.fill(time, known)) / pace(season.at(time))
-        return season, Wander.of(strays, step, fitted=4 if season.frequencies.all() else 1)
+        return season, Fluctuation.of(strays, step, fitted=4 if season.frequencies.all() else 1)
 
 
 outlook_of = lru_cache(maxsize=64)(Outlook)  # Assets often share their drivers.

@@ -122,7 +122,10 @@ class EndingsReader:
             for unit, time in pairs.itertuples(index=False):
                 self._add(unit, time, True)
             return
-        failed, replaced = (marks[order] for marks in _marks(table, column))
+        failed, replaced = _marks(table, column)
+        if table.kinds[column] == "text":
+            self._note_ignored(table, column, ~(failed | replaced))
+        failed, replaced = failed[order], replaced[order]
         units, times = self._units[order], self._times[order]
         whole = np.bincount(units, ~failed, len(self._latest))[units] == 0
         repeated = failed & np.append(False, failed[:-1] & (np.diff(units) == 0))
@@ -163,15 +166,18 @@ class EndingsReader:
             message = f"Each row of {table.source.name} was taken as a failure."
             self.found.notes.append(Note("assumed", message))
         if (ignored := ~(failed | replaced)).any():
-            codes, labels = table.labels(kinds[0])
-            said = listed([*labels, ""][code] for code in np.unique(codes[ignored]))
-            message = f"{table.place(kinds[0])}: took {said} as neither failure nor replacement."
-            self.found.notes.append(Note("assumed", message))
+            self._note_ignored(table, kinds[0], ignored)
         for row in np.flatnonzero(~ignored & (owned.codes >= 0)):
             for unit in owned.assets[owned.codes[row]]:
                 self._add(unit, times[row], failed[row])
         self.found.notes += owned.notes
         self.found.sources.append(table.source)
+
+    def _note_ignored(self, table: Table, column: str, rows: BoolArray) -> None:
+        codes, labels = table.labels(column)
+        if said := listed(labels[code] for code in np.unique(codes[rows & (codes >= 0)])):
+            message = f"{table.place(column)}: took {said} as neither failure nor replacement."
+            self.found.notes.append(Note("assumed", message))
 
     def _add(self, unit: int, time: float, failed: bool) -> None:
         """Without a time, the life ended at the unit's last reading."""

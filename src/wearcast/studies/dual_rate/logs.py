@@ -11,7 +11,7 @@ from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.fusion.clocks import Log
+from wearcast.fusion.clocks import SampledLog
 from wearcast.fusion.error_codes import error_codes
 from wearcast.fusion.validation import FEWEST_ROWS
 from wearcast.tables import words
@@ -27,11 +27,11 @@ _MOST_COLUMNS = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class FusionSide:
     """The drivers or the targets. `name` is what messages call them, and `time` their column."""
 
     name: str
-    log: Log
+    log: SampledLog
     clock: Clock
     time: str
     notes: tuple[Note, ...]
@@ -49,7 +49,7 @@ def read_sides(
     time: str | None,
     start: str | None,
     end: str | None,
-) -> list[Side]:
+) -> list[FusionSide]:
     """The drivers, then the targets. A named column of times need be in only one of the tables."""
     roles = ("driver", "target")
     tables = [
@@ -100,7 +100,7 @@ def _common_clock(tables: Sequence[Table], stamps: Sequence[list[str]]) -> Clock
 
 def _side(
     table: Table, role: str, columns: Sequence[str] | None, stamps: list[str], clock: Clock
-) -> Side:
+) -> FusionSide:
     name, keys = table.source.name, [table.times_on(clock, column, "time") for column in stamps]
     frame, notes = _numbers(table, role, columns, stamps)
     if clock.zone and not table.times(stamps[0])[1].zone:
@@ -112,9 +112,9 @@ def _side(
         raise InputError(f'{place}: a sample must end after its start, "{stamps[1]}".', "end")
     frame = _informative(_by_time(table, frame, keys, stamps, notes), name, role, notes)
     ends, *starts = (frame.index.get_level_values(k).to_numpy(float) for k in range(len(keys)))
-    log = Log(ends, frame.to_numpy(float), tuple(frame.columns), *starts)
+    log = SampledLog(ends, frame.to_numpy(float), tuple(frame.columns), *starts)
     told = [replace(note, message=f"In {name}: {note.message}") for note in (*table.notes, *notes)]
-    return Side(name, log, clock, stamps[0], tuple(told))
+    return FusionSide(name, log, clock, stamps[0], tuple(told))
 
 
 def _numbers(

@@ -13,7 +13,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.fusion.clocks import Pairing
-from wearcast.fusion.index import Scaled
+from wearcast.fusion.index import Standardised
 from wearcast.fusion.validation import Block
 
 _MOST_ROWS = 500  # Evenly spread. One input needs no more, and the time grows as their square.
@@ -27,15 +27,15 @@ class TargetModel:
     """An `estimator` of the standardised targets from the standardised inputs."""
 
     estimator: Any
-    inputs: Scaled
-    targets: Scaled
+    inputs: Standardised
+    targets: Standardised
 
     @classmethod
     def of(cls, learner: Learner, inputs: FloatArray, targets: FloatArray) -> "TargetModel":
         """A blank target takes its least-squares estimate from the inputs."""
         known = np.isfinite(inputs).all(axis=1)
         inputs, targets, equal = inputs[known], targets[known], np.ones(known.sum())
-        x, y = Scaled.of(inputs, equal), Scaled.of(targets, equal)
+        x, y = Standardised.of(inputs, equal), Standardised.of(targets, equal)
         scores = (inputs - x.mean) / x.spread
         guesses = scores @ np.linalg.lstsq(x.columns, y.columns)[0]
         outputs = np.where(np.isfinite(targets), (targets - y.mean) / y.spread, guesses)
@@ -112,7 +112,7 @@ def _irvr(inputs: FloatArray, targets: FloatArray, seed: int) -> Any:
     search = RVRCV(
         "mixed", search="beetle", cv=min(3, len(inputs)), steps=15, robust=False, random_state=seed
     )
-    return RVR(**search.fit(inputs, common).best_params_).fit(inputs, targets)
+    return RVR(**dict(search.fit(inputs, common).best_params_)).fit(inputs, targets)
 
 
 def _svr(inputs: FloatArray, targets: FloatArray, seed: int) -> Any:

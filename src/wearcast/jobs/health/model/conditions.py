@@ -35,15 +35,15 @@ def find_conditions(runs: Runs, likely: Sequence[int] = ()) -> list[int]:
     while len(chosen) < _MOST_CONDITIONS:
         others = np.delete(np.arange(len(runs.names)), chosen)
         free = others[_steady(without_conditions(runs, chosen)) & (variance > 10 * floor)[others]]
-        trials = []
+        candidates = []
         for at in dict.fromkeys([*_shortlist(rest, free), *np.intersect1d(likely, free)]):
             residuals, after = _unexplained(values, run, [*chosen, at])
             ratios = np.delete((after + floor) / (variance + floor), [*chosen, at])
             if ratios.min(initial=1.0) < 1 - _LEAST_EFFECT:
-                trials.append((np.log(ratios).sum(), int(at), residuals, after))
-        if not trials:
+                candidates.append((np.log(ratios).sum(), int(at), residuals, after))
+        if not candidates:
             break
-        _, at, rest, variance = min(trials, key=lambda trial: trial[0])
+        _, at, rest, variance = min(candidates, key=lambda each: each[0])
         chosen.append(at)
     # A sensor that follows the load closely may have been taken before the load itself.
     for at in chosen[:-1]:
@@ -93,7 +93,8 @@ def _surface(settings: FloatArray, seen: FloatArray) -> FloatArray:
     """
     origin, scale = seen.mean(axis=0), np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), np.inf)
     scores, seen = (settings - origin) / scale, (seen - origin) / scale
-    centres, distance = [], (seen**2).sum(axis=1) + 1
+    centres: list[FloatArray] = []
+    distance = (seen**2).sum(axis=1) + 1
     while len(centres) < min(_MOST_CENTRES, len(seen) // _ROWS_PER_CENTRE):
         centres.append(seen[distance.argmax()])
         distance = np.minimum(distance, ((seen - centres[-1]) ** 2).sum(axis=1))

@@ -22,7 +22,7 @@ class SensorChoice:
     """Readings are in standard deviations of a new unit's noise, with conditions allowed for.
 
     `wearing` has the sensors that change towards failure, and `watched` all that vary. `context`
-    is what may set the pace of wear: fixed properties, and each condition's mean so far. `roles`
+    is what may set the rate of wear: fixed properties, and each condition's mean so far. `roles`
     gives each column's role and the reason for it, and `spikes` marks the rows that had one.
     """
 

@@ -46,7 +46,8 @@ def unit_states(wear: Wear, index: WearIndex, watched: Runs, which: IntArray) ->
     rows = np.union1d(spread_rows(np.flatnonzero(runs.failed[runs.run]), 3000), runs.last)
     last, failed = rows.searchsorted(runs.last[which]), runs.failed[runs.run[rows]]
     alone, health = (each[last] for each in health_at(wear, index, rows))
-    levels, rates, silent = (each[last] for each in wear.trends(_STEADY, rows))
+    levels, rates, silent = wear.trends(_STEADY, rows)
+    levels, rates, silent = levels[last], rates[last], silent[last]
     noise = np.sqrt(weights @ wear.noise @ weights) or np.nan  # With no sensor there is no index.
     errors = [_standard_errors(runs, run, _STEADY * wear.warning) for run in which]
     level_error, rate_error = noise * np.reshape(errors, (-1, 2)).T
