@@ -125,7 +125,7 @@ def test_an_untidy_workbook_becomes_a_report_on_a_phone(page):
         lines.append("")
     assert fits(page)
     choose(page, workbook("测厚记录.xlsx", 说明="模拟数据", 数据="\n".join(lines)))
-    page.get_by_label("Remaining life").check()
+    page.locator("#job-assess").check()
     settled(page)
     expect(page.get_by_role("alert")).to_contain_text("复测壁厚")
     page.locator("#value").select_option("复测壁厚 (mm)")
@@ -173,7 +173,6 @@ def test_the_same_file_can_be_chosen_again_after_back(page, walls):
     expect(page.get_by_role("heading", level=1)).to_have_text("readings.csv")
 
 
-@pytest.mark.skip(reason="The reader does not join files yet.")
 def test_files_dropped_together_are_all_used(page, walls):
     header, *lines = walls().splitlines()
     files = {
@@ -311,7 +310,7 @@ def test_the_job_is_suggested_and_each_keeps_its_own_columns(page):
     lines = [f"A,{2015 + 2 * n}-03-01,{9 - 0.2 * n:.1f},3,{40 + n}" for n in range(5)]
     choose(page, file("\n".join(["CML,Date,Thickness (mm),t min (mm),Pressure", *lines])))
     expect(page.get_by_role("radio", name=re.compile("Wall thickness suggested"))).to_be_checked()
-    page.get_by_label("Remaining life").check()
+    page.locator("#job-assess").check()
     settled(page)
     page.locator("#value").select_option("Pressure")
     page.get_by_label("Wall thickness").check()

@@ -215,7 +215,6 @@ def test_an_alarm_has_its_own_exit_code_if_asked(command, saved, walls, line, co
     assert (ran.code, "fast" in ran.out, Path("out.csv").exists()) == (code, True, True)
 
 
-@pytest.mark.skip(reason="The reader does not join files yet.")
 def test_several_files_are_one_table(command, saved, walls):
     header, *lines = walls().splitlines()
     Path("a.csv").write_text("\n".join([header, *lines[::2]]))

@@ -92,7 +92,7 @@ def test_ctrl_c_inside_a_callback_from_c_still_stops(then):
 def test_compiling_is_announced_once(capsys):
     with console.compiling_notice():
         assert capsys.readouterr().err == ""
-        double = compiled(lambda x: 2 * x)
+        double = compiled(eval("lambda x: 2 * x"))  # Without a file, it is never cached.
         double(1), double(1.0)
     assert capsys.readouterr().err.count("compiling") == 1
 

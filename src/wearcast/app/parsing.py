@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from wearcast.app.spelling import flag, with_flags
-from wearcast.app.values import MANY, apart, value_of
+from wearcast.app.values import MANY, apart, default_text, value_of
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job, Kind, Option, described
 
@@ -139,9 +139,10 @@ class CommandParser(argparse.ArgumentParser):
 
 def explained(option: Option) -> str:
     """An option's help, with its default."""
-    if option.default is None or isinstance(option.default, bool):
+    default = default_text(option)
+    if not default or re.search(r"\bdefault\b", option.help):
         return option.help
-    return f"{option.help} Default: {option.default}."
+    return f"{option.help} Default: {default}."
 
 
 def placeholder(option: Option) -> str:

@@ -24,6 +24,14 @@ def apart(option: Option, words: Sequence[str]) -> list[str]:
     return [word.rstrip(",") for word in words] if option.kind & MANY else list(words)
 
 
+def default_text(option: Option) -> str:
+    """The default as a user would type it, if it is something to type."""
+    default = option.default
+    if default is None or isinstance(default, bool):
+        return ""
+    return ",".join(map(str, default)) if isinstance(default, tuple | list) else str(default)
+
+
 def value_of(name: str, option: Option, words: Sequence[str]) -> Any:
     """An option's value, from one word for each item."""
     kind = option.kind

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from wearcast.app.values import default_text
 from wearcast.app.web.draft import FILES, READINGS, Draft, is_typed
 from wearcast.app.web.preview import NO_LIMIT, LimitWanted, Preview
 from wearcast.core.errors import InputError
@@ -142,7 +143,7 @@ def _rows(
         for key, value in [*draft.pairs(name), ("", "")]:
             yield _pair(name, option, key, value, columns)
     elif is_typed(option):
-        usual = "" if option.default is None else str(option.default)
+        usual = default_text(option)
         yield [Control("text", name, first, offered | columns | option.menu(), automatic or usual)]
     elif kind & (Kind.COLUMN | Kind.TEXT):
         choices = columns | option.menu()

@@ -10,6 +10,7 @@ from wearcast.app.catalogue import page_jobs
 from wearcast.app.values import apart
 from wearcast.app.web.controls import names_of, roles_of
 from wearcast.app.web.draft import READINGS, Draft, Upload, is_typed
+from wearcast.app.web.preview import Preview
 from wearcast.app.web.uploads import Workspace
 from wearcast.core.errors import InputError
 from wearcast.core.options import Kind
@@ -126,4 +127,8 @@ def _likely_job(draft: Draft) -> str:
         phrases = set(map(words.plain, jobs[name].clues))
         return sum(any(words.holds(header, (one,)) for header in headers) for one in phrases)
 
-    return max(jobs, key=clues)
+    best = max(jobs, key=clues)
+    # One word, such as "sensor", may be chance. It counts only if that job can read the file.
+    if clues(best) == 1 and Preview.of(replace(draft, job_name=best)).problem:
+        return draft.job_name
+    return best
