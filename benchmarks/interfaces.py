@@ -59,7 +59,8 @@ def write_inputs(name: str, example: Example, large: bool, rows: int) -> tuple[l
     for file, content in files.items():
         Path(file).write_bytes(content)
     inputs = [file for file in files if file not in example.options.values()]
-    table, has_assets = wearcast.read(inputs[0]), "asset" in job_called(name).options
+    table = wearcast.read(inputs[0])
+    has_assets = "asset" in job_called(name).options and table.dtypes.iloc[0].kind == "O"
     if large == has_assets:
         names = table.columns[0]
         copies = (

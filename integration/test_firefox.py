@@ -17,6 +17,9 @@ import pytest
 from marionette_driver import By, Wait, errors
 from marionette_driver.marionette import Marionette
 
+from wearcast.app.catalogue import page_jobs
+from wearcast.simulate.examples import EXAMPLES
+
 NAMES = [f"P-{number}" for number in range(101, 171)]
 
 
@@ -97,6 +100,17 @@ def test_a_file_becomes_a_report(settings):
     assert "P-170" in find(settings, "table").text
     assert find(settings, "figure svg").rect["width"] > 100
     settings.switch_to_frame()
+
+
+@pytest.mark.parametrize("job", page_jobs())
+def test_every_job_runs_from_its_example(firefox, home, job):
+    example = next(name for name, one in EXAMPLES.items() if one.command == job)
+    firefox.navigate(home)
+    find(firefox, f"button[value={example}]").click()
+    find(firefox, ".actions .main").click()
+    firefox.switch_to_frame(find(firefox, "iframe"))
+    assert find(firefox, "figure svg").rect["width"] > 100
+    firefox.switch_to_frame()
 
 
 def test_back_finds_the_run_and_another_does_not_replace_it(settings):

@@ -137,7 +137,7 @@ def test_an_untidy_workbook_becomes_a_report_on_a_phone(page):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download workbook").click()
     assert download.value.suggested_filename == "测厚记录-results.xlsx"
-    table = pd.read_excel(download.value.path(), "Results")
+    table = pd.read_excel(download.value.path(), "Results", engine="openpyxl")
     assert table["last_reading"].tolist() == pytest.approx([7.99, 8.99])
 
 
@@ -304,6 +304,17 @@ def test_an_empty_log_is_no_events(page, walls, log):
     expect(page.get_by_label("What log.csv holds")).to_have_value("events")
     run(page)
     assert rows(page).keys() == {"fast", "slow"}
+
+
+def test_a_mapping_grows_a_row_at_a_time(page):
+    page.get_by_role("button", name="Lifetime").click()
+    page.locator("#stress").select_option("Oven (°C)")
+    expect(page.locator("select[name='stress.key']")).to_have_count(2)
+    page.get_by_label("Conditions of use: value").first.fill("")
+    page.locator("#below").focus()
+    expect(page.get_by_role("alert")).to_contain_text(
+        "“Conditions of use” needs a name and a value"
+    )
 
 
 def test_the_job_is_suggested_and_each_keeps_its_own_columns(page):

@@ -65,6 +65,10 @@ def test_an_example_needs_no_answer_and_its_files_suggest_its_job(client, name):
     assert f'value="{EXAMPLES[name].command}" checked' in page.text
 
 
+def test_one_word_of_another_job_does_not_suggest_it(client, upload, walls):
+    assert 'value="assess" checked' in client.get(upload(walls().replace("asset", "Sensor"))).text
+
+
 @pytest.mark.parametrize("name", [name for name in page_jobs() if name != "assess"])
 def test_every_job_runs_from_its_example(client, finished, name):
     example = next(known for known, one in EXAMPLES.items() if one.command == name)
@@ -125,6 +129,15 @@ def test_a_form_cannot_name_a_file_on_the_server(client, upload, finished, walls
     for text in (walls(), walls().replace("\n", ",\n").replace(",\n", f",{log}\n", 1)):
         address = upload(text)
         assert 'name="events" aria-invalid' in finished(address, {**RUN, "events": str(log)}).text
+
+
+def test_a_list_cannot_name_files_on_the_server(client, tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("pump,time\nP-01,3\n")
+    address = client.post("/examples", data={"example": "pumps"}).location
+    for typed in (f"{log}", f"{log},{log}", "-"):
+        page = client.post(address, data={"failed": typed}, follow_redirects=True)
+        assert "To give a file, choose it" in question(page)
 
 
 def test_uploads_get_our_names_and_are_deleted(client, upload, walls, tmp_path):

@@ -59,6 +59,6 @@ def _pair(name: str, option: Option, word: str) -> tuple[str, Any]:
     if not equals and option.choices:
         key, value = word, next(iter(option.menu()))
     if not key.strip() or not value.strip():
-        raise InputError(f'Write `{name}` as NAME=VALUE; got "{word}".', name)
+        raise InputError(f'`{name}` needs a name and a value, as in temp=40; got "{word}".', name)
     kind = option.kind & ~Kind.COLUMN if option.kind & _NUMBERS else Kind.TEXT
     return key.strip(), _item(name, kind, value.strip())

@@ -109,7 +109,7 @@ def with_labels(message: str, options: Mapping[str, Option]) -> str:
         if name not in options:
             return None
         label = f"“{options[name].label}”"
-        if not value or Kind.SWITCH in options[name].kind:
+        if not value or "..." in value or Kind.SWITCH in options[name].kind:
             return label
         value = {"True": "yes", "False": "no"}.get(value, value)
         return f"{label} set to “{options[name].menu().get(value, value)}”"

@@ -160,16 +160,17 @@ class Draft:
 
     def _never_a_path(self, name: str, option: Option, typed: Any) -> Any:
         """This option also takes a path, and a form must not reach this machine's own files."""
-        if not isinstance(typed, str) or typed in option.menu():
+        if typed is None or typed in list(option.menu()):
             return typed
-        if Kind.TEXT in option.kind and not self.table().matching(typed):
-            return [typed]
-        column = self.table().column(typed, name)
-        if column == "-" or os.path.exists(os.path.expanduser(column)):  # noqa: PTH110, PTH111
-            raise InputError(
-                f'The column for `{name}` cannot be called "{column}". Rename it.', name
-            )
-        return column
+        if isinstance(typed, str) and (
+            Kind.TEXT not in option.kind or self.table().matching(typed)
+        ):
+            typed = self.table().column(typed, name)
+        for word in [typed] if isinstance(typed, str) else typed:
+            path = os.path.expanduser(word)  # noqa: PTH111
+            if word == "-" or (os.path.exists(path) and not os.path.isdir(path)):  # noqa: PTH110, PTH112
+                raise InputError(f'`{name}` cannot be "{word}". To give a file, choose it.', name)
+        return typed
 
     def _sheet(self, name: str, sheet: str) -> Table | None:
         """Another sheet of the readings' workbook. An empty one gives nothing."""
