@@ -20,7 +20,7 @@ _HOMES = {
     "Assessment": "fleet.assessment",
     "backtest": "fleet.backtest",
     "smooth": "studies.smoothing",
-    "StateModel": "kalman.recipe",
+    "StateModel": "kalman.smoothing.specification",
     "fuse": "studies.fusing",
     "fit_sensor": "studies.soft_sensor",
     "predict_table": "studies.soft_sensor",

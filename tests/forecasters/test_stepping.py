@@ -17,7 +17,7 @@ from wearcast.forecasters.forest import Forest
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.lagged import Lagged, LagSearch, _recursive, embed
 from wearcast.forecasters.methods import forecaster_for
-from wearcast.forecasters.stepping import Steps
+from wearcast.forecasters.stepping import EvenSteps
 from wearcast.simulate.coupons import coupons
 
 DRAWS = Draws()
@@ -74,7 +74,7 @@ def test_rvr_on_changes_leaves_the_range_it_has_seen():
     assert np.median(local.levels(np.array([20.0]))) < 32
 
 
-def test_rvr_bands_hold_on_wandering_power_laws():
+def test_rvr_bands_hold_on_noisy_power_laws():
     held = []
     for _, rows in coupons(60, wander=0.1).groupby("coupon"):
         seen, later = rows[:20], rows[20:]
@@ -127,7 +127,7 @@ def test_compiled_paths_match_the_models_own_predictions():
 def test_a_long_series_is_averaged_without_losing_its_end():
     time = np.arange(200_000.0)
     value = time / 100 + np.random.default_rng(0).normal(size=len(time))
-    assert len(Steps.of(Signal.of(time, value)).value) == 240
+    assert len(EvenSteps.of(Signal.of(time, value)).value) == 240
     found = forecast(Lagged(), time, value, 1000)
     assert np.median(found.paths[0]) == pytest.approx(2000, abs=0.2)
     assert np.median(found.rate) == pytest.approx(0.01, rel=0.02)

@@ -21,7 +21,7 @@ def record(count=12, seed=0):
 
 
 def dense(moves, level_steps, size_steps):
-    """Every (level, size) as `design` @ (first level, first size) plus wander of `covariance`."""
+    """Every (level, size) as `design` @ (first level, first size) plus process of `covariance`."""
     count = len(moves) + 1
     reach, shocks = np.eye(2 * count), np.zeros((2 * count, 2 * count))
     for i, (move, level, size) in enumerate(zip(moves, level_steps, size_steps, strict=True)):
@@ -51,7 +51,7 @@ def assert_state(states, i, mean, covariance):
     np.testing.assert_allclose(ours, covariance[here, here], rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.parametrize("law", LAWS, ids=lambda law: law.name)
+@pytest.mark.parametrize("law", LAWS, ids=lambda law: type(law).__name__)
 @pytest.mark.parametrize(("level", "rate"), WANDERS)
 @pytest.mark.parametrize("skipped", [[], [0, 4, 11]])
 def test_smoother_and_filter_match_the_dense_gaussian(law, level, rate, skipped):
@@ -131,7 +131,7 @@ def test_variances_stay_between_zero_and_the_filters_over_thirty_decades():
     assert (smoothed.level_variance <= filtered.level_variance * (1 + 1e-6)).all()
 
 
-def test_without_a_trend_or_wander_the_level_is_the_mean():
+def test_without_a_trend_or_process_the_level_is_the_mean():
     _, value = record()
     still = np.zeros(len(value) - 1)
     states = track(value, np.ones(len(value)), still, still, still)

@@ -78,7 +78,7 @@ def test_a_clean_series_comes_to_no_harm(truth):
     assert result.table.flagged.sum() == 0
 
 
-def test_a_level_that_wanders_about_its_law_is_followed_and_mostly_held():
+def test_a_level_that_departs_from_its_law_is_followed_and_mostly_held():
     time, misses, held = 12.0 * np.arange(1, 31), [], []
     for rng in map(np.random.default_rng, range(100, 140)):
         truth = time**0.6 + rng.normal(size=30).cumsum()
@@ -113,13 +113,13 @@ def test_a_curve_that_is_no_law_is_still_smoothed():
     assert error(smooth(HOURS, truth + NOISE), truth) < 0.7 * NOISE.std()
 
 
-@pytest.mark.parametrize("wild", [-999, 10 * READINGS[12], READINGS[12] + 15])
+@pytest.mark.parametrize("outlier", [-999, 10 * READINGS[12], READINGS[12] + 15])
 @pytest.mark.parametrize("forward", [False, True])
-def test_a_wild_reading_is_flagged_and_corrected(wild, forward):
-    readings = np.where(np.arange(30) == 12, wild, READINGS)[:20]
+def test_an_outlier_is_flagged_and_corrected(outlier, forward):
+    readings = np.where(np.arange(30) == 12, outlier, READINGS)[:20]
     result = smooth(HOURS[:20], readings, "power", forward=forward)
     assert result.table.reading.tolist() == readings.tolist()
-    assert 14 in [note.row for note in result.notes] or (forward and wild > READINGS[12])
+    assert 14 in [note.row for note in result.notes] or (forward and outlier > READINGS[12])
     assert np.abs(result.table.estimate - TRUTH[:20])[16:].max() < 3
     if not forward:
         ordinary = (np.abs(NOISE[:20]) < 3) & (np.arange(20) != 12)

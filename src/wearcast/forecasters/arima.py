@@ -13,7 +13,7 @@ from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
 from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
-from wearcast.forecasters.stepping import Steps, student
+from wearcast.forecasters.stepping import EvenSteps, student
 
 _ORDERS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0))
 
@@ -35,7 +35,7 @@ class Arima:
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         from scipy.signal import lfilter  # slow to import
 
-        if (steps := Steps.of(asset.signal)) is None:
+        if (steps := EvenSteps.of(asset.signal)) is None:
             return None
         seen, count = np.diff(steps.value), steps.count(ahead)
         expected, ar, ma = np.full(count, seen.mean()), np.ones(1), np.ones(1)

@@ -10,31 +10,33 @@ from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.kalman.denoising import fitted
-from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, count_times
+from wearcast.kalman.smoothing.denoising import fitted
+from wearcast.kalman.smoothing.specification import FEWEST_TIMES, ModelSpecification, count_times
 
 
 @dataclass(frozen=True)
 class Corrected:
     """The smoother sees only the asset that it is handed, so a backtest cannot look ahead.
 
-    Corrected readings look far surer than they are. So they place the forecast's middle, and its
-    spread is the one that the raw readings give. `taught` has learnt from corrected sisters.
+    Corrected readings look far less noisy than they are. So they place the forecast's middle, and
+    its spread is the one that the raw readings give. `trained` has learnt from corrected sisters.
     """
 
     forecaster: Forecaster
-    recipe: Recipe = field(default_factory=Recipe)
-    taught: Forecaster | None = None
+    specification: ModelSpecification = field(default_factory=ModelSpecification)
+    trained: Forecaster | None = None
 
     def learn(self, sisters: Sequence[Asset]) -> "Corrected":
         raw = self.forecaster.learn(sisters)
         if raw is self.forecaster:
             return self
-        return Corrected(raw, self.recipe, self.forecaster.learn([*map(self._corrected, sisters)]))
+        return Corrected(
+            raw, self.specification, self.forecaster.learn([*map(self._corrected, sisters)])
+        )
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         raw = self.forecaster.forecast(asset, ahead, draws)
-        clean = (self.taught or self.forecaster).forecast(self._corrected(asset), ahead, draws)
+        clean = (self.trained or self.forecaster).forecast(self._corrected(asset), ahead, draws)
         if raw is None or clean is None:
             return raw
         shift = np.median(clean.paths, axis=1) - np.median(raw.paths, axis=1)
@@ -45,6 +47,6 @@ class Corrected:
         time, value = asset.signal.time, asset.signal.value
         if count_times(time) < FEWEST_TIMES:
             return asset
-        fit = fitted(time, value, asset.start, self.recipe)
+        fit = fitted(time, value, asset.start, self.specification)
         level = fit.estimates(time, value, np.ones(len(time), bool)).level
         return replace(asset, signal=replace(asset.signal, value=level))

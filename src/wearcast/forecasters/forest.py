@@ -13,7 +13,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
-from wearcast.forecasters.stepping import Steps, student, windows
+from wearcast.forecasters.stepping import EvenSteps, student, windows
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Forest:
         return self
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        if (steps := Steps.of(asset.signal)) is None or len(steps.value) < 4:
+        if (steps := EvenSteps.of(asset.signal)) is None or len(steps.value) < 4:
             return None
         # Rounding keeps ties between splits, and so the trees, the same in any unit.
         seen, count = np.diff(steps.value).round(8), steps.count(ahead)

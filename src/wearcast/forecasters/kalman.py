@@ -14,11 +14,11 @@ from wearcast.core.forecast import Forecast
 from wearcast.core.gauge import Rounding, last_place
 from wearcast.forecasters.skew import skewed
 from wearcast.forecasters.training_records import training_records
-from wearcast.kalman import catalogue
-from wearcast.kalman.mixture import Filtered, Posterior, weigh
-from wearcast.kalman.moves import law_moves
-from wearcast.kalman.paths import draw
-from wearcast.kalman.pooling import DEPARTING, FleetPrior, Units, pool
+from wearcast.kalman.forecasting import catalogue
+from wearcast.kalman.forecasting.mixture import Filtered, Mixture, weigh
+from wearcast.kalman.forecasting.moves import law_moves
+from wearcast.kalman.forecasting.paths import draw
+from wearcast.kalman.forecasting.pooling import DEPARTING, FleetPrior, RecordUnits, pool
 
 _MOST_SISTERS = 100
 # Up to this many readings may, by chance, lie closer together than the noise that sisters show.
@@ -42,7 +42,7 @@ class Kalman:
         place = last_place(np.concatenate([one.signal.value for one in chosen]))
         units = [_record_units(one, place) for one in chosen]
         counts = [len(one.signal) for one in chosen]
-        usual = Units(*np.exp(np.average(np.log(units), axis=0, weights=counts)))
+        usual = RecordUnits(*np.exp(np.average(np.log(units), axis=0, weights=counts)))
         readings = float(np.average(counts, weights=counts))
         grown = [
             (_filtered(one, own, place), own)
@@ -66,24 +66,24 @@ class Kalman:
             "law": catalogue.likeliest(posterior.laws),
             "speed_up_chance": float(posterior.laws @ catalogue.SPEED_UPS),
         }
-        return Forecast(ahead, paths, noise, rate * units.pace, details)
+        return Forecast(ahead, paths, noise, rate * units.rate, details)
 
-    def _weighed(self, asset: Asset) -> tuple[Posterior, Units]:
+    def _weighed(self, asset: Asset) -> tuple[Mixture, RecordUnits]:
         """A young record is measured in its sisters' units, so that their laws fit it."""
         fleet, signal = self.fleet, asset.signal
         priors = catalogue.default_priors(len(signal), DEPARTING) if signal.span else ()
         if fleet is not None and _is_young(asset, fleet.typical, fleet.readings):
             span, scale = fleet.typical
-            units = Units(span, max(scale, 2 * float(np.ptp(signal.value))))
+            units = RecordUnits(span, max(scale, 2 * float(np.ptp(signal.value))))
         else:
             units = _record_units(asset, self.place)
             if fleet is not None and len(signal) <= _FEW:
-                units = Units(units.span, math.hypot(units.scale, 2 * fleet.noise))
+                units = RecordUnits(units.span, math.hypot(units.scale, 2 * fleet.noise))
         priors = priors if fleet is None else (fleet.prior(units), *priors)
         return weigh(_filtered(asset, units, self.place), priors), units
 
 
-def _record_units(asset: Asset, place: float) -> Units:
+def _record_units(asset: Asset, place: float) -> RecordUnits:
     """Two or three readings may agree by chance, and equal ones only show a coarse gauge.
 
     Their range is therefore taken as at least the gauge's step, and at least a small share of the
@@ -95,10 +95,10 @@ def _record_units(asset: Asset, place: float) -> Units:
     if scale == 0 or (len(value) <= 3 and margin):
         sizes = [one for one in (size, margin) if one]
         scale = math.hypot(scale, 0.05 * min(sizes, default=1e-12) / min(len(value) - 1, 5) ** 2)
-    return Units(asset.signal.span, max(scale, Rounding.of(value, place).step))
+    return RecordUnits(asset.signal.span, max(scale, Rounding.of(value, place).step))
 
 
-def _is_young(asset: Asset, usual: Units, readings: float) -> bool:
+def _is_young(asset: Asset, usual: RecordUnits, readings: float) -> bool:
     """Whether the record is too short, beside its sisters', to show a law of its own."""
     signal = asset.signal
     short = signal.span < _YOUNG * usual.span and len(signal) < _YOUNG * readings
@@ -106,7 +106,7 @@ def _is_young(asset: Asset, usual: Units, readings: float) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _filtered(asset: Asset, units: Units, place: float) -> Filtered:
+def _filtered(asset: Asset, units: RecordUnits, place: float) -> Filtered:
     """Cached, because learning, forecasting and backtests come back to the same records."""
     signal = asset.signal
     time = (signal.time - signal.time[0]) / units.span
@@ -116,5 +116,5 @@ def _filtered(asset: Asset, units: Units, place: float) -> Filtered:
     return Filtered.of(time, value, moves, catalogue.RATIOS, rounding)
 
 
-def _first_age(asset: Asset, units: Units) -> float:
+def _first_age(asset: Asset, units: RecordUnits) -> float:
     return (float(asset.signal.time[0]) - asset.born) / units.span

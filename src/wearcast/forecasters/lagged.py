@@ -19,7 +19,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
 from wearcast.forecasters.drift import Drift
 from wearcast.forecasters.skew import skewed
-from wearcast.forecasters.stepping import Steps, student, windows
+from wearcast.forecasters.stepping import EvenSteps, student, windows
 from wearcast.rvm.kernels import Radial, variance_gaussian
 from wearcast.rvm.model import Model, fit
 from wearcast.rvm.tuning.validation import KernelScore, best
@@ -124,7 +124,7 @@ class Lagged:
         return self
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        if (steps := Steps.of(asset.signal)) is None:
+        if (steps := EvenSteps.of(asset.signal)) is None:
             # Two times show one change and no more, which is the model of `Drift`.
             return Drift().forecast(asset, ahead, draws)
         steps = steps if self.levels else steps.after_running_in()

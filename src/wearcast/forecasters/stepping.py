@@ -20,7 +20,7 @@ _FEWEST_TO_CURVE = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class EvenSteps:
     """Levels a `step` apart. The last stands `lag` before the last reading.
 
     A level is `origin + scale * value`, with the last value 0 and a typical change of 1. `noise`
@@ -35,7 +35,7 @@ class Steps:
     noise: float
 
     @classmethod
-    def of(cls, signal: Signal) -> "Steps | None":
+    def of(cls, signal: Signal) -> "EvenSteps | None":
         """Average replicates and crowded readings, and bridge gaps; None below three times."""
         time, value = signal.time - signal.time[-1], signal.value - signal.value[-1]
         place = np.cumsum(np.diff(time, prepend=time[0]) > 0)
@@ -58,7 +58,7 @@ class Steps:
         value, noise = (value - value[-1]) / (scale or 1), _hidden_noise(signal, step)
         return cls(value, float(step), -float(time[-1]), origin, scale, noise)
 
-    def after_running_in(self) -> "Steps":
+    def after_running_in(self) -> "EvenSteps":
         """Without the first few steps, if wear was far faster in them than it has been since."""
         changes, first = np.diff(self.value) * np.sign(self.mean_change), 0
         while first < len(changes) - 2 and first <= len(changes) // 4:

@@ -1,10 +1,16 @@
-"""The laws that a series can be smoothed around, and where to look for their parameters."""
+"""What is known about a law besides its shape. The laws themselves are in `laws`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal, Protocol
 
-from wearcast.core.errors import InputError
-from wearcast.kalman import laws
+from wearcast.core.arrays import FloatArray
+
+
+class Law(Protocol):
+    """The shape of degradation against age. A fit finds its size."""
+
+    def shape(self, age: FloatArray) -> FloatArray: ...
 
 
 @dataclass(frozen=True)
@@ -18,63 +24,42 @@ class Range:
 
 
 @dataclass(frozen=True)
+class Variants:
+    """The curves of one law that the `kalman` forecaster averages over, and their prior weights.
+
+    `parameters` has a list for each of the law's parameters, with an entry for each curve. Times
+    are in record lengths. The weights of all laws add up to about 100; `if_exact` multiplies them
+    for a record that follows its law exactly, and `if_steady` is the law's share among records that
+    wear steadily in small random steps.
+    """
+
+    weights: Sequence[float]
+    parameters: Sequence[Sequence[float]] = ()
+    if_exact: float = 1.0
+    if_steady: float = 0.0
+    # Whether age counts from when the asset was new, and not from its first reading.
+    from_new: bool = False
+    # The least share of its present rate that each curve keeps in a forecast.
+    least_rate: Sequence[float] | float = 0.0
+    # Whether the law is a speed-up, whose size is the change there would have been without it.
+    speed_up: bool = False
+
+
+@dataclass(frozen=True)
 class Family:
-    """`size` names the factor before the law's shape; `odds` is its prior weight under "auto"."""
+    """A law with its parameters left open. `law(*parameters)` gives one member.
+
+    `size` names the factor before the shape, and is None for a law with no trend. `equation` has
+    that name and those of the `ranges` in braces. `odds` is the prior weight among the laws that
+    "auto" tries: on any "series", or only on whole ageing "tests", which can tell more laws apart.
+    A law without `variants` is not used in forecasts.
+    """
 
     name: str
-    law: Callable[..., laws.Law]
+    law: Callable[..., Law]
     equation: str
     size: str | None
     ranges: tuple[Range, ...] = ()
     odds: float = 1.0
-
-
-_EXPONENT = Range("n", 0.1, 3.0)
-_LIKELY = (
-    Family("constant", laws.Constant, "", None, odds=3.0),
-    Family("linear", laws.Linear, "{rate} × t", "rate"),
-    Family("power", laws.Power, "{F} × t^{n}", "F", (_EXPONENT,), odds=4.0),
-    Family(
-        "asymptotic",
-        laws.Asymptotic,
-        "{plateau} × (1 - exp(-t / {tau}))",
-        "plateau",
-        (Range("tau", 0.03, 5.0, is_time=True),),
-    ),
-    Family(
-        "exponential",
-        laws.Exponential,
-        "{scale} × (exp(t / {tau}) - 1)",
-        "scale",
-        (Range("tau", 0.08, 5.0, is_time=True),),
-        odds=0.5,
-    ),
-)
-_POWER_TAIL = Family(
-    "power_tail",
-    laws.PowerTail,
-    "{F} × t^{n}, straight after t = {knee}",
-    "F",
-    (_EXPONENT, Range("knee", 0.03, 1.0, is_time=True)),
-)
-# Laws of ageing under stress, which a whole test can tell apart but one series seldom can.
-AGEING = (
-    Family("square_root", laws.SquareRoot, "{F} × √t", "F"),
-    Family(
-        "logarithmic",
-        laws.Logarithmic,
-        "{scale} × log(1 + t / {tau})",
-        "scale",
-        (Range("tau", 0.003, 2.0, is_time=True),),
-    ),
-)
-FAMILIES = {family.name: (family,) for family in (*_LIKELY, _POWER_TAIL, *AGEING)} | {
-    "auto": _LIKELY
-}
-
-
-def families_for(law: str) -> tuple[Family, ...]:
-    name = str(law).strip().lower().replace("-", "_").replace(" ", "_")
-    if name not in FAMILIES:
-        raise InputError(f'No law is called "{law}". Use {", ".join(FAMILIES)}.', "law")
-    return FAMILIES[name]
+    auto: Literal["series", "tests"] | None = None
+    variants: Variants | None = None

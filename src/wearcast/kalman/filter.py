@@ -2,8 +2,8 @@
 
 Over a step in which the law's shape moves by `move`:
 
-    level   += size * move + level wander
-    size    += rate wander                 (the rate is size times the law's slope)
+    level   += size * move + process noise of the level
+    size    += process noise of the rate    (the rate is size times the law's slope)
     reading  = level + noise
 
 The covariance of (level, size) is kept factored, as [[p, p l], [p l, p l^2 + d]], and p and d are
@@ -49,16 +49,16 @@ def sweep(
     moves: FloatArray,
     level_time: FloatArray,
     rate_time: FloatArray,
-    level_wander: FloatArray,
-    rate_wander: FloatArray,
+    level_process: FloatArray,
+    rate_process: FloatArray,
 ) -> Sweep:
     """Filter one series under every law and every pair of variances.
 
-    `moves` and `level_time` have a row per step between readings and a column per law. The wanders
-    are variances over the noise variance, per unit of `level_time` and of `rate_time`.
+    `moves` and `level_time` have a row per step between readings and a column per law. The process
+    variances are in units of the noise variance, per unit of `level_time` and of `rate_time`.
     """
-    out = np.zeros((len(Sweep._fields), len(level_wander), moves.shape[1]))
-    _sweep(value, moves, level_time, rate_time, level_wander, rate_wander, out)
+    out = np.zeros((len(Sweep._fields), len(level_process), moves.shape[1]))
+    _sweep(value, moves, level_time, rate_time, level_process, rate_process, out)
     return Sweep(*out)
 
 
@@ -84,7 +84,7 @@ def track(
     """Smooth one series under one law or, with `forward`, filter it from past readings only.
 
     `precision` is 1 for an ordinary reading and 0 for one to pass over. The last three arrays have
-    an entry per step; the wanders in them are variances over the noise variance.
+    an entry per step; the last two are process variances, in units of the noise variance.
     """
     out = np.empty((len(value), len(Track._fields)))
     _forward(value, precision, moves, level_steps, size_steps, out)
@@ -116,8 +116,8 @@ def _sweep(
     moves: FloatArray,
     level_time: FloatArray,
     rate_time: FloatArray,
-    level_wander: FloatArray,
-    rate_wander: FloatArray,
+    level_process: FloatArray,
+    rate_process: FloatArray,
     out: FloatArray,
 ) -> None:
     steps, laws = moves.shape
@@ -127,21 +127,21 @@ def _sweep(
     level, level_gain = np.empty(laws), np.empty(laws)
     size, size_gain = np.empty(laws), np.empty(laws)
     p, slope, d, product = np.empty(laws), np.empty(laws), np.empty(laws), np.empty(laws)
-    for v in range(len(level_wander)):
+    for v in range(len(level_process)):
         for k in range(laws):
             squares[k] = cross[k] = information[k] = level_gain[k] = size[k] = slope[k] = d[k] = 0.0
             p[k] = size_gain[k] = product[k] = 1.0
             level[k] = value[0]
         for i in range(steps):
-            reading, wander, size_step = (
+            reading, process, size_step = (
                 value[i + 1],
-                level_wander[v],
-                rate_wander[v] * rate_time[i],
+                level_process[v],
+                rate_process[v] * rate_time[i],
             )
             for k in range(laws):
                 move = moves[i, k]
                 before, lean, d[k] = _advance(
-                    p[k], slope[k], d[k], move, wander * level_time[i, k], size_step
+                    p[k], slope[k], d[k], move, process * level_time[i, k], size_step
                 )
                 weight = 1 / (before + 1)
                 gain = before * weight
@@ -203,8 +203,8 @@ def _backward(
 ) -> None:
     """Rauch, Tung and Striebel's pass, in place, with no subtraction of variances.
 
-    Take P for the filtered covariance, W for the step's wander carried back to its start, and V
-    for the smoothed covariance carried back likewise. For 2 x 2 matrices, with S = P + W,
+    Take P for the filtered covariance, W for the step's process noise carried back to its start,
+    and V for the smoothed covariance carried back likewise. For 2 x 2 matrices, with S = P + W,
 
         gain G = (det(P) I + P adj(W)) / det(S)
         smoothed covariance = G V G' + (det(W) P + det(P) W) / det(S)
@@ -216,9 +216,12 @@ def _backward(
         bridge = level_steps[i] + size_step * move * move / 12
         per = 1 / (ahead * rest)
         kept, half = p * d * per, 1 + slope * move / 2
-        pull, turn = size_step * p * half * per, size_step * (p * slope * half + d * move / 2) * per
+        pull, twist = (
+            size_step * p * half * per,
+            size_step * (p * slope * half + d * move / 2) * per,
+        )
         g00, g01 = kept + pull, bridge * p * slope * per + pull * move / 2
-        g10, g11 = turn, kept + bridge * (p * slope * slope + d) * per + turn * move / 2
+        g10, g11 = twist, kept + bridge * (p * slope * slope + d) * per + twist * move / 2
 
         size_miss = out[i + 1, 1] - out[i, 1]
         level_miss = out[i + 1, 0] - out[i + 1, 1] * move - out[i, 0]
@@ -228,7 +231,7 @@ def _backward(
         own, lean = bridge * size_step * per, out[i + 1, 3]
         back = 1 - lean * move
         first, second = g00 * back + g01 * lean, g10 * back + g11 * lean
-        # The tiny start keeps the first division finite when the step has no wander.
+        # The tiny start keeps the first division finite when the step has no process noise.
         p, slope, d = _widen(own * p + 1e-300, slope, own * d, out[i + 1, 2], first, second)
         p, slope, d = _widen(p, slope, d, out[i + 1, 4], g01 - g00 * move, g11 - g10 * move)
         p, slope, d = _widen(p, slope, d, kept * bridge, 1.0, 0.0)

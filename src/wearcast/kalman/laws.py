@@ -1,93 +1,153 @@
-"""Physical laws. Each gives the shape of degradation against age; the filter finds its size.
+"""The physical laws, and the one registry of them that smoothing, forecasts and lifetimes use.
 
-A parameter may be an array, which gives one curve per entry when `age` is a column.
+To add a law, write one class here under `register`. A parameter may be an array, which gives one
+curve per entry when `age` is a column.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, TypeVar
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.errors import InputError
+from wearcast.kalman.families import Family, Law, Range, Variants
 
 Parameter = float | FloatArray
+LawClass = TypeVar("LawClass", bound=type[Law])
+
+LAWS: dict[str, Family] = {}
 
 
-class Law(Protocol):
-    name: ClassVar[str]
+def register(name: str, **about: Any) -> Callable[[LawClass], LawClass]:
+    """Enter a class in `LAWS`. The keywords are the fields of `Family`."""
 
-    def shape(self, age: FloatArray) -> FloatArray: ...
+    def enter(law: LawClass) -> LawClass:
+        LAWS[name] = Family(name, law, **about)
+        return law
+
+    return enter
 
 
+def families_for(law: str, *, whole_test: bool = False) -> tuple[Family, ...]:
+    """The law of this name, or those that "auto" tries on a series or on a `whole_test`."""
+    name = str(law).strip().lower().replace("-", "_").replace(" ", "_")
+    if name == "auto":
+        tried = ("series", "tests") if whole_test else ("series",)
+        return tuple(family for family in LAWS.values() if family.auto in tried)
+    if name not in LAWS:
+        raise InputError(f'No law is called "{law}". Use auto, {", ".join(LAWS)}.', "law")
+    return (LAWS[name],)
+
+
+# In forecasts, the more a curve bends, and above all upward, the smaller its weight.
+_EXPONENT = Range("n", 0.1, 3.0)
+_TAUS = (0.12, 0.25, 0.45, 0.8, 1.5, 3)
+
+
+@register("constant", equation="", size=None, odds=3.0, auto="series", variants=Variants([10]))
 @dataclass(frozen=True)
 class Constant:
     """No trend."""
-
-    name: ClassVar[str] = "constant"
 
     def shape(self, age: FloatArray) -> FloatArray:
         return np.zeros_like(age)
 
 
+@register(
+    "linear",
+    equation="{rate} × t",
+    size="rate",
+    auto="series",
+    variants=Variants([15], if_steady=1),
+)
 @dataclass(frozen=True)
 class Linear:
     """A steady rate."""
-
-    name: ClassVar[str] = "linear"
 
     def shape(self, age: FloatArray) -> FloatArray:
         return age
 
 
+@register(
+    "power",
+    equation="{F} × t^{n}",
+    size="F",
+    ranges=(_EXPONENT,),
+    odds=4.0,
+    auto="series",
+    variants=Variants(
+        [0.4, 0.6, 1, 2, 3, 6, 0.7, 0.3],
+        [[0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.3, 1.8]],
+        from_new=True,
+    ),
+)
 @dataclass(frozen=True)
 class Power:
     """Corrosion, t^n: slowing under a protective layer for n < 1, speeding up for n > 1."""
 
     exponent: Parameter
-    name: ClassVar[str] = "power"
 
     def shape(self, age: FloatArray) -> FloatArray:
         return age**self.exponent
 
 
+@register(
+    "power_tail",
+    equation="{F} × t^{n}, straight after t = {knee}",
+    size="F",
+    ranges=(_EXPONENT, Range("knee", 0.03, 1.0, is_time=True)),
+    variants=Variants([6] * 4, [[0.3, 0.3, 0.5, 0.5], [0.08, 0.25, 0.3, 0.7]], from_new=True),
+)
 @dataclass(frozen=True)
-class SquareRoot:
-    """Wear that diffusion controls, as in oxidation."""
+class PowerTail:
+    """Long-term corrosion: t^n until `knee`, then on at the rate reached there."""
 
-    name: ClassVar[str] = "square_root"
+    exponent: Parameter
+    knee: Parameter
 
     def shape(self, age: FloatArray) -> FloatArray:
-        return np.sqrt(age)
+        tail = np.maximum(age / self.knee - 1, 0)
+        return np.minimum(age, self.knee) ** self.exponent * (1 + self.exponent * tail)
 
 
-@dataclass(frozen=True)
-class Logarithmic:
-    """Ageing that slows but never stops, log(1 + t / tau)."""
-
-    tau: Parameter
-    name: ClassVar[str] = "logarithmic"
-
-    def shape(self, age: FloatArray) -> FloatArray:
-        return np.log1p(age / self.tau)
-
-
+@register(
+    "asymptotic",
+    equation="{plateau} × (1 - exp(-t / {tau}))",
+    size="plateau",
+    ranges=(Range("tau", 0.03, 5.0, is_time=True),),
+    auto="series",
+    # A gentle curve does not prove a plateau, which would promise an endless life. So the rate
+    # falls no further than by the cube of the fall that the record has shown.
+    variants=Variants(
+        [0.03, 0.2, 1.4, 4, 9, 13], [_TAUS], if_exact=2, least_rate=[np.exp(-3 / t) for t in _TAUS]
+    ),
+)
 @dataclass(frozen=True)
 class Asymptotic:
     """Kern-Seaton fouling: deposit grows until removal balances it, 1 - exp(-t / tau)."""
 
     tau: Parameter
-    name: ClassVar[str] = "asymptotic"
 
     def shape(self, age: FloatArray) -> FloatArray:
         return -np.expm1(-age / self.tau)
 
 
+@register(
+    "exponential",
+    equation="{scale} × (exp(t / {tau}) - 1)",
+    size="scale",
+    ranges=(Range("tau", 0.08, 5.0, is_time=True),),
+    odds=0.5,
+    auto="series",
+    variants=Variants([0.04, 0.2, 0.5, 1, 1.6], [[0.25, 0.4, 0.65, 1.1, 2.5]], if_exact=8),
+)
 @dataclass(frozen=True)
 class Exponential:
     """Damage that feeds itself, exp(t / tau) - 1; straight after 50 tau, so as to stay finite."""
 
     tau: Parameter
-    name: ClassVar[str] = "exponential"
 
     def shape(self, age: FloatArray) -> FloatArray:
         folds = age / self.tau
@@ -95,26 +155,49 @@ class Exponential:
         return np.exp(capped) * (1 + folds - capped) - 1
 
 
-@dataclass(frozen=True)
-class PowerTail:
-    """Long-term corrosion: t^n until `knee`, then on at the rate reached there."""
-
-    exponent: Parameter
-    knee: Parameter
-    name: ClassVar[str] = "power_tail"
-
-    def shape(self, age: FloatArray) -> FloatArray:
-        tail = np.maximum(age / self.knee - 1, 0)
-        return np.minimum(age, self.knee) ** self.exponent * (1 + self.exponent * tail)
-
-
+@register(
+    "speed_up",
+    equation="{rate} × t, and {factor} times as fast after t = {knee}",
+    size="rate",
+    ranges=(Range("factor", 1.0, 30.0), Range("knee", 0.1, 1.0, is_time=True)),
+    variants=Variants(
+        [0.3] * 6 + [0.1],
+        [[2.5, 5] * 3 + [8], [0.55, 0.55, 0.75, 0.75, 0.9, 0.9, 0.96]],
+        speed_up=True,
+    ),
+)
 @dataclass(frozen=True)
 class SpeedUp:
     """A steady rate that becomes `factor` times as fast at `knee`."""
 
     factor: Parameter
     knee: Parameter
-    name: ClassVar[str] = "speed_up"
 
     def shape(self, age: FloatArray) -> FloatArray:
         return age + (self.factor - 1) * np.maximum(age - self.knee, 0)
+
+
+@register("square_root", equation="{F} × √t", size="F", auto="tests")
+@dataclass(frozen=True)
+class SquareRoot:
+    """Wear that diffusion controls, as in oxidation."""
+
+    def shape(self, age: FloatArray) -> FloatArray:
+        return np.sqrt(age)
+
+
+@register(
+    "logarithmic",
+    equation="{scale} × log(1 + t / {tau})",
+    size="scale",
+    ranges=(Range("tau", 0.003, 2.0, is_time=True),),
+    auto="tests",
+)
+@dataclass(frozen=True)
+class Logarithmic:
+    """Ageing that slows but never stops, log(1 + t / tau)."""
+
+    tau: Parameter
+
+    def shape(self, age: FloatArray) -> FloatArray:
+        return np.log1p(age / self.tau)

@@ -1,4 +1,4 @@
-"""Correcting one asset's readings, with the wild ones kept from spoiling the rest."""
+"""Correcting one asset's readings, with the outliers kept from spoiling the rest."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,9 +9,14 @@ from scipy.special import stdtrit
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.gauge import Rounding
-from wearcast.kalman.denoising import fitted
-from wearcast.kalman.fitted import Estimates, Fit
-from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
+from wearcast.kalman.smoothing.denoising import fitted
+from wearcast.kalman.smoothing.fitted import Estimates, Fit
+from wearcast.kalman.smoothing.specification import (
+    FEWEST_TIMES,
+    ModelSpecification,
+    StateModel,
+    count_times,
+)
 from wearcast.screening.findings import Outlier, screen_series
 
 _ALWAYS_REFIT = 40  # The forward filter refits at each of so many readings, and then ever less.
@@ -29,22 +34,28 @@ class Screened:
     stepped: bool  # The record has steps or sharp bends, so the noise was taken from between them.
 
 
-def screened(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Screened:
+def screened(
+    time: FloatArray, value: FloatArray, start: float | None, specification: ModelSpecification
+) -> Screened:
     findings, noise, freedom = screen_series(time, value)
     used = np.ones(len(time), bool)
     used[[finding.index for finding in findings if not finding.kept]] = False
     if count_times(time[used]) < FEWEST_TIMES:
         used[:], findings = True, [replace(finding, kept=True) for finding in findings]
-    fit = fitted(time[used], value[used], start, recipe)
+    fit = fitted(time[used], value[used], start, specification)
     found = fit.estimates(time, value, used)
-    # A step is no Gaussian wander, so part of it passes for noise and clean readings get moved.
+    # A step is not Gaussian process noise, so part of it passes for noise and moves clean readings.
     # The sign is that the estimates are far less sure than the readings between the steps.
     noise = max(noise, Rounding.of(value[used]).shared_variance ** 0.5)
     stepped = bool(
-        recipe == Recipe(recipe.law) and freedom > 6 and np.median(found.std) > 2 * noise
+        specification == ModelSpecification(specification.law)
+        and freedom > 6
+        and np.median(found.std) > 2 * noise
     )
     if stepped:
-        fit = fitted(time[used], value[used], start, replace(recipe, noise_variance=noise**2))
+        fit = fitted(
+            time[used], value[used], start, replace(specification, noise_variance=noise**2)
+        )
         found = fit.estimates(time, value, used)
     return Screened(fit, found, used, findings, stepped and bool(np.ptp(value[used])))
 
@@ -52,13 +63,15 @@ def screened(time: FloatArray, value: FloatArray, start: float | None, recipe: R
 def far_off(value: FloatArray, found: Estimates, noise_variance: float) -> BoolArray:
     """Readings further from their estimates than noise should take any, judged by the others."""
     freedom = max(len(value) - 3, 2)
-    bar = stdtrit(freedom - 1, _FALSE_FLAGS / 2 / len(value)) ** 2
+    threshold = stdtrit(freedom - 1, _FALSE_FLAGS / 2 / len(value)) ** 2
     variance = np.maximum(noise_variance - found.std**2, found.std**2)
-    return (value - found.level) ** 2 > variance * max(freedom * bar / (freedom - 1 + bar), 9)
+    return (value - found.level) ** 2 > variance * max(
+        freedom * threshold / (freedom - 1 + threshold), 9
+    )
 
 
 def forward_estimates(
-    time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe
+    time: FloatArray, value: FloatArray, start: float | None, specification: ModelSpecification
 ) -> tuple[Estimates, BoolArray]:
     """Estimates whose law, variances and screening all come from the readings so far.
 
@@ -66,9 +79,11 @@ def forward_estimates(
     """
     rows = np.array([value, *np.full((2, len(time)), np.nan)])
     used = np.ones(len(time), bool)
-    for seen, stop in _refits(time, 0 if isinstance(recipe.law, StateModel) else _ALWAYS_REFIT):
+    for seen, stop in _refits(
+        time, 0 if isinstance(specification.law, StateModel) else _ALWAYS_REFIT
+    ):
         try:
-            past = screened(time[:seen], value[:seen], start, recipe)
+            past = screened(time[:seen], value[:seen], start, specification)
         except InputError:  # Too few readings yet for a user's model to settle.
             continue
         trusted = np.r_[past.used, ~_leaps(value[:stop], past.used)]

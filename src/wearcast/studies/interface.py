@@ -9,11 +9,20 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.schema.options import ColumnOptions, TimeColumn
 
 _ARRAY = "Without a table, it is an array with one for each reading."
+
+
+def _laws() -> list[str]:
+    from wearcast.kalman.laws import LAWS  # It needs NumPy, which the command's help does not.
+
+    return ["auto", *LAWS]
+
+
 LawChoice = Annotated[
     Any,
     Option(
         "Law",
-        "auto, constant, linear, power, asymptotic, exponential or power_tail.",
+        "The physical law, such as linear, power or asymptotic; auto weighs the usual ones.",
+        choices=_laws,
         default="auto",
         section=METHOD,
         python="A function `law(t, a=1.0, ...)` or a `StateModel` runs the extended filter.",

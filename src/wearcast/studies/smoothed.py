@@ -15,9 +15,9 @@ from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.kalman.denoising import fitted
-from wearcast.kalman.fitted import FittedLaw
-from wearcast.kalman.recipe import Recipe
+from wearcast.kalman.smoothing.denoising import fitted
+from wearcast.kalman.smoothing.fitted import FittedLaw
+from wearcast.kalman.smoothing.specification import ModelSpecification
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Smoothed:
     """One asset's corrected readings. Times are numbers on the register's clock.
 
     `flagged` marks the readings that are far from their estimate, and `used` is false for the
-    wildest of those, which moved no estimate. The process variance is per unit of time.
+    outliers among those, which have no weight. The process variance is per unit of time.
     """
 
     time: FloatArray
@@ -38,7 +38,7 @@ class Smoothed:
     law: FittedLaw
     process_variance: float
     noise_variance: float
-    recipe: Recipe = field(repr=False)
+    specification: ModelSpecification = field(repr=False)
     forward: bool = False
 
     def band(self, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
@@ -49,15 +49,14 @@ class Smoothed:
     def effect_of_process_variance(self) -> dict[float, FloatArray]:
         """The estimates that a small, the fitted and a large process variance would give."""
         time, value = self.time[self.used], self.reading[self.used]
-        even = (
-            self.noise_variance * len(time) / float(np.ptp(time))
-        )  # as much wander a step as noise
+        # At this process variance, one step adds as much variance as the noise has.
+        even = self.noise_variance * len(time) / float(np.ptp(time))
         middle = self.process_variance or even / 100
-        law = self.recipe.law if self.law.name == "custom" else self.law.name
-        recipe = Recipe(law, noise_variance=self.noise_variance)
+        law = self.specification.law if self.law.name == "custom" else self.law.name
+        specification = ModelSpecification(law, noise_variance=self.noise_variance)
         return {
             variance: fitted(
-                time, value, self.law.origin, replace(recipe, process_variance=variance)
+                time, value, self.law.origin, replace(specification, process_variance=variance)
             )
             .estimates(self.time, self.reading, self.used, forward=self.forward)
             .level

@@ -15,7 +15,12 @@ from wearcast.core.notes import Note
 from wearcast.core.options import picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
-from wearcast.kalman.recipe import FEWEST_TIMES, Recipe, StateModel, count_times
+from wearcast.kalman.smoothing.specification import (
+    FEWEST_TIMES,
+    ModelSpecification,
+    StateModel,
+    count_times,
+)
 from wearcast.studies.correcting import (
     Screened,
     far_off,
@@ -50,7 +55,7 @@ def smooth(
     time, value, asset = options["time"], options["value"], options["asset"]
     level, mean_rates = options["level"], options["mean_rates"]
     law = StateModel.of_law(law) if callable(law) else law
-    recipe = Recipe(
+    specification = ModelSpecification(
         law,
         str(options["variances"]).lower(),
         options["process_variance"],
@@ -67,7 +72,7 @@ def smooth(
     assets = [_started(one, register.clock, options["start"], from_zero) for one in register.assets]
     assets = [_as_losses(one) for one in assets] if mean_rates else assets
     register = replace(register, assets=tuple(assets))
-    series, notes = _smooth_all(register, recipe, options["forward"], level, progress)
+    series, notes = _smooth_all(register, specification, options["forward"], level, progress)
     return Smoothing(register, series, (*register.notes, *notes), level, mean_rates)
 
 
@@ -119,14 +124,18 @@ def _as_losses(asset: Asset) -> Asset:
 
 
 def _smooth_all(
-    register: Register, recipe: Recipe, forward: bool, level: float, progress: Progress
+    register: Register,
+    specification: ModelSpecification,
+    forward: bool,
+    level: float,
+    progress: Progress,
 ) -> tuple[dict[Hashable, Smoothed], list[Note]]:
     """An asset that cannot be smoothed gets a note; if none can be, the first reason is raised."""
     series, notes, errors = {}, [], []
     for done, asset in enumerate(register.assets, 1):
         name = asset.name if "asset" in register.columns else None
         try:
-            series[asset.name], remarks = _smooth_one(asset, recipe, forward, level)
+            series[asset.name], remarks = _smooth_one(asset, specification, forward, level)
             notes += [replace(note, asset=name) for note in remarks]
         except InputError as error:
             errors.append(error)
@@ -138,26 +147,30 @@ def _smooth_all(
 
 
 def _smooth_one(
-    asset: Asset, recipe: Recipe, forward: bool, level: float
+    asset: Asset, specification: ModelSpecification, forward: bool, level: float
 ) -> tuple[Smoothed, list[Note]]:
     time, value = asset.signal.time, asset.signal.value
     if (count := count_times(time)) < FEWEST_TIMES:
         raise InputError(f"Smoothing needs readings at {FEWEST_TIMES} times or more; got {count}.")
-    whole = screened(time, value, asset.start, recipe)
+    whole = screened(time, value, asset.start, specification)
     fit = whole.fit
     if forward:
-        estimates, used = forward_estimates(time, value, asset.start, recipe)
+        estimates, used = forward_estimates(time, value, asset.start, specification)
         flagged = ~used
     else:
         estimates, used = whole.estimates, whole.used
         flagged = far_off(value, estimates, fit.noise_variance)
         flagged[[finding.index for finding in whole.findings]] = True
     variances = (
-        fit.process_variance if recipe.process_variance is None else recipe.process_variance,
-        fit.noise_variance if recipe.noise_variance is None else recipe.noise_variance,
+        fit.process_variance
+        if specification.process_variance is None
+        else specification.process_variance,
+        fit.noise_variance
+        if specification.noise_variance is None
+        else specification.noise_variance,
     )
     one = Smoothed(
-        time, value, *estimates, flagged, used, fit.law(level), *variances, recipe, forward
+        time, value, *estimates, flagged, used, fit.law(level), *variances, specification, forward
     )
     return one, list(_remarks(asset, one, whole))
 
@@ -180,7 +193,7 @@ def _remarks(asset: Asset, one: Smoothed, whole: Screened) -> Iterator[Note]:
             "The record has steps or sharp bends that no law follows, so the readings are barely "
             "changed. Smooth the stretches between steps one by one.",
         )
-    if one.recipe.variances == "als" and len(one.time) < _ENOUGH_FOR_ALS:
+    if one.specification.variances == "als" and len(one.time) < _ENOUGH_FOR_ALS:
         yield Note(
             "assumed",
             f"Autocovariance least squares is erratic below {_ENOUGH_FOR_ALS} readings. "

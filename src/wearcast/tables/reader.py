@@ -24,7 +24,7 @@ from wearcast.tables.cells.text import Conventions, as_text, blank, distinct, is
 from wearcast.tables.formats.delimited import read_delimited
 from wearcast.tables.formats.frames import as_pandas, read_parquet
 from wearcast.tables.formats.header import Header, letter
-from wearcast.tables.formats.sheet import Form, Sheet
+from wearcast.tables.formats.sheet import FileForm, Sheet
 from wearcast.tables.formats.trimming import trim
 from wearcast.tables.formats.workbooks import SIGNATURES, read_workbook
 from wearcast.tables.joining.joined import JoinedTable
@@ -143,11 +143,11 @@ def _tables(
     if isinstance(source, Table):
         return [_restated(source, stated)]
     if _is_frame(source) or not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
-        return [_from_frame(as_pandas(source), Source(name or Source.name), Form(), stated)]
+        return [_from_frame(as_pandas(source), Source(name or Source.name), FileForm(), stated)]
     data, about = _open(source, name)
     about = replace(about, digest=hashlib.sha256(data).hexdigest())
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return [_from_frame(read_parquet(data, about.name), about, Form("parquet"), stated)]
+        return [_from_frame(read_parquet(data, about.name), about, FileForm("parquet"), stated)]
     if not data.startswith(SIGNATURES):
         return [
             _from_sheet(read_delimited(data, about.name, encoding, stated.decimal), about, stated)
@@ -236,7 +236,7 @@ def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
     return data, Source(name, path)
 
 
-def _from_frame(frame: pd.DataFrame, source: Source, form: Form, stated: Conventions) -> Table:
+def _from_frame(frame: pd.DataFrame, source: Source, form: FileForm, stated: Conventions) -> Table:
     if frame.empty:
         raise NoRows(f"{source.name} is empty. It needs at least one row of readings.")
     columns = dict(frame.items())
@@ -290,7 +290,7 @@ def _table(
     rows: pd.Index,
     typed: Typed,
     source: Source,
-    form: Form,
+    form: FileForm,
     stated: Conventions,
     aliases: dict[str, list[str]],
     before: dict[str, Any],

@@ -21,7 +21,7 @@ from wearcast.tables.cells.kinds import DATA, Kind, cell_kind
 from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.cells.numerals import is_bound, is_number
 from wearcast.tables.cells.text import UNCALCULATED, Conventions, Parsed, as_text, is_text
-from wearcast.tables.formats.sheet import Form
+from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.units import split_unit, time_unit
 
@@ -49,7 +49,7 @@ class Table:
     units: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     source: Source = field(default_factory=Source)
-    form: Form = field(default_factory=Form)
+    form: FileForm = field(default_factory=FileForm)
     stated: Conventions = field(default_factory=Conventions)
     styles: Mapping[str, str] = field(default_factory=dict)
     aliases: Mapping[str, list[str]] = field(default_factory=dict)

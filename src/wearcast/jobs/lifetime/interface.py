@@ -9,9 +9,9 @@ from wearcast.tables.options import ReadingOptions
 
 
 def _law_names() -> Iterable[str]:
-    from wearcast.kalman.families import FAMILIES
+    from wearcast.kalman.laws import LAWS
 
-    return ["auto", *(name for name in FAMILIES if name not in ("auto", "constant"))]
+    return ["auto", *(name for name, family in LAWS.items() if family.size)]
 
 
 class LifetimeOptions(ReadingOptions, total=False):

@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.kalman.families import AGEING, Family, Range, families_for
+from wearcast.kalman.families import Family, Range
+from wearcast.kalman.laws import families_for
 
 _AROUND_A_DEFAULT = 30.0  # A parameter is sought within this factor of its default.
 
@@ -22,7 +23,6 @@ class FunctionLaw:
     function: Callable[..., Any]
     period: float
     parameters: tuple[Any, ...]
-    name: ClassVar[str] = "function"
 
     def shape(self, age: FloatArray) -> FloatArray:
         when_new = self.function(np.zeros(1), *self.parameters)
@@ -33,8 +33,9 @@ def candidate_laws(given: Any, period: float) -> list[Family]:
     """`period` is the user's time that makes one unit of the model's clock."""
     families: list[Family] = []
     for law in given if isinstance(given, list | tuple) else [given]:
-        families += [_from_function(law, period)] if callable(law) else families_for(law)
-        families += AGEING if law == "auto" else ()
+        families += (
+            [_from_function(law, period)] if callable(law) else families_for(law, whole_test=True)
+        )
     if not (wearing := [family for family in families if family.size]):
         raise InputError("A constant law never reaches a limit. Give another `law`.", "law")
     return wearing

@@ -15,7 +15,7 @@ from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.forecasters.lagged import LagSearch, embed
-from wearcast.forecasters.stepping import Steps, windows
+from wearcast.forecasters.stepping import EvenSteps, windows
 from wearcast.rvm.kernels import Radial
 from wearcast.rvm.model import Model, fit
 from wearcast.rvm.tuning.widths import LU_WIDTHS
@@ -66,7 +66,7 @@ def compare_lags(
     studies, notes = [], list(register.notes)
     for done, asset in enumerate(register.assets):
         progress("Choosing lags and widths", done, len(register.assets))
-        steps = Steps.of(asset.signal) if len(asset.signal) else None
+        steps = EvenSteps.of(asset.signal) if len(asset.signal) else None
         count = 0 if steps is None else len(steps.value)
         cut = training_count(count, options["train"])
         if steps is None or cut < _FEWEST_TRAINING or count - cut < _FEWEST_HELD_OUT:

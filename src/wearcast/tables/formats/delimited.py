@@ -23,7 +23,7 @@ from wearcast.tables.cells.text import NO_READING, blank, distinct, is_text
 from wearcast.tables.formats.dialect import as_utf8, find_delimiter, split_lines
 from wearcast.tables.formats.header import HEAD_ROWS, Header
 from wearcast.tables.formats.sections import join_sections
-from wearcast.tables.formats.sheet import Form, Sheet, cells_of, head_of
+from wearcast.tables.formats.sheet import FileForm, Sheet, cells_of, head_of
 
 _HEAD_BYTES = 1 << 20
 _HEAD_CELLS = 20_000
@@ -62,7 +62,7 @@ def read_delimited(data: bytes, name: str, encoding: str | None, decimal: str | 
     quick: dict[int, Any] = {at: _TEXT for at, kind in enumerate(header.kinds) if kind == "text"}
     quick |= {at: float for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))}
     cells = body.read(width, quick, _iso_columns(header, sample, data))
-    form, retype = Form("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
+    form, retype = FileForm("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
     sheet = join_sections(Sheet(header, cells, form, _encoding_note(encoding), retype), name)
     if sheet.skipped:
         width = max(at + 1 for at, label in enumerate(sheet.header.names) if label)
@@ -183,7 +183,7 @@ def _read_spaced(text: str, name: str, encoding: str) -> Sheet:
                 f"{name}, row {row}: spaces split it into {len(cells)} cells, but the header into "
                 f"{width}. Save the file with commas or tabs between the cells."
             )
-    form = Form("text", encoding, " ")
+    form = FileForm("text", encoding, " ")
     return join_sections(
         Sheet(header, cells_of(grid, header), form, _encoding_note(encoding)), name
     )

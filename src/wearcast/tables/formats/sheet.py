@@ -13,7 +13,7 @@ from wearcast.tables.questions import NoRows
 
 
 @dataclass(frozen=True)
-class Form:
+class FileForm:
     """How a file is written. What does not apply to its format is None."""
 
     format: str = "frame"
@@ -35,7 +35,7 @@ class Sheet:
 
     header: Header
     cells: pd.DataFrame
-    form: Form = field(default_factory=Form)
+    form: FileForm = field(default_factory=FileForm)
     notes: tuple[Note, ...] = ()
     retype: Callable[[int], pd.Series] | None = None
     skipped: Mapping[int, str] = field(default_factory=dict)

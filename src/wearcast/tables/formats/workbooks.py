@@ -17,7 +17,7 @@ from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.text import folded
 from wearcast.tables.formats.header import HEAD_ROWS, Header
 from wearcast.tables.formats.sections import join_sections
-from wearcast.tables.formats.sheet import Form, Sheet, cells_of, head_of
+from wearcast.tables.formats.sheet import FileForm, Sheet, cells_of, head_of
 from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.formats.zipped import Zipped, mend
 from wearcast.tables.questions import NoRows, Question, listed, quoted
@@ -58,12 +58,12 @@ def read_workbook(data: bytes, name: str, sheet: str | int | None) -> list[Sheet
         if strays := file.strays.get(title):
             message = f"Skipped what stands far from the table, in {', '.join(strays)}."
             notes.append(Note("skipped", message))
-        form = Form(format_, sheet=title, sheets=tuple(titles))
+        form = FileForm(format_, sheet=title, sheets=tuple(titles))
         found.append(_sheet(pages[title], name, form, notes))
     return found
 
 
-def _sheet(page: Any, name: str, form: Form, notes: list[Note]) -> Sheet:
+def _sheet(page: Any, name: str, form: FileForm, notes: list[Note]) -> Sheet:
     grid = page.to_python(skip_empty_area=False)
     header = head_of(grid, name)
     for (top, left), (bottom, _) in page.merged_cell_ranges if form.format != "ods" else ():

@@ -11,7 +11,7 @@ from wearcast.core.options import picked
 from wearcast.core.register import Register
 from wearcast.core.source import FILE_STRIDE, Source, cited
 from wearcast.tables.cells.text import as_text, blank
-from wearcast.tables.formats.sheet import Form
+from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question
 from wearcast.tables.reader import load
@@ -47,7 +47,7 @@ class Inspection(Displayed):
 
     source: Source
     sources: tuple[Source, ...]
-    form: Form
+    form: FileForm
     rows: int
     columns: tuple[Column, ...]
     preview: Mapping[int, tuple[str, ...]]

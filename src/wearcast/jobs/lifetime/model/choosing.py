@@ -13,7 +13,8 @@ from wearcast.core.errors import InputError
 from wearcast.jobs.lifetime.model.fitting import LEAST_NOISE, PathFit
 from wearcast.jobs.lifetime.model.noise import WALK, PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel, ReadingScale
-from wearcast.kalman.families import Family, families_for
+from wearcast.kalman.families import Family
+from wearcast.kalman.laws import families_for
 
 _MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.05, 1.0  # The last two are changes in log evidence.
 _HOPELESS = 12.0  # A model this far behind the best in log evidence is dropped.

@@ -1,7 +1,7 @@
 """The evidence for one model of a series, over a grid that closes in on where it lies.
 
-The grid spans the law's parameters and the ratio of wander to noise, all on log scales. The first
-level, the size and, unless it is given, the noise variance are integrated out exactly.
+The grid spans the law's parameters and the ratio of process noise to noise, all on log scales. The
+first level, the size and, unless it is given, the noise variance are integrated out exactly.
 """
 
 import math
@@ -24,7 +24,7 @@ _DEPTH = 8.0
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class ScaledRecord:
     """Readings in record units: the last age is 1, and the values span 1.
 
     `zero` is where the user's zero lies. The variances are those given by hand, if any. The
@@ -38,18 +38,18 @@ class Record:
     noise_variance: float | None = None
     least_noise: float = LEAST_NOISE
 
-    def thinned(self, most: int) -> "Record":
+    def thinned(self, most: int) -> "ScaledRecord":
         kept = np.linspace(0, len(self.age) - 1, min(most, len(self.age))).round().astype(int)
         return replace(self, age=self.age[kept], value=self.value[kept])
 
 
 @dataclass(frozen=True)
-class Model:
+class LawModel:
     """A law and a way to depart from it.
 
-    Under "anchored" the level starts from zero and wanders, under "free" it starts from anywhere
-    and wanders, and under "bending" it starts from anywhere and the rate wanders. `still` is the
-    prior probability that the wander is too small to show.
+    Under "anchored" the level starts from zero, and under "free" from anywhere; in both, the level
+    has the process noise. Under "bending" it starts from anywhere, and the rate has the process
+    noise. `still` is the prior probability that the process noise is too small to show.
     """
 
     family: Family
@@ -79,7 +79,7 @@ class Grid:
     the level at age 0 given the size; their variances are in units of the noise variance.
     """
 
-    model: Model
+    model: LawModel
     box: FloatArray
     parameters: FloatArray
     ratio: FloatArray
@@ -104,10 +104,12 @@ class Grid:
         return float(peak + np.log(np.exp(self.log_mass - peak).sum()))
 
 
-def explore(model: Model, record: Record, points: int, box: FloatArray | None = None) -> Grid:
+def explore(
+    model: LawModel, record: ScaledRecord, points: int, box: FloatArray | None = None
+) -> Grid:
     """Close in on the law's parameters and then on the ratio, from `box` or from their limits.
 
-    The order matters: until the law is right, the evidence asks for wander to make up for it.
+    The order matters: until the law is right, the evidence makes up for it with process noise.
     """
     box = _limits(model, record) if box is None else box
     while True:
@@ -121,7 +123,7 @@ def explore(model: Model, record: Record, points: int, box: FloatArray | None = 
         box = np.where(gains[:, None], closer, box)
 
 
-def extend(grid: Grid, record: Record, points: int) -> Grid:
+def extend(grid: Grid, record: ScaledRecord, points: int) -> Grid:
     """Carry a thinned record's grid over to the whole, looking afresh if its ratio was far off."""
     whole = explore(grid.model, record, points, grid.box)
     if len(whole.ratio) == 1 or 0 < whole.log_mass.max(axis=1).argmax() < points - 1:
@@ -130,7 +132,7 @@ def extend(grid: Grid, record: Record, points: int) -> Grid:
     return explore(grid.model, record, points, box)
 
 
-def likeliest(grid: Grid, record: Record, points: int) -> tuple[float, float]:
+def likeliest(grid: Grid, record: ScaledRecord, points: int) -> tuple[float, float]:
     """The process and noise variances at the likelihood's peak."""
     while len(grid.ratio) > 1 and np.ptp(grid.box[-1]) > 1e-3:
         peak = grid.log_likelihood.argmax() // grid.log_likelihood.shape[1]
@@ -141,12 +143,13 @@ def likeliest(grid: Grid, record: Record, points: int) -> tuple[float, float]:
     return float(grid.ratio[row]) * noise, noise
 
 
-def _ratio_prior(model: Model, record: Record) -> tuple[FloatArray, list[float]]:
+def _ratio_prior(model: LawModel, record: ScaledRecord) -> tuple[FloatArray, list[float]]:
     """Knots of the log ratio's distribution function.
 
-    The stretches are wander that the noise hides, slight wander, wander about as large as the
-    noise, and noise that the wander hides. Readings can rule out the third but seldom the second,
-    so the third gets more. With one variance given, the ends leave the other the room it needs.
+    Between the knots, the process noise is hidden by the noise, slight, about as large as the
+    noise, and so large that it hides the noise. Readings can rule out the third but seldom the
+    second, so the third gets more weight. With one variance given, the ends leave the other enough
+    room.
     """
     count, span = len(record.age), 1 - record.age[0]
     hiding = float(count) ** (3 if model.kind == "bending" else 1)
@@ -156,7 +159,7 @@ def _ratio_prior(model: Model, record: Record) -> tuple[FloatArray, list[float]]
     return np.log(knots), [0, *(1 - (1 - model.still) * left for left in (1, 0.8, 0.15, 0))]
 
 
-def _limits(model: Model, record: Record) -> FloatArray:
+def _limits(model: LawModel, record: ScaledRecord) -> FloatArray:
     laws = [np.log([one.low, one.high]) for one in model.family.ranges]
     return np.array([*laws, _ratio_prior(model, record)[0][[0, -1]]])
 
@@ -176,7 +179,7 @@ def _closer(grid: Grid, likely: BoolArray, points: int) -> FloatArray:
     return closer
 
 
-def _weigh(model: Model, record: Record, box: FloatArray, points: int) -> Grid:
+def _weigh(model: LawModel, record: ScaledRecord, box: FloatArray, points: int) -> Grid:
     *axes, ratio = np.exp(box[:, :1] + np.diff(box) * (np.arange(points) + 0.5) / points)
     parameters = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
     prior = np.diff(np.interp(_edges(box, points), *_ratio_prior(model, record)))
@@ -215,7 +218,7 @@ def _weigh(model: Model, record: Record, box: FloatArray, points: int) -> Grid:
 
 
 def _filtered(
-    model: Model, record: Record, parameters: FloatArray, ratio: FloatArray
+    model: LawModel, record: ScaledRecord, parameters: FloatArray, ratio: FloatArray
 ) -> tuple[tuple[FloatArray, ...], tuple[FloatArray, FloatArray, FloatArray]]:
     """The likelihood's four sums, as in `Sweep`, and the level at age 0, as in `Grid`.
 
@@ -229,11 +232,11 @@ def _filtered(
     squares, cross, information, log_determinant = end[:4]
     start, start_on_size = end.level - record.zero, end.level_gain - shapes[-1]
     if model.kind == "anchored":
-        doubt = end.level_variance + ratio[:, None] * age[-1]
-        squares += start**2 / doubt
-        cross -= start * start_on_size / doubt
-        information += start_on_size**2 / doubt
-        log_determinant += np.log(doubt)
+        variance = end.level_variance + ratio[:, None] * age[-1]
+        squares += start**2 / variance
+        cross -= start * start_on_size / variance
+        information += start_on_size**2 / variance
+        log_determinant += np.log(variance)
     if model.family.size is None:
         information += 1
     return end[:4], (start, start_on_size, end.level_variance)

@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 from wearcast.core.draws import Draws
-from wearcast.kalman import catalogue, mixture, paths
-from wearcast.kalman.mixture import Filtered, Prior, ratio_grid, weigh
-from wearcast.kalman.moves import law_moves
+from wearcast.kalman.forecasting import catalogue, mixture, paths
+from wearcast.kalman.forecasting.mixture import Filtered, Prior, ratio_grid, weigh
+from wearcast.kalman.forecasting.moves import law_moves
 
 TIME = np.array([0, 0.1, 0.1, 0.35, 0.5, 0.72, 0.8, 0.9, 1])
 VALUE = TIME**0.7 + np.random.default_rng(0).normal(0, 0.03, len(TIME))
@@ -50,8 +50,7 @@ def test_weights_match_a_dense_gaussian_integrated_over_the_noise():
 def test_the_table_of_moves_matches_the_laws(lead):
     time = np.r_[0, np.sort(np.random.default_rng(1).random(20) ** 3), 1][:, None]
     age = (time + lead) / (1 + lead)
-    laws = [law for law, _ in catalogue.CATALOGUE]
-    shapes = np.hstack([law.shape(age if "power" in law.name else time) for law in laws])
+    shapes = np.where(catalogue.FROM_NEW, catalogue.shapes(age[:, 0]), catalogue.shapes(time[:, 0]))
     change = np.where(
         catalogue.SPEED_UPS | (catalogue.NAMES == "constant"), 1, np.ptp(shapes, axis=0)
     )

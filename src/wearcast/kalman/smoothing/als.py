@@ -1,4 +1,4 @@
-"""Autocovariance least squares, for a wandering level read with noise.
+"""Autocovariance least squares, for a random walk that is read with noise.
 
 After Odelson, Rajamani and Rawlings, "A new autocovariance least-squares method for estimating
 noise covariances".

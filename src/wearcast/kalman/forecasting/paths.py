@@ -7,17 +7,17 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.compiled import compiled
 from wearcast.core.draws import Draws
-from wearcast.kalman.mixture import Posterior
+from wearcast.kalman.forecasting.mixture import Mixture
 
-# Some futures are calmer than the past and some far rougher: the log spread of that factor.
+# Each path's rate is calmer or rougher than the record's, by a factor with this log spread.
 _ROUGHNESS = 1.1
 
 # The rows of the paths' starting state.
-_LEVEL, _SIZE, _NOISE, _LEVEL_WANDER, _RATE_WANDER, _TURN = range(6)
+_LEVEL, _SIZE, _NOISE, _LEVEL_PROCESS, _RATE_PROCESS, _RATE_CHANGE = range(6)
 
 
 def draw(
-    posterior: Posterior,
+    posterior: Mixture,
     moves: FloatArray,
     ahead: FloatArray,
     draws: Draws,
@@ -25,16 +25,16 @@ def draw(
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Paths, and each one's noise and present rate, in record units.
 
-    `moves` has a row per step of `ahead`. `known` is the length of experience behind the
-    forecast, which sisters may make longer than the record. Wander runs on the log of age, so that
+    `moves` has a row per step of `ahead`. `known` is the length of experience behind the forecast,
+    which sisters may make longer than the record. Process noise grows with the log of age, so that
     it adds as much from ten such lengths to twenty as from one to two.
     """
     filtered, steps = posterior.filtered, len(moves)
     picked = _pick(posterior.weight, draws.ranks("kalman cell"))
-    paths, state = np.empty((steps + 1, draws.count)), np.empty((_TURN + 1, draws.count))
+    paths, state = np.empty((steps + 1, draws.count)), np.empty((_RATE_CHANGE + 1, draws.count))
     _start(
         (posterior.log_noise, posterior.log_noise_spread, posterior.size, posterior.size_spread),
-        posterior.turns,
+        posterior.rate_changes,
         filtered.end[4:],
         np.exp(filtered.ratios),
         picked,
@@ -65,7 +65,7 @@ def _pick(weight: FloatArray, ranks: IntArray) -> IntArray:
 @compiled
 def _start(
     cells: tuple[FloatArray, ...],
-    turns: FloatArray,
+    rate_changes: FloatArray,
     end: tuple[FloatArray, ...],
     ratios: FloatArray,
     picked: IntArray,
@@ -85,11 +85,14 @@ def _start(
         miss = noise * math.sqrt(level_variance[v, k]) * z[2, j]
         size = last_size[v, k] + first * size_gain[v, k] + size_on_level[v, k] * miss
         size += noise * math.sqrt(size_variance[v, k]) * z[3, j]
-        rate_wander = noise * ratios[v, 2]
+        rate_process = noise * ratios[v, 2]
         state[_LEVEL, j] = level[v, k] + first * level_gain[v, k] + miss
         state[_SIZE, j], state[_NOISE, j] = size, noise
-        state[_LEVEL_WANDER, j], state[_RATE_WANDER, j] = noise * ratios[v, 1], rate_wander * rough
-        state[_TURN, j] = turns[h, k] * rough
+        state[_LEVEL_PROCESS, j], state[_RATE_PROCESS, j] = (
+            noise * ratios[v, 1],
+            rate_process * rough,
+        )
+        state[_RATE_CHANGE, j] = rate_changes[h, k] * rough
 
 
 @compiled
@@ -105,23 +108,23 @@ def _walk(
     count = len(law)
     # The inner loop writes to fresh arrays only, so that it can work on many paths at once.
     level, size, move = np.empty(count), np.empty(count), np.empty(count)
-    level_wander, rate_wander = state[_LEVEL_WANDER], state[_RATE_WANDER]
-    turn = state[_TURN]
+    level_process, rate_process = state[_LEVEL_PROCESS], state[_RATE_PROCESS]
+    rate_change = state[_RATE_CHANGE]
     for j in range(count):
         paths[0, j] = level[j] = state[_LEVEL, j]
         size[j] = state[_SIZE, j]
     for i in range(len(moves)):
         clock = known * math.log((known + ahead[i + 1]) / (known + ahead[i]))
-        step, turning = math.sqrt(clock), math.sqrt(clock / known)
+        step, relative_step = math.sqrt(clock), math.sqrt(clock / known)
         for j in range(count):
             move[j] = moves[i, np.uint64(law[j])]
         first, second, third = normal[3 * i], normal[3 * i + 1], normal[3 * i + 2]
         for j in range(count):
-            x = turn[j] * turning * first[j]
+            x = rate_change[j] * relative_step * first[j]
             # x + sqrt(1 + x^2) is exp(asinh(x)): a factor as likely to halve as to double.
-            later = size[j] * (x + math.sqrt(1 + x * x)) + rate_wander[j] * step * second[j]
-            wander = level_wander[j] * math.sqrt((abs(move[j]) + clock) / 2) * third[j]
-            level[j] += (size[j] + later) / 2 * move[j] + wander
+            later = size[j] * (x + math.sqrt(1 + x * x)) + rate_process[j] * step * second[j]
+            shock = level_process[j] * math.sqrt((abs(move[j]) + clock) / 2) * third[j]
+            level[j] += (size[j] + later) / 2 * move[j] + shock
             size[j] = later
         for j in range(count):
             paths[i + 1, j] = level[j]

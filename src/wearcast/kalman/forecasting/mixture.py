@@ -1,9 +1,9 @@
 """Averaging the filter over laws and variances by their evidence.
 
-Everything here is in record units: the readings span one unit of time and one unit of value. The
-"scatter" is three log standard deviations: of the noise, of the level's wander over the record, and
-of the rate's wander over the record. A grid covers their two ratios, and the noise itself is
-integrated out by Laplace's method.
+Everything here is in record units: the readings span one unit of time and one unit of value. Three
+standard deviations describe a record: that of the noise, and those of the process noise of the
+level and of the rate over the whole record. A grid covers the ratios of the last two to the first,
+and the noise itself is integrated out by Laplace's method.
 """
 
 import math
@@ -19,13 +19,13 @@ from wearcast.kalman.filter import Sweep, sweep
 
 # No model is exactly right, so a long record counts as at most this many independent readings.
 _MOST_EVIDENCE = 400.0
-# Running in follows no law: the level wanders more over about the first tenth of a record.
+# Running in follows no law: the level has more process noise over the first tenth of a record.
 _RUN_IN = 0.1
 
 
 def ratio_grid(level: Sequence[float], rate: Sequence[float]) -> FloatArray:
-    """Pairs of log ratios to the noise, as rows of offsets to the scatter. Beside one wander that
-    dwarfs it, the other makes no difference, so such pairs are left out."""
+    """Rows of the three log deviations, less the noise's. Where one process noise dwarfs the other,
+    the smaller makes no difference, so such rows are left out."""
     return np.array([(0.0, a, b) for a in level for b in rate if -4.5 <= b - a <= 6])
 
 
@@ -51,8 +51,8 @@ class Filtered:
         ratios: FloatArray,
         rounding: float = 0.0,
     ) -> "Filtered":
-        wanders = np.exp(2 * ratios.T[1:], order="C")
-        end = sweep(value, moves, _level_time(time, moves), time[1:] - time[:-1], *wanders)
+        process = np.exp(2 * ratios.T[1:], order="C")
+        end = sweep(value, moves, _level_time(time, moves), time[1:] - time[:-1], *process)
         size = end.cross / (end.information + 1e-300)
         residual = np.maximum(end.squares - size * end.cross, 1e-12)
         return cls(
@@ -68,30 +68,33 @@ class Filtered:
 
 
 def _level_time(time: FloatArray, moves: FloatArray) -> FloatArray:
-    """The level wanders half with time and half with the damage done, and more while running in."""
+    """The level's process noise grows half with time and half with the damage done."""
     clock = time - 2 * _RUN_IN * np.exp(time / -_RUN_IN)
     return (np.abs(moves) + (clock[1:] - clock[:-1])[:, None]) / 2
 
 
 class Prior(NamedTuple):
-    """One hypothesis. The first three have an entry per law: its log weight, and a normal prior
-    on its size. The scatter has a normal prior too. `turn` is how much more the log rate may
-    change, over one more record, than the readings have shown."""
+    """One hypothesis about a record.
+
+    The first three fields have an entry per law: its log weight, and a normal prior on its size.
+    The next two are a normal prior on the three log deviations. `rate_change` is how much more the
+    log rate may change, over one more record length, than the readings have shown.
+    """
 
     laws: FloatArray
     size: FloatArray
     size_spread: FloatArray
-    scatter: FloatArray
-    scatter_spread: FloatArray
-    turn: FloatArray | float
+    log_deviations: FloatArray
+    deviation_spread: FloatArray
+    rate_change: FloatArray | float
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class Mixture:
     """Arrays over (hypothesis, law, ratio). The size and the log noise are normal in each cell."""
 
     filtered: Filtered
-    turns: FloatArray
+    rate_changes: FloatArray
     weight: FloatArray
     log_noise: FloatArray
     log_noise_spread: FloatArray
@@ -100,11 +103,11 @@ class Posterior:
     laws: FloatArray  # each law's total weight
 
 
-def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Posterior:
+def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Mixture:
     """Cells that cannot come within `depth` of the best log weight are passed over."""
     end, steps = filtered.end, len(filtered.moves)
     cells = np.zeros((5, len(priors), filtered.moves.shape[1], len(filtered.ratios)))
-    turns = np.empty(cells.shape[1:3])
+    rate_changes = np.empty(cells.shape[1:3])
     temper = 1 / (1 + steps / _MOST_EVIDENCE)
     log_variance, best = np.log(filtered.residual / max(steps, 1)), -np.inf
     fits = (filtered.size, filtered.residual, log_variance, end.information, end.log_determinant)
@@ -121,10 +124,10 @@ def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Po
             best,
             depth,
         )
-        turns[number] = prior.turn
+        rate_changes[number] = prior.rate_change
     laws = np.zeros(cells.shape[2])
     _normalise(cells[0], best, laws)
-    return Posterior(filtered, turns, cells[0], cells[1], cells[2], cells[3], cells[4], laws)
+    return Mixture(filtered, rate_changes, cells[0], cells[1], cells[2], cells[3], cells[4], laws)
 
 
 @compiled
@@ -158,8 +161,8 @@ def _weigh(
     laws: FloatArray,
     size: FloatArray,
     size_spread: FloatArray,
-    scatter: FloatArray,
-    scatter_spread: FloatArray,
+    log_deviations: FloatArray,
+    deviation_spread: FloatArray,
     cells: FloatArray,
     number: int,
     best: float,
@@ -167,10 +170,10 @@ def _weigh(
 ) -> float:
     """Fill in one hypothesis's cells, and give the best log weight so far."""
     for v in range(len(ratios)):
-        # Given the ratios, the three priors on the scatter are one normal prior on the log noise.
+        # Given the ratios, the priors on the deviations are one normal prior on the log noise.
         tight = centre = misfit = 0.0
         for j in range(3):
-            precision, gap = 1 / scatter_spread[j] ** 2, scatter[j] - ratios[v, j]
+            precision, gap = 1 / deviation_spread[j] ** 2, log_deviations[j] - ratios[v, j]
             tight += precision
             centre += precision * gap
             misfit += precision * gap * gap - math.log(precision)

@@ -13,16 +13,26 @@ from scipy.special import stdtrit
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.draws import Draws
 from wearcast.core.gauge import Rounding
-from wearcast.kalman.als import autocovariance_least_squares
-from wearcast.kalman.evidence import LEAST_NOISE, Grid, Model, Record, explore, extend, likeliest
-from wearcast.kalman.families import Family, families_for
+from wearcast.kalman.families import Family
 from wearcast.kalman.filter import track
-from wearcast.kalman.fitted import Estimates, Fit, FittedLaw, summarise
-from wearcast.kalman.recipe import Recipe, StateModel
+from wearcast.kalman.laws import families_for
+from wearcast.kalman.smoothing.als import autocovariance_least_squares
+from wearcast.kalman.smoothing.evidence import (
+    LEAST_NOISE,
+    Grid,
+    LawModel,
+    ScaledRecord,
+    explore,
+    extend,
+    likeliest,
+)
+from wearcast.kalman.smoothing.fitted import Estimates, Fit, FittedLaw, summarise
+from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel
 
 # Past this many readings, models are chosen on a thinned series and then fitted to it all.
 _LONG = 8_000
-_MEANT_TO_WANDER = 0.02
+# Some models are only of use for their process noise, so it is unlikely to be too small to show.
+_SELDOM_STILL = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +40,7 @@ class LawFit:
     """A posterior over models. The user's value is `scale * (value - record.zero)`, and the user's
     time is `origin + length * age`."""
 
-    record: Record
+    record: ScaledRecord
     grids: tuple[Grid, ...]
     origin: float
     length: float
@@ -46,10 +56,10 @@ class LawFit:
 
     @property
     def process_variance(self) -> float:
-        """The posterior mean, per unit of the user's time, in the models whose level wanders."""
+        """The posterior mean, per unit of the user's time, of the level's process variance."""
         grids = tuple(grid for grid in self.grids if grid.model.kind != "bending")
-        wanders = [grid.ratio[:, None] * grid.noise_variance for grid in grids]
-        return self.scale**2 / self.length * float(_weights(grids) @ _joined(wanders))
+        variances = [grid.ratio[:, None] * grid.noise_variance for grid in grids]
+        return self.scale**2 / self.length * float(_weights(grids) @ _joined(variances))
 
     def estimates(
         self, time: FloatArray, value: FloatArray, used: BoolArray, *, forward: bool = False
@@ -82,11 +92,11 @@ class LawFit:
         """Level, variance and rate in one cell. The first row is the anchor, at age 0."""
         model, first = grid.model, self.record.age[0]
         parameters = grid.parameters[..., cell[1] : cell[1] + 1]
-        wander, still = grid.ratio[cell[0]] * np.diff(age), np.zeros(len(age) - 1)
-        wanders = (still, wander) if model.kind == "bending" else (wander, still)
+        process, still = grid.ratio[cell[0]] * np.diff(age), np.zeros(len(age) - 1)
+        steps = (still, process) if model.kind == "bending" else (process, still)
         precision = np.r_[1e16 * (model.kind == "anchored"), used]
         shape = model.shapes(age, parameters, first)[:, 0]
-        states = track(value, precision, np.diff(shape), *wanders, forward=forward)
+        states = track(value, precision, np.diff(shape), *steps, forward=forward)
         # A slowing power law is vertical at age 0, so there the slope is that of the first step.
         nudge = np.where(age > 0, 1e-6 * age, age[age.searchsorted(0, "right")])
         slope = (model.shapes(age + nudge, parameters, first)[:, 0] - shape) / nudge
@@ -123,7 +133,7 @@ class LawFit:
             start = grid.start[row, column] + size * grid.start_on_size[row, column]
             start += misses[1] * np.sqrt(grid.start_variance[row, column])
             samples["start"] = self.scale * start
-        return summarise(family, samples, self.origin, level)
+        return summarise(family, samples, self.origin, self.length, level)
 
     @property
     def best(self) -> Grid:
@@ -131,23 +141,29 @@ class LawFit:
         return max(grids, key=lambda grid: grid.log_evidence)
 
 
-def fitted(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> Fit:
-    """Fit the recipe's law, or the user's own model, to sorted readings at three or more times."""
-    if not isinstance(recipe.law, StateModel):
-        return fit_law(time, value, start, recipe)
-    from wearcast.kalman.extended import fit_states  # Its solvers are slow to import.
+def fitted(
+    time: FloatArray, value: FloatArray, start: float | None, specification: ModelSpecification
+) -> Fit:
+    """Fit the specified law, or the user's own model, to sorted readings at three or more times."""
+    if not isinstance(specification.law, StateModel):
+        return fit_law(time, value, start, specification)
+    from wearcast.kalman.smoothing.extended import fit_states  # Its solvers are slow to import.
 
-    return fit_states(time, value, start, recipe.law, recipe)
+    return fit_states(time, value, start, specification.law, specification)
 
 
-def fit_law(time: FloatArray, value: FloatArray, start: float | None, recipe: Recipe) -> LawFit:
+def fit_law(
+    time: FloatArray, value: FloatArray, start: float | None, specification: ModelSpecification
+) -> LawFit:
     """Age counts from `start`, or from the first reading."""
     origin = float(time[0] if start is None else min(start, time[0]))
     length, centre = float(time[-1]) - origin, float(value[-1])
     scale = float(np.ptp(value)) or abs(centre) or 1.0
-    process, noise = recipe.process_variance, recipe.noise_variance
-    rounding = Rounding.of(value) if recipe.variances == "auto" and noise is None else Rounding()
-    record = Record(
+    process, noise = specification.process_variance, specification.noise_variance
+    rounding = (
+        Rounding.of(value) if specification.variances == "auto" and noise is None else Rounding()
+    )
+    record = ScaledRecord(
         (time - origin) / length,
         (value - centre) / scale,
         -centre / scale,
@@ -155,13 +171,13 @@ def fit_law(time: FloatArray, value: FloatArray, start: float | None, recipe: Re
         None if noise is None else max(noise / scale**2, LEAST_NOISE),
         max(rounding.shared_variance / scale**2, LEAST_NOISE),
     )
-    bending = recipe.variances == "auto" and process is None
-    grids = _explored(_models(families_for(str(recipe.law)), len(time), bending), record)
+    bending = specification.variances == "auto" and process is None
+    grids = _explored(_models(families_for(str(specification.law)), len(time), bending), record)
     found = LawFit(record, grids, origin, length, scale, rounding)
-    if recipe.variances == "auto" or None not in (process, noise):
+    if specification.variances == "auto" or None not in (process, noise):
         return found
     best = found.best
-    if recipe.variances == "ml":
+    if specification.variances == "ml":
         process, noise = likeliest(best, record, _points(best.model, record))
     else:
         step = (1 - record.age[0]) / (len(time) - 1)
@@ -173,32 +189,32 @@ def fit_law(time: FloatArray, value: FloatArray, start: float | None, recipe: Re
     return replace(found, record=record, grids=_explored([best.model], record))
 
 
-def _models(families: tuple[Family, ...], readings: int, bending: bool) -> list[Model]:
-    """Under "auto", those with a reading to spare; a law asked for by name is always tried."""
+def _models(families: tuple[Family, ...], readings: int, bending: bool) -> list[LawModel]:
+    """The models that leave a degree of freedom, or else all of them."""
     if [family.size for family in families] == [None]:
-        return [Model(families[0], "free", _MEANT_TO_WANDER)]
+        return [LawModel(families[0], "free", _SELDOM_STILL)]
     models = []
     for family in families:
-        models.append(Model(family, "free"))
+        models.append(LawModel(family, "free"))
         if family.size is not None:
-            models.append(Model(family, "anchored"))
-            models += [Model(family, "bending", _MEANT_TO_WANDER)] * bending
+            models.append(LawModel(family, "anchored"))
+            models += [LawModel(family, "bending", _SELDOM_STILL)] * bending
     spare = [model for model in models if model.freedom(readings) > len(model.family.ranges)]
     return spare or models
 
 
-def _points(model: Model, record: Record) -> int:
+def _points(model: LawModel, record: ScaledRecord) -> int:
     return 17 if len(record.age) <= _LONG else 8 if len(model.family.ranges) < 2 else 5
 
 
-def _explored(models: list[Model], record: Record) -> tuple[Grid, ...]:
+def _explored(models: list[LawModel], record: ScaledRecord) -> tuple[Grid, ...]:
     thin = record.thinned(_LONG)
     grids = [explore(model, thin, _points(model, thin)) for model in models]
     if len(record.age) <= _LONG:
         return tuple(grids)
     grids.sort(key=lambda grid: -grid.log_evidence)
-    wandering = next(grid for grid in grids if grid.model.kind != "bending")
-    chosen = dict.fromkeys([wandering, grids[0]])
+    for_level = next(grid for grid in grids if grid.model.kind != "bending")
+    chosen = dict.fromkeys([for_level, grids[0]])
     return tuple(extend(grid, record, _points(grid.model, record)) for grid in chosen)
 
 

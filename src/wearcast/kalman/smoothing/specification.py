@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.kalman.families import families_for
+from wearcast.kalman.laws import families_for
 
 FEWEST_TIMES = 3
 
 
 @dataclass(frozen=True)
 class StateModel:
-    """A nonlinear model for the extended filter. The first state is the one that wanders.
+    """A nonlinear model for the extended filter. The first state is the one with process noise.
 
     Parameters
     ----------
@@ -49,7 +49,7 @@ class StateModel:
 
     @classmethod
     def of_law(cls, law: Callable[..., float]) -> "StateModel":
-        """A level that wanders about `law(t, *parameters)`. The guesses are defaults, or 1."""
+        """`law(t, *parameters)` with process noise. The guesses are its defaults, or 1."""
         _, *parameters = inspect.signature(law).parameters.values()
         guesses = {one.name: 1.0 if one.default is one.empty else one.default for one in parameters}
         return cls(
@@ -60,7 +60,7 @@ class StateModel:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpecification:
     """`variances` says how to find those that are not given by hand."""
 
     law: str | StateModel = "auto"

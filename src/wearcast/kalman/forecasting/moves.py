@@ -10,22 +10,16 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.compiled import compiled
-from wearcast.kalman.catalogue import CATALOGUE, NAMES, SPEED_UPS, TAUS
+from wearcast.kalman.forecasting import catalogue
 
 # The table's ages are 0, and then each a quarter of a per cent past the last, from a millionth of
 # a record to ten thousand. Between and beyond them the laws are taken as straight.
 _YOUNGEST, _STEP = 1e-6, math.log(10) / 900
 _AGES = np.concatenate([[0], _YOUNGEST * np.exp(_STEP * np.arange(9001))])
-_SHAPES = np.hstack([law.shape(_AGES[:, None]) for law, _ in CATALOGUE])
-# Only the power laws depend on where age zero lies. The rest count from the first reading.
-_FROM_BIRTH = np.char.startswith(NAMES, "power")
+_SHAPES = catalogue.shapes(_AGES)
 
 # A law may raise the rate to at most this many times the present one.
 _MOST_GROWTH = 3.0
-# A gentle curve does not prove a plateau, which would promise an endless life. The rate falls no
-# further than by the cube of the fall that the record has shown.
-_LEAST_PACE = np.zeros(len(NAMES))
-_LEAST_PACE[NAMES == "asymptotic"] = np.exp(-3 / TAUS)
 
 
 def law_moves(time: FloatArray, lead: float) -> FloatArray:
@@ -33,9 +27,10 @@ def law_moves(time: FloatArray, lead: float) -> FloatArray:
 
     `lead` is the asset's age at its first reading.
     """
-    shapes, moves = np.empty((len(time) + 2, len(NAMES))), np.empty((len(time) - 1, len(NAMES)))
-    _look_up(time, lead, _AGES, _SHAPES, _FROM_BIRTH, shapes)
-    _differences(time, shapes, SPEED_UPS, _LEAST_PACE, moves)
+    curves = len(catalogue.NAMES)
+    shapes, moves = np.empty((len(time) + 2, curves)), np.empty((len(time) - 1, curves))
+    _look_up(time, lead, _AGES, _SHAPES, catalogue.FROM_NEW, shapes)
+    _differences(time, shapes, catalogue.SPEED_UPS, catalogue.LEAST_RATES, moves)
     return moves
 
 
@@ -45,7 +40,7 @@ def _look_up(
     lead: float,
     ages: FloatArray,
     table: FloatArray,
-    from_birth: BoolArray,
+    from_new: BoolArray,
     shapes: FloatArray,
 ) -> None:
     """The shapes at each time, and then at times 0 and 1."""
@@ -56,8 +51,8 @@ def _look_up(
             place = math.log(age / _YOUNGEST) / _STEP + 1 if age > _YOUNGEST else 0.0
             row = int(place) if place < len(ages) - 2 else len(ages) - 2
             share = (age - ages[row]) / (ages[row + 1] - ages[row])
-            for k in range(len(from_birth)):
-                if from_birth[k] == born:
+            for k in range(len(from_new)):
+                if from_new[k] == born:
                     shapes[i, k] = table[row, k] + share * (table[row + 1, k] - table[row, k])
 
 

@@ -82,22 +82,26 @@ class _Curve:
 
 
 def summarise(
-    family: Family, samples: Mapping[str, FloatArray], origin: float, level: float
+    family: Family, samples: Mapping[str, FloatArray], origin: float, length: float, level: float
 ) -> FittedLaw:
-    """The law that posterior samples of its parameters describe."""
+    """The law that samples of its parameters describe. The record ends at age `length`."""
     parameters = {name: Interval.of(drawn, level) for name, drawn in samples.items()}
     values = {name: interval.value for name, interval in parameters.items()}
     texts = {name: f"{value:.4g}" for name, value in values.items()}
     terms = texts.get("start"), family.equation.format(**texts)
     equation = " + ".join(filter(None, terms)).replace("+ -", "- ")
     curve = _Curve(family, values, origin)
-    return FittedLaw(family.name, equation, parameters, _pace(family, parameters), origin, curve)
+    pace = _pace(family, parameters, length)
+    return FittedLaw(family.name, equation, parameters, pace, origin, curve)
 
 
-def _pace(family: Family, parameters: Mapping[str, Interval]) -> str:
+def _pace(family: Family, parameters: Mapping[str, Interval], length: float) -> str:
+    """Whether the law bends the same way at both ends of its parameters' intervals."""
     if family.size is None or parameters[family.size].low <= 0 <= parameters[family.size].high:
         return "no trend"
-    if "n" in parameters:
-        _, low, high = parameters["n"]
-        return "slowing" if high < 1 else "speeding up" if low > 1 else "unclear"
-    return {"asymptotic": "slowing", "exponential": "speeding up"}.get(family.name, "steady")
+    ends = (np.array(parameters[one.name][1:]) for one in family.ranges)
+    first, middle, last = family.law(*ends).shape(length * np.array([[0.0], [0.5], [1.0]]))
+    bend = np.round((last - middle) / (middle - first) - 1, 9)
+    if (bend == 0).all():
+        return "steady"
+    return "slowing" if (bend < 0).all() else "speeding up" if (bend > 0).all() else "unclear"

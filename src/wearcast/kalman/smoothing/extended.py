@@ -10,9 +10,9 @@ from scipy.special import ndtri
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
-from wearcast.kalman.fitted import Estimates, FittedLaw, Interval
-from wearcast.kalman.linearising import LOST, Lines, Scaled
-from wearcast.kalman.recipe import Recipe, StateModel
+from wearcast.kalman.smoothing.fitted import Estimates, FittedLaw, Interval
+from wearcast.kalman.smoothing.linearising import LOST, Lines, ScaledModel
+from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel
 
 MOST_READINGS = 10_000
 _FOR_VARIANCES = 300  # The variances are fitted to this many readings, from the first.
@@ -35,15 +35,15 @@ def run(lines: Lines, value: FloatArray, process: float, noise: float, *, forwar
     mean, root = lines.scaled.guess, np.diag(np.nan_to_num(spread, nan=_VAGUE))
     size, misfit, steps = len(unit), 0.0, []
     means, roots = np.empty((len(value), size)), np.empty((len(value), size, size))
-    wanders = np.sqrt(process * np.diff(lines.time)) / unit[0]
+    shocks = np.sqrt(process * np.diff(lines.time)) / unit[0]
     joint = np.zeros((2 * size, size + 1))  # a root of the next state's and this one's covariance
     for i, reading in enumerate(value):
         if i:
             offset, slope = lines.step_to(i, mean)
             joint[:size, :size], joint[size:, :size] = slope @ root, root
-            # The wander comes, on average, halfway through the step.
-            joint[:size, size] = wanders[i - 1] * slope[:, 0] / 2
-            joint[0, size] += wanders[i - 1] / 2
+            # The process noise comes, on average, halfway through the step.
+            joint[:size, size] = shocks[i - 1] * slope[:, 0] / 2
+            joint[0, size] += shocks[i - 1] / 2
             mean, both = offset + slope @ mean, _triangle(joint)
             root = both[:size, :size]
             steps.append((mean, both[:size], both[size:]))
@@ -78,7 +78,7 @@ def _triangle(wide: FloatArray) -> FloatArray:
 class StateFit:
     """`states` are the smoothed ones at the ages `age`, counted from `origin`."""
 
-    scaled: Scaled
+    scaled: ScaledModel
     origin: float
     age: FloatArray
     states: States
@@ -125,7 +125,11 @@ class StateFit:
 
 
 def fit_states(
-    time: FloatArray, value: FloatArray, start: float | None, model: StateModel, recipe: Recipe
+    time: FloatArray,
+    value: FloatArray,
+    start: float | None,
+    model: StateModel,
+    specification: ModelSpecification,
 ) -> StateFit:
     """Relinearise about the smoothed path until it settles. The model's t counts from `start`."""
     if len(time) > MOST_READINGS:
@@ -133,12 +137,12 @@ def fit_states(
         raise InputError(message, "law")
     origin = float(time[0] if start is None else start)
     age, size = time - origin, float(np.ptp(value) or abs(value[0]))
-    scaled = Scaled.of(_enlarged(Scaled.of(model, size), age, value), size)
+    scaled = ScaledModel.of(_enlarged(ScaledModel.of(model, size), age, value), size)
     path, change = scaled.unaided(scaled.guess, age), np.inf
     for _ in range(_MOST_ROUNDS):
         lines = Lines(scaled, age, path)
         if change > 0.1:
-            variances = _variances(lines, value[:_FOR_VARIANCES], recipe)
+            variances = _variances(lines, value[:_FOR_VARIANCES], specification)
         states = run(lines, value, *variances, forward=False)
         step = states.means - path
         change = np.max(np.abs(step) / (np.linalg.norm(states.roots, axis=2) + 1e-7))
@@ -149,7 +153,7 @@ def fit_states(
     raise InputError(LOST, "law")
 
 
-def _enlarged(scaled: Scaled, age: FloatArray, value: FloatArray) -> StateModel:
+def _enlarged(scaled: ScaledModel, age: FloatArray, value: FloatArray) -> StateModel:
     """The model, with the guesses of a law that least squares finds far too small raised.
 
     A guess also sets its state's unit and spread, so the filter alone could not get so far.
@@ -172,16 +176,18 @@ def _enlarged(scaled: Scaled, age: FloatArray, value: FloatArray) -> StateModel:
     return replace(model, start=dict(zip(model.start, raised.tolist(), strict=True)))
 
 
-def _variances(lines: Lines, value: FloatArray, recipe: Recipe) -> tuple[float, float]:
+def _variances(
+    lines: Lines, value: FloatArray, specification: ModelSpecification
+) -> tuple[float, float]:
     """The likeliest, but under "auto" with a weak prior that keeps them from vanishing.
 
-    The prior's middle is the noise that second differences suggest, and as much wander in all.
+    The prior's middle is the noise that second differences suggest, and as much process noise.
     """
     last, scaled = len(value) - 1, lines.scaled
     reach = lines.reading(last, scaled.guess).slope[0] / scaled.unit[0] or 1.0
     rough = max(np.mean(np.diff(value, 2) ** 2) / 6, 1e-12 * (np.ptp(value) or 1) ** 2)
     usual = rough * np.array([1 / reach**2 / np.ptp(lines.time), 1])
-    given = np.array([recipe.process_variance, recipe.noise_variance], float)
+    given = np.array([specification.process_variance, specification.noise_variance], float)
     free = np.isnan(given)
 
     def pair(logs: FloatArray) -> tuple[float, float]:
@@ -190,7 +196,7 @@ def _variances(lines: Lines, value: FloatArray, recipe: Recipe) -> tuple[float, 
         return float(variances[0]), float(max(variances[1], 1e-12 * rough))
 
     def cost(logs: FloatArray) -> float:
-        prior = logs @ logs / 9 if recipe.variances == "auto" else 0.0
+        prior = logs @ logs / 9 if specification.variances == "auto" else 0.0
         return float(run(lines, value, *pair(logs), forward=True).misfit + prior)
 
     logs = np.zeros(free.sum())

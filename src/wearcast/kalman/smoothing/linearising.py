@@ -14,7 +14,7 @@ from scipy.integrate import solve_ivp
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.kalman.recipe import StateModel
+from wearcast.kalman.smoothing.specification import StateModel
 
 LOST = "The extended filter did not settle on this model. Check its functions and its guesses."
 _NUDGE = 1e-6
@@ -28,14 +28,14 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled:
+class ScaledModel:
     """The user's functions, on states divided by `unit`."""
 
     model: StateModel
     unit: FloatArray
 
     @classmethod
-    def of(cls, model: StateModel, size: float) -> "Scaled":
+    def of(cls, model: StateModel, size: float) -> "ScaledModel":
         """A state's unit is its guess, or the readings' `size` for a first state like them."""
         unit = np.abs([guess or model.spread.get(name, 0.0) for name, guess in model.start.items()])
         unit = unit.astype(float)
@@ -65,7 +65,7 @@ class Scaled:
         return path.y[:, -1].reshape(states.shape)
 
     def unaided(self, state: FloatArray, time: FloatArray) -> FloatArray:
-        """The path from this state at the first time, with no wander."""
+        """The path from this state at the first time, with no process noise."""
         path = [state]
         for i in range(1, len(time)):
             path.append(self.moved(path[-1], time[i - 1], time[i]))
@@ -91,7 +91,7 @@ class Scaled:
 class Lines:
     """The steps and readings at these times: along `path`, and past its end about any state."""
 
-    def __init__(self, scaled: Scaled, time: FloatArray, path: FloatArray) -> None:
+    def __init__(self, scaled: ScaledModel, time: FloatArray, path: FloatArray) -> None:
         self.scaled, self.time = scaled, time
         self._steps = [scaled.step(path[i], time[i], time[i + 1]) for i in range(len(path) - 1)]
         self._readings = [scaled.reading(state, time[i]) for i, state in enumerate(path)]

@@ -1,0 +1,1 @@
+"""Forecasting: the filter averaged over a fixed set of laws and variances."""

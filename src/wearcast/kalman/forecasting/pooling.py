@@ -1,0 +1,188 @@
+"""A prior learnt from sister records: their law, their rate and their noises."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wearcast.core.arrays import FloatArray
+from wearcast.core.roughness import bends
+from wearcast.kalman.forecasting import catalogue
+from wearcast.kalman.forecasting.mixture import Filtered, Prior, weigh
+
+_PASSES = 2
+# The chance that an asset is unlike its sisters, and the share of the prior on one common law.
+DEPARTING = 0.1
+_COMMON = 0.85
+# Sisters share shocks and survey errors, so their effective sample size for the law is small: two
+# for each reading after their second, and at most twelve. The default weights count as four
+# sisters.
+_SAMPLE_SIZE_PER_READING = 2.0
+_MOST_SAMPLE_SIZE = 12.0
+_DEFAULT_SAMPLE_SIZE = 4.0
+# Any asset may speed up, whatever its sisters did.
+_SPEED_UP = 0.05
+# The prior slope of each log deviation against the log rate, and its standard deviation. Noise
+# belongs mostly to the gauge, and process noise mostly to the wear.
+_WITH_RATE = np.array([0.3, 0.8, 0.8])
+_WITH_RATE_SPREAD = 0.35
+# The prior standard deviation of the log deviations between sisters.
+_BETWEEN = 0.5
+_ONES = np.ones(len(catalogue.NAMES))
+
+
+class RecordUnits(NamedTuple):
+    """A record's units in the user's: its length of time, and its range of values."""
+
+    span: float
+    scale: float
+
+    @property
+    def rate(self) -> float:
+        return self.scale / self.span
+
+    @property
+    def log_deviations(self) -> FloatArray:
+        """What to add to the log deviations in record units to have them in the user's units."""
+        scale, span = math.log(self.scale), math.log(self.span)
+        return np.array([scale, scale - span / 2, scale - 1.5 * span])
+
+
+@dataclass(frozen=True, eq=False)
+class FleetPrior:
+    """In the user's units. `log_deviations` has two columns: their values at the typical record's
+    rate, and their slopes against the log rate."""
+
+    typical: RecordUnits
+    readings: float
+    laws: FloatArray
+    rate: float
+    rate_spread: float
+    log_deviations: FloatArray
+    deviation_spread: FloatArray
+
+    @property
+    def noise(self) -> float:
+        return math.exp(self.log_deviations[0, 0])
+
+    def prior(self, units: RecordUnits) -> Prior:
+        rate, log_laws = units.rate, self._log_laws
+        log_deviations = (
+            self.log_deviations @ (1, math.log(rate / self.typical.rate)) - units.log_deviations
+        )
+        size, spread = _ONES * (self.rate / rate), _ONES * (self.rate_spread / rate)
+        return Prior(
+            log_laws,
+            size,
+            spread,
+            log_deviations,
+            self.deviation_spread,
+            catalogue.LOOSE.rate_change,
+        )
+
+    @cached_property
+    def _log_laws(self) -> FloatArray:
+        return np.log(self.laws)
+
+
+def pool(records: Sequence[tuple[Filtered, RecordUnits]]) -> FleetPrior:
+    """Empirical Bayes, from the default prior. A small fleet leaves the prior wide."""
+    units = [one for _, one in records]
+    typical = RecordUnits(*np.exp(np.log(units).mean(axis=0)).tolist())
+    readings = float(np.mean([len(f.time) for f, _ in records]))
+    design = np.array([(1, math.log(one.rate / typical.rate)) for one in units])
+    usual = [
+        catalogue.default_priors(len(f.time))[0].log_deviations + one.log_deviations
+        for f, one in records
+    ]
+    default = np.column_stack([np.mean(usual, axis=0), _WITH_RATE])
+    rates = np.array([(f.value[-1] - f.value[0]) * one.rate for f, one in records])
+    spread = 2 * math.sqrt(np.mean(rates**2)) or typical.rate
+    # To be on the safe side, the passes start by taking all roughness as noise.
+    start = default.copy()
+    rough = np.concatenate([bends(f.time, f.value) * one.scale for f, one in records])
+    if (rough := rough[rough > 1e-9 * typical.scale]).size:
+        start[0, 0] = math.log(1.4826 * np.median(rough))
+    fleet = FleetPrior(
+        typical,
+        readings,
+        catalogue.OVERALL,
+        rates.mean(),
+        spread,
+        start,
+        0.8 * catalogue.LOOSE.spread,
+    )
+    sample_size = float(np.clip(_SAMPLE_SIZE_PER_READING * (readings - 2), 0.5, _MOST_SAMPLE_SIZE))
+    for _ in range(_PASSES):
+        found = zip(*(_record_posterior(f, one, fleet) for f, one in records), strict=True)
+        laws, rate_moments, shifts, variances = map(np.array, found)
+        fleet = FleetPrior(
+            typical,
+            readings,
+            _law_weights(laws, fleet.laws, sample_size),
+            *_rate_prior(rate_moments),
+            *_deviation_prior(design, shifts, variances, fleet, default),
+        )
+    return fleet
+
+
+def _record_posterior(
+    filtered: Filtered, units: RecordUnits, fleet: FleetPrior
+) -> tuple[FloatArray, ...]:
+    """One record's posterior: law weights, the rate's first two moments, and the mean and variance
+    of the log deviations' shift from the prior."""
+    prior = fleet.prior(units)
+    found = weigh(filtered, [prior])
+    weight, moving = found.weight[0], catalogue.TRENDING[:, None]
+    size = moving * weight * found.size[0]
+    second = np.vdot(size, found.size) + np.vdot(moving * weight, found.size_spread**2)
+    shifts = found.log_noise[0][:, :, None] + (filtered.ratios - prior.log_deviations)
+    shifts, weight = shifts.reshape(-1, 3), weight.ravel()
+    shift = weight @ shifts
+    variance = weight @ shifts**2 - shift**2 + np.vdot(weight, found.log_noise_spread**2)
+    return found.laws, np.array([size.sum() * units.rate, second * units.rate**2]), shift, variance
+
+
+def _law_weights(posteriors: FloatArray, prior: FloatArray, sample_size: float) -> FloatArray:
+    """A mixture of the posterior for one law that all share, and of the sisters' own."""
+    count, default = len(posteriors), catalogue.OVERALL
+    likelihood = posteriors / prior
+    likelihood /= (likelihood @ default)[:, None]
+    evidence = np.log(DEPARTING + (1 - DEPARTING) * likelihood).sum(axis=0)
+    common = default * np.exp((evidence - evidence.max()) / (1 + count / sample_size))
+    own = (posteriors.sum(axis=0) + _DEFAULT_SAMPLE_SIZE * default) / (count + _DEFAULT_SAMPLE_SIZE)
+    weights = _COMMON * common / common.sum() + (1 - _COMMON) * own
+    return (1 - _SPEED_UP) * weights + _SPEED_UP * catalogue.SPEED_UPS / catalogue.SPEED_UPS.sum()
+
+
+def _rate_prior(moments: FloatArray) -> tuple[float, float]:
+    """The sisters' mean and spread, widened as if by one more sister whose rate differs by half."""
+    count, (mean, second) = len(moments), moments.mean(axis=0)
+    variance = (second - mean**2 + second / 4 / count) * (1 + 1 / count)
+    return float(mean), math.sqrt(max(variance, 1e-300))
+
+
+def _deviation_prior(
+    design: FloatArray,
+    shifts: FloatArray,
+    variances: FloatArray,
+    fleet: FleetPrior,
+    default: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """One Newton step on the marginal likelihood. A record informs as far as its posterior is
+    narrower than its prior, so records of three readings, which say little, add little."""
+    log_deviations, spread = fleet.log_deviations.copy(), fleet.deviation_spread.copy()
+    for j, width in enumerate(fleet.deviation_spread**2):
+        informed = np.clip(1 - variances[:, j] / width, 0.1, 1)
+        pull = np.diag([catalogue.LOOSE.spread[j] ** -2, _WITH_RATE_SPREAD**-2])
+        curvature = design.T * informed @ design / width + pull
+        slope = design.T @ shifts[:, j] / width - pull @ (log_deviations[j] - default[j])
+        step = np.linalg.solve(curvature, slope)
+        log_deviations[j] += step
+        left = shifts[:, j] - design @ step * informed
+        between = (left @ left + 3 * _BETWEEN**2) / (informed.sum() + 2)
+        spread[j] = math.sqrt(between + 1 / curvature[0, 0])
+    return log_deviations, spread
