@@ -40,7 +40,9 @@ def test_weights_match_a_dense_gaussian_integrated_over_the_noise():
         for log in logs:
             covariance = np.exp(2 * log) * scatter + 4 * np.outer(moves, moves)
             evidence = multivariate_normal.pdf(np.diff(VALUE), 0.5 * moves, covariance)
-            belief = norm.pdf(log + RATIOS[ratio], PRIOR.scatter).prod() * np.exp(PRIOR.laws[law])
+            belief = norm.pdf(log + RATIOS[ratio], PRIOR.log_deviations).prod() * np.exp(
+                PRIOR.laws[law]
+            )
             slow[law, ratio] += evidence * belief
     fast = weigh(Filtered.of(TIME, VALUE, np.diff(SHAPES, axis=0), RATIOS), [PRIOR], depth=50)
     np.testing.assert_allclose(fast.weight[0], slow / slow.sum(), atol=0.015)

@@ -78,8 +78,8 @@ def default_priors(readings: int, weight: float = 1.0) -> tuple[Prior, ...]:
     size, size_spread = np.zeros(len(NAMES)), np.full(len(NAMES), _SIZE_SPREAD)
     with np.errstate(divide="ignore"):
         return tuple(
-            Prior(np.log(weight * odds), size, size_spread, np.log(noisier * deviations), *rest)
-            for odds, deviations, *rest in (LOOSE, STEADY, EXACT)
+            Prior(np.log(weight * odds), size, size_spread, np.log(noisier * usual), spread, change)
+            for odds, usual, spread, change in (LOOSE, STEADY, EXACT)
         )
 
 

@@ -1,5 +1,6 @@
 """A sheet whose header is written again part-way down, as when exports are pasted together."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -28,15 +29,12 @@ def join_sections(sheet: Sheet, name: str) -> Sheet:
     starts = np.flatnonzero(_repeats_header(sheet))
     if not len(starts):
         return sheet
-    header, index = sheet.header, sheet.cells.index
+    header, index = deepcopy(sheet.header), sheet.cells.index
     typed = {
         at: c if is_text(c) or not sheet.retype else sheet.retype(at)
         for at, c in sheet.cells.items()
     }
     grid = pd.DataFrame(typed).astype(object).to_numpy(na_value="")
-    header = replace(
-        header, **{f: list(getattr(header, f)) for f in ("names", "units", "aliases", "kinds")}
-    )
     heading = np.zeros(len(grid), bool)
     sections: list[tuple[slice, Placing]] = []
     for start, end in zip(starts, [*starts[1:], len(grid)], strict=True):
