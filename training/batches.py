@@ -9,6 +9,8 @@ from wearcast.forecasters.learned.axes import RATE_UNIT, asinh, compressed
 from wearcast.forecasters.learned.inputs import Inputs, network_inputs, trend
 from wearcast.forecasters.learned.records import MOST_READINGS, Records
 
+# How many assets to forecast in each step, and the sizes of their fleets.
+_MIX = (330, [1]), (120, [2, 3, 4, 4, 5, 7]), (340, [9, 10, 12, 14, 16, 18, 24, 32, 40, 64])
 _NAMED, _DIRECTED, _MISDIRECTED = 0.6, 0.85, 0.015  # The last is a limit on the wrong side.
 
 
@@ -25,7 +27,7 @@ class Batch:
 
 def draw_batch(rng, count, size):
     """About `count` running assets, from fleets of `size`."""
-    each = 1 + size // 6 if size > 1 else 1
+    each = 1 + size // 8
     fleets = count // each
     assets, shared, ages, values, counts, running, process = simulate(
         rng.integers(2**31), fleets, size
@@ -67,8 +69,4 @@ def draw_batch(rng, count, size):
 def draw_step(seed, step):
     """One training step's batches: lone assets, small fleets and large ones."""
     rng = np.random.default_rng([seed, step])
-    sizes = 1, rng.choice([2, 3, 4, 4, 5, 7]), rng.choice([9, 12, 15, 20, 28, 40, 64])
-    return [
-        draw_batch(rng, count, int(size))
-        for count, size in zip((400, 150, 330), sizes, strict=True)
-    ]
+    return [draw_batch(rng, count, int(rng.choice(sizes))) for count, sizes in _MIX]

@@ -67,12 +67,12 @@ def draw_shape(shape, process):
     elif family == RUNAWAY:
         late, steady, shape.late_law = 1.0, log_uniform(0.005, 0.2), random.randint(3)
     elif family == LINE_KNEE:
-        steady, late = 1.0, log_uniform(0.5, 12)
+        steady, late = 1.0, log_uniform(0.4, 7)
     elif family == THREE_STAGE:
-        early, steady, late = log_uniform(0.08, 2), log_uniform(0.15, 1.5), log_uniform(0.4, 6)
+        early, steady, late = log_uniform(0.08, 2.5), log_uniform(0.15, 1.5), log_uniform(0.4, 4)
     elif family == DIP:
-        steady, late = log_uniform(0.1, 1.5), log_uniform(0.2, 2)
-        early, shape.early_law = -(steady + late) * log_uniform(0.03, 0.5), ASYMPTOTIC
+        steady, late = log_uniform(0.1, 1.5), log_uniform(0.05, 2)
+        early, shape.early_law = -(steady + late) * log_uniform(0.04, 0.6), ASYMPTOTIC
         shape.early_scale = log_uniform(0.02, 0.2)
     else:
         late, steady, shape.late_law = 1.0, log_uniform(0.02, 0.5), SIGMOID
@@ -81,9 +81,9 @@ def draw_shape(shape, process):
     if shape.early_law == POWER:
         shape.early_scale = random.uniform(0.2, 0.95 if family == ROOT else 0.6)
     if shape.late_law == LATE_POWER:
-        shape.bend = log_uniform(0.4, 10)
+        shape.bend = log_uniform(0.3, 7)
     elif shape.late_law == EXPONENTIAL:
-        shape.bend = log_uniform(1, 14)
+        shape.bend = log_uniform(0.7, 10)
     elif shape.late_law == PARIS:
         shape.bend, shape.knee_width = log_uniform(0.04, 0.9), log_uniform(0.2, 2)
     elif shape.late_law == KNEE:

@@ -25,19 +25,19 @@ from wearcast.forecasters.learned.axes import HORIZONS, LAWS
 from wearcast.forecasters.learned.records import MOST_READINGS
 
 # A row for each of core.processes.PROCESSES.
-USUAL, EXACT, FAINT, FROM_ZERO, FALLING, REVERSIBLE = range(6)
+USUAL, EXACT, FAINT, FROM_ZERO, FALLING, REVERSIBLE, UPSETS = range(7)
 PROCESS_TRAITS = np.array(
     [
-        # share of fleets, exact law, faint trend, from zero, falling, can reverse
-        [0.15, 0.30, 0.22, 0.50, 0.45, 0.0],  # corrosion
-        [0.14, 0.08, 0.25, 0.60, 0.20, 0.7],  # fouling
-        [0.13, 0.12, 0.17, 0.55, 0.15, 0.1],  # wear
-        [0.10, 0.12, 0.05, 0.30, 0.05, 0.1],  # fatigue
-        [0.05, 0.10, 0.04, 0.45, 0.10, 0.3],  # clogging
-        [0.10, 0.08, 0.04, 0.05, 0.85, 0.4],  # battery
-        [0.17, 0.22, 0.20, 0.45, 0.40, 0.4],  # ageing
-        [0.09, 0.15, 0.70, 0.30, 0.30, 0.8],  # drift
-        [0.07, 0.10, 0.08, 0.05, 0.90, 0.4],  # decay
+        # share of fleets, exact law, faint trend, from zero, falling, can reverse, speed-ups
+        [0.15, 0.30, 0.22, 0.50, 0.45, 0.0, 1.4],  # corrosion
+        [0.14, 0.08, 0.25, 0.60, 0.20, 0.7, 0.25],  # fouling
+        [0.13, 0.12, 0.17, 0.55, 0.15, 0.1, 0.4],  # wear
+        [0.10, 0.12, 0.05, 0.30, 0.05, 0.1, 0.25],  # fatigue
+        [0.05, 0.10, 0.04, 0.45, 0.10, 0.3, 0.25],  # clogging
+        [0.10, 0.08, 0.04, 0.05, 0.85, 0.4, 0.15],  # battery
+        [0.17, 0.22, 0.20, 0.45, 0.40, 0.4, 0.25],  # ageing
+        [0.09, 0.15, 0.70, 0.30, 0.30, 0.8, 0.25],  # drift
+        [0.07, 0.10, 0.08, 0.05, 0.90, 0.4, 0.15],  # decay
     ]
 )
 _CONSTANT, _LINEAR, _POWER, _POWER_TAIL, _ASYMPTOTIC, _EXPONENTIAL, _SPEED_UP = range(len(LAWS))
@@ -62,7 +62,7 @@ def simulate(seed, fleets, size):
         _draw_fleet(assets[own], shared[fleet], process[fleet])
         assets[own]["fleet"][:] = fleet
         records = ages[own], values[own], counts[own], running[own]
-        _read_fleet(assets[own], shared[fleet], *records)
+        _read_fleet(assets[own], shared[fleet], PROCESS_TRAITS[process[fleet]], *records)
     return assets, shared, ages, values, counts, running, process
 
 
@@ -87,26 +87,26 @@ def _draw_usual(usual, traits):
     exact = chance(traits[EXACT] * (2.5 if straight else 0.6))
     faint, reversible = chance(traits[FAINT]), traits[REVERSIBLE]
     if not exact:
-        usual.rate_noise = _sometimes(0.55, 0.03, 0.7)
-        usual.ripple = _sometimes(0.55, 0.1, 0.6)
+        usual.rate_noise = _sometimes(0.65, 0.03, 0.9)
+        usual.ripple = _sometimes(0.7, 0.12, 0.8)
         usual.unevenness = _sometimes(0.3, 0.0003, 0.06)
         usual.walk = _sometimes(0.8 * reversible, 0.008, 0.25)
         usual.jumps, usual.jump_size = (
-            _sometimes(0.1 + 0.2 * reversible, 0.3, 3),
+            _sometimes(0.05 + 0.25 * reversible, 0.3, 3),
             log_uniform(0.02, 0.4),
         )
         usual.changes = _sometimes(0.2, 0.1, 1.5)
         usual.proportional = random.random() ** 0.3 if chance(0.4) else 0.0
         usual.unrest = _sometimes(0.6, 0.2, 0.8)
         usual.outliers = _sometimes(0.45, 0.03, 0.15)
-        usual.skew = 6 * random.randn() if chance(0.3) else 0.0
+        usual.skew = 6 * random.randn() if chance(0.1 + 0.4 * reversible) else 0.0
         usual.transient = _sometimes(0.35, 0.003, 0.1)
         usual.recoveries = _sometimes(0.3, 2, 12)
         usual.shared_error = _sometimes(0.4, 0.003, 0.12)
         usual.shared_rate = _sometimes(0.22, 0.15, 0.9)
     if faint:
         usual.gain, usual.noise = _sometimes(0.85, 0.02, 1), log_uniform(0.03, 0.4)
-        usual.shape.late *= random.random() if chance(0.3) else 0.0
+        usual.shape.late *= 0.3 * random.random()
         usual.offset *= log_uniform(1, 20)
         usual.step = _sometimes(0.25, 0.05, 1.2)
         usual.noise *= log_uniform(0.05, 1) if usual.step else 1.0
@@ -147,7 +147,7 @@ def _draw_fleet(assets, shared, process):
             z = centres[random.randint(populations)] + within * z
         asset.life, asset.size = np.exp(life_spread * z[0]), np.exp(size_spread * z[1])
         # The first asset is always forecast, so the network sees many that depart from their fleet.
-        if chance(strangers) or (i == 0 and chance(0.12)):
+        if chance(strangers) or (i == 0 and chance(0.1)):
             factor, asset.departs = _departure(asset.shape, process), 1.0
             asset.size, asset.offset = asset.size * factor, asset.offset / factor**offset_scales
             asset.noise /= factor**noise_scales
@@ -173,17 +173,17 @@ def _departure(shape, process):
     """
     kind, age = random.random(), log_uniform(0.04, 0.5)
     usual = damage(shape, age)
-    if kind < 0.25:
+    if kind < 0.3:
         shape.early, shape.steady, shape.late = 0.0, 1.0, 0.0
     elif kind < 0.7:
         draw_shape(shape, process)
-    if kind < 0.4 and usual > 0 and damage(shape, age) > usual / 30:
+    if kind < 0.45 and usual > 0 and damage(shape, age) > usual / 30:
         return usual / damage(shape, age) * np.exp(0.2 * random.randn())
     return np.exp(0.8 + 1.4 * random.randn())
 
 
 @njit
-def _read_fleet(assets, shared, ages, values, counts, running):
+def _read_fleet(assets, shared, traits, ages, values, counts, running):
     """Read each asset on its schedule, from when logging began until the present or its end."""
     readings = log_uniform(3.5, 110)
     # People read more often where they expect the damage to be fast.
@@ -202,8 +202,11 @@ def _read_fleet(assets, shared, ages, values, counts, running):
     read_when_new, exact_when_new = chance(0.6), chance(0.5)
     finished = random.uniform(0.15, 0.85) if chance(0.5) else 0.0
     survivors_only, new_share = chance(0.08), _sometimes(0.3, 0.05, 0.4)
-    one_age, age_spread = chance(0.3), log_uniform(0.04, 0.25)
+    one_age, age_spread = chance(0.3), log_uniform(0.1, 0.5)
     usual_age = random.uniform(0.1, 0.75)
+    # Some tables leave out whatever has begun to fail.
+    retired = usual_age + age_spread if to_failure and not finished and chance(0.5) else np.inf
+    upsets = _sometimes(0.7, 0.03, 0.2) * traits[UPSETS]
     shared_gap = (1 if chance(0.6) else log_uniform(1, 6)) / readings
     usual_life = np.median(assets["life"])
     times = np.empty(len(gaps))
@@ -218,7 +221,7 @@ def _read_fleet(assets, shared, ages, values, counts, running):
             gaps = 1 + uneven * random.uniform(-1, 1, 512)
         total = _schedule(times, gaps, readings, warp, pitch, start, end, read_when_new)
         done = i > 0 and chance(finished) and not (survivors_only and asset.life < usual_life)
-        share = usual_age + age_spread * random.randn()
+        share = usual_age + age_spread * random.uniform(-1, 1)
         share = share if 0.04 < share < 0.95 else random.uniform(0.04, 0.95)
         if one_age:
             seen = np.searchsorted(times[:total], start + usual_age)
@@ -228,6 +231,11 @@ def _read_fleet(assets, shared, ages, values, counts, running):
         if not done and len(assets) > 2 and chance(new_share):
             seen = min(random.randint(1, 4), total)
         running[i], counts[i] = not done, min(seen, MOST_READINGS)
+        # A speed-up may show in only the last reading or two. The network sees more of these than
+        # there are, so that a doubtful last reading is taken the safe way.
+        if seen > 2 and chance(upsets):
+            lately = log_uniform(0.04, 0.6) * (times[seen - 1] - times[0])
+            asset.upset, asset.upset_factor = times[seen - 1] - lately, log_uniform(2, 10)
         for k in range(counts[i]):
             time = times[int(k * (seen - 1) / max(counts[i] - 1, 1) + 0.5)]
             advance(asset, time, shared)
@@ -235,6 +243,9 @@ def _read_fleet(assets, shared, ages, values, counts, running):
             if time == 0 and exact_when_new and not asset.step:
                 values[i, k] = true_level(asset)
             ages[i, k] = time - (times[0] if not started else 0.0 if start_logged else start)
+            if not done and k > 1 and asset.clock > retired:
+                counts[i] = k + 1
+                break
 
 
 @njit

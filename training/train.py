@@ -25,7 +25,7 @@ _EMPHASIS = (4 * _PROBABILITIES * (1 - _PROBABILITIES)) ** -0.4
 _BY_HORIZON = torch.tensor(1 / (1 + HORIZONS / 4), dtype=torch.float32)
 # Readings are taken only while an asset is in service, so those are the ones to forecast well. The
 # true level, from which life is found, counts in full at every horizon.
-_OUT_OF_SERVICE = 0.06
+_OUT_OF_SERVICE = 0.03
 _BY_SERIES = torch.tensor([0.45, 0.2, 0.3, 0.05])[:, None]
 
 
@@ -108,7 +108,7 @@ def familiar_region(seed):
     shapes = np.vstack([draw_batch(rng, 5000, size).inputs.shape for size in (1, 1, 1, 6) * 2])
     mean, (variances, axes) = shapes.mean(axis=0), np.linalg.eigh(np.cov(shapes.T))
     whitening = axes / np.sqrt(variances + 1e-2)
-    whitening /= np.quantile(np.linalg.norm((shapes - mean) @ whitening, axis=1), 1 - 1 / 20_000)
+    whitening /= np.quantile(np.linalg.norm((shapes - mean) @ whitening, axis=1), 1 - 1 / 1500)
     return {"familiar": whitening.astype("f"), "familiar.bias": -(mean @ whitening).astype("f")}
 
 

@@ -14,6 +14,7 @@ _TRAITS = (
     "ripple ripple_gap ripple_phase",  # The rate departs from the law at some stages of wear.
     "unevenness",  # Damage comes in random amounts: the variance of a gamma process.
     "walk jumps jump_size changes",  # A random walk, steps in the level, and steps in the rate.
+    "upset upset_factor",  # When the rate steps up for good, and by how much.
     "unrest",  # How much the sizes of those random changes vary, by asset and in time.
     "noise proportional outliers skew step",  # The gauge.
     "transient transient_memory recoveries",  # Errors that last a while, such as after a rest.
@@ -45,6 +46,10 @@ def advance(asset, time, shared):
         if asset.changes and chance(asset.changes * step / (1 + asset.time / asset.life)):
             share = random.random()
             asset.factor = np.sqrt(factor) * np.exp(0.35 + 0.85 * random.randn())
+        until = asset.time + (part + 1) * elapsed / steps
+        if asset.upset_factor and until > asset.upset:
+            share = min((until - asset.upset) * steps / elapsed, 1)
+            asset.factor, asset.upset_factor = factor * asset.upset_factor, 0.0
         middle = asset.time + (part + 0.5) * elapsed / steps
         weather = asset.shared_rate * _shared(asset, shared[1], middle) if asset.shared_rate else 0
         if asset.ripple:

@@ -6,7 +6,7 @@ import wearcast
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.forecast import Forecast
 from wearcast.core.register import Register
-from wearcast.fleet.assess import assess_register
+from wearcast.fleet.assessment import Assessment
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 
@@ -60,12 +60,12 @@ def test_a_forecaster_cannot_discount_a_bad_last_reading_out_of_the_low_end():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_with_two_limits_life_runs_to_the_first_that_is_met(sign):
     asset = Asset("A", Signal.of(TIME, sign * (0.02 * TIME - 0.3) + NOISE / 5), 0.5, -0.5)
-    row = assess_register(Register((asset,)), Settings(), Workers()).table.iloc[0]
+    row = Assessment.of(Register((asset,)), Settings(), Workers()).table.iloc[0]
     assert (row.status, row.limit) == ("degrading", sign * 0.5)
     assert (row.limit_above, row.limit_below) == (0.5, -0.5)
     assert row.life_median == pytest.approx(29, rel=0.2)
     out = Asset("A", Signal.of([0, 1, 2], sign * np.array([0.3, 0.4, 0.6])), 0.5, -0.5)
-    row = assess_register(Register((out,)), Settings(), Workers()).table.iloc[0]
+    row = Assessment.of(Register((out,)), Settings(), Workers()).table.iloc[0]
     assert (row.status, row.limit) == ("past_limit", sign * 0.5)
 
 

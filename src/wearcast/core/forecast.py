@@ -1,9 +1,9 @@
 """A forecast as joint sample paths, and the life that they imply."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,6 @@ class Forecast:
     `ahead` starts at 0 and rises. `paths` has a row per time and a column per path. `noise` is the
     standard deviation of a reading and `rate` the present rate, each with one entry per path.
     `details` holds what the forecaster chose, and `notes` what it has to tell the user.
-
-    A forecaster may also give, in the shape of `paths`, the readings that would be `observed`, and
-    the `highest` and `lowest` level up to each time. Otherwise these follow from the paths.
     """
 
     ahead: FloatArray
@@ -30,42 +27,47 @@ class Forecast:
     rate: FloatArray
     details: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
-    observed: FloatArray | None = None
-    highest: FloatArray | None = None
-    lowest: FloatArray | None = None
+
+    @property
+    def present(self) -> FloatArray:
+        """Each path's level at the last reading."""
+        return self.paths[0]
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.paths[-1]).all())
+
+    @property
+    def noise_size(self) -> float:
+        """The standard deviation of a reading, over all paths."""
+        return math.sqrt(self.noise @ self.noise / len(self.noise))
 
     def levels(self, ahead: FloatArray) -> FloatArray:
         """The paths at other times within the grid, joined by straight lines."""
-        return self._between(self.paths, ahead)
-
-    def _between(self, paths: FloatArray, ahead: FloatArray) -> FloatArray:
-        left = self.ahead[1:-1].searchsorted(ahead, "right")
-        share = (ahead - self.ahead[left]) / (self.ahead[left + 1] - self.ahead[left])
-        before = paths.take(left, axis=0)
-        levels = paths.take(left + 1, axis=0)
-        levels -= before
-        levels *= share[:, None]
-        return np.add(levels, before, out=levels)
+        return rows_at(ahead, self.ahead, self.paths)
 
     def readings(self, ahead: FloatArray, draws: Draws) -> FloatArray:
         """Sample readings: the paths with noise."""
-        if self.observed is not None:
-            return self._between(self.observed, ahead)
         return self.levels(ahead) + self.noise * draws.normal("reading", 1)[0]
+
+    def quantiles(self, ahead: FloatArray, levels: FloatArray, draws: Draws | None) -> FloatArray:
+        """A row for each time: quantiles of the true level, or with `draws` of a reading."""
+        return sample_quantiles(
+            self.readings(ahead, draws) if draws else self.levels(ahead), levels
+        )
 
     def mirrored(self) -> "Forecast":
         """The forecast of the negated signal. Even the noise's draws change sign."""
-        flipped = self._each(np.negative)
-        flipped["highest"], flipped["lowest"] = flipped["lowest"], flipped["highest"]
-        return replace(self, noise=-self.noise, rate=-self.rate, **flipped)
+        return Forecast(self.ahead, -self.paths, -self.noise, -self.rate, self.details, self.notes)
 
     def shifted(self, by: FloatArray | float) -> "Forecast":
         """Moved by one amount, or by one for each path."""
-        return replace(self, **self._each(lambda paths: paths + by))
+        return replace(self, paths=self.paths + by)
 
-    def _each(self, change: Callable[[FloatArray], FloatArray]) -> dict[str, Any]:
-        series = {name: getattr(self, name) for name in ("paths", "observed", "highest", "lowest")}
-        return {name: None if one is None else change(one) for name, one in series.items()}
+    def noisier(self, scatter: float) -> "Forecast":
+        """With more noise on each reading."""
+        noise = np.hypot(self.noise, scatter)
+        return Forecast(self.ahead, self.paths, noise, self.rate, self.details, self.notes)
 
     def life(self, above: float | None = None, below: float | None = None) -> "Life":
         """When each path first rises to `above` or falls to `below`, in order."""
@@ -73,21 +75,40 @@ class Forecast:
 
     def crossings(self, above: float | None, below: float | None) -> FloatArray:
         """The same times, path by path. A path that never crosses gets an infinite time."""
-        columns = np.arange(self.paths.shape[1])
-        times = np.full(len(columns), np.inf)
-        sides = (above, np.greater_equal, self.highest), (below, np.less_equal, self.lowest)
-        for limit, reaches, extreme in sides:
-            if limit is None:
-                continue
-            paths = self.paths if extreme is None else extreme
-            row = reaches(paths, limit).argmax(axis=0)
-            before, after = paths[row - 1, columns], paths[row, columns]
-            with np.errstate(all="ignore"):
-                overshoot = (after - limit) / (after - before)
-                time = self.ahead[row] - overshoot * (self.ahead[row] - self.ahead[row - 1])
-            time[row == 0] = 0.0
-            np.minimum(times, time, out=times, where=reaches(after, limit))
+        times = np.full(len(self.rate), np.inf)
+        for limit, side in ((above, 1), (below, -1)):
+            if limit is not None:
+                np.minimum(times, _first_zeros(self.ahead, self.margins(limit, side)), out=times)
         return times
+
+    def margins(self, limit: float, side: int) -> FloatArray:
+        """How far each path stays short of an upper limit (`side` 1) or a lower one (-1)."""
+        return limit - self.paths if side > 0 else self.paths - limit
+
+
+def rows_at(times: FloatArray, grid: FloatArray, rows: FloatArray) -> FloatArray:
+    """Rows given at the times of `grid`, joined by straight lines and read at other times."""
+    left = grid[1:-1].searchsorted(times, "right")
+    share = (times - grid[left]) / (grid[left + 1] - grid[left])
+    before, found = rows.take(left, axis=0), rows.take(left + 1, axis=0)
+    found -= before
+    found *= share[:, None]
+    return np.add(found, before, out=found)
+
+
+def _first_zeros(ahead: FloatArray, margins: FloatArray) -> FloatArray:
+    """When each column first falls to zero, or infinity if it never does."""
+    rows, count = margins.shape
+    # The first row that has reached zero gets the highest mark. This is faster than argmax.
+    marks = np.arange(rows, 0, -1, dtype=np.int16)[:, None]
+    row = (rows - ((margins <= 0) * marks).max(axis=0)).astype(np.intp)
+    place = np.minimum(row, rows - 1) * count + np.arange(count)
+    before, after = margins.take(place - count), margins.take(place)
+    start = ahead.take(row - 1)
+    with np.errstate(all="ignore"):
+        times = start + before / (before - after) * (ahead.take(row, mode="clip") - start)
+    times[row == 0], times[row == rows] = 0.0, np.inf
+    return times
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The result of `assess`."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -12,12 +12,12 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.register import Register
 from wearcast.evaluation.track_record import TrackRecord, track_record
 from wearcast.fleet import scenarios
 from wearcast.fleet.changes import no_changes
 from wearcast.fleet.driver_effects import driver_notes, effects_table
 from wearcast.fleet.expected_failures import expected_failures
+from wearcast.fleet.forecasts import FleetForecast
 from wearcast.fleet.predicting import (
     asked_times,
     band_values,
@@ -25,34 +25,19 @@ from wearcast.fleet.predicting import (
     quantile_levels,
     reading_quantiles,
 )
-from wearcast.fleet.summary import summary_table
 from wearcast.pipeline.cases import Case
-from wearcast.pipeline.settings import Settings
-from wearcast.pipeline.verdict import Verdict, chance_by, judge
-from wearcast.pipeline.workers import Workers
+from wearcast.pipeline.verdict import chance_by, judge
 from wearcast.tables.questions import listed
 
 _BAND = (0.05, 0.5, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment(Displayed):
-    """Rates, forecasts and lives. `cases` and `verdicts` are keyed by asset name. With `since`,
-    `changes` lists what has changed after that time, worst first."""
+class Assessment(FleetForecast, Displayed):
+    """Rates, forecasts and lives. `changes` lists what has changed after the time `since`."""
 
-    register: Register
-    settings: Settings
-    horizon: float
-    cases: Mapping[Hashable, Case]
-    verdicts: Mapping[Hashable, Verdict]
-    workers: Workers
     since: float | None = None
     changes: pd.DataFrame = field(default_factory=no_changes)
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row per asset, most urgent first."""
-        return summary_table(self.register, self.settings, self.cases, self.verdicts)
 
     @cached_property
     def notes(self) -> list[Note]:

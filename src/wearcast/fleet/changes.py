@@ -5,7 +5,7 @@ The register is assessed again as it stood on that date, and the two answers are
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,9 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.register import Register
+from wearcast.fleet.forecasts import FleetForecast
 from wearcast.fleet.rate_jumps import rate_jumps
 from wearcast.pipeline.settings import Settings
-
-if TYPE_CHECKING:
-    from wearcast.fleet.assessment import Assessment
 
 PAST_LIMIT, OVERDUE, RATE_JUMP = "newly past the limit", "newly overdue", "rate jump"
 EARLIER, NOT_READ = "due earlier", "due but not read"
@@ -71,15 +69,13 @@ def as_it_stood(
     return replace(register, assets=assets), replace(settings, as_of=as_of)
 
 
-def assessment_changes(now: "Assessment", since: float) -> pd.DataFrame:
+def assessment_changes(now: FleetForecast, since: float) -> pd.DataFrame:
     """The changes for `assess`, where an asset is due at the low end of its life.
 
     What is overdue is judged at `as_of`, or else at the register's latest reading.
     """
-    from wearcast.fleet.assess import assess_register
-
     then = as_it_stood(now.register, replace(now.settings, horizon=now.horizon), since)
-    before = then and _standing(assess_register(*then, now.workers), since)
+    before = then and _standing(FleetForecast.of(*then, now.workers), since)
     after, clock = _standing(now, since), now.register.clock
     today = np.fmax.reduce(after.read) if now.settings.as_of is None else now.settings.as_of
     jumps = rate_jumps([case.history for case in now.cases.values()], since)
@@ -134,13 +130,13 @@ def compare(
     return table.assign(**table[["asset", "change", "quantity"]].infer_objects())
 
 
-def latest_times(assessment: "Assessment", names: Sequence[Hashable]) -> FloatArray:
+def latest_times(assessment: FleetForecast, names: Sequence[Hashable]) -> FloatArray:
     """When each asset was last read, even if that reading was set aside."""
     times = (assessment.cases[name].history.asset.signal.time for name in names)
     return np.array([own[-1] if len(own) else np.nan for own in times])
 
 
-def _standing(assessment: "Assessment", since: float) -> Standing:
+def _standing(assessment: FleetForecast, since: float) -> Standing:
     table = assessment.table
     names = table["asset"].tolist()
     now = np.array([assessment.cases[name].now for name in names])

@@ -9,7 +9,6 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
-from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
 from wearcast.pipeline.cases import Case
 from wearcast.pipeline.readings import LastReading
@@ -73,9 +72,7 @@ def reading_quantiles(asked: tuple[Case, FloatArray], levels: FloatArray) -> Flo
         return np.full((len(times), len(levels)), np.nan)
     ahead = case.history.operating(times - case.history.origin)
     runs = (ahead[start : start + _AT_ONCE] for start in range(0, len(ahead), _AT_ONCE))
-    return np.concatenate(
-        [sample_quantiles(forecast.readings(run, case.draws), levels) for run in runs]
-    )
+    return np.concatenate([forecast.quantiles(run, levels, case.draws) for run in runs])
 
 
 def band_values(
@@ -89,8 +86,7 @@ def band_values(
     forecast = from_last_reading(forecast, LastReading.of(case.history.current))
     times = np.linspace(origin, max(end, origin), 61)
     ahead = case.history.operating(times - origin)
-    samples = forecast.readings(ahead, case.draws) if noise else forecast.levels(ahead)
-    return times, sample_quantiles(samples, levels)
+    return times, forecast.quantiles(ahead, levels, case.draws if noise else None)
 
 
 def quantile_levels(quantiles: Sequence[float]) -> FloatArray:

@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,19 +12,20 @@ from wearcast.core.asset import Signal
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.fleet.driver_effects import DRIVEN, effects_of
-from wearcast.pipeline.cases import Case
-from wearcast.pipeline.verdict import judge
+from wearcast.fleet.forecasts import FleetForecast
+from wearcast.pipeline.cases import Case, with_prepared
 from wearcast.tables.questions import listed
 from wearcast.tables.schema.drivers import with_drivers
 
-if TYPE_CHECKING:
-    from wearcast.fleet.assessment import Assessment
+Result = TypeVar("Result", bound=FleetForecast)
+# The cases, the names of the drivers that were changed, and notes that say how.
+Changed = tuple[dict[Hashable, Case], list[str], list[Note]]
 
 _FROM_NOW = "A scenario: from each last reading on,"
 _COMPARED = ("life_low", "life_median", "life_high", "date_low", "date_median", "date_high")
 
 
-def compare(result: "Assessment", scenarios: Mapping[str, Any]) -> pd.DataFrame:
+def compare(result: FleetForecast, scenarios: Mapping[str, Any]) -> pd.DataFrame:
     """Each asset's life as given and under each named scenario, most urgent asset first."""
     results = {"as given": result} | {k: scenario(result, v) for k, v in scenarios.items()}
     tables = {name: r.table.set_index("asset").filter(_COMPARED) for name, r in results.items()}
@@ -33,7 +33,7 @@ def compare(result: "Assessment", scenarios: Mapping[str, Any]) -> pd.DataFrame:
     return table.loc[result.table["asset"]].reset_index()
 
 
-def scenario(result: "Assessment", change: Any) -> "Assessment":
+def scenario(result: Result, change: Any) -> Result:
     """The assessment under a shift of the future's drivers, or under another table of them."""
     given = {name for case in result.cases.values() for name in case.history.asset.drivers}
     if not given:
@@ -48,22 +48,12 @@ def scenario(result: "Assessment", change: Any) -> "Assessment":
         for name in names
         if name not in used
     ]
-    work = partial(
-        judge, rising=result.register.rising, horizon=result.horizon, band=result.settings.band
-    )
-    verdicts = result.workers.map("Forecasting", work, list(cases.values()))
     register = replace(result.register, notes=(*result.register.notes, *notes))
-    return replace(
-        result, register=register, cases=cases, verdicts=dict(zip(cases, verdicts, strict=True))
-    )
+    changed = with_prepared(list(cases.values()), result.workers)
+    return replace(result, register=register).with_cases(changed)
 
 
-Changed = tuple[
-    dict[Hashable, Case], list[str], list[Note]
-]  # The cases, the drivers changed, and how.
-
-
-def _shifted(result: "Assessment", shift: Mapping[str, float]) -> Changed:
+def _shifted(result: FleetForecast, shift: Mapping[str, float]) -> Changed:
     if not all(isinstance(by, Real) and np.isfinite(by) for by in shift.values()):
         raise InputError('A shift gives each driver a number, as {"temp_c": -5} does.', "shift")
     learnt = {id(case.forecaster): case.forecaster for case in result.cases.values()}
@@ -72,14 +62,14 @@ def _shifted(result: "Assessment", shift: Mapping[str, float]) -> Changed:
         for key, forecaster in learnt.items()
     }
     cases = {
-        name: replace(case, forecaster=moved[id(case.forecaster)], prepared=None)
+        name: replace(case, forecaster=moved[id(case.forecaster)])
         for name, case in result.cases.items()
     }
     changes = ", ".join(f"{name} {by:+g}" for name, by in shift.items())
     return cases, list(shift), [Note("scenario", f"{_FROM_NOW} {changes}.")]
 
 
-def _planned(result: "Assessment", table: Any) -> Changed:
+def _planned(result: FleetForecast, table: Any) -> Changed:
     planned = with_drivers(result.register, table)
     cases = {a.name: _with_plan(result.cases[a.name], a.drivers) for a in planned.assets}
     names = sorted({name for asset in planned.assets for name in asset.drivers})
@@ -106,5 +96,4 @@ def _with_plan(case: Case, plan: Mapping[str, Signal]) -> Case:
     return replace(
         case,
         history=replace(history, current=replace(history.current, drivers=drivers)),
-        prepared=None,
     )

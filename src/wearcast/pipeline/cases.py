@@ -1,7 +1,7 @@
 """Each asset joined to a forecaster that has learnt from its sisters."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -60,7 +60,7 @@ class Case:
         seen = _mirror(asset) if self.mirrored else asset
         forecast = self.forecaster.forecast(seen, ahead, self.draws)
         if forecast is not None and removed:
-            forecast = replace(forecast, noise=np.hypot(forecast.noise, removed), observed=None)
+            forecast = forecast.noisier(removed)
         return forecast.mirrored() if forecast is not None and self.mirrored else forecast
 
 
@@ -84,8 +84,8 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
     learn = partial(_learn, forecaster, mirrored)
     learnt = dict(zip(groups, workers.map("Learning", learn, list(groups.values())), strict=True))
     strides = {group: longest_record(lives) for group, lives in groups.items()}
-    draws, prepared = Draws(settings.seed), _prepared(histories, learnt, workers)
-    return [
+    draws = Draws(settings.seed)
+    cases = [
         Case(
             history,
             learnt[history.asset.group],
@@ -93,37 +93,36 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
             history.origin if settings.as_of is None else settings.as_of,
             history.current.signal.span or strides[history.asset.group],
             mirrored,
-            prepared.get(history),
         )
         for history in histories
     ]
+    return with_prepared(cases, workers)
 
 
-def _prepared(
-    histories: Sequence[History], learnt: Mapping[Hashable, Forecaster], workers: Workers
-) -> dict[History, QuantileForecast | None]:
-    """The network's answers. Batches follow the groups, so that they share their sisters.
+def with_prepared(cases: Sequence[Case], workers: Workers) -> list[Case]:
+    """The cases with the network's answers. Batches follow the groups, which share their sisters.
 
     Rounding depends on an asset's place in its batch, so names and workers do not decide that.
     """
-    groups: dict[Learned, list[History]] = defaultdict(list)
-    for history in histories:
-        if len(history.current.signal):
-            forecaster: Any = learnt[history.asset.group]
-            if hasattr(forecaster, "acts_on"):
-                forecaster = forecaster if forecaster.acts_on(history.current) else forecaster.plain
+    groups: dict[Learned, list[Case]] = defaultdict(list)
+    for case in cases:
+        forecaster: Any = case.forecaster
+        if len((asset := case.history.current).signal):
+            if hasattr(forecaster, "acts_on") and not forecaster.acts_on(asset):
+                forecaster = forecaster.plain
             if isinstance(forecaster, Learned):
-                groups[forecaster].append(history)
+                groups[forecaster].append(case)
     by_size = sorted(groups.items(), key=lambda group: len(group[1]))
-    ordered = [(owner, one) for owner, group in by_size for one in sorted(group, key=_ends)]
-    pairs = [(owner, one.current) for owner, one in ordered]
+    ordered = [(owner, case) for owner, group in by_size for case in sorted(group, key=_ends)]
+    pairs = [(owner, case.history.current) for owner, case in ordered]
     batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
-    answers = workers.map("Forecasting", Learned.prepare, batches, threads=True)
-    return dict(zip((one for _, one in ordered), chain.from_iterable(answers), strict=True))
+    answers = chain(*workers.map("Forecasting", Learned.prepare, batches, threads=True))
+    prepared = {case: answer for (_, case), answer in zip(ordered, answers, strict=True)}
+    return [replace(case, prepared=prepared.get(case)) for case in cases]
 
 
-def _ends(history: History) -> tuple[float, float, float]:
-    value = history.current.signal.value
+def _ends(case: Case) -> tuple[float, float, float]:
+    value = case.history.current.signal.value
     return len(value), abs(value.item(-1)), abs(value.item(0))
 
 

@@ -52,7 +52,7 @@ def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) 
         return replace(verdict, last_reading=last.value, limit=limit_on(asset, side))
 
     forecast = from_last_reading(forecast, last)
-    now = forecast.levels(case.history.operating(np.array([gap])))[0] if gap else forecast.paths[0]
+    now = forecast.levels(case.history.operating(np.array([gap])))[0] if gap else forecast.present
     (_, level, _), rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
     both = asset.above is not None and asset.below is not None
     if last.past_limit:
@@ -75,7 +75,7 @@ def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) 
     elif worsening >= _SURE:
         status = "degrading"
     else:
-        trend = measured_trend(case.condensed[0], float(np.abs(forecast.noise).mean()))
+        trend = measured_trend(case.condensed[0], forecast.noise_size)
         status = "degrading" if trend and known in (0, trend) else "no_trend"
         if side and trend * known < 0 and worsening < 0.5:
             status, notes = "moving_away", (*notes, _moving_away(asset, last, trend))
@@ -117,11 +117,11 @@ def from_last_reading(forecast: Forecast, last: LastReading) -> Forecast:
     """
     if not last.side:
         return forecast
-    shift, paths = last.value - last.middle, forecast.paths
-    missed = last.middle - paths[0].mean()
-    if last.side * missed > _UNEXPLAINED * math.sqrt(np.mean(forecast.noise**2)):
-        moved = np.full(paths.shape[1], shift)
-        moved[::3] = last.value - paths[0, ::3]
+    shift, present = last.value - last.middle, forecast.present
+    missed = last.middle - present.sum() / len(present)
+    if last.side * missed > _UNEXPLAINED * forecast.noise_size:
+        moved = np.full(len(present), shift)
+        moved[::3] = last.value - present[::3]
         return forecast.shifted(moved)
     return forecast.shifted(shift) if shift else forecast
 
@@ -137,7 +137,7 @@ def _sound_forecast(case: Case, horizon: float) -> tuple[Forecast | None, tuple[
     try:
         with np.errstate(all="ignore"):
             forecast = case.forecast(case.now + horizon)
-        if forecast is None or np.isfinite(forecast.paths[-1]).all():
+        if forecast is None or forecast.finite:
             return forecast, forecast.notes if forecast else ()
     except (ArithmeticError, np.linalg.LinAlgError):
         pass
@@ -159,7 +159,7 @@ def _speed_up(asset: Asset, forecast: Forecast, sign: int, rate: float) -> tuple
     signal, chance = asset.signal, forecast.details.get("speed_up_chance")
     time = signal.time - signal.time.sum() / len(signal)
     mean = float(time @ signal.value / (time @ time))
-    error = float(np.abs(forecast.noise).mean() / np.sqrt(time @ time))
+    error = forecast.noise_size / math.sqrt(time @ time)
     faster = np.count_nonzero(sign * forecast.rate > _FASTER * (abs(mean) + error))
     if faster < 0.75 * len(forecast.rate) and not (isinstance(chance, float) and chance > 0.5):
         return ()

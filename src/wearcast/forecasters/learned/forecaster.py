@@ -69,7 +69,9 @@ class Learned:
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         if (prepared := self.prepare([(self, asset)])[0]) is not None:
-            return prepared.sampled(draws.count)
+            paths = prepared.sampled(draws.count)
+            levels = paths.levels(ahead)
+            return Forecast(ahead, levels, paths.noise, paths.rate, paths.details, paths.notes)
         if not asset.signal.span:
             return None
         from wearcast.forecasters.kalman import Kalman  # Slow to load, and seldom needed.

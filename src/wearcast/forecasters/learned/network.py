@@ -139,6 +139,6 @@ def _ordered(raw: Array, ops: Any) -> Array:
 
 def unfamiliarity(weights: Mapping[str, Array], inputs: Inputs) -> Array:
     """Each record's Mahalanobis distance from the training records. Above 1 it is further than
-    all but one in 20,000 of them."""
+    all but one in 1,500 of them."""
     whitened = inputs.shape @ weights["familiar"] + weights["familiar.bias"]
     return np.sqrt((whitened * whitened).sum(axis=1))

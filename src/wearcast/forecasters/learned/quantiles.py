@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.draws import strata
-from wearcast.core.forecast import Forecast
+from wearcast.core.draws import Draws, strata
+from wearcast.core.forecast import Forecast, rows_at
 from wearcast.core.notes import Note
 from wearcast.forecasters.learned.axes import (
     HIGHEST,
@@ -45,23 +45,80 @@ class QuantileForecast:
     notes: tuple[Note, ...] = ()
 
     def sampled(self, count: int) -> Forecast:
-        """Each path keeps to one quantile. Life comes from the highest and lowest levels, so it
-        allows for a signal that touches its limit and turns back."""
-        spread, changes = _spread(count), self.changes.astype(float)
-        paths = (self.last + self.unit * changes).reshape(-1, len(SCORES)) @ spread
-        paths = paths.reshape(len(changes), len(_KNOTS), count)
-        highest, lowest = (HIGHEST, LOWEST) if self.unit > 0 else (LOWEST, HIGHEST)
-        return Forecast(
-            _KNOTS * self.time_unit,
-            paths[LEVEL],
-            np.full(count, self.noise),
-            self.rate @ spread,
-            self.details,
-            self.notes,
-            paths[READING],
-            paths[highest],
-            paths[lowest],
+        return QuantilePaths(self, count)
+
+
+class QuantilePaths(Forecast):
+    """Paths that each keep to one quantile. They are worked out only when they are needed.
+
+    Life comes from the highest and lowest levels so far, so it allows for a signal that touches
+    its limit and turns back. `shift` is added to every path, or to each in turn.
+    """
+
+    source: QuantileForecast
+    spread: FloatArray
+    shift: FloatArray | float
+
+    def __init__(self, source: QuantileForecast, count: int, shift: FloatArray | float = 0) -> None:
+        spread = _at_strata(count)
+        vars(self).update(
+            source=source,
+            spread=spread,
+            shift=shift,
+            ahead=_KNOTS * source.time_unit,
+            rate=source.rate @ spread,
+            details=source.details,
+            notes=source.notes,
         )
+
+    @cached_property
+    def paths(self) -> FloatArray:  # type: ignore[override]
+        return self._sampled(self.source.changes[LEVEL])
+
+    @property
+    def noise(self) -> FloatArray:  # type: ignore[override]
+        return np.full(len(self.rate), self.source.noise)
+
+    @property
+    def present(self) -> FloatArray:
+        return self._sampled(self.source.changes[LEVEL, 0])
+
+    @property
+    def finite(self) -> bool:
+        return True
+
+    @property
+    def noise_size(self) -> float:
+        return self.source.noise
+
+    def levels(self, ahead: FloatArray) -> FloatArray:
+        return self._sampled(self._changes(LEVEL, ahead))
+
+    def readings(self, ahead: FloatArray, draws: Draws) -> FloatArray:
+        return self._sampled(self._changes(READING, ahead))
+
+    def quantiles(self, ahead: FloatArray, levels: FloatArray, draws: Draws | None) -> FloatArray:
+        if np.ndim(self.shift):
+            return super().quantiles(ahead, levels, draws)
+        weights = _at_levels((levels if self.source.unit > 0 else 1 - levels).tobytes())
+        changes = np.sort(self._changes(READING if draws else LEVEL, ahead))
+        return self.source.last + self.shift + self.source.unit * (changes @ weights)
+
+    def shifted(self, by: FloatArray | float) -> Forecast:
+        return QuantilePaths(self.source, len(self.rate), self.shift + by)
+
+    def margins(self, limit: float, side: int) -> FloatArray:
+        source = self.source
+        extreme = source.changes[HIGHEST if side * source.unit > 0 else LOWEST].astype(float)
+        margins = (side * (limit - source.last) - side * source.unit * extreme) @ self.spread
+        return margins - side * self.shift if np.any(self.shift) else margins
+
+    def _changes(self, series: int, ahead: FloatArray) -> FloatArray:
+        return rows_at(ahead, self.ahead, self.source.changes[series].astype(float))
+
+    def _sampled(self, changes: FloatArray) -> FloatArray:
+        source = self.source
+        return (source.unit * changes.astype(float)) @ self.spread + (source.last + self.shift)
 
 
 def decoded(
@@ -98,11 +155,15 @@ def _widened(quantiles: FloatArray, more: FloatArray) -> FloatArray:
 
 
 @lru_cache(maxsize=4)
-def _spread(count: int) -> FloatArray:
-    """The matrix that interpolates the quantiles, in normal scores, at `count` even strata."""
-    scores = strata(count)
-    left = np.clip(SCORES.searchsorted(scores) - 1, 0, len(SCORES) - 2)
-    share = (scores - SCORES[left]) / np.diff(SCORES)[left]
-    matrix = np.zeros((len(SCORES), count))
-    matrix[left, np.arange(count)], matrix[left + 1, np.arange(count)] = 1 - share, share
-    return matrix
+def _at_strata(count: int) -> FloatArray:
+    return _interpolation(strata(count))
+
+
+@lru_cache(maxsize=64)
+def _at_levels(levels: bytes) -> FloatArray:
+    return _interpolation(np.array([NormalDist().inv_cdf(p) for p in np.frombuffer(levels)]))
+
+
+def _interpolation(scores: FloatArray) -> FloatArray:
+    """The matrix that reads the quantiles off at other normal scores, along straight lines."""
+    return rows_at(scores, SCORES, np.eye(len(SCORES))).T.copy()

@@ -13,7 +13,6 @@ from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import cited
 from wearcast.core.today import today_on
-from wearcast.fleet.assess import assess_register
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.fouling.cleaning import FURTHEST, CleaningPlan
 from wearcast.jobs.fouling.datasheet import read_datasheets
@@ -79,7 +78,7 @@ def assess_fouling(
     stops = _stops(historian, options["stop"], options["following_stop"])
     settings = Settings.of(options, historian.register.clock, "fouling")
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
-    return _decided(assess_register(historian.register, settings, workers), historian, stops)
+    return _decided(Assessment.of(historian.register, settings, workers), historian, stops)
 
 
 def _stops(historian: Historian, stop: Any, following: Any) -> Stops:

@@ -8,7 +8,7 @@ from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.core.today import today_on
-from wearcast.fleet.assess import assess_register
+from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.changes import as_it_stood
 from wearcast.jobs.thickness.interface import ThicknessOptions
 from wearcast.jobs.thickness.register.field_sheet import read_back
@@ -74,5 +74,5 @@ def _scheduled(
     if today is None:
         today = max(asset.signal.time.item(-1) for asset in assets if len(asset.signal))
     assets, offsets = without_offsets(assets, locations.new_walls, locations.year)
-    assessment = assess_register(replace(register, assets=assets), settings, workers)
+    assessment = Assessment.of(replace(register, assets=assets), settings, workers)
     return Schedule(assessment, locations, offsets, today)
