@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy import pinball
 from accuracy_cases import QUANTILES
+from accuracy_scores import pinball
 
 import wearcast
 from wearcast.simulate.weathered import weathered_fleet

@@ -1,6 +1,6 @@
 """`assess` on many assets and on many readings, beside statsforecast.
 
-    python benchmarks/fleet_speed.py [PEER_PYTHON] [--assets 10000]
+    python benchmarks/fleet_speed.py [PEER_PYTHON] [--assets 10000] [--large]
 
 PEER_PYTHON is an interpreter that has statsforecast, which needs an environment of its own. Our
 time covers the table, with life, and a 90 % band ten readings ahead; `auto` also runs its track
@@ -87,16 +87,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", nargs="?")
     parser.add_argument("--assets", type=int, default=10_000)
+    parser.add_argument("--large", action="store_true", help="also run 100,000 assets")
     args = parser.parse_args()
     table, tenth = mixed_fleet(args.assets, 30), mixed_fleet(args.assets // 10, 30)
-    seconds(mixed_fleet(60, 30), "auto")
-    for method, peer, count in (("kalman", "AutoETS", 1000), ("auto", "AutoARIMA", 55)):
+    theirs = args.peer and peer_seconds(args.peer, "AutoETS", table, 1000)
+    for method in ("auto", "kalman"):
+        seconds(mixed_fleet(60, 30), method)
         lives, whole = seconds(table, method)
         each = whole / args.assets
         print(f"{method}: {1e3 * each:.2f} ms an asset, {lives / whole:.0%} of it for the table")
         if args.peer:
-            theirs = peer_seconds(args.peer, peer, table, count)
-            print(f"  {peer}: {1e3 * theirs:.2f} ms a series; we are {theirs / each:.1f} x as fast")
+            print(
+                f"  AutoETS: {1e3 * theirs:.2f} ms a series; we are {theirs / each:.1f} x as fast"
+            )
         small = seconds(tenth, method)[1]
         longer = seconds(mixed_fleet(args.assets // 10, 300), method)[1]
         print(
@@ -104,6 +107,8 @@ def main() -> None:
         )
         print(f"  two cores: {whole / seconds(table, method, 2)[1]:.2f} x one")
     print(f"a million readings: {seconds(mixed_fleet(1, 1_000_000), 'auto')[1]:.1f} s")
+    if args.large:
+        print(f"100,000 assets: {seconds(mixed_fleet(100_000, 30), 'auto')[1]:.0f} s")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 

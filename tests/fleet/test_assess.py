@@ -196,7 +196,7 @@ def test_an_absurd_asset_does_not_stop_or_spoil_the_rest():
     with np.errstate(all="ignore"):
         mixed = assess(pd.concat([table, absurd]), above=3).life_quantiles()
     clean = assess(table, above=3).life_quantiles()
-    np.testing.assert_allclose(mixed.loc[clean.index], clean)
+    np.testing.assert_allclose(mixed.loc[clean.index], clean, rtol=1e-5)  # Single precision.
 
 
 @pytest.mark.parametrize(

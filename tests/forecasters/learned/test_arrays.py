@@ -71,7 +71,10 @@ def test_quantiles_read_directly_agree_with_the_sampled_paths(sign):
     asset = Asset("a", Signal.of(signal.time, sign * signal.value))
     forecast = Learned.prepare([(Learned().learn([asset]), asset)])[0].sampled(4096).shifted(0.1)
     ahead, levels, draws = np.array([0, 7, 130, 9000.0]), np.array([0.05, 0.4, 0.9]), Draws()
-    for noise, samples in ((None, forecast.levels(ahead)), (draws, forecast.readings(ahead, draws))):
+    for noise, samples in (
+        (None, forecast.levels(ahead)),
+        (draws, forecast.readings(ahead, draws)),
+    ):
         direct = forecast.quantiles(ahead, levels, noise)
         np.testing.assert_allclose(direct, sample_quantiles(samples, levels), rtol=1e-2)
     plain = Forecast(forecast.ahead, forecast.paths, forecast.noise, forecast.rate)

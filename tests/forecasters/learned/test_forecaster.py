@@ -1,4 +1,4 @@
-"""The default forecaster, through `assess`, on fleets from generators that it was not trained on."""
+"""The default forecaster, through `assess`, on fleets from generators it was not trained on."""
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,9 @@ def cut_fleets():
     for kind in KINDS:
         table = fleet(kind, 24, seed=11)
         ends = table.groupby("asset")["truth"].agg(["first", "last"]).median()
-        table[["value", "truth"]] = (table[["value", "truth"]] - ends["first"]) / ends.diff()["last"]
+        table[["value", "truth"]] = (table[["value", "truth"]] - ends["first"]) / ends.diff()[
+            "last"
+        ]
         cut = np.where(np.arange(24) % 3, rng.uniform(40, 70, 24), 100)
         seen = table["time"] <= cut.repeat(len(table) // 24)
         parts.append(table.assign(asset=kind + table["asset"], group=kind, seen=seen))
