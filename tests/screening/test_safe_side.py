@@ -28,6 +28,7 @@ def untidy_asset(rng, name):
     value = 10 + sign * rng.uniform(0, 3) * (time % cycle / cycle) ** rng.uniform(0.3, 3)
     value += rng.choice([0, 0.01, 0.2]) * rng.standard_t(3, len(time))
     value *= rng.choice([1, 10, 0.1], len(time), p=[0.94, 0.03, 0.03])
+    value[int(0.7 * len(time)) :] *= 17 if rng.random() < 0.1 else 1  # As if in another unit.
     limits = [{"above": 14.0} if sign > 0 else {"below": 6.0}, {"above": 14.0, "below": 6.0}]
     events = (Event("cleaning", time[-1] / 2),) * (rng.random() < 0.2)
     signal = Signal.of(time, value.round(rng.choice([1, 6])))

@@ -11,7 +11,7 @@ from wearcast.screening.outliers import find_outliers, logger_codes, slipped
 from wearcast.screening.replicates import outvoting, readings_at
 from wearcast.screening.resets import find_resets
 from wearcast.screening.spells import Burst, Excursion, find_bursts, find_excursions
-from wearcast.screening.steps import measure_steps
+from wearcast.screening.steps import TENFOLD, measure_steps
 
 _SLIPS = 2  # More readings than this in a row are one event, and not so many slips of the pen.
 _CODE = "is what a logger writes when it has no reading"
@@ -68,6 +68,7 @@ def screen(batch: Batch) -> Screening:
         record = series.record.item(reset.index)
         if reset.too_good:
             rest = readings_at(kept, reset.index, series.stops[record])
+            rest = _dispensable(kept, rest[kept.value[rest] > series.value[reset.index] / TENFOLD])
             sound[rest] = False
             found[record].outliers += _outliers(kept, rest, _TOO_GOOD)
         else:
@@ -133,6 +134,7 @@ def _without_outliers(batch: Batch, found: dict[int, Findings]) -> tuple[Batch, 
                 continue
             if not worst:  # Whether a whole survey is off is for its worst reading to say.
                 at = at[~np.isin(at, _worst_readings(kept, run.first, run.stop, record))]
+            at = at if run.kept else _dispensable(kept, at)
             if not len(at):
                 continue
             if len(at) > _SLIPS:
@@ -148,6 +150,13 @@ def _without_outliers(batch: Batch, found: dict[int, Findings]) -> tuple[Batch, 
                 used[where[at]] = False
                 real[where[at]] = any(one.possible for one in doubts)
     return _only(batch, used), real
+
+
+def _dispensable(batch: Batch, at: IntArray) -> IntArray:
+    """Those of the readings that a test may set aside. Every test's choice passes through here,
+    and none may take a reading at or past a limit that no later reading can refute."""
+    last = batch.time[at] == batch.time[batch.stops[batch.record[at]] - 1]
+    return at[~last | (batch.margins[at] > 0)]
 
 
 def _worst_readings(batch: Batch, first: int, stop: int, record: int) -> list[int]:

@@ -1,7 +1,7 @@
 """Finding gross outliers, while leaving bends, lasting steps and speed-ups alone.
 
-Doubt goes to the safe side, and this is the one place that decides it. A reading is set aside only
-if later readings refute it, or if it is the last and keeping it would lengthen the life.
+Doubt goes to the safe side. A reading is set aside only if later readings refute it, or if it is
+the last and keeping it would lengthen the life.
 """
 
 import math

@@ -4,7 +4,7 @@ A reset is a jump against the wear that two readings confirm, that undoes most o
 and that lasts. A rested battery or a seasonal swing recovers too, but little, briefly or slowly.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -35,19 +35,27 @@ class Reset:
 
 def find_resets(series: Batch, steps: Steps) -> list[Reset]:
     """The resets of records that have one reading at each time, indexed as `series` is."""
-    resets = list(_resets(series, steps, np.ones(len(series.group))))
-    sizes = np.bincount(series.group)
-    groups = series.group[series.record[[reset.index for reset in resets]]]
-    common = np.bincount(groups, minlength=len(sizes)) >= np.maximum(3, sizes / 10)
-    if common.any():
-        resets = list(_resets(series, steps, np.where(common[series.group], _EXPECTED, 1.0)))
-    return resets
+    group = series.group
+    wanting = np.maximum(3, np.bincount(group) / 10)  # The resets that make them common in a group.
+    resets = []
+    for reset in _resets(series, steps, 1.0, lambda record: wanting[group[record]] > 0):
+        wanting[group[series.record[reset.index]]] -= 1
+        resets.append(reset)
+    if not (common := wanting[group] <= 0).any():
+        return resets
+    resets = [reset for reset in resets if not common[series.record[reset.index]]]
+    return [*resets, *_resets(series, steps, _EXPECTED, common.item)]
 
 
-def _resets(series: Batch, steps: Steps, strictness: FloatArray) -> Iterator[Reset]:
+def _resets(
+    series: Batch, steps: Steps, strictness: float, wanted: Callable[[int], bool]
+) -> Iterator[Reset]:
+    """Those of the records that are `wanted` when their turn comes."""
     firsts, stops = runs(_candidates(series, steps, strictness))
     moves = zip(series.record[firsts].tolist(), firsts.tolist(), stops.tolist(), strict=True)
     for record, own in groupby(moves, lambda move: move[0]):
+        if not wanted(record):
+            continue
         span, known = series.span(record), series.wear.item(record) != 0
         time, value = series.time[: span.stop], series.value[: span.stop]
         start, least = span.start, _OF_RANGE * float(np.ptp(value[span]))
@@ -68,7 +76,7 @@ def _resets(series: Batch, steps: Steps, strictness: FloatArray) -> Iterator[Res
             if not jumps:
                 near = slice(max(first - _REACH, start), landing + _REACH)
                 score = _score(time[near], sign * value[near], landing - near.start, steps, record)
-                if not score > strictness[record]:
+                if not score > strictness:
                     continue
             if known and sign < 0 and value[landing] / TENFOLD > new > _PLAIN * steps.noise[record]:
                 yield Reset(landing, too_good=True)
@@ -77,7 +85,7 @@ def _resets(series: Batch, steps: Steps, strictness: FloatArray) -> Iterator[Res
             start = landing
 
 
-def _candidates(series: Batch, steps: Steps, strictness: FloatArray) -> IntArray:
+def _candidates(series: Batch, steps: Steps, strictness: float) -> IntArray:
     """The direction of each step against the wear that the readings beyond it bear out."""
     size, direction = np.abs(steps.excess), np.sign(steps.excess).astype(int)
     faint = (_FAINT * np.sqrt(2) * strictness * steps.noise)[series.record]
@@ -86,7 +94,7 @@ def _candidates(series: Batch, steps: Steps, strictness: FloatArray) -> IntArray
     record = series.record[at]
     at = at[(at > series.firsts[record] + 1) & (at < series.stops[record] - 1)]
     wider = steps.excess[at - 1] + steps.excess[at] + steps.excess[at + 1]
-    at = at[direction[at] * wider > faint[at] * strictness[series.record[at]]]
+    at = at[direction[at] * wider > faint[at] * strictness]
     marks = np.zeros(len(series), int)
     marks[at] = direction[at]
     return marks

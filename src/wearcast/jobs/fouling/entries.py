@@ -37,19 +37,20 @@ class Entries:
         if isinstance(given, Mapping):
             return cls(_folded(given), Source("the exchanger"))
         path = Path(given)
+        name = getattr(given, "name", path.name)  # An upload knows the name that it came with.
         try:
             if path.stat().st_size > _LARGEST_FILE:
-                raise InputError(f"{path.name} is over 1 MB: it is no exchanger file.", _OPTION)
+                raise InputError(f"{name} is over 1 MB: it is no exchanger file.", _OPTION)
             content = path.read_bytes()
             # Only comments and names can be other than ASCII.
             values = tomllib.loads(content.decode("utf-8-sig", errors="replace"))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.", _OPTION) from error
         except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path.name} is not TOML in UTF-8: {error}.", _OPTION) from error
+            raise InputError(f"{name} is not TOML in UTF-8: {error}.", _OPTION) from error
         if not values:
-            raise InputError(f"{path.name} has no entries.", _OPTION)
-        return cls(_folded(values), Source(path.name, path, hashlib.sha256(content).hexdigest()))
+            raise InputError(f"{name} has no entries.", _OPTION)
+        return cls(_folded(values), Source(name, path, hashlib.sha256(content).hexdigest()))
 
     def __contains__(self, key: str) -> bool:
         return key in self.values

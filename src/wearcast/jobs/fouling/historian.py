@@ -77,6 +77,7 @@ def read_historian(
         register,
         assets=tuple(assets),
         rising=True,
+        columns={"value": "Fouling resistance", **register.columns},
         unit=unit,
         notes=(*register.notes, *notes),
         sources=(*register.sources, *files),

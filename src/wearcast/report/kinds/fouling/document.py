@@ -23,6 +23,7 @@ from wearcast.report.parts import (
     figures,
     row_charts,
 )
+from wearcast.report.remarks import doubts
 from wearcast.report.text import exact, listed, named, number, reading, titled
 
 _BEGAN = {"record": "the record", "declared": "a cleaning", "detected": "a detected cleaning"}
@@ -45,10 +46,15 @@ def describe(result: FoulingResult) -> Document:
     said = {"Cleaning", "Exchangers", "Saving", *(map(str, table["asset"]) if several else ())}
     terms = {name: fact for name, fact in result.facts.items() if name not in said}
     headline = _several(result) if several else _lone(result, lives)
+    cautions = [*doubts(result.notes), *assessment.caution(result.assessment)]
+    if suspect := lives.flagged("remeasure"):
+        cautions.insert(0, f"The last Rf is suspect, so check the tags of {listed(suspect)}.")
+    if upset := lives.flagged("excursion"):
+        cautions.insert(0, f"Past the limit for a while, then back within it: {listed(upset)}.")
     fields = {} if several else table.filter(_FIELDS).iloc[0].to_dict()
     return Document(
         "Exchanger fouling and cleaning",
-        [*headline, *assessment.caution(result.assessment)],
+        [*headline, *cautions],
         sections,
         table,
         result.notes,
