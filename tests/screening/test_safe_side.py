@@ -61,7 +61,7 @@ def test_a_last_reading_at_or_past_the_limit_never_leaves_an_asset_looking_healt
         pd.DataFrame({"asset": f"A{a.name}", "time": a.signal.time, "value": a.signal.value})
         for a in (with_bad_last_reading(a, rng) for a in assets if a.above is None)
     ]
-    result = wearcast.assess(pd.concat(frames), time="time", value="value", below=6)
+    result = wearcast.assess(pd.concat(frames), time="time", value="value", below=6, method="drift")
     table = result.table
     assert len(table) > 20 and table["status"].eq("past_limit").all()
     assert table["life_high"].eq(0).all() and table["last_reading"].le(6).all()

@@ -13,7 +13,7 @@ from wearcast.core.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.screening.downtime import Downtime
 from wearcast.screening.findings import Findings, Screening, screen
-from wearcast.screening.lives import Log, batch_of
+from wearcast.screening.lives import EventLog, batch_of
 from wearcast.screening.remarks import remarks, unmeasured
 
 _NONE = slice(0)
@@ -65,7 +65,7 @@ def trace(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> list[Hi
     """
     if not assets:
         return []
-    logs = list(map(Log.of, assets))
+    logs = list(map(EventLog.of, assets))
     screening = screen(batch_of(assets, logs, rising))
     kept, noise = screening.kept, screening.noise.tolist()
     bounds, histories, record = [0, *kept.stops.tolist()], [], 0
@@ -84,7 +84,9 @@ def trace(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> list[Hi
     return histories
 
 
-def _history(asset: Asset, log: Log, screening: Screening, first: int, clock: Clock) -> History:
+def _history(
+    asset: Asset, log: EventLog, screening: Screening, first: int, clock: Clock
+) -> History:
     """The history of an asset whose records begin at number `first`."""
     signal, records = asset.signal, range(first, first + 1 + len(log.renewals))
     found = [screening.findings.get(record) or Findings() for record in records]
@@ -119,7 +121,7 @@ def _history(asset: Asset, log: Log, screening: Screening, first: int, clock: Cl
 
 
 def _lives(
-    signal: Signal, log: Log, kept: Sequence[IntArray], found: Sequence[Findings]
+    signal: Signal, log: EventLog, kept: Sequence[IntArray], found: Sequence[Findings]
 ) -> Iterator[tuple[Event | None, IntArray]]:
     """The renewal that began each life, and the places of its kept readings."""
     for logged, places, findings in zip([None, *log.renewals], kept, found, strict=True):

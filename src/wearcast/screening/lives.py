@@ -12,7 +12,7 @@ from wearcast.screening.downtime import Downtime
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class EventLog:
     """An asset's logged renewals in order, its shutdowns, and its readings logged while idle."""
 
     renewals: tuple[Event, ...] = ()
@@ -20,7 +20,7 @@ class Log:
     idle: IntArray | None = None
 
     @classmethod
-    def of(cls, asset: Asset) -> "Log":
+    def of(cls, asset: Asset) -> "EventLog":
         if not asset.events:
             return _EMPTY
         renewals = sorted((e for e in asset.events if e.kind != "shutdown"), key=lambda e: e.time)
@@ -29,10 +29,10 @@ class Log:
         return cls(tuple(renewals), downtime, idle)
 
 
-_EMPTY = Log()
+_EMPTY = EventLog()
 
 
-def batch_of(assets: Sequence[Asset], logs: Sequence[Log], rising: bool | None) -> Batch:
+def batch_of(assets: Sequence[Asset], logs: Sequence[EventLog], rising: bool | None) -> Batch:
     """The assets' readings in running time. Each asset has one record more than it has renewals."""
     counts = np.array([len(asset.signal.time) for asset in assets])
     records = np.array([1 + len(log.renewals) for log in logs])

@@ -13,7 +13,7 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.fusion.error_codes import ERROR_CODES
 from wearcast.screening.batch import Batch, middle, runs
-from wearcast.screening.steps import TENFOLD, Steps
+from wearcast.screening.steps import TENFOLD, StepMeasures
 
 FEW = 8  # A run of up to this many readings may be a slip of the pen or of the logger.
 _DWARFS = 3  # One change dwarfs another if it is this many times as large.
@@ -23,7 +23,7 @@ _OVERFLOW = (9.9e37, 3.5e38)  # From what instruments write for one to the large
 
 
 @dataclass(frozen=True)
-class Run:
+class OutlyingRun:
     """Doubtful readings from `first` up to `stop`, and the level `expected` in their place."""
 
     first: int
@@ -48,12 +48,12 @@ def logger_codes(batch: Batch) -> BoolArray:
     return coded & ((value > TENFOLD * high[record]) | (value < 2 * low[record]))
 
 
-def find_outliers(series: Batch, steps: Steps) -> Iterator[Run]:
+def find_outliers(series: Batch, steps: StepMeasures) -> Iterator[OutlyingRun]:
     """The doubtful runs of records that have one reading at each time, indexed as `series` is."""
     for record in _worth_a_look(series, steps):
         span = series.span(record)
         for run in _Search(series, steps, record).runs():
-            yield Run(span.start + run.first, span.start + run.stop, run.expected, run.kept)
+            yield OutlyingRun(span.start + run.first, span.start + run.stop, run.expected, run.kept)
 
 
 def slipped(reading: float, expected: float) -> float | None:
@@ -65,7 +65,7 @@ def slipped(reading: float, expected: float) -> float | None:
     return restored if places and abs(restored / expected - 1) <= 0.35 else None
 
 
-def _worth_a_look(series: Batch, steps: Steps) -> list[int]:
+def _worth_a_look(series: Batch, steps: StepMeasures) -> list[int]:
     """The records with a jump that turns back, or that dwarfs the steps on both sides of it."""
     at = np.flatnonzero(steps.jumps)
     change = np.append(steps.trend + steps.excess, 0.0)
@@ -78,7 +78,7 @@ def _worth_a_look(series: Batch, steps: Steps) -> list[int]:
 class _Search:
     """One record's search. `level` is its readings, with those set aside so far smoothed over."""
 
-    def __init__(self, series: Batch, steps: Steps, record: int) -> None:
+    def __init__(self, series: Batch, steps: StepMeasures, record: int) -> None:
         span = series.span(record)
         self.time, self.level = series.time[span], series.value[span].copy()
         self.jumps, self.scale = steps.jumps[span], steps.scale[span]
@@ -86,11 +86,11 @@ class _Search:
         self.above, self.below = series.above.item(record), series.below.item(record)
         self.limited = math.isfinite(self.above) or math.isfinite(self.below)
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[OutlyingRun]:
         """Runs of jumps in one direction count as one move, which may end an excursion."""
         level, done = self.level, 0
         if len(level) > 2 and self.jumps[1] and self._first_is_off():
-            yield Run(0, 1, level.item(1))
+            yield OutlyingRun(0, 1, level.item(1))
             level[0] = level[1]
         # Where the noise is unknown, only the way out of an outlier may have been seen as a jump.
         moves = self.jumps.copy()
@@ -125,7 +125,7 @@ class _Search:
         tenfold = first * second > 0 and max(first / second, second / first) >= TENFOLD
         return tenfold and abs(first - second) > _DWARFS * float(np.ptp(rest[: 4 * FEW]))
 
-    def _excursion(self, top: int, landing: int, done: int) -> Run | None:
+    def _excursion(self, top: int, landing: int, done: int) -> OutlyingRun | None:
         """The readings before a move, if it brings the record back to where it was before them.
 
         Their core is those above a third of the move. `done` is where the last such run stopped.
@@ -162,9 +162,9 @@ class _Search:
             calm = level[max(first - 3 * length, 0) : first]
             if first < 3 * length or np.ptp(calm) > max(drop / 3, 2 * noise):
                 return None
-        return Run(first, stop, sign * (before + later) / 2)
+        return OutlyingRun(first, stop, sign * (before + later) / 2)
 
-    def _last(self) -> Run | None:
+    def _last(self) -> OutlyingRun | None:
         """Nothing can refute the last reading, so it goes only if it is no worse than the one
         before. Where there is no life to lengthen, a slipped decimal point is enough."""
         level, time, count = self.level, self.time, len(self.level)
@@ -180,7 +180,7 @@ class _Search:
             clear = abs(before - level.item(0)) > _DWARFS * self.scale[-1]
             better = self.worse(before, last) if self.wear else turned and clear
             aside = count > 2 and (better or slipped(last, before) is not None)
-        return Run(count - 1, count, before, not aside) if aside or count > 2 else None
+        return OutlyingRun(count - 1, count, before, not aside) if aside or count > 2 else None
 
 
 def _length_above(level: FloatArray, sign: int, foot: float) -> int:

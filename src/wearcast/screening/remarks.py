@@ -8,14 +8,14 @@ from wearcast.core.asset import Asset
 from wearcast.core.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.screening.findings import Findings, Outlier
-from wearcast.screening.lives import Log
+from wearcast.screening.lives import EventLog
 from wearcast.screening.margins import limit_on, margins, side_of
 from wearcast.screening.spells import Burst, Excursion
 
 _MOST = 100  # Outliers of one record that get a note each. One more note covers the rest.
 
 
-def remarks(asset: Asset, found: Sequence[Findings], log: Log, clock: Clock) -> Iterator[Note]:
+def remarks(asset: Asset, found: Sequence[Findings], log: EventLog, clock: Clock) -> Iterator[Note]:
     """A note for each doubtful reading, each reset and each bad spell. `found` has the findings
     of each of the asset's records."""
     for findings in found:
@@ -46,7 +46,7 @@ def remarks(asset: Asset, found: Sequence[Findings], log: Log, clock: Clock) -> 
     yield from _shutdowns(asset, log, clock)
 
 
-def unmeasured(asset: Asset, log: Log, level: float, clock: Clock) -> Note:
+def unmeasured(asset: Asset, log: EventLog, level: float, clock: Clock) -> Note:
     renewal = log.renewals[-1]
     message = (
         f"Nothing has been read since the {renewal.kind} at {clock.text(renewal.time)}. The level "
@@ -132,7 +132,7 @@ def _burst(asset: Asset, burst: Burst, clock: Clock) -> Note:
     return _note("burst", message, asset, burst.last)
 
 
-def _shutdowns(asset: Asset, log: Log, clock: Clock) -> Iterator[Note]:
+def _shutdowns(asset: Asset, log: EventLog, clock: Clock) -> Iterator[Note]:
     idle = np.zeros(0, int) if log.idle is None else log.idle
     if len(idle):
         message = (

@@ -12,7 +12,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.screening.batch import Batch, middle, runs
-from wearcast.screening.steps import TENFOLD, Steps, threshold
+from wearcast.screening.steps import TENFOLD, StepMeasures, threshold
 
 _FAINT = 2.5  # A step of this many standard deviations gets a closer look, if it holds.
 _PLAIN = 10.0  # A fitted step of this many is plain, however few readings show the noise.
@@ -33,7 +33,7 @@ class Reset:
     too_good: bool = False
 
 
-def find_resets(series: Batch, steps: Steps) -> list[Reset]:
+def find_resets(series: Batch, steps: StepMeasures) -> list[Reset]:
     """The resets of records that have one reading at each time, indexed as `series` is."""
     group = series.group
     wanting = np.maximum(3, np.bincount(group) / 10)  # The resets that make them common in a group.
@@ -48,7 +48,7 @@ def find_resets(series: Batch, steps: Steps) -> list[Reset]:
 
 
 def _resets(
-    series: Batch, steps: Steps, strictness: float, wanted: Callable[[int], bool]
+    series: Batch, steps: StepMeasures, strictness: float, wanted: Callable[[int], bool]
 ) -> Iterator[Reset]:
     """Those of the records that are `wanted` when their turn comes."""
     firsts, stops = runs(_candidates(series, steps, strictness))
@@ -85,7 +85,7 @@ def _resets(
             start = landing
 
 
-def _candidates(series: Batch, steps: Steps, strictness: float) -> IntArray:
+def _candidates(series: Batch, steps: StepMeasures, strictness: float) -> IntArray:
     """The direction of each step against the wear that the readings beyond it bear out."""
     size, direction = np.abs(steps.excess), np.sign(steps.excess).astype(int)
     faint = (_FAINT * np.sqrt(2) * strictness * steps.noise)[series.record]
@@ -122,7 +122,9 @@ def _lasts(
     return True
 
 
-def _score(time: FloatArray, wear: FloatArray, landing: int, steps: Steps, record: int) -> float:
+def _score(
+    time: FloatArray, wear: FloatArray, landing: int, steps: StepMeasures, record: int
+) -> float:
     """The drop between two lines of one slope, over the most that their scatter could give."""
     sides = (slice(landing), slice(landing, None))
     t, w = (np.concatenate([x[side] - x[side].mean() for side in sides]) for x in (time, wear))

@@ -21,7 +21,7 @@ _WELL_KNOWN = 30  # The degrees of freedom that a group's noise is taken to have
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class StepMeasures:
     """Each reading's step from the one before it, which is 0 for the first of a record.
 
     `trend` is the part that the usual rate explains, `excess` is the rest, and `scale` is the
@@ -45,7 +45,7 @@ def threshold(freedom: IntArray | int) -> FloatArray:
     return np.asarray(np.sqrt(degrees * (_CHANCE ** (-2 / degrees) - 1)))
 
 
-def measure_steps(series: Batch) -> Steps:
+def measure_steps(series: Batch) -> StepMeasures:
     """The steps of records that have one reading at each time."""
     record, lengths = series.record, np.maximum(series.counts - 1, 0)
     inner = np.diff(record, prepend=-1) == 0
@@ -80,7 +80,9 @@ def measure_steps(series: Batch) -> Steps:
     if (unsure := inner & (freedom < 4)[record]).any():
         unsure &= (series.sums(series.value < 0) * series.sums(series.value > 0) == 0)[record]
         jumps = np.where(jumps != 0, jumps, _tenfold(series.value, unsure))
-    return Steps(trend, excess, scale, jumps, usual / np.sqrt(2), freedom, grain / np.sqrt(2))
+    return StepMeasures(
+        trend, excess, scale, jumps, usual / np.sqrt(2), freedom, grain / np.sqrt(2)
+    )
 
 
 def _middle_pairs(values: FloatArray, sizes: IntArray) -> tuple[FloatArray, FloatArray]:

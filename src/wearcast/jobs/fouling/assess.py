@@ -17,7 +17,7 @@ from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.fouling.cleaning import FURTHEST, CleaningPlan
 from wearcast.jobs.fouling.datasheet import read_datasheets
 from wearcast.jobs.fouling.decision import Decision, Stops, advice, decide, when
-from wearcast.jobs.fouling.historian import Historian, Record, read_historian
+from wearcast.jobs.fouling.historian import ExchangerRecord, Historian, read_historian
 from wearcast.jobs.fouling.interface import ExchangerFile, FoulingOptions
 from wearcast.jobs.result import JobResult
 from wearcast.pipeline.options import WorkerOptions
@@ -132,7 +132,7 @@ def _decided(assessment: Assessment, historian: Historian, stops: Stops) -> Foul
 
 def _table(
     assessment: Assessment,
-    records: Mapping[Hashable, Record],
+    records: Mapping[Hashable, ExchangerRecord],
     decisions: Mapping[Hashable, Decision],
     cycles: pd.DataFrame,
 ) -> pd.DataFrame:
@@ -161,7 +161,9 @@ def _table(
     return table.assign(rank=np.arange(1, len(table) + 1))
 
 
-def _facts(name: Hashable, record: Record, decision: Decision, clock: Clock) -> dict[str, str]:
+def _facts(
+    name: Hashable, record: ExchangerRecord, decision: Decision, clock: Clock
+) -> dict[str, str]:
     found, prices = record.resistance, record.sheet.prices
     facts = {
         "Fouling resistance": f"From {found.method}",
@@ -180,7 +182,7 @@ def _saving_in_words(stops: Stops, clock: Clock) -> str:
     return f"The loss that cleaning at {start} avoids until {end}, less the price of the cleaning."
 
 
-def _working(name: Hashable, record: Record, clock: Clock) -> pd.DataFrame:
+def _working(name: Hashable, record: ExchangerRecord, clock: Clock) -> pd.DataFrame:
     found, times = record.resistance, clock.times(record.time)
     columns = {"time": times, "state": found.state, "rf": found.rf, **found.working}
     return pd.DataFrame({"asset": name, **columns})

@@ -29,7 +29,7 @@ _FLOW_UNITS = ("kg/s", "kg/h", "t/h", "lb/h", "m3/h", "l/min", "gpm", "m/s")
 
 
 @dataclass(frozen=True)
-class Sensor:
+class Instrument:
     """One or more tags that read one quantity. `unit` holds where a column's header names none.
 
     `scales` maps each SI unit that the tags may be converted to, to what then gives the quantity:
@@ -69,9 +69,9 @@ class Sensor:
 class Stream:
     """One side, in SI units. `film` is its film's resistance at the design flow."""
 
-    inlet: Sensor
-    outlet: Sensor
-    flow: Sensor
+    inlet: Instrument
+    outlet: Instrument
+    flow: Instrument
     heat_capacity: float
     design_flow: float
     flow_exponent: float
@@ -90,7 +90,7 @@ class Exchanger:
     shells: int
     area: float
     clean_coefficient: float
-    hot: Stream | Sensor
+    hot: Stream | Instrument
     cold: Stream
     trust: str | None
 
@@ -100,11 +100,11 @@ class Rig:
     """A heated tube with thermometers in its wall. Without `heat_flux`, the flux is the stream's
     duty, and `flux_per_duty` is its heat capacity over the heated area."""
 
-    wall: Sensor
-    inlet: Sensor
-    outlet: Sensor
-    heat_flux: Sensor | None
-    flow: Sensor | None
+    wall: Instrument
+    inlet: Instrument
+    outlet: Instrument
+    heat_flux: Instrument | None
+    flow: Instrument | None
     flux_per_duty: float
     flow_exponent: float
 
@@ -148,7 +148,7 @@ class Datasheet:
             sensors = [unit.heat_flux, unit.flow, unit.inlet, unit.outlet, unit.wall]
         else:
             hot, cold = unit.hot, unit.cold
-            sensors = [hot] if isinstance(hot, Sensor) else [hot.flow, hot.inlet, hot.outlet]
+            sensors = [hot] if isinstance(hot, Instrument) else [hot.flow, hot.inlet, hot.outlet]
             sensors += [cold.flow, cold.inlet, cold.outlet]
         return [tag for one in sensors if one for tag in one.tags if isinstance(tag, str)]
 
@@ -235,8 +235,8 @@ def _rig(top: Entries) -> Rig:
     if "heat_flux" not in part and "area" in part:
         per_duty = _heat_capacity(part) / _area(part)
         return Rig(wall, inlet, outlet, None, _flow_meter(top, part), per_duty, exponent)
-    flux = Sensor(part.tags("heat_flux", "W/m²"), "W/m²", {"W/m²": 1.0})
-    flow = Sensor(part.tags("flow", "any unit"), "any", {}) if "flow" in part else None
+    flux = Instrument(part.tags("heat_flux", "W/m²"), "W/m²", {"W/m²": 1.0})
+    flow = Instrument(part.tags("flow", "any unit"), "any", {}) if "flow" in part else None
     return Rig(wall, inlet, outlet, flux, flow, np.nan, exponent)
 
 
@@ -250,12 +250,12 @@ def _prices(top: Entries, has_duty: bool) -> Prices:
     return Prices(cleaning, outage, daily_loss_at_limit=loss)
 
 
-def _thermometer(top: Entries, part: Entries, key: str) -> Sensor:
+def _thermometer(top: Entries, part: Entries, key: str) -> Instrument:
     unit = top.choice("temperature_unit", ("C", "K", "F"), "C")
-    return Sensor(part.tags(key, unit), unit, {"K": 1.0})
+    return Instrument(part.tags(key, unit), unit, {"K": 1.0})
 
 
-def _flow_meter(top: Entries, part: Entries) -> Sensor:
+def _flow_meter(top: Entries, part: Entries) -> Instrument:
     unit = (part if "flow_unit" in part else top).choice("flow_unit", _FLOW_UNITS, "kg/s")
     scales = {"kg/s": 1.0}
     area = part.number("flow_area", "m²", 1e-8, 100) if unit == "m/s" else None
@@ -263,7 +263,7 @@ def _flow_meter(top: Entries, part: Entries) -> Sensor:
         scales["m3/s"] = part.number("density", "kg/m³", 0.01, 2e4)
     if area:
         scales["m/s"] = area * scales["m3/s"]
-    return Sensor(part.tags("flow", unit), unit, scales)
+    return Instrument(part.tags("flow", unit), unit, scales)
 
 
 def _area(entries: Entries) -> float:

@@ -22,7 +22,7 @@ from wearcast.jobs.fouling.cleaning import (
     saving,
 )
 from wearcast.jobs.fouling.datasheet import Prices
-from wearcast.jobs.fouling.historian import Record
+from wearcast.jobs.fouling.historian import ExchangerRecord
 from wearcast.pipeline.cases import Case
 
 _UNKNOWN = np.full(3, np.nan)
@@ -58,7 +58,7 @@ class Decision:
     notes: tuple[Note, ...] = ()
 
 
-def decide(result: Assessment, row: Any, record: Record, stops: Stops) -> Decision:
+def decide(result: Assessment, row: Any, record: ExchangerRecord, stops: Stops) -> Decision:
     """`row` is the exchanger's row of the assessment's table."""
     case, prices = result.cases[row.asset], record.sheet.prices
     priced = Decision() if prices is None else _priced(result, case, record, prices, stops)
@@ -75,7 +75,7 @@ def decide(result: Assessment, row: Any, record: Record, stops: Stops) -> Decisi
 
 
 def _priced(
-    result: Assessment, case: Case, record: Record, prices: Prices, stops: Stops
+    result: Assessment, case: Case, record: ExchangerRecord, prices: Prices, stops: Stops
 ) -> Decision:
     history, days = case.history, _days(result.register.clock)
     stop = max(case.now if stops.next is None else stops.next, case.now)
@@ -100,7 +100,9 @@ def _priced(
     return Decision(plan=plan, window=window, saving=saved, notes=tuple(notes))
 
 
-def _daily_loss(record: Record, limit: float | None, prices: Prices, days: float) -> DailyLoss:
+def _daily_loss(
+    record: ExchangerRecord, limit: float | None, prices: Prices, days: float
+) -> DailyLoss:
     """Lost duty is priced at the past year's inlets and flows, so that no one season decides."""
     found = record.resistance
     if prices.energy is not None and found.streams is not None:

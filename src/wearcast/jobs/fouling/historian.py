@@ -25,7 +25,7 @@ _FAR_PAST = 20  # No exchanger is run for long at this many times its limit.
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class ExchangerRecord:
     """One exchanger's `time` and `resistance`, with a value for each of its rows in order."""
 
     sheet: Datasheet
@@ -38,7 +38,7 @@ class Historian:
     """An exchanger whose rows give no Rf is in the `register` with no readings, and no record."""
 
     register: Register
-    records: Mapping[Hashable, Record]
+    records: Mapping[Hashable, ExchangerRecord]
     as_of: float | None
 
 
@@ -85,7 +85,7 @@ def read_historian(
     return Historian(register, records, until)
 
 
-def _record(export: Export, member: Member, until: float | None) -> Record:
+def _record(export: Export, member: Member, until: float | None) -> ExchangerRecord:
     """Rows after `until` are left out first, so that they inform neither states nor the balance."""
     count = len(member.time) if until is None else int(member.time.searchsorted(until, "right"))
     table, index, unit = export.table, member.index[:count], member.sheet.equipment
@@ -104,10 +104,10 @@ def _record(export: Export, member: Member, until: float | None) -> Record:
         found = from_wall(table, index, unit)
     else:
         raise InputError("The exchanger file gives no tags for it. Add them.", "exchanger")
-    return Record(member.sheet, member.time[:count], found)
+    return ExchangerRecord(member.sheet, member.time[:count], found)
 
 
-def _common_unit(records: dict[Hashable, Record]) -> str:
+def _common_unit(records: dict[Hashable, ExchangerRecord]) -> str:
     """The resistances' unit. Where they differ, they are all converted to m²K/W."""
     first, *others = (record.resistance.unit for record in records.values())
     if all(same_unit(first, other) or first == other for other in others):
@@ -119,7 +119,9 @@ def _common_unit(records: dict[Hashable, Record]) -> str:
     return _SI
 
 
-def _with_resistance(asset: Asset, record: Record, rows: IntArray, days: float | None) -> Asset:
+def _with_resistance(
+    asset: Asset, record: ExchangerRecord, rows: IntArray, days: float | None
+) -> Asset:
     time, found = record.time, record.resistance
     running = found.state == "running"
     # Whatever a log calls it, the exchanger comes back cleaner.
@@ -133,13 +135,13 @@ def _with_resistance(asset: Asset, record: Record, rows: IntArray, days: float |
     )
 
 
-def _notes(record: Record, rows: IntArray, register: Register) -> Iterator[Note]:
+def _notes(record: ExchangerRecord, rows: IntArray, register: Register) -> Iterator[Note]:
     yield from record.sheet.notes
     yield from record.resistance.notes
     yield from operating.row_notes(record.time, record.resistance.state, rows, register.clock)
 
 
-def _check_unit(asset: Asset, record: Record, above: float | None) -> None:
+def _check_unit(asset: Asset, record: ExchangerRecord, above: float | None) -> None:
     """A column with no unit meets the file's limit as m²K/W, but only if it can be in that unit."""
     found, value = record.resistance, asset.signal.value
     if found.unit or above is not None or asset.above is None:

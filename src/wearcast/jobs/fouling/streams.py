@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.jobs.fouling.datasheet import Exchanger, Sensor, Stream
+from wearcast.jobs.fouling.datasheet import Exchanger, Instrument, Stream
 from wearcast.jobs.fouling.heat import duty_per_kelvin, mean_difference
 from wearcast.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class StreamReadings:
     """One stream's readings in SI units. A side that condenses has no `stream` and no flow."""
 
     stream: Stream | None
@@ -20,8 +20,8 @@ class Side:
     flow: FloatArray
 
     @classmethod
-    def read(cls, table: Table, side: Stream | Sensor) -> "Side":
-        if isinstance(side, Sensor):
+    def read(cls, table: Table, side: Stream | Instrument) -> "StreamReadings":
+        if isinstance(side, Instrument):
             temperature = side.read(table)
             return cls(None, temperature, temperature, np.ones(len(temperature)))
         return cls(side, side.inlet.read(table), side.outlet.read(table), side.flow.read(table))
@@ -39,19 +39,23 @@ class Side:
     def duty(self) -> FloatArray:
         return self.capacity_rate * np.abs(self.inlet - self.outlet)
 
-    def select(self, rows: BoolArray | IntArray) -> "Side":
-        return Side(self.stream, self.inlet[rows], self.outlet[rows], self.flow[rows])
+    def select(self, rows: BoolArray | IntArray) -> "StreamReadings":
+        return StreamReadings(self.stream, self.inlet[rows], self.outlet[rows], self.flow[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Streams:
     exchanger: Exchanger
-    hot: Side
-    cold: Side
+    hot: StreamReadings
+    cold: StreamReadings
 
     @classmethod
     def read(cls, table: Table, exchanger: Exchanger) -> "Streams":
-        return cls(exchanger, Side.read(table, exchanger.hot), Side.read(table, exchanger.cold))
+        return cls(
+            exchanger,
+            StreamReadings.read(table, exchanger.hot),
+            StreamReadings.read(table, exchanger.cold),
+        )
 
     def select(self, rows: BoolArray | IntArray) -> "Streams":
         return replace(self, hot=self.hot.select(rows), cold=self.cold.select(rows))
