@@ -118,10 +118,8 @@ def _summary(walls: Walls) -> ReportTable:
         Column("Status", rows["standing"]),
         *_due(rows),
         *_walls(walls, rows),
-        figures("Last read", rows["last_time"], when),
         figures(f"Loss per year ({unit})" if unit else "Loss per year", rate),
         figures("Life by the rule (years)", rows["rule_life_years"], years),
-        figures("Earliest forecast life (years)", rows["life_low_years"], years),
         *_chance(walls.result, rows),
         Column("Measure again", rows["remeasure"]),
     ]
@@ -267,4 +265,6 @@ def _chart(walls: Walls, row: Any) -> Chart:
         marks.append(draw.dots(typed.time[moved], typed.value[moved], _TYPED, "as typed"))
         caption += " A survey's offset is taken out of the readings that the forecast uses."
     chart = asset_chart(result.assessment, name, caption, marks, walls.working(row))
+    if chart.y.ends and chart.y.ends[0] < 0 < chart.y.ends[1]:  # No wall is thinner than nothing.
+        chart = replace(chart, y=replace(chart.y, ends=(0.0, chart.y.ends[1])))
     return replace(chart, title=walls.place(row))

@@ -2,6 +2,7 @@
 
 import io
 from functools import cache
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from wearcast.jobs.thickness.result import ThicknessResult
 from wearcast.report.text import as_typed, exact
 from wearcast.report.workbook import write_text as write_text
 
-_A4 = 9
+_A4, _PAGE_ROWS = 9, 20
 _BOXES = {"time": 14, "value": 13, "replaced": 11, "remarks": 26}  # Their widths, in letters.
 _GREY = "#f0f2f4"
 
@@ -98,9 +99,19 @@ def _fill(
                 sheet.write(row, place, value, style(role, line))
             else:
                 write_text(sheet, row, place, exact(value), style(role, line))
+    sheet.set_h_pagebreaks(_page_ends(np.flatnonzero(starts("asset")).tolist(), len(rows)))
     sheet.set_default_row(24)
     sheet.set_row(0, 48)
     sheet.freeze_panes(1, 0)
+
+
+def _page_ends(starts: list[int], count: int) -> list[int]:
+    """The sheet's rows after which to turn the page, so that a location's points stay together."""
+    tops = [0]
+    for start, end in pairwise([*starts, count]):
+        if end - tops[-1] > _PAGE_ROWS and start > tops[-1]:
+            tops.append(start)
+    return [top + 1 for top in tops[1:]]
 
 
 def _guide(book: Any, sheet: Any, box: int, call: int, count: int) -> None:

@@ -147,7 +147,7 @@ class Walls:
             f"For pressure, in {pipes.pressure_unit}: {p:.5g} × {pipe.outside_diameter:.4g} / "
             f"(2 × ({strength} + {p:.5g} × {pipe.y_coefficient:g})) = "
             f"{pipe.pressure_thickness:.4g} {self.result.unit}."
-            + ("" if math.isnan(least) else f" The structural minimum is {self.full(least)}.")
+            + ("" if math.isnan(least) else f" The structural minimum is {self.full(least)} {self.result.unit}.")
         )
         if not math.isnan(pipe.allowed_pressure):
             allowed = f"{number(pipe.allowed_pressure)} {pipes.pressure_unit}"
