@@ -86,3 +86,16 @@ def test_predict_takes_a_location_or_a_point(result):
 def test_failures_are_counted_by_location(result):
     found = result.expected_failures(["2036-01-01"])
     assert found["expected"].item() == pytest.approx(result.table["chance_before_turnaround"].sum())
+
+
+@pytest.mark.parametrize("names", ["EW", "XY", "NESW"])
+def test_points_are_not_taken_for_the_factors_of_the_pipe_formula(assessed, names):
+    table = register(**dict.fromkeys(names[:-1], (0.5, 0.5, 0.5)), **{names[-1]: [0.5, 0.46, 0.4]})
+    [row] = assessed(table | {"Design P (bar)": 40}).table.itertuples()
+    assert (row.point, row.points) == (names[-1], len(names))
+
+
+def test_surveys_that_name_no_point_continue_the_thinnest(assessed):
+    table = {"CML": "A", "Position": [None, None, "Top", "Bottom"], "Date": [*DATES, DATES[2]]}
+    [row] = assessed(table | {"Thickness": [8, 7, 7.8, 5], "t_min": 3}).table.itertuples()
+    assert (row.point, row.previous_reading, row.last_reading, row.points) == ("Bottom", 7, 5, 2)

@@ -80,3 +80,20 @@ def test_a_latest_reading_at_the_limit_shows_in_every_answer(assessed, seed):
 
 def test_a_wall_that_reads_back_above_its_limit_is_measured_again(assessed):
     assert "was under the limit" in assessed(register((9, 7.5, 5.9, 6.2))).table["remeasure"].item()
+
+
+@pytest.mark.parametrize("word", ["Previous", "Initial"])
+def test_an_earlier_reading_beside_the_present_one_gives_the_rate(assessed, word):
+    table = register([7.0], Date=["2024-03-14"], **{f"{word} thickness (mm)": 12.0})
+    found = assessed(table | {f"{word} date": "2019-03-14"}).table.iloc[0]
+    assert found["rule_life_years"] == pytest.approx(1, rel=1e-2)
+
+
+def test_an_earlier_reading_with_no_date_is_asked_about(assessed):
+    with pytest.raises(InputError, match="Previous date"):
+        assessed(register([7.0], Date=["2024-03-14"], **{"Previous (mm)": 12.0}))
+
+
+def test_pipe_data_that_is_not_needed_is_named(assessed):
+    notes = assessed(register(NPS=6, **{"Design pressure (bar)": 40})).notes
+    assert any(note.kind == "unused" and '"NPS"' in note.message for note in notes)

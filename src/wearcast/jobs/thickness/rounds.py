@@ -30,7 +30,8 @@ def field_rows(schedule: Schedule, due_by: float) -> pd.DataFrame:
     if step := last_place(schedule.readings.typed):
         size = 10 ** np.floor(np.log10(np.median(np.abs(schedule.readings.typed))))
         step = np.clip(step, size / 1000, size / 10)
-        call = (np.ceil(np.round(call / step, 6)) * step).round(9)
+        # Up to the next step, so that a reading that equals the limit is below it.
+        call = ((np.floor(np.round(call / step, 6)) + 1) * step).round(9)
     labels = {
         name: pd.Series([getattr(asset, name) for asset in schedule.assets], dtype=object)
         for name in ("group", "point")

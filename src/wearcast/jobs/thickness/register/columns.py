@@ -46,8 +46,9 @@ _HEADERS = {
         "as t thickness thk thick wall wt pipe",
     ),
     "installed": (
-        "installed installation install service commissioned commissioning built 投用日期 安装日期",
-        "in date year on of since start pipe spool line component equipment original",
+        "installed installation install initial original service commissioned commissioning built "
+        "投用日期 安装日期",
+        "in date year on of since start pipe spool line component equipment",
     ),
     "service_class": (
         "class 级别 管道级别",
@@ -111,16 +112,29 @@ def _is_for(table: Table, column: str, option: str) -> bool:
     if table.kinds[column] not in _KINDS.get(option, (table.kinds[column],)):
         return False
     letter = len("".join(said)) == 1
-    # A lone letter may be a point of the compass, or the year.
+    # A lone letter may be the name of a point.
     if option in _FACTORS:
-        compass = any(words.plain(split_unit(other)[0]) == "n" for other in table.kinds)
-        small = pd.to_numeric(table.frame[column], errors="coerce").max() <= 1
-        return not letter or (small and not unit and not compass)
+        return not letter or (not unit and _are_factors(table))
     if option in ("design_pressure", "allowable_stress"):
         return quantity_of(unit) == "pressure" or not (unit or letter or said == {"allowable"})
+    if option == "installed":  # "Original" alone is a wall.
+        return table.kinds[column] == "dates" or bool(said - {"initial", "original"})
     if option == "nominal":
         return not unit or quantity_of(unit) == "length"
     return option != "schedule" or table.kinds[column] != "dates"
+
+
+def _are_factors(table: Table) -> bool:
+    """Whether the columns E, W and Y hold a code's few round factors, beside a pressure or a
+    stress, and not readings in inches."""
+    letters = {column: words.plain(split_unit(column)[0]) for column in table.kinds}
+    for column in (column for column, letter in letters.items() if letter in ("e", "w", "y")):
+        values = pd.to_numeric(table.frame[column], errors="coerce").dropna().unique()
+        if len(values) > 4 or not np.isin((20 * values).round(9), range(8, 21)).all():
+            return False
+    loads = ("design_pressure", "allowable_stress")
+    piped = any(_is_for(table, column, option) for column in table.kinds for option in loads)
+    return piped and not {"n", "x"} & set(letters.values())
 
 
 @dataclass(frozen=True, eq=False)

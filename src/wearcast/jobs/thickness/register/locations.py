@@ -7,30 +7,38 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Asset, Event, Signal
+from wearcast.core.asset import Asset
 from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.core.today import today_on
-from wearcast.jobs.thickness.readings import GROWTH, location_of
+from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.register.columns import (
     OPTIONS,
     RowOwners,
     at_rows,
     found_columns,
+    header_unit,
     named_column,
     units_column,
 )
 from wearcast.jobs.thickness.register.pipe_data import UNIT_HEADERS, PipeData
-from wearcast.jobs.thickness.register.required import PipeWorking, required_walls, schedule_walls
+from wearcast.jobs.thickness.register.required import (
+    USUAL,
+    PipeWorking,
+    required_walls,
+    schedule_walls,
+)
 from wearcast.jobs.thickness.register.wall_units import (
     check_limits,
     stated_unit,
 )
+from wearcast.jobs.thickness.register.walls import as_a_wall, with_unnamed_points
 from wearcast.jobs.thickness.rule import CAPS, class_called
+from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
-from wearcast.tables.questions import counted, listed
+from wearcast.tables.questions import Question, counted, listed
 from wearcast.tables.scales import check_one_unit
 from wearcast.tables.schema.events import with_any_events
 from wearcast.tables.schema.gathering import understand
@@ -96,16 +104,19 @@ def read_locations(
         register.assets, required.tolist(), walls.tolist(), installed.tolist(), strict=True
     ):
         if len(asset.signal) or location_of(asset) not in read:
-            assets.append(_as_a_wall(asset, limit, wall, start))
+            assets.append(as_a_wall(asset, limit, wall, start))
             if len(assets[-1].signal) > len(asset.signal):
                 new_walls[asset.name] = start
     if new_walls:
         notes.append(Note("assumed", "The nominal wall at installation counts as a first reading."))
+    idle = [] if len(pipes.table) else ["design_pressure", "allowable_stress", *USUAL]
+    if idle and not ("size" in data and "schedule" in data):
+        idle += ["size", "schedule"]
     filled = {a.name for a, gap in zip(register.assets, np.isnan(stated), strict=True) if gap}
     filled = filled if len(pipes.table) else set()
     notes = [
         *(note for note in register.notes if not (note.kind == "limit" and note.asset in filled)),
-        *_found_note(found),
+        *_found_notes(found, idle),
         *year_notes,
         *notes,
         *wall_notes,
@@ -146,11 +157,29 @@ def _understood(
     for marks in own.get("replaced", ()):
         register = with_any_events(register, table, layout, marks, marks)
     check_one_unit(table, walls[0], register.assets, wall=True)
-    notes = (*register.notes, *check_limits(table, register.assets, labelled))
-    return table, replace(register, unit=unit or limit_unit, notes=notes), layout
+    assets, moved = with_unnamed_points(register.assets)
+    notes = (*register.notes, *check_limits(table, assets, labelled), *moved)
+    register = replace(register, assets=assets, unit=unit or limit_unit, notes=notes)
+    _check_undated(table, register)
+    return table, register, layout
 
 
-def _found_note(found: Mapping[str, list[str]]) -> list[Note]:
+def _check_undated(table: Table, register: Register) -> None:
+    """A location's only earlier reading must not be left out for want of its date."""
+    for column in register.accounts.unused:
+        wall = (
+            words.holds(column, words.WALL + words.READING)
+            or header_unit(table, column)[1] == register.unit != ""
+        )
+        earlier = wall and words.holds(column, words.PREVIOUS) and table.kinds[column] == "numbers"
+        if earlier and any(len(asset.signal) == 1 for asset in register.assets):
+            raise Question(
+                f"{table.place(column)}: these earlier readings have no date, so no rate can be "
+                'worked out. Add a column "Previous date", or remove this one.'
+            )
+
+
+def _found_notes(found: Mapping[str, list[str]], idle: Sequence[str]) -> list[Note]:
     called = {
         "installed": "installation date",
         "nominal": "nominal wall",
@@ -159,8 +188,13 @@ def _found_note(found: Mapping[str, list[str]]) -> list[Note]:
     roles = [
         f"{listed(columns)} as the {called.get(option, option.replace('_', ' '))}"
         for option, columns in found.items()
+        if option not in idle
     ]
-    return [Note("assumed", f"Took {', '.join(roles)}.")] if roles else []
+    notes = [Note("assumed", f"Took {', '.join(roles)}.")] if roles else []
+    if unused := [column for option in idle for column in found.get(option, ())]:
+        message = f"Not used: {listed(unused)} (the register gives the required thickness)."
+        notes.append(Note("unused", message))
+    return notes
 
 
 def _year(register: Register) -> tuple[float, list[Note]]:
@@ -213,38 +247,6 @@ def _by_year(register: Register) -> bool:
     """Whether the times are calendar years, such as 1998, and not ages."""
     in_years = register.clock.unit in ("", "years")
     return in_years and all((asset.signal.time > _OLDEST).all() for asset in register.assets)
-
-
-def _as_a_wall(asset: Asset, limit: float, nominal: float, installed: float) -> Asset:
-    """The point with its limit, its replacements, and its new wall as a first reading.
-
-    Readings from before the installation are an older part's. A part that reads thicker than its
-    nominal wall did not start there, and counting from there would flatten its rate.
-    """
-    signal, below = asset.signal, limit if limit == limit else None
-    events = tuple(event for event in asset.events if event.kind == "replacement")
-    if installed == installed and len(signal):
-        place = int(signal.time.searchsorted(installed))
-        at = min(place, len(signal) - 1)
-        if place and nominal > 0 and not any(event.time == installed for event in events):
-            fitted = Event("replacement", installed, row=int(signal.rows[at]))
-            events = tuple(sorted((*events, fitted), key=lambda event: event.time))
-        if signal.time[at] != installed and signal.value[at] <= (1 + GROWTH) * nominal:
-            new = Signal(np.array([installed]), np.array([nominal]), signal.rows[at : at + 1])
-            signal = _inserted(signal, place, new)
-        if not place:
-            return replace(
-                asset, signal=signal, above=None, below=below, events=events, start=installed
-            )
-    if signal is asset.signal and (asset.above, asset.below, asset.events) == (None, below, events):
-        return asset
-    return replace(asset, signal=signal, above=None, below=below, events=events)
-
-
-def _inserted(signal: Signal, place: int, new: Signal) -> Signal:
-    pairs: Any = (signal.time, new.time), (signal.value, new.value), (signal.rows, new.rows)
-    time, value, rows = (np.concatenate([old[:place], one, old[place:]]) for old, one in pairs)
-    return Signal(time, value, rows, signal.unit)
 
 
 def _stops_note(assets: Sequence[Asset]) -> list[Note]:

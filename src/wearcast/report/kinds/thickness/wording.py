@@ -11,7 +11,7 @@ import pandas as pd
 
 from wearcast.core.asset import Signal
 from wearcast.jobs.thickness.result import ThicknessResult
-from wearcast.report.text import BLANK, Format, as_typed, day, exact, number, percent
+from wearcast.report.text import BLANK, Format, as_typed, day, exact, named, number, percent
 
 AT_LIMIT, PROBABLY, OVERDUE = "at or under required", "probably at required", "overdue"
 DUE_SOON, NO_LIMIT, IN_ORDER = "due within a year", "no required thickness", "not yet due"
@@ -97,7 +97,7 @@ class Walls:
 
     def place(self, row: Any) -> str:
         point = getattr(row, "point", None)
-        return exact(row.asset) + ("" if pd.isna(point) else f" (point {exact(point)})")
+        return named(row.asset) + ("" if pd.isna(point) else f" (point {exact(point)})")
 
     def working(self, row: Any) -> list[str]:
         """How a location's row comes from its readings."""
@@ -147,7 +147,11 @@ class Walls:
             f"For pressure, in {pipes.pressure_unit}: {p:.5g} × {pipe.outside_diameter:.4g} / "
             f"(2 × ({strength} + {p:.5g} × {pipe.y_coefficient:g})) = "
             f"{pipe.pressure_thickness:.4g} {self.result.unit}."
-            + ("" if math.isnan(least) else f" The structural minimum is {self.full(least)} {self.result.unit}.")
+            + (
+                ""
+                if math.isnan(least)
+                else f" The structural minimum is {self.full(least)} {self.result.unit}."
+            )
         )
         if not math.isnan(pipe.allowed_pressure):
             allowed = f"{number(pipe.allowed_pressure)} {pipes.pressure_unit}"
