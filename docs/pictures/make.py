@@ -26,7 +26,7 @@ PAGES = {
     "thickness": ("thickness", None),
     "fouling": ("fouling", None),
     "calibration": ("calibration", None),
-    "health": ("health", None),
+    "health": ("pumps", None),
     "lifetime": ("lifetime", None),
     "backtests": ("lasers", "backtest"),
     "smoothing": ("coupons", None),

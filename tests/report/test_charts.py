@@ -151,6 +151,19 @@ def test_plot_takes_dates_in_a_zone(walls):
     assert [label.get_text() for label in ax.get_yticklabels()] == ["A", "B"]
 
 
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_chart_of_spares_counts_what_the_assessment_expects(walls, monkeypatch, dated):
+    monkeypatch.setenv("WEARCAST_TODAY", "2021-10-01")
+    table = walls(list("ABCDEFG"))
+    table = table if dated else table.drop(columns="date").assign(time=table.index % 8)
+    result = wearcast.assess(table, below=6, method="drift")
+    charts = describe(result).sections[1].parts[0]
+    line, band = charts.draws["workload"]().marks
+    times = result.register.clock.times(line.x + (0 if dated else 7))
+    assert line.y == pytest.approx(result.expected_failures(times)["expected"].to_numpy())
+    assert line.y[0] == 1 < line.y[-1] and (band.y <= band.top).all()
+
+
 def test_plot_takes_any_spelling_and_gives_a_location_its_worst_point(walls):
     table = walls(["Bottom", "Top"]).rename(columns={"asset": "Point"}).assign(Location="P-101")
     result = wearcast.assess(table, below=2, method="drift")

@@ -116,7 +116,7 @@ def test_good_news_is_not_claimed_for_an_asset_without_a_life(walls):
 
 
 def test_files_that_disagree_are_on_page_one(walls):
-    first = walls(["A", "B"]).round(2)
+    first = walls(["A", "B"])
     second = first.tail(1).assign(value=5.0)
     document = describe(wearcast.assess([first, second], below=-9, method="drift"))
     assert "Check the data: two values were given for one reading (1 note)." in document.headline

@@ -39,6 +39,8 @@ _KIND_WORDS = {
     "reset": "renewed",
     "borrowed": "one reading",
     "unmeasured": "not read since renewal",
+    "unlike": "simpler method",
+    "extrapolated": "new conditions",
     "fallback": "simpler method",
 }
 

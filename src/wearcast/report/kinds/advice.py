@@ -21,6 +21,7 @@ _CONCERNS = {
     "speed_up": ("Wearing faster than before", "It has sped up."),
     "burst": ("Had a spell of fast wear, now over", "It had a spell of fast wear."),
     "moving_away": ("Moving away from the limit", "Check which side its limit is on."),
+    "extrapolated": ("In conditions not seen before", "Its conditions are new: allow a margin."),
     "unmeasured": ("Not read since renewal", "It has not been read since its renewal."),
 }
 

@@ -71,9 +71,9 @@ def describe(result: Assessment) -> Document:
         values=values(result),
         **advice.page_one(lives, bool(cautions)),
     )
-    if (since := getattr(result, "since", None)) is None:
+    if result.since is None:
         return document
-    return opened_with_changes(document, result.changes, result.register.clock.text(since))
+    return opened_with_changes(document, result.changes, result.register.clock.text(result.since))
 
 
 def track_record(result: Assessment) -> Section:
@@ -179,8 +179,8 @@ def _overview(lives: Lives) -> Charts:
     # Where those past their limit would fill the chart, it shows the ones that come next.
     shown = rows.iloc[spent if spent > overview.ROWS / 2 else 0 : timed]
     draws: dict[Hashable, Any] = {"overview": partial(overview.life_chart, lives, shown)}
-    if timed - spent > 1:
-        draws["workload"] = partial(overview.count_chart, lives, rows.iloc[:timed])
+    if timed - spent - len(lives.standing(OVERDUE)) > 1:
+        draws["workload"] = partial(overview.failures_chart, lives)
     return Charts(draws)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.today import today_on
 from wearcast.fleet.assessment import Assessment
+from wearcast.fleet.predicting import band_values
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import time_axis, value_label
@@ -105,11 +106,11 @@ def _readings(history: History) -> list[Mark]:
 
 
 def _forecast(result: Assessment, name: Hashable, end: float) -> list[Mark]:
-    clock, (low, _, high) = result.register.clock, result.settings.band
-    bands = result.bands(name, clock.times(end)[0], [low, 0.25, 0.5, 0.75, high])
-    if bands.empty:
+    low, _, high = result.settings.band
+    times, values = band_values(result.cases[name], end, np.array([low, 0.25, 0.5, 0.75, high]))
+    if not len(times):
         return []
-    times, ys = clock.numbers(bands.index), bands.to_numpy().T
+    times, ys = times[::2], values[::2].T  # Half the points draw the same curve, in a smaller file.
     inner = [draw.band(times, ys[1], ys[3], draw.NARROW_BAND, "50 % band")] if low < 0.25 else []
     return [
         draw.line(times, ys[2], label="forecast"),

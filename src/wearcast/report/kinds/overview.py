@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
+from wearcast.fleet.expected_failures import expected_failures
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.lives import Lives
 from wearcast.report.text import exact, percent, titled
 
 ROWS = 20  # Assets named in a chart.
+_TIMES = 17  # At which failures are counted.
 _LATER = Pen(width=11, marker="triangle")
 
 
@@ -36,16 +38,39 @@ def life_chart(lives: Lives, rows: pd.DataFrame, dates: Sequence[Mark] = ()) -> 
     return Chart(title, x, _names(rows), marks)
 
 
-def count_chart(lives: Lives, rows: pd.DataFrame) -> Chart:
-    """How many assets will have reached their limit, as time goes on."""
-    low, middle, _ = np.sort(_reached(lives, rows))
-    times, clock = np.linspace(low[0], low[len(low) * 19 // 20], 200), lives.scale.clock
+def failures_chart(lives: Lives) -> Chart:
+    """How many assets to expect at their limit as time goes on, for planning spares."""
+    result, scale, rows = lives.result, lives.scale, lives.soonest
+    start = max(lives.today or 0, _now(lives, rows).max()) if scale.clock.calendar else 0.0
+    left = _reached(lives, rows)[0] - start
+    usual = np.median(np.maximum(left[np.isfinite(left)], 0))
+    times = start + np.linspace(
+        0, min(max(1.5 * usual, lives.soon, result.horizon / 50), result.horizon), _TIMES
+    )
+    if scale.clock.calendar:
+        counts = result.expected_failures(scale.clock.times(times))
+        when = f"By {scale.date(counts.index[_TIMES // 2])}"
+    else:  # Without dates, each asset's time counts from its own last reading.
+        known = {name: one.life for name, one in result.verdicts.items() if one.life}
+
+        def chances(time: float) -> pd.Series:
+            return pd.Series({name: life.probability_within(time) for name, life in known.items()})
+
+        settings = result.settings
+        counts = expected_failures(result.register, chances, times, settings.level, settings.seed)
+        when = f"Within {scale.length(times[_TIMES // 2])}"
     marks = [
-        draw.line(times, low.searchsorted(times, "right"), draw.SERIES[1], "each at its earliest"),
-        draw.line(times, middle.searchsorted(times, "right"), label="each at its median"),
+        draw.line(times, counts["expected"], label="expected"),
+        draw.band(times, counts["low"], counts["high"], label=_interval(lives)),
     ]
-    x = Axis("" if clock.calendar else _life_label(lives), clock)
-    return Chart("The work ahead", x, Axis("Assets that have reached their limit"), marks)
+    expected, low, high = counts.iloc[_TIMES // 2]
+    caption = (
+        f"{when}, expect about {expected:,.0f} at their limit ({low:,.0f} to {high:,.0f}), "
+        "counting any that are there already."
+    )
+    x = Axis("" if scale.clock.calendar else titled("Time ahead", scale.unit), scale.clock)
+    y = Axis("Assets at their limit", ends=draw.extent(0, max(counts["high"].max(), 4)))
+    return Chart("Spares to plan for", x, y, marks, caption)
 
 
 def rate_chart(lives: Lives, rows: pd.DataFrame) -> Chart:
