@@ -1,18 +1,23 @@
 """What a large report costs, and why the page has a renderer and ticks of its own.
 
-Times are CPU seconds, on a simulated register. Run: python benchmarks/reports.py [ASSETS]
+Times are CPU seconds, on a simulated register.
+Run: python benchmarks/reports.py [ASSETS [READINGS]]
 """
 
 import gzip
 import io
+import shutil
 import sys
 import time
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from matplotlib import dates, ticker
 from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
 
 import wearcast
 from wearcast.report.drawing import svg
@@ -28,7 +33,7 @@ def timed(work):
     return work(), time.process_time() - start
 
 
-def walls(assets, readings=12):
+def walls(assets, readings):
     rng = np.random.default_rng(0)
     days = np.sort(rng.integers(0, 3600, (assets, readings)))
     loss = rng.lognormal(-1.8, 0.5, (assets, 1)) * days / 365
@@ -59,8 +64,25 @@ def our_ticks(chart):
     return ticks(chart.x, chart.x_ends, 10), ticks(chart.y, chart.y_ends, 7)
 
 
-def main(assets):
-    table = walls(assets)
+def in_browser(content, name):
+    """Seconds on the clock, so run this on an idle machine."""
+    with sync_playwright() as playwright, TemporaryDirectory() as folder:
+        (path := Path(folder) / "report.html").write_bytes(content)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        tab, start = browser.new_page(), time.perf_counter()
+        tab.goto(path.as_uri())
+        opened = time.perf_counter()
+        tab.locator(".main input").fill(name)
+        tab.locator(".main td a", has_text=name).click()
+        tab.wait_for_selector("dialog figure")
+        found = time.perf_counter() - opened
+        print(f"  opens in {opened - start:.1f} s; any chart is found and shown in {found:.1f} s")
+
+
+def main(assets=5000, readings=12):
+    table = walls(assets, readings)
     wearcast.assess(table.head(120), below=6.35)  # Loads what every run needs.
     result, seconds = timed(lambda: wearcast.assess(table, below=6.35))
     print(f"{assets:,} assets: assessed in {seconds:.1f} s")
@@ -68,6 +90,8 @@ def main(assets):
     for name, make in (("page", lambda d: page(d).encode()), ("workbook", workbook_bytes)):
         content, seconds = timed(lambda make=make: make(document))
         print(f"{name}: {len(content) / 1e6:.1f} MB in {seconds:.1f} s")
+        if name == "page" and shutil.which("chromium"):
+            in_browser(content, f"P-{assets - 1}")
 
     [gallery] = (part for part in document.parts if isinstance(part, Charts) and part.per_asset)
     charts = [draw() for draw in islice(gallery.draws.values(), 20)]
@@ -82,4 +106,4 @@ def main(assets):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5000)
+    main(*map(int, sys.argv[1:]))

@@ -76,7 +76,7 @@ def reading_quantiles(asked: tuple[Case, FloatArray], levels: FloatArray) -> Flo
 
 
 def band_values(
-    case: Case, end: float, levels: FloatArray, noise: bool = False
+    case: Case, end: float, levels: FloatArray, noise: bool = False, points: int = 61
 ) -> tuple[FloatArray, FloatArray]:
     """Times from the last reading to `end`, and a row of quantiles for each: of the true level,
     from which life was found, or with `noise` of the readings. Both are empty with no forecast."""
@@ -84,7 +84,7 @@ def band_values(
     if forecast is None:
         return np.empty(0), np.empty((0, len(levels)))
     forecast = from_last_reading(forecast, LastReading.of(case.history.current))
-    times = np.linspace(origin, max(end, origin), 61)
+    times = np.linspace(origin, max(end, origin), points)
     ahead = case.history.operating(times - origin)
     return times, forecast.quantiles(ahead, levels, case.draws if noise else None)
 

@@ -208,7 +208,7 @@ class Chart:
 
 def extent(*values: Any, margin: float = 0.06) -> tuple[float, float]:
     """A range that holds every finite value, with some room."""
-    known = np.concatenate([np.empty(0), *map(_floats, values)])
+    known = np.concatenate([(), *values], axis=None, dtype=float, casting="unsafe")
     known = known[np.isfinite(known)]
     low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
     flat = high - low <= 1e-12 * abs(high)

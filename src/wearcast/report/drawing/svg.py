@@ -41,7 +41,7 @@ class _Ruler:
 
     @classmethod
     def of(cls, axis: Axis, ends: tuple[float, float]) -> "_Ruler":
-        start, end = SCALES[axis.scale][0](np.array(ends, float))
+        start, end = SCALES[axis.scale][0](np.array(ends, float)).tolist()
         return cls(axis.scale, start, SIDE / (end - start))
 
     def __call__(self, values: FloatArray) -> FloatArray:
@@ -49,10 +49,11 @@ class _Ruler:
         if not len(values):
             return values
         places = (SCALES[self.scale][0](values) - self.start) * self.stretch
-        return np.minimum(np.maximum(places, -40 * SIDE), 40 * SIDE).round()
+        return np.rint(np.minimum(np.maximum(places, -40 * SIDE), 40 * SIDE))
 
     def per_cent(self, found: list[Tick]) -> list[float]:
-        return (self(np.array([place for place, _ in found], float)) / (SIDE / 100)).tolist()
+        places = SCALES[self.scale][0](np.array([place for place, _ in found], float)).tolist()
+        return [round((place - self.start) * self.stretch) / (SIDE / 100) for place in places]
 
 
 def figure(chart: Chart, most_points: int = MOST_POINTS) -> str:

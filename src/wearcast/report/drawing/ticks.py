@@ -6,6 +6,7 @@ for that: `benchmarks/reports.py` times both.
 
 import math
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _CLOCK_STEPS = (
     *((3600 * n, "%d %b\n%H:%M") for n in (6, 12)),
     *((86_400 * n, "%d %b\n%Y") for n in (1, 2, 4, 7, 14)),
 )
+_label = lru_cache(maxsize=1024)(datetime.strftime)  # A fleet's charts share most labels.
 _EPOCH, _DAY = datetime(1970, 1, 1), timedelta(1)
 _FIRST_DAY, _LAST_DAY = -718_000.0, 2_932_000.0  # Within the years 1 to 9999.
 # Shares for a probability scale, those most worth labelling first.
@@ -105,7 +107,7 @@ def _dates(axis: Axis, low: float, high: float, most: int) -> list[Tick]:
     )
     dates, form = _round_dates(first, last, (high - low) / most)
     places = clock.numbers(dates) if clock.zone and dates else [(d - _EPOCH) / _DAY for d in dates]
-    labelled = dict(zip(places, (date.strftime(form) for date in dates), strict=True))
+    labelled = dict(zip(places, (_label(date, form) for date in dates), strict=True))
     return [tick for tick in labelled.items() if low <= tick[0] <= high]
 
 

@@ -107,10 +107,13 @@ def _readings(history: History) -> list[Mark]:
 
 def _forecast(result: Assessment, name: Hashable, end: float) -> list[Mark]:
     low, _, high = result.settings.band
-    times, values = band_values(result.cases[name], end, np.array([low, 0.25, 0.5, 0.75, high]))
+    # Under drivers or shutdowns a forecast has corners. Otherwise a few points draw it.
+    case, levels = result.cases[name], np.array([low, 0.25, 0.5, 0.75, high])
+    smooth = not case.history.asset.drivers and case.history.downtime is None
+    times, values = band_values(case, end, levels, points=21 if smooth else 61)
     if not len(times):
         return []
-    times, ys = times[::2], values[::2].T  # Half the points draw the same curve, in a smaller file.
+    ys = values.T
     inner = [draw.band(times, ys[1], ys[3], draw.NARROW_BAND, "50 % band")] if low < 0.25 else []
     return [
         draw.line(times, ys[2], label="forecast"),
@@ -130,8 +133,9 @@ def _life(
     if (share := len(seen) / len(verdict.life.times)) < result.settings.band[0]:
         return []
     last = max(seen[-1], seen[0] + width / 100)
-    bins = np.clip(round(70 * (last - seen[0]) / width), 3, 16)
-    counts, edges = np.histogram(seen, bins, (seen[0], last))
+    bins = min(max(round(70 * (last - seen[0]) / width), 3), 16)
+    edges = seen[0] + (last - seen[0]) / bins * np.arange(bins + 1)
+    counts = np.bincount(edges[1:-1].searchsorted(seen), minlength=bins)
     x, top = edges.repeat(2)[1:-1], limit + rise * counts.repeat(2) / counts.max()
     label = "when it may reach the limit" + (f" ({percent(share)} in view)" if share < 0.8 else "")
     return [draw.band(x, np.full(len(x), limit), top, _LIFE, label)]
