@@ -29,6 +29,7 @@ CASES = {
     "steady, fleets of 10": {"rate": 0.15, "count": 10},
     "random walk": WALK,
     "random walk, alike": WALK | {"walk": 0.25, "spread": 0},
+    "random walk, faster": WALK | {"walk": 0.35, "spread": 0.3},
     "random walk, a few bad": WALK | {"spread": 0, "bad": 0.08},
     "random walk, 2 calibrations": WALK | {"calibrations": 2},
     "random walk, seldom adjusted": WALK | {"adjust_above": 0.5},

@@ -9,6 +9,7 @@ JOBS = {
     "assess": "fleet.interface:ASSESS",
     "thickness": "jobs.thickness.interface:JOB",
     "fouling": "jobs.fouling.interface:JOB",
+    "calibration": "jobs.calibration.interface:JOB",
     "lifetime": "jobs.lifetime.interface:JOB",
     "health": "jobs.health.interface:JOB",
     "backtest": "fleet.interface:BACKTEST",

@@ -8,7 +8,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 
 TOLERANCE = 0.5
-_FIRST = pd.Timestamp("2019-01-07")
+_LATEST = pd.Timestamp("2026-11-30")
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ def instruments(
     size = worse * rng.lognormal(0, spread, count)
     rates, walks, scatters = rate * size * rng.choice([-1, 1], count), walk * size, scatter * worse
     names = [f"PT-{number:0{len(str(count))}}" for number in range(1, count + 1)]
-    day, error, visits = rng.integers(0, 365, count), rng.normal(0, 0.02, count), []
-    for _ in range(calibrations):
-        gap = rng.integers(335, 396, count)
+    gaps, error, visits = rng.integers(335, 396, (calibrations, count)), np.zeros(count), []
+    day = -gaps.sum(axis=0) - rng.integers(0, 365, count)
+    for gap in gaps:
         day = day + gap
         error = error + rates * gap / 365.25 + walks * rng.normal(0, np.sqrt(gap / 365.25))
         found = error + rng.normal(0, scatters)
@@ -70,7 +70,7 @@ def instruments(
         error = np.where(adjusted, error + left - found if chase else left, error)
         columns = {
             "Tag": names,
-            "Date": _FIRST + pd.to_timedelta(day, "D"),
+            "Date": _LATEST + pd.to_timedelta(day, "D"),
             "As found (%)": found.round(3),
             "As left (%)": np.where(adjusted, left.round(3), np.nan),
             "Tolerance (%)": TOLERANCE,
@@ -83,7 +83,7 @@ def instruments(
 def example_files() -> dict[str, pd.DataFrame]:
     """Three models of transmitter: one drifts steadily, one wanders, and one only scatters."""
     models = {
-        "PT": ("P200", instruments(24, 7, rate=0.14, adjust_above=0.2, seed=1)),
+        "PT": ("P200", instruments(24, 7, rate=0.2, adjust_above=0.2, seed=1)),
         "FT": ("F35", instruments(20, 7, rate=0, walk=0.08, spread=0.4, adjust_above=0.2, seed=2)),
         "TT": ("T8", instruments(6, 7, rate=0, scatter=0.11, chase=True, seed=3)),
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
-from wearcast.simulate import accelerated, exchanger, exchangers, plant, thickness
+from wearcast.simulate import accelerated, calibrations, exchanger, exchangers, plant, thickness
 from wearcast.simulate.coupons import coupons
 from wearcast.simulate.dual_rate import seawater
 from wearcast.simulate.fouling_rig import fouling_rig
@@ -153,6 +153,11 @@ EXAMPLES = {
         "fouling",
         exchangers.example_files,
         {"exchanger": "exchangers.toml"},
+    ),
+    "calibration": Example(
+        "50 transmitters of three models, with seven years of calibrations",
+        "calibration",
+        calibrations.example_files,
     ),
     "lifetime": Example(
         "30 capacitors aged at three temperatures, for their life at 45 °C",

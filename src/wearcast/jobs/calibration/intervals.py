@@ -60,12 +60,12 @@ class InstrumentModel:
         """The longest whole number of days, up to the cap, that meets the target.
 
         Where even a very short interval misses it, calibrating more often cannot mend that. The
-        interval is then the longest that loses little more, and is not lengthened.
+        interval is then the longest that adds half the allowed risk to that, and is not lengthened.
         """
         low = np.maximum(np.floor(np.minimum(self.present * _SHORTEST, caps)), 1)
         best = 1 - self.chance_out(low)
         hopeless = best < reliability
-        target = np.where(hopeless, best * reliability, reliability)
+        target = np.where(hopeless, best - (1 - reliability) / 2, reliability)
         caps = np.where(hopeless, np.minimum(caps, self.present), caps)
         high = np.maximum(np.floor(caps), low) + 1
         while (high - low > 1).any():

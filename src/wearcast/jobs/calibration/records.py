@@ -18,7 +18,7 @@ from wearcast.jobs.calibration.columns import headed_as, left_rows, point_column
 from wearcast.jobs.calibration.errors import ErrorReader
 from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.questions import counted, listed, quoted
+from wearcast.tables.questions import counted, listed
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
 from wearcast.tables.schema.events import meaning
@@ -32,6 +32,15 @@ _POINT = ("test point", "point", "cal point", "step", "检定点", "测试点")
 _GROUP = (("model", "型号"), ("group", "family"), ("type", "class", "make", "manufacturer"))
 _REPLACED = ("replaced", "replacement", "更换")
 _REMARKS = ("event", "action", "work", "result", "status", "comment", "remark", "note")
+_ROLES = {
+    "asset": "instrument",
+    "found": "as-found value",
+    "left": "as-left value",
+    "point": "test point",
+    "stage": "mark of as found or as left",
+    "serial": "serial number",
+    "replaced": "record of replacements",
+}
 _YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
 
 
@@ -106,7 +115,7 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
         "row": table.rows,
     }
     frame = pd.DataFrame({k: np.broadcast_to(v, found.shape).ravel() for k, v in columns.items()})
-    notes = [*table.notes, _assumed(used, options), *naming.notes, *reader.notes]
+    notes = [*table.notes, *_assumed(used, options), *naming.notes, *reader.notes]
     frame = _complete(table, frame, naming.names, notes)
     if "point" not in used and len(points) == 1 and not stages:
         frame, labels = _numbered_points(frame, labels, notes)
@@ -173,7 +182,7 @@ def _replacements(table: Table, given: Any, used: dict[str, str]) -> tuple[BoolA
             for label in labels
         ]
         if ticks or any(said):
-            used["replaced" if "replaced" not in used else column] = column
+            used["replaced" if "replaced" not in used else f"replaced {column}"] = column
             marked |= np.array([*map(bool, said), False])[codes]
     return marked, serial
 
@@ -187,12 +196,16 @@ def _says_replaced(remark: str) -> bool:
     return meaning(remark) == "replacement" and all(meaning(w) == "replacement" for w in rest)
 
 
-def _assumed(used: Mapping[str, str], options: Mapping[str, Any]) -> Note:
+def _assumed(used: Mapping[str, str], options: Mapping[str, Any]) -> list[Note]:
     roles: dict[str, list[str]] = {}
     for role, column in used.items():
         roles.setdefault(role.split()[0], []).append(column)
-    said = [f"{listed(columns, most=3)} as {quoted(role)[1:-1]}" for role, columns in roles.items()]
-    return Note("assumed", f"Took {', '.join(said)}.")
+    said = [
+        f"{listed(columns, most=3)} as the {_ROLES.get(role, role)}"
+        for role, columns in roles.items()
+        if options.get(role) is None
+    ]
+    return [Note("assumed", f"Took {', '.join(said)}.")] if said else []
 
 
 def _complete(
