@@ -26,6 +26,7 @@ CASES = {
     "steady, 2 calibrations": {"rate": 0.15, "calibrations": 2},
     "steady, seldom adjusted": {"rate": 0.15, "adjust_above": 0.5},
     "steady and walking": {"rate": 0.15, "walk": 0.05},
+    "fast and walking, a few bad": {"rate": 0.4, "walk": 0.1, "spread": 0.3, "bad": 0.05},
     "steady, fleets of 10": {"rate": 0.15, "count": 10},
     "random walk": WALK,
     "random walk, alike": WALK | {"walk": 0.25, "spread": 0},

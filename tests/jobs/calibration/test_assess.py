@@ -116,7 +116,8 @@ def test_the_filter_agrees_with_a_dense_gaussian():
     time, found = np.array([0, 1, 1.5, 3, 4]), np.array([0.1, 0.4, 0.2, 0.9, 0.3])
     left = np.array([0, np.nan, 0.05, 0, np.nan])
     sums = drift._filter(np.zeros(5, int), time, found, left)[0]
-    relative, peak = drift._likelihood(sums, np.array([0]), np.array([0.1]), np.zeros(1))
+    means, variances = np.linspace(0.1, 0.3, 11), drift._RATE_SPREADS**2
+    relative, peak = drift._likelihood(sums, np.array([0]), means[None], variances[None])
     # Where adjustments shift the error, taking them out leaves one walk that is read with scatter.
     steps = np.diff(found - np.append(0, np.nan_to_num(left - found).cumsum()[:-1]))
     gaps, scatter = np.diff(time), 2 * np.eye(4) - np.eye(4, k=1) - np.eye(4, k=-1)
@@ -124,7 +125,9 @@ def test_the_filter_agrees_with_a_dense_gaussian():
     for cell in cells[::7]:
         walk = drift._WALKS[drift._KIND[cell]]
         covariance = drift._SCALE[cell] ** 2 * (walk * np.diag(gaps) + (1 - walk) * scatter)
-        covariance += drift._RATE_SPREAD[cell] ** 2 * np.outer(gaps, gaps)
-        expected = multivariate_normal(0.1 * gaps, covariance).logpdf(steps) - 4 * norm.logpdf(0)
+        covariance += variances[drift._RATE[cell]] * np.outer(gaps, gaps)
+        expected = multivariate_normal(means[drift._RATE[cell]] * gaps, covariance).logpdf(
+            steps
+        ) - 4 * norm.logpdf(0)
         assert np.log(relative[0, cell]) + peak[0] == pytest.approx(expected, abs=1e-4)
     assert len(cells) > 50

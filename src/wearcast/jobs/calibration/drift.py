@@ -7,7 +7,7 @@ Errors are in tolerances, and times in the fleet's usual interval.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,22 +20,27 @@ from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 _WALKS = np.array([0.0, 0.0, 0.5, 0.5, 0.99])
 _SHIFTS = np.array([True, False, True, False, True])
 _SCALES = np.geomspace(0.008, 3, 16)
-_RATE_SPREADS = np.array([0.01, 0.05, 0.15, 0.4, 1.2])
-_KIND, _SCALE, _RATE_SPREAD = (
-    axis.ravel() for axis in np.meshgrid(range(5), _SCALES, _RATE_SPREADS, indexing="ij")
+# The normal priors that a rate may have. Those with no centre of their own lie about the group's
+# usual rate. The rest let a fleet's rates gather at some size, with either sign.
+_RATE_CENTRES = np.array([np.nan] * 5 + [0.2, -0.2, 0.45, -0.45, 1.0, -1.0])
+_RATE_SPREADS = np.append([0.01, 0.05, 0.15, 0.5, 1.5], np.abs(_RATE_CENTRES[5:]) / 3)
+_KIND, _SCALE, _RATE = (
+    axis.ravel()
+    for axis in np.meshgrid(range(len(_WALKS)), _SCALES, range(len(_RATE_SPREADS)), indexing="ij")
 )
-_PRIOR = np.array([1, 1, 1, 1, 2])[_KIND] * np.exp(-np.square(np.log(_SCALE / 0.15) / 1.2) / 2)
+_PRIOR = np.exp(-np.square(np.log(_SCALE / 0.15) / 1.2) / 2) * np.array([1, 1, 1, 1, 2])[_KIND]
+_PRIOR *= np.where(np.isnan(_RATE_CENTRES), 3, 1)[_RATE]
 _PRIOR /= _PRIOR.sum()
 _BORROWED = 8.0  # A group's prior counts as this many of its own instruments.
 _UNLIKE = 0.02  # The prior chance that an instrument is like no other in its fleet.
 _CHANGED = 0.02  # The prior chance that it began to behave differently in its latest interval.
-_FEWEST_FOR_A_MEAN, _KEPT, _BATCH = 5, 32, 2000
+_FEWEST_FOR_A_MEAN, _KEPT, _BATCH = 5, 32, 500
 
 
 class FilterSums(NamedTuple):
     """Sums over a series' innovations y and their slopes x by the rate, by series and by kind."""
 
-    count: FloatArray
+    intervals: FloatArray
     log_variance: FloatArray
     xx: FloatArray
     xy: FloatArray
@@ -81,22 +86,25 @@ def learn_drift(
     """`about` has each series' `group` and `point`, the `share` of an instrument that it counts
     as, and whether it is `wanted` in the result. The rest only inform their groups."""
     sums, latest, state = _filter(series, time, found, left)
-    mean, error = _usual_rates(sums, about)
+    mean, spreads = _rate_priors(sums, about)
     batches = np.split(np.arange(len(about)), range(_BATCH, len(about), _BATCH))
-    likelihood, peak = np.empty((len(about), len(_PRIOR)), np.float32), np.empty(len(about))
+    likelihood: Any = np.empty((len(about), len(_PRIOR)), np.float32)
+    peak = np.empty(len(about))
     for at in batches:
-        likelihood[at], peak[at] = _likelihood(sums, at, mean, error)
+        likelihood[at], peak[at] = _likelihood(sums, at, mean, spreads)
     group, share = pd.factorize(about["group"])[0], about["share"].to_numpy(np.float32)
-    counts = _group_counts(likelihood, group, share * (sums.count[:, 0] > 0))
+    counts = _group_counts(likelihood, group, share * (sums.intervals[:, 0] > 0))
     earlier = FilterSums(*(whole - last for whole, last in zip(sums, latest, strict=True)))
     parts = []
     for at in (batch[about["wanted"].to_numpy()[batch]] for batch in batches):
-        prior = _without_own(counts[group[at]], likelihood[at], share[at] * (sums.count[at, 0] > 0))
+        prior = _without_own(
+            counts[group[at]], likelihood[at], share[at] * (sums.intervals[at, 0] > 0)
+        )
         steady = prior * likelihood[at]
-        before, before_peak = _likelihood(earlier, at, mean, error)
-        after, after_peak = _likelihood(latest, at, mean, error)
+        before, before_peak = _likelihood(earlier, at, mean, spreads)
+        after, after_peak = _likelihood(latest, at, mean, spreads)
         odds = np.exp(np.minimum(before_peak + after_peak - peak[at], 50)) * (prior * before).sum(1)
-        changed = (_CHANGED * odds * (sums.count[at, 0] > 1))[:, None] * _PRIOR * after
+        changed = (_CHANGED * odds * (sums.intervals[at, 0] > 1))[:, None] * _PRIOR * after
         cells, weight = _thinned(np.hstack([steady, changed]))
         is_new, cell = np.divmod(cells, len(_PRIOR))
         rows, kind, variance = at[:, None], _KIND[cell], _SCALE[cell] ** 2
@@ -104,8 +112,9 @@ def learn_drift(
             np.where(is_new, b[rows, kind], a[rows, kind])
             for a, b in ((sums.xx, latest.xx), (sums.xy, latest.xy))
         )
-        rate_variance = 1 / (xx / variance + 1 / (_RATE_SPREAD[cell] ** 2 + error[rows]))
-        rate = mean[rows] + rate_variance * (xy - mean[rows] * xx) / variance
+        centre = mean[rows, _RATE[cell]]
+        rate_variance = 1 / (xx / variance + 1 / spreads[rows, _RATE[cell]])
+        rate = centre + rate_variance * (xy - centre * xx) / variance
         level, lag, uncertainty = (each[rows, kind] for each in state)
         scatter, walk = variance * (uncertainty + 1 - _WALKS[kind]), variance * _WALKS[kind]
         chases = np.maximum(_chasing(steady), _chasing(_PRIOR * likelihood[at]))
@@ -152,32 +161,41 @@ def _filter(
     return FilterSums(*sums), FilterSums(*latest), state
 
 
-def _usual_rates(sums: FilterSums, about: pd.DataFrame) -> tuple[FloatArray, FloatArray]:
-    """The median rate at each series' test point in its group, and that median's variance."""
+def _rate_priors(sums: FilterSums, about: pd.DataFrame) -> tuple[FloatArray, FloatArray]:
+    """The mean and variance of each prior of each series' rate. The usual rate is the median at
+    the same test point in the group, and its own uncertainty widens the priors about it."""
     rates = pd.Series(sums.xy[:, -1] / np.where(sums.xx[:, -1] > 0, sums.xx[:, -1], np.nan))
     keys = [about["group"].to_numpy(), about["point"].to_numpy()]
     median, count = (rates.groupby(keys).transform(how) for how in ("median", "count"))
     spread = 1.48 * (rates - median).abs().groupby(keys).transform("median")
     enough = count >= _FEWEST_FOR_A_MEAN
-    return np.where(enough, median, 0), np.where(enough, 1.57 * spread**2 / count.clip(1), 0)
+    usual, error = np.where(enough, [median, 1.57 * spread**2 / count.clip(1)], 0)[..., None]
+    about_usual = np.isnan(_RATE_CENTRES)
+    return np.where(about_usual, usual, _RATE_CENTRES), _RATE_SPREADS**2 + about_usual * error
 
 
 def _likelihood(
-    sums: FilterSums, at: IntArray, mean: FloatArray, error: FloatArray
+    sums: FilterSums, at: IntArray, mean: FloatArray, spreads: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Of each cell over the likeliest one's, with the rate integrated out, and that one's log."""
     count, log_variance, xx, xy, yy = (each[at][..., None, None] for each in sums)
-    usual, variance = mean[at, None, None, None], _SCALES[:, None] ** 2
-    spread = (_RATE_SPREADS**2 + error[at, None, None, None]).astype(np.float32)
-    misfit = (
-        count * np.log(variance) + log_variance + (yy - usual * (2 * xy - usual * xx)) / variance
+    own, variance = xy / np.where(xx > 0, xx, 1), _SCALES[:, None] ** 2
+    misfit = count * np.log(variance) + log_variance + (yy - own * xy) / variance
+    floor = misfit.min(axis=(1, 2, 3), keepdims=True)
+    misfit, precision, miss, spread = (
+        each.astype(np.float32)
+        for each in (
+            misfit - floor,
+            xx / variance,
+            own - mean[at, None, None],
+            spreads[at, None, None],
+        )
     )
-    shrinkage = 1 + spread * (xx / variance)
-    logs = misfit - ((xy - usual * xx) / variance) ** 2 * (spread / shrinkage)
-    logs = (logs + np.log(shrinkage.astype(np.float32))).reshape(len(at), len(_PRIOR))
+    shrinkage = 1 + spread * precision
+    logs = (misfit + miss**2 * precision / shrinkage + np.log(shrinkage)).reshape(-1, len(_PRIOR))
     least = logs.min(axis=1)
     # A floor keeps the products clear of subnormal numbers, which are very slow.
-    return np.exp(np.maximum((least[:, None] - logs) / 2, -40).astype(np.float32)), -least / 2
+    return np.exp(np.maximum((least[:, None] - logs) / 2, -40)), -(least + floor.ravel()) / 2
 
 
 def _group_counts(likelihood: FloatArray, group: IntArray, share: FloatArray) -> FloatArray:
@@ -219,5 +237,7 @@ def _thinned(weights: FloatArray) -> tuple[IntArray, FloatArray]:
 
 def _chasing(weights: FloatArray) -> FloatArray:
     """The share of the cells with scatter, which adjustments copy, and hardly any drift."""
-    cells: BoolArray = (_KIND == 0) & (_RATE_SPREAD < _SCALE)
+    cells: BoolArray = (_KIND == 0) & (
+        (np.nan_to_num(np.abs(_RATE_CENTRES)) + _RATE_SPREADS)[_RATE] < _SCALE
+    )
     return weights[:, cells].sum(axis=1) / weights.sum(axis=1)

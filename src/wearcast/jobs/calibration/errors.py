@@ -48,8 +48,8 @@ class ErrorReader:
         column = self.points[0].found
         return "%" if in_percent(self.table, column) else self.table.units.get(column, "")
 
-    def read(self) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray | None]:
-        """The as-found and as-left errors, the tolerances, and any nominal values."""
+    def read(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The as-found and as-left errors, and the tolerances."""
         found = np.array([self._values(each.found, "found") for each in self.points])
         left = np.array([self._values(each.left, "left") for each in self.points])
         if not np.isfinite(found).any():
@@ -67,7 +67,7 @@ class ErrorReader:
                 "the units of `tolerance`.",
                 "nominal",
             )
-        return found, left, tolerance, nominal
+        return found, left, tolerance
 
     def _values(self, column: str | None, option: str) -> FloatArray:
         if column is None:
@@ -92,6 +92,7 @@ class ErrorReader:
             return None, np.nan
         columns = [c for c in self._free() if table.kinds[c] == "numbers"]
         columns = [c for c in columns if words.holds(c, NOMINAL)]
+        candidates: list[tuple[tuple[str, ...], FloatArray]]
         candidates = [((column,), table.numbers(column)[None]) for column in columns]
         if len(self.points) > 1:
             own = {label_of(column): column for column in columns}

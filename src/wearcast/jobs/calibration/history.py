@@ -45,10 +45,10 @@ def calibrations(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _worst(values: FloatArray, codes: np.ndarray, count: int) -> FloatArray:
-    low, high = np.full((2, count), np.nan)
+    low, high = np.full(count, np.nan), np.full(count, np.nan)
     np.fmin.at(low, codes, values)
     np.fmax.at(high, codes, values)
-    return np.where(high >= -low, high, low)
+    return np.where(high + low >= 0, high, low)
 
 
 def instrument_history(visits: pd.DataFrame) -> pd.DataFrame:

@@ -88,15 +88,16 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
         if column := headed_as(table, options.get(role), role, phrases, used.values()):
             used[role] = column
     reader = ErrorReader(table, options, points, naming.codes, used)
-    found, left, tolerance, nominal = reader.read()
+    found, left, tolerance = reader.read()
     if stages:
         found, left = np.where(stages[1], np.nan, found), np.where(stages[1], found, left)
     replaced, serial = _replacements(table, options.get("replaced"), used)
 
     group, groups = table.labels(used["group"]) if "group" in used else (0 * naming.codes, [None])
+    labels: list[Hashable]
     if len(points) > 1:
         point, labels = np.arange(len(points))[:, None], [each.label for each in points]
-    elif column := used.get("point") or (nominal is not None and used.get("nominal")):
+    elif column := used.get("point") or used.get("nominal"):
         point, labels = table.labels(column)
     else:
         point, labels = 0 * naming.codes, [""]
