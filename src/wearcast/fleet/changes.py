@@ -111,7 +111,7 @@ def compare(
     missed = ~read & (np.where(known, was.due, after.due) <= today) & read.any()
     rates = jumps.reindex(pd.Index(names, dtype=object)).to_numpy(float).T
     dates, nothing = [times(one.due) for one in (was, after)], np.full(len(names), None)
-    kinds: list[tuple[str, Any, Any, Any, str]] = [
+    kinds: list[tuple[Any, ...]] = [
         (PAST_LIMIT, spent, was.reading, after.reading, "reading"),
         (OVERDUE, overdue, *dates, due),
         (RATE_JUMP, np.isfinite(rates[1]), *rates, rate),

@@ -91,7 +91,7 @@ def test_failures_are_counted_by_location(result):
 @pytest.mark.parametrize("names", ["EW", "XY", "NESW"])
 def test_points_are_not_taken_for_the_factors_of_the_pipe_formula(assessed, names):
     table = register(**dict.fromkeys(names[:-1], (0.5, 0.5, 0.5)), **{names[-1]: [0.5, 0.46, 0.4]})
-    [row] = assessed(table | {"Design P (bar)": 40}).table.itertuples()
+    [row] = assessed(table | {"Design P (bar)": 40, "t-min (mm)": 0.1}).table.itertuples()
     assert (row.point, row.points) == (names[-1], len(names))
 
 

@@ -160,5 +160,17 @@ JOB = Job(
     },
     preview="wearcast.jobs.thickness.assess:locations_in",
     alarms=True,
-    clues=("thickness", "wall", "cml", "tml", "t min", "tmin", "circuit", "nominal"),
+    clues=(
+        "thickness",
+        "wall",
+        "cml",
+        "tml",
+        "t min",
+        "tmin",
+        "circuit",
+        "nominal",
+        "壁厚",
+        "测厚",
+        "wanddicke",
+    ),
 )

@@ -232,7 +232,7 @@ def _timeline(result: ThicknessResult, lives: Lives) -> Chart:
     names = rows["asset"].tolist()
     points = rows.assign(asset=[result.governing[name] for name in names])
     due = Pen(draw.RED, 13, marker="bar")
-    turnaround = [] if result.turnaround is None else result.turnaround
+    turnaround: Any = [] if result.turnaround is None else result.turnaround
     dates = [
         draw.dots(clock.numbers(rows["due_date"]), range(len(rows)), due, "due"),
         draw.upright(result.today, label="today" if lives.as_of is None else "as of"),
