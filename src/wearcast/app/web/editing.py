@@ -128,6 +128,9 @@ def _likely_job(draft: Draft) -> str:
         return sum(any(words.holds(header, (one,)) for header in headers) for one in phrases)
 
     best = max(jobs, key=clues)
-    # One word, such as "sensor", may be chance. It counts if that job lacks at most a limit.
-    problem = Preview.of(replace(draft, job_name=best)).problem if clues(best) == 1 else None
-    return draft.job_name if problem and problem.option not in ("above", "below") else best
+    # One word, such as "sensor", may be chance. It counts if all that job lacks is a figure.
+    if clues(best) == 1 and (problem := Preview.of(replace(draft, job_name=best)).problem):
+        wanted = jobs[best].options.get(problem.option or "")
+        if not wanted or not wanted.kind & (Kind.NUMBER | Kind.PAIRS):
+            return draft.job_name
+    return best
