@@ -11,6 +11,7 @@ from wearcast.core.units import convert, factor, quantity_of
         ("mm", 1e-3, "µm|μm|um|Microns|10^-3 mm"),
         ("mm", 0.0254, "mil|MILS|thou"),
         ("mm/yr", 0.0254, "mpy|mils per year|mil/a|mil y-1"),
+        ("in", 1e-3, "0.001 in|1/1000 in"),
         ("days", 1 / 24, "h|Hours|hr|小时"),
         ("MPa", 6.894757, "ksi|KSI|10^3 psi"),
         ("bar", 10, "MPa|mpa|N/mm²|N/mm^2"),

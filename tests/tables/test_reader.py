@@ -135,6 +135,7 @@ def test_two_header_rows_tell_equal_names_apart(write):
     "text",
     [
         "Date,Time,x\nM/D/Y,hh:mm:ss,mm\n1/5/2024,1:30:00 PM,1\n1/6/2024,12:00:00 AM,2\n",
+        "Date;Time;x\n2024-01-05;13.30.00;1\n2024-01-06;00.00.00;2\n",
         "Date,x\n45296.5625,1\n45297,2\n",
         "Year,Month,Day,Time,x\n2024,1,5,13:30,1\n2024,1,6,0:00,2\n",
         "日期,x\n2024年1月5日 下午1:30,1\n2024年1月6日,2\n",

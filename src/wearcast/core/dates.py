@@ -38,6 +38,7 @@ _ZONES |= {"jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "
 _ZONES |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "akst": -9, "akdt": -8}
 # These name several zones each, so they only give the hours ahead of local standard time.
 _LOCAL = {"cst": 0, "cdt": 1, "ast": 0, "adt": 1, "ist": 0, "gst": 0, "acst": 0, "acdt": 1}
+_LOCAL |= dict.fromkeys(("uhr", "hrs", "lst", "wib", "ict", "myt", "pht", "pkt", "wat", "art"), 0)
 _NAME, _DAY, _YEAR = "(?P<name>[a-zäéû]{3,9})", "(?P<day>00?)(?:st|nd|rd|th)?", "(?P<year>0000|00)"
 _HALF = r" ?(?P<half>[ap])?(?(half)\.? ?m\.?)"
 _CLOCK = (
@@ -47,11 +48,12 @@ _CLOCK = (
 # After a date, a time needs no colons to be known: 18.00.00, 18-00, 18h00, 180000 and 6 pm.
 _TIME = (
     r"(?P<noon>[上下]午)? ?(?P<hour>00|0(?!0))(?:[:.h时_-]?(?P<minute>00)分?"
-    r"(?:[:.m_-]?(?P<second>00)[秒s]?(?:[.,:](?P<fraction>0{1,9}))?)?|[h时]|(?= ?[ap]))" + _HALF
+    r"(?:[:.m_-]?(?P<second>00)[秒s]?(?:[.,:](?P<fraction>0{1,9}))?)?|[h时]|(?= ?[ap])|(?<=t00))"
+    + _HALF
 )
 _ZONE = (
     r" ?\(?(?:(?:utc|gmt)? ?(?P<sign>[+-])(?P<ahead>00?)(?::?(?P<extra>00))?)? ?"
-    r"(?P<zone>z|[a-z]{3,4})?\)?(?:\[[a-z_/]+\])?"
+    r"(?P<zone>z|[a-z]{3,4}\b(?!/))?\)?(?:\[[a-z_/]+\]|[a-z]+/[a-z_/]+)?"
 )
 _DATES = {
     "year-month-day": r"(?P<year>0000|00(?=年)) ?[-/._年 ] ?(?P<month>00?) ?[-/._月 ] ?"
@@ -69,7 +71,7 @@ _DATES = {
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _WEEKDAY = rf"(?:(?:{'|'.join(_WEEKDAYS)})[a-z]*\.?,? |dt#)?"
 _OPENINGS = ("0", "dt#", "上午", "下午", *_WEEKDAYS, *_MONTHS)
-_THEN_TIME = rf"(?:(?:[t_:-]|,? (?:[-@] |at )?|(?<=日)){_TIME}{_ZONE})?"
+_THEN_TIME = rf"(?:(?:[t_:;-]|,? (?:[-@] |at )?|(?<=日)){_TIME}{_ZONE})?"
 _PATTERNS = [
     *((style, _WEEKDAY + date + _THEN_TIME) for style, date in _DATES.items()),
     ("clock", rf"(?:(?P<days>0{{1,5}})(?:\.(?=00:00:)| ?d(?:ays?)?,? ?))?{_CLOCK}"),

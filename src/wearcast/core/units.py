@@ -11,6 +11,8 @@ from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from wearcast.core.errors import InputError
 
 DAYS_PER_YEAR = 365.25
@@ -34,6 +36,7 @@ _BASES = ("m", "kg", "s", "K", "A", "cycles")
 _DEFINITIONS = f"""
 m metre metres meter meters 米 = m
 mm millimetre millimetres millimeter millimeters 毫米 = 1e-3 m
+dm = 0.1 m
 cm centimetre centimetres centimeter centimeters 厘米 = 1e-2 m
 μm um micron microns micrometre micrometres micrometer micrometers 微米 = 1e-6 m
 nm nanometre nanometres nanometer nanometers = 1e-9 m
@@ -44,6 +47,7 @@ mil mils thou = 1e-3 in
 ft foot feet = 12 in
 yd yard yards = 3 ft
 mi mile miles = 5280 ft
+Å angstrom angstroms = 1e-10 m
 seconds second s sec secs 秒 = s
 milliseconds ms = 1e-3 s
 minutes minute min mins 分钟 = 60 s
@@ -149,6 +153,8 @@ _IDIOMS = {
 }
 # "×10^4" is left out: authors use it both for "times 10^4" and for "was multiplied by 10^4".
 _SCALE = re.compile(r"(?:(?:[x×*] ?)?(?:10\^?|1?e)\(?(-\d\d?)\)?|(?:10\^|1e)(\d))[ *·]*", re.I)
+# As in 1/32 in, 0.001 in and 1000 h.
+_MULTIPLE = re.compile(r"(?:1/([1-9]\d*)|(0?\.0*1|10{3,})) ?(?=[^\d\s/.])")
 _TERM = re.compile(r"[\s.·⋅*_()-]*(?:(/)|([^\s\d/.·⋅*_()^-]+)(?:\^?(-?[1-3])(?!\d))?|$)")
 
 
@@ -197,6 +203,8 @@ def unit_of(label: str) -> Unit | None:
         return unit
     if power := _SCALE.match(text):
         text, scale = text[power.end() :], 10.0 ** int(power[1] or power[2])
+    elif part := _MULTIPLE.match(text):
+        text, scale = text[part.end() :], 1 / int(part[1]) if part[1] else float(part[2])
     for idiom, meaning in _IDIOMS.items():
         text = re.sub(idiom, meaning, text, flags=re.I)
     unit = _product(text.lower() if text.isupper() else text, _symbols())
@@ -238,7 +246,8 @@ def convert(values: Any, unit: str, wanted: str, what: str = "", option: str | N
     """Readings in `unit` as readings in `wanted`. Unlike `factor`, it allows for the zeros of
     temperature scales, and of gauge and absolute pressures."""
     pair = _pair(unit, wanted)
-    return values * factor(unit, wanted, what, option) + (_shift(*pair) if pair else 0.0)
+    scaled = values * factor(unit, wanted, what, option)
+    return np.round(scaled + _shift(*pair), 9) if pair and _shift(*pair) else scaled
 
 
 def _pair(unit: str, other: str) -> tuple[Unit, Unit] | None:

@@ -195,8 +195,6 @@ class Table:
 
     def _time_cells(self, column: str, option: str | None) -> pd.Series:
         cells, kind = self.frame[column], self.kinds[column]
-        if isinstance(cells.dtype, pd.PeriodDtype):
-            return cells.dt.to_timestamp()
         if not is_text(cells):
             return cells
         if kind not in DATA:
@@ -205,7 +203,7 @@ class Table:
 
     def _parsed(self, column: str, kind: Kind) -> Parsed:
         unit = self.units.get(column, "")
-        return parse(self.frame[column], kind, self.stated, self.form.decimal, unit)
+        return parse(self.frame[column], kind, self.stated, self.form.decimal, unit, column)
 
     def _checked(self, column: str, kind: Kind, option: str | None) -> Parsed:
         parsed = self._parsed(column, kind)

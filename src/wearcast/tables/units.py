@@ -13,6 +13,13 @@ _UNCONVERTED = re.compile(
     r"[kmμunc]?(g|l|s|v|w|j|a|n|hz|ah|wh|mol|ohm|ω)|mk|°|deg|pp[mb]w|ntu|rpm|db|oz|rh"
     r"|yy|yyyy|dd|hh|ss"
 )
+_LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT
+_QUALIFIERS = (
+    *("structural", "struct", "calc", "calculated", "computed", "governing", "code", "used", "new"),
+    *("old", "min", "max", "low", "high", "lower", "upper", "alert", "alarm", "trip", "warning"),
+    *("default", "manual", "assumed", "estimated", "actual", "revised", "spec", "top", "bottom"),
+    *("shell", "head", "pipe", "hoop", "final", "optional", "corroded", "absolute", "relative"),
+)
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\]]*)\]|\((.*)\)|【(.*)】)")
 _TRAILING = re.compile(r"(.+?)(?:\s+in\s+|\s*[,/]\s*|[\s_])([^\s_,]+)")
 
@@ -32,10 +39,10 @@ def is_unit(text: str) -> bool:
     if len(symbols) > 1 and quantity_of(text):
         return True
     known = [bool(unit_of(symbol) or _UNCONVERTED.fullmatch(symbol)) for symbol in symbols]
-    if "/" in folded and sum(known) > max(len(known) / 2, 1):
+    if "/" in folded and ":" not in folded and sum(known) > max(len(known) / 2, 1):
         return True
     if re.search(r"\d\d|[a-z] ?-?[014-9]$", folded.replace("^-1", "")):
-        return bool(re.match(r"[x×]? ?10\D", folded) and unit_of(text))
+        return bool(re.match(r"[x×]? ?10\D|1/|0?\.0", folded) and unit_of(text))
     return bool(known) and all(known)
 
 
@@ -51,7 +58,11 @@ def split_unit(header: str) -> tuple[str, str]:
     header = header.replace("（", "(").replace("）", ")")
     if match := _BRACKETED.fullmatch(header):
         name, unit = match[1], (match[2] or match[3] or match[4] or "").strip()
-        if name and not means_minimum(name, unit) and (match[2] is not None or is_unit(unit)):
+        if (
+            name
+            and not means_minimum(name, unit)
+            and (match[2] is not None or is_unit(unit) or _may_be_unit(name, unit))
+        ):
             return name, "" if unit == "-" else unit
     if (match := _TRAILING.fullmatch(header)) and _ends_in_unit(match[1], match[2]):
         return match[1], match[2]
@@ -73,6 +84,12 @@ def time_unit(header: str, unit: str) -> str:
 
 def _time_unit(label: str) -> str:
     return next((name for name in _TIME_UNITS if same_unit(label, name)), "")
+
+
+def _may_be_unit(name: str, text: str) -> bool:
+    """Whether an unknown word after a limit's name may be its unit, and must be asked about."""
+    known = words.holds(text, _QUALIFIERS + _LIMITS + words.NOMINAL + words.WEAR + words.CONDITION)
+    return words.holds(name, _LIMITS) and text.isalpha() and text.islower() and not known
 
 
 def _is_symbol_of(text: str, quantity: str) -> bool:

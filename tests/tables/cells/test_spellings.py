@@ -123,6 +123,13 @@ def test_one_option_settles_a_comma_before_three_digits(cells):
     assert as_commas.tolist() == [float(cell.replace(",", ".")) for cell in cells]
 
 
+def test_a_decimal_point_elsewhere_does_not_make_a_wall_thousands_thick():
+    text = 'Hours,Wall,t_min\n"1,000","5,985",3.5\n"2,000","5,912",3.5\n'
+    assert load(io.StringIO(text)).numbers("Hours")[0] == 1000
+    with pytest.raises(InputError, match="`decimal`"):
+        load(io.StringIO(text)).numbers("Wall")
+
+
 def test_cells_that_name_their_units_are_converted():
     for header, cells in (("Wall", ["0.25 in", "6 mm", "5 mm"]), ("Wall (mm)", ['0.25""', 6, 5])):
         table = column(header, cells)

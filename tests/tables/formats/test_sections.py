@@ -67,14 +67,31 @@ def test_a_column_that_may_have_been_renamed_is_asked_about():
         load(as_csv([*rows, ["CML", "Year", "Thk"], ["A", 2003, 7.1]]))
 
 
-def test_a_loggers_block_of_names_units_and_statistics():
+def test_rows_above_a_header_that_shares_one_name_are_not_lost():
+    rows = [["Year", "Wall"], [2001, 7.5], [2002, 7.2], ["Year", "Thk", "Temp"]]
+    with pytest.raises(InputError, match='with "Thk" and without "Wall"'):
+        load(as_csv([*rows, *([2003 + at, 7.1, 20 + at] for at in range(9))]))
+
+
+def test_pages_of_one_table_are_joined_and_tables_under_other_titles_are_not():
+    def pages(*titles):
+        table = [["CML", "Year", "Wall"], ["A", 2001, 7.5], ["A", 2002, 7.2], []]
+        return as_csv([row for title in titles for row in ([title], *table)])
+
+    assert len(load(pages("UT, page 1 of 2", "UT, page 2 of 2")).rows) == 4
+    with pytest.raises(InputError, match='row 6: "Line 2" heads another table'):
+        load(pages("Line 1", "Line 2"))
+
+
+@pytest.mark.parametrize("units", [["Volts", "mm"], ["arb", "counts"]])
+def test_a_loggers_block_of_names_units_and_statistics(units):
     rows = [
         ["TOA5", "Rig", "CR1000X", "1", "CR1000X.Std.03.02", "CPU:rig.CR1X", "2", "Daily"],
         ["TIMESTAMP", "RECORD", "BattV_Min", "Thickness_Avg"],
-        ["TS", "RN", "Volts", "mm"],
+        ["TS", "RN", *units],
         ["", "", "Min", "Avg"],
         *([f"2024-01-0{day} 00:00:00", day, 12.5, 9 - day / 8] for day in range(1, 6)),
     ]
     table = load(as_csv(rows))
     assert list(table.frame) == rows[1] and len(table.rows) == 5
-    assert table.units == {"BattV_Min": "Volts", "Thickness_Avg": "mm"}
+    assert table.units == dict(zip(rows[1][2:], units, strict=True))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from wearcast.core.dates import from_numbers
 from wearcast.core.notes import Note
+from wearcast.core.units import same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.dates import from_parts, parse_dates, parse_durations
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind, column_kind
@@ -18,6 +19,7 @@ from wearcast.tables.cells.text import Conventions, Parsed, as_text, distinct, i
 from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.units import split_unit
 
+_DOTTED_TIME = re.compile(r"([01]?\d|2[0-4])\.[0-5]\d\.[0-5]\d")
 _DIGITS = re.compile(r"\d*[.,]?\d*")
 
 
@@ -42,13 +44,22 @@ class Typed:
 
 
 def parse(
-    cells: pd.Series, kind: Kind, stated: Conventions, mark: str | None = None, unit: str = ""
+    cells: pd.Series,
+    kind: Kind,
+    stated: Conventions,
+    mark: str | None = None,
+    unit: str = "",
+    name: str = "",
 ) -> Parsed:
     if kind == "dates":
         return parse_dates(cells, stated)
     if kind == "durations":
         return parse_durations(cells.map(_as_clock))
-    return parse_numbers(cells, stated, mark, unit)
+    # No wall is a thousand millimetres or inches thick.
+    wall = words.holds(name, words.WALL) and not any(
+        same_unit(unit, u) for u in ("um", "nm", "mil")
+    )
+    return parse_numbers(cells, stated, mark, unit, 999 if wall else np.inf)
 
 
 def give_types(
@@ -66,11 +77,13 @@ def give_types(
         if not is_text(cells):
             continue
         kind, unit = _likely_kind(name, cells, typed.kinds[name], stated), units.get(name, "")
+        if kind == "dates" and _holds_dotted_times(name, cells, typed.kinds):
+            kind = "durations"
         if kind in DATA and _holds_names(name, cells, kind, from_file):
             kind = "text"
         elif kind in DATA:
             own = _with_header_order(stated, f"{name} {unit}")
-            parsed[name] = parse(cells, kind, own, mark, unit)
+            parsed[name] = parse(cells, kind, own, mark, unit, name)
         typed.kinds[name] = kind
     orders = {found.dayfirst for found in parsed.values() if not found.doubt} - {None}
     for name, found in parsed.items():
@@ -98,8 +111,18 @@ def _likely_kind(name: str, cells: pd.Series, kind: Kind, stated: Conventions) -
     return kind
 
 
+def _holds_dotted_times(name: str, cells: pd.Series, kinds: Mapping[str, Kind]) -> bool:
+    """Whether 10.05.00 is a time of day: under "Time", beside a column that has the dates."""
+    dated = any(kind == "dates" and words.holds(other, words.DATE) for other, kind in kinds.items())
+    if not dated or words.holds(name, words.DATE) or not words.holds(name, words.TIME):
+        return False
+    return all(_DOTTED_TIME.fullmatch(text) for text in map(as_text, distinct(cells)[1]) if text)
+
+
 def _as_clock(cell: object) -> object:
-    """A workbook's span of over a day, which Python would print as "1 day, 2:00:00"."""
+    """A time written with points, or a workbook's span, as hours:minutes:seconds."""
+    if isinstance(cell, str) and _DOTTED_TIME.fullmatch(cell.strip()):
+        return cell.replace(".", ":")
     if not hasattr(cell, "total_seconds") or pd.isna(cell):
         return cell
     minutes, seconds = divmod(cell.total_seconds(), 60)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from math import isnan, nan
+from math import inf, isnan, nan
 from numbers import Number
 from typing import Any
 
@@ -73,12 +73,21 @@ def is_bound(cell: Any) -> bool:
 
 
 def parse_numbers(
-    cells: pd.Series, stated: Conventions, mark: str | None = None, unit: str = ""
+    cells: pd.Series,
+    stated: Conventions,
+    mark: str | None = None,
+    unit: str = "",
+    most: float = inf,
 ) -> Parsed:
-    """A column as floats. `mark` is the file's decimal mark, and `unit` the header's."""
+    """A column as floats. `mark` is the file's decimal mark, and `unit` the header's.
+
+    A cell such as 5,985 is in doubt if reading it as thousands gives more than `most`.
+    """
     codes, found = distinct(cells)
     points, commas, units = zip(*map(readings, found), strict=True)
-    values, mark, doubt, assumed = _settled(found, np.array(points), np.array(commas), stated, mark)
+    values, mark, doubt, assumed = _settled(
+        found, np.array(points), np.array(commas), stated, mark, most
+    )
     unread = np.flatnonzero(np.isnan(values))
     texts = [folded(str(found[at])) for at in unread]
     bad, skipped = np.zeros((2, len(found)), bool)
@@ -128,7 +137,12 @@ def _are_thousands(cells: list[Any], separator: str) -> bool:
 
 
 def _settled(
-    cells: list[Any], point: FloatArray, comma: FloatArray, stated: Conventions, mark: str | None
+    cells: list[Any],
+    point: FloatArray,
+    comma: FloatArray,
+    stated: Conventions,
+    mark: str | None,
+    most: float,
 ) -> tuple[FloatArray, str, str, str]:
     """The values, the decimal mark, any doubt, and what was assumed.
 
@@ -153,8 +167,8 @@ def _settled(
         return values, mark, "", "both points and commas were read as decimal marks." * both
     at, sure = grouped[0], np.abs(values[~twofold & ~np.isnan(values)])
     # 5,985 among 6.1 and 6.0 is more likely a slip of the hand than a thousandfold jump.
-    out_of_line = len(sure) and np.abs(values[grouped]).min() > _FAR_APART**2 * sure.max()
-    if len(marks) != 1 or out_of_line:
+    most = _FAR_APART**2 * sure.max() if len(sure) else most
+    if len(marks) != 1 or np.abs(values[grouped]).min() > most:
         return values, mark, f"{quoted(cells[at])} may be {point[at]:g} or {comma[at]:g}.", ""
     return values, mark, "", f"{quoted(cells[at])} was read as {values[at]:g}."
 

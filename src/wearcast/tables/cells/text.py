@@ -35,12 +35,14 @@ NO_READING = NO_NAME | {
 # These also say that there is no reading, but only in a column of numbers or dates.
 _STATES = re.compile(
     r"\[-?\d+\] \D.*|(bad|uncertain)([ _:(-].*|[a-z]{6,})?|err(or)?|invalid|off-?line|stale"
+    r"|time ?out|unknown|calc off|wrong type|(dcs|io|i/o|input|sensor) fail(ed|ure)|snapfix"
+    r"|(good-)?no[ _]?(data|sample|result)|access ?denied|comm_?fail(ure)?|future data unsupported"
     r"|doubtful|questionable|no good data.*|resize to show all values|[?*#_.-]+|-?1\.#(qnan|ind)0*"
 )
 # A gauge gave no number because the value was beyond its range, which may be beyond a limit too.
 OFF_SCALE = re.compile(
     r"[+-]?(over|under|out of)[ _-]?(range|rng|flow|load)|inp outrange|calc overflw|overflow_st"
-    r"|(over|under) [ul]cl|[+-]over"
+    r"|(over|under) [ul]cl|[+-]over|burnout|-?1\.#inf0*"
 )
 # Stands for a workbook's formula that has no stored result.
 UNCALCULATED = "#UNCALCULATED!"

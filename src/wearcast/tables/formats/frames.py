@@ -18,7 +18,7 @@ def as_pandas(source: Any) -> pd.DataFrame:
         source = source.to_frame("value" if source.name is None else source.name)
     elif not isinstance(source, pd.DataFrame):
         source = pd.DataFrame(source) if isinstance(source, Mapping | list) else _foreign(source)
-    source = _without_arrow_types(source)
+    source = _with_plain_types(source)
     index = source.index
     if any(name is not None for name in index.names) or index.dtype.kind in "MmO":
         unnamed = "time" if index.dtype.kind in "Mm" else "index"
@@ -53,19 +53,22 @@ def read_parquet(data: bytes, name: str) -> pd.DataFrame:
         raise InputError(message) from error
 
 
-def _without_arrow_types(frame: pd.DataFrame) -> pd.DataFrame:
-    """Arrow's dates, durations and nested types as those that the rest of the reader knows."""
-    places = [at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.ArrowDtype)]
-    if isinstance(frame.index.dtype, pd.ArrowDtype):
-        frame = frame.set_axis(pd.Index(_from_arrow(frame.index), name=frame.index.name))
+def _with_plain_types(frame: pd.DataFrame) -> pd.DataFrame:
+    """Arrow's types, and periods, as the types that the rest of the reader knows."""
+    other = pd.ArrowDtype | pd.PeriodDtype
+    places = [at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, other)]
+    if isinstance(frame.index.dtype, other):
+        frame = frame.set_axis(pd.Index(_plain(frame.index), name=frame.index.name))
     if places:
         frame = frame.copy(deep=False)
     for at in places:
-        frame.isetitem(at, _from_arrow(frame.iloc[:, at]))
+        frame.isetitem(at, _plain(frame.iloc[:, at]))
     return frame
 
 
-def _from_arrow(cells: Any) -> Any:
+def _plain(cells: Any) -> Any:
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return cells.array.to_timestamp()
     return cells.array.__arrow_array__().to_pandas(date_as_object=False).array
 
 
@@ -88,7 +91,7 @@ def _foreign(source: Any) -> pd.DataFrame:
         if zone := getattr(dtype, "time_zone", None):
             utc = frame[name].dt.convert_time_zone("UTC").dt.replace_time_zone(None)
             columns[name] = pd.DatetimeIndex(utc.to_numpy(), tz="UTC").tz_convert(zone)
-        elif dtype.is_nested():
+        elif dtype.is_nested() or dtype in (narwhals.Int128, narwhals.UInt128):
             columns[name] = pd.Series(frame[name].to_list(), dtype=object)
         else:
             columns[name] = frame[name].to_numpy()

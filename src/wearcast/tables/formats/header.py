@@ -64,14 +64,16 @@ def label_key(label: str) -> str:
 def _end_of_first_section(texts: list[list[str]], kinds: np.ndarray, header: Header) -> int | None:
     """The second row of the header's labels, if data stands between it and the first."""
     keys = {label_key(label) for label in header.labels} - {""}
-    alike = [
-        at
-        for at, row in enumerate(texts[: header.start])
-        if len(keys & set(map(label_key, row))) >= max(2, sum(map(bool, row)) / 2)
-    ]
-    if len(alike) > 1 and np.isin(kinds[alike[0] + 1 : alike[1]], DATA).any():
-        return min(alike[1], header.start - 1)
-    return None
+    alike = []
+    for at, row in enumerate(texts[: header.start]):
+        shared, filled = len(keys & set(map(label_key, row))), sum(map(bool, row))
+        words_only = not np.isin(kinds[at], DATA).any()
+        if 2 * shared >= filled > 1 and (shared > 1 or words_only):
+            alike.append(at)
+    if len(alike) < 2:
+        return None
+    between = np.isin(kinds[alike[0] + 1 : alike[1]], DATA).sum(axis=1)
+    return alike[1] if (between > 1).any() or between.sum() > 1 else None
 
 
 def _header(texts: list[list[str]], kinds: np.ndarray) -> Header:
@@ -149,7 +151,8 @@ def _named(texts: list[list[str]], block: list[int], kinds: list[Kind]) -> Heade
         above = ["".join(stack) for stack in zip(*labels, strict=True)]
         if _are_statistics(texts[row], labels[-1]):
             continue
-        if are_units(texts[row], above):
+        logged = row + 1 in block and _are_statistics(texts[row + 1], labels[-1])
+        if are_units(texts[row], above) or (logged and texts[row][0].lower() in _NO_UNIT):
             unit_row = [
                 old or bare_unit(new) for old, new in zip(unit_row, texts[row], strict=True)
             ]
@@ -191,7 +194,12 @@ def are_units(row: list[str], above: list[str]) -> bool:
         text.lower() not in _NO_UNIT and not name for text, name in zip(row, above, strict=True)
     ):
         return False
-    own = [text for text, name in zip(row, above, strict=True) if name]
+    # A logger may repeat a word of the name where there is no unit, as "Time" under "Date&Time".
+    own = [
+        "-" if words.plain(text) in (*words.plain(name).split(), "no") and text != name else text
+        for text, name in zip(row, above, strict=True)
+        if name
+    ]
     said = [text for text in own if text.lower() not in _NO_UNIT]
     known = sum(is_unit(text) or text != _bare(text) for text in said)
     patchy = not all(own) and all(cell_kind(text) == "text" for text in said)

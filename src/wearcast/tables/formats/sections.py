@@ -1,5 +1,7 @@
 """A sheet whose header is written again part-way down, as when exports are pasted together."""
 
+import re
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -10,13 +12,14 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray
 from wearcast.core.errors import InputError
 from wearcast.core.units import same_unit
-from wearcast.tables.cells.kinds import cell_kind
+from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.cells.text import as_text, distinct, is_text
 from wearcast.tables.formats.header import Header, are_units, bare_unit, label_key
 from wearcast.tables.formats.sheet import Sheet
 from wearcast.tables.questions import quoted
 from wearcast.tables.units import split_unit
 
+_PAGE_OR_DATE = re.compile(r"page \d+( ?(of|/) ?\d+)?|\d+[-/.]\d+[-/.]\d+([ t][\d:]{4,})?", re.I)
 # Where each of a section's columns belongs, and the unit that it states.
 Placing = dict[int, tuple[int, str]]
 
@@ -47,6 +50,8 @@ def join_sections(sheet: Sheet, name: str) -> Sheet:
         above = start - 1
         while above >= 0 and not heading[above] and _is_preamble(_texts(grid[above]), header):
             heading[above], above = any(_texts(grid[above])), above - 1
+        if any(header.preamble[: header.first]) and not heading[above + 1 : start].any():
+            _refuse_another_title(_texts(grid[above]), header, f"{name}, row {index[above]}")
         place = f"{name}, row {index[start]}"
         sections.append((slice(body, end), _placing(labels, units, grid[body:end], header, place)))
 
@@ -64,7 +69,8 @@ def join_sections(sheet: Sheet, name: str) -> Sheet:
 
 
 def _repeats_header(sheet: Sheet) -> BoolArray:
-    """The rows in which two or more of the columns' names stand, one of them among numbers."""
+    """The rows with text among the numbers, and with two of the columns' names, or with the name
+    of a column of dates or numbers in that column."""
     header, cells = sheet.header, sheet.cells
     keys = {label_key(name) for name in header.labels if name}
     found = np.zeros(len(cells), bool)
@@ -77,7 +83,10 @@ def _repeats_header(sheet: Sheet) -> BoolArray:
     named = np.zeros(found.sum(), int)
     for at in cells:
         codes, own = distinct(cells[at][found])
-        named += np.array([label_key(as_text(cell)) in keys for cell in own])[codes]
+        typed = at < len(header.labels) and header.kinds[at] in DATA
+        weights = dict.fromkeys(keys, 1) | ({label_key(header.labels[at]): 2} if typed else {})
+        weights[""] = 0
+        named += np.array([weights.get(label_key(as_text(c)), 0) for c in own])[codes]
     found[found] = named > 1
     return found
 
@@ -88,7 +97,22 @@ def _texts(row: Any) -> list[str]:
 
 def _is_preamble(row: list[str], header: Header) -> bool:
     """Whether the row is empty, or is one of the titles and header rows at the top."""
-    return not any(row) or tuple(filter(None, row)) in header.preamble
+    return not any(row) or _undated(row) in map(_undated, header.preamble)
+
+
+def _undated(row: Iterable[str]) -> str:
+    """A title without what differs between the pages, or the days, of one export."""
+    return _PAGE_OR_DATE.sub("", " ".join(filter(None, row)))
+
+
+def _refuse_another_title(row: list[str], header: Header, place: str) -> None:
+    """Tables under different titles may be of different assets, so they are not joined."""
+    if sum(map(bool, row)) == 1 and "text" in map(cell_kind, row):
+        first = next(filter(None, header.preamble))[0]
+        raise InputError(
+            f"{place}: {quoted(max(row))} heads another table than {quoted(first)} does. Put the "
+            "titles in a column of their own, or delete them if the tables are one."
+        )
 
 
 def _is_heading(row: list[str], header: Header, labels: list[str]) -> bool:
