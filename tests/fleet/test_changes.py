@@ -4,7 +4,6 @@ import pytest
 
 from wearcast import InputError, assess
 from wearcast.core.gauge import last_place
-from wearcast.fleet.changes import assessment_changes
 from wearcast.fleet.rate_jumps import rate_jumps
 
 
@@ -17,7 +16,7 @@ def fleet(count=30, readings=12, seed=0, sign=1, noise=0.05):
 
 
 def changes(table, since=9.0, **options):
-    return assessment_changes(assess(table, **options), since)
+    return assess(table, since=since, **options).changes
 
 
 def jumps(table, since=9.0, **options):
