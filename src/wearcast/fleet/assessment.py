@@ -12,6 +12,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.source import cited
 from wearcast.evaluation.track_record import TrackRecord, track_record
 from wearcast.fleet import scenarios
 from wearcast.fleet.changes import no_changes
@@ -45,7 +46,7 @@ class Assessment(FleetForecast, Displayed):
         notes = [*self.register.notes, *driver_notes(self.cases)]
         for name, case in self.cases.items():
             notes += [*case.history.notes, *self.verdicts[name].notes]
-        return notes
+        return cited(notes, self.register.sources)
 
     @cached_property
     def track_record(self) -> TrackRecord:

@@ -79,7 +79,8 @@ def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) 
         status = "degrading" if trend and known in (0, trend) else "no_trend"
         if side and trend * known < 0 and worsening < 0.5:
             status, notes = "moving_away", (*notes, _moving_away(asset, last, trend))
-    if len(asset.signal) > 2 and asset.signal.span and worsening >= _LIKELY:
+    burst = any(note.kind == "burst" for note in case.history.notes)  # It has a note of its own.
+    if len(asset.signal) > 2 and asset.signal.span and worsening >= _LIKELY and not burst:
         notes += _speed_up(case.condensed[0], forecast, sign, rates[1])
     limit = limit_on(asset, side)
     return Verdict(status, level, tuple(rates), life, forecast.details, notes, last.value, limit)
