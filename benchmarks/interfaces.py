@@ -1,10 +1,11 @@
 """Every job through Python, the command and the web page, on a small and a large input.
 
-    python benchmarks/interfaces.py [JOB...] [--rows 20000]
+    python benchmarks/interfaces.py [JOB...] [--rows 10000]
 
 The small input is the job's simulated example. The large one repeats its assets under new names, up
-to about --rows rows; where a job has no assets, the example is the large input and its first
-quarter the small one. Figures are seconds of processor time, from one run each after a warm-up.
+to about --rows rows (a tenth of that for the jobs that are not on the page). Where a job has no
+assets, the example is the large input and its first quarter the small one.
+Figures are seconds of processor time, from one run each after a warm-up.
 
 Python is the call alone, in a process that has run it before. The command is a fresh process that
 prints a table, and "with --out" also writes the four outputs. The page is a running server that
@@ -12,6 +13,7 @@ takes the upload, shows the settings, runs, and sends the report.
 """
 
 import argparse
+import gc
 import os
 import re
 import resource
@@ -44,10 +46,11 @@ BORROWED = {
 }
 
 
-def seconds(work: Callable[[], object]) -> float:
-    def used() -> float:
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def used() -> float:
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
+
+def seconds(work: Callable[[], object]) -> float:
     before = used()
     work()
     return used() - before
@@ -73,7 +76,8 @@ def write_inputs(name: str, example: Example, large: bool, rows: int) -> tuple[l
     return ["../fit/rig_model.json"] * (name == "predict") + inputs, len(table)
 
 
-def through_page(name: str, example: Example, inputs: list[str]) -> None:
+def through_page(name: str, example: Example, inputs: list[str]) -> float:
+    before = used()
     workspaces = Workspaces(Path())
     client = create_app(workspaces).test_client()
     others = [text for text in example.options.values() if Path(text).is_file()]
@@ -87,11 +91,14 @@ def through_page(name: str, example: Example, inputs: list[str]) -> None:
     if not space.runs or not space.runs[0].ended.wait() or space.runs[0].error:
         sys.exit(re.search(r'"alert">([^<]*)', client.get(address).text)[1])
     client.get(f"{run}report")
+    taken = used() - before
+    client.get(f"{run}download/results.json")  # Let the downloads finish before the next timing.
+    return taken
 
 
 def measure(name: str, example: Example, large: bool, rows: int) -> list[str]:
     job = job_called(name)
-    inputs, count = write_inputs(name, example, large, rows)
+    inputs, count = write_inputs(name, example, large, rows if job.main else rows // 10)
     words = [*inputs, *(f"{flag(option)}={text}" for option, text in example.options.items())]
     given, options = command_called(name)[1].understand(words)
     options = {option: value for option, value in options.items() if option in job.options}
@@ -101,17 +108,18 @@ def measure(name: str, example: Example, large: bool, rows: int) -> list[str]:
         subprocess.run(line, check=True, capture_output=True)
 
     ways = [lambda: job.run(given, options, silent), command, lambda: command("--out", "out")]
-    ways += [lambda: through_page(name, example, inputs)] * bool(job.main)
     if not large:
-        ways[-1 if job.main else 0]()
-    return [f"{count:,}", *(f"{seconds(way):.2f}" for way in ways)]
+        through_page(name, example, inputs) if job.main else ways[0]()
+    times = [*map(seconds, ways), *([through_page(name, example, inputs)] if job.main else [])]
+    return [f"{count:,}", *(f"{taken:.2f}" for taken in times)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time every job through every interface.")
     parser.add_argument("jobs", nargs="*", default=list(JOBS))
-    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--rows", type=int, default=10_000)
     chosen = parser.parse_args()
+    gc.set_threshold(100_000)  # As the command and its server do.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     headings = ("Rows", "Python", "Command", "with --out", "Page")
     print(f"{'Job':<16}" + "".join(f"{heading:>12}" for heading in headings))

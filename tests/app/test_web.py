@@ -219,6 +219,13 @@ def test_the_script_loads_whatever_the_registry_says(tmp_path, monkeypatch):
     assert client.get("/static/page.css").mimetype == "text/css"
 
 
+def test_a_download_that_fails_leaves_the_report(client, upload, finished, walls, monkeypatch):
+    monkeypatch.setattr("wearcast.report.writing.workbook_bytes", lambda *given: 1 / 0)
+    run = finished(upload(walls()), RUN).request.path
+    assert "a fault of its own" in question(client.get(f"{run}download/results.xlsx"))
+    assert "fast" in client.get(f"{run}report").text
+
+
 def test_a_fault_of_ours_leaves_the_settings_usable(client, upload, walls, monkeypatch):
     monkeypatch.setattr("wearcast.app.web.preview.gather", lambda *table, **options: 1 / 0)
     page = client.get(upload(walls()))

@@ -43,7 +43,7 @@ def write_outputs(
     `also` holds other files, such as a saved model, that are written with them or not at all.
     """
     document, place = describe(result, site, author), Path(folder)
-    makers = _makers(document, command)
+    makers = output_makers(document, command)
     for name, make in makers.items():
         if place.suffix.lower() == Path(name).suffix and not place.is_dir():
             return _written(document, {place: make()}, also)
@@ -55,10 +55,14 @@ def outputs(
 ) -> dict[str, bytes]:
     """The bytes of report.html, results.xlsx, results.csv and results.json, and of any
     further files that the job makes, by name."""
-    return {name: make() for name, make in _makers(describe(result, site, author), command).items()}
+    return {
+        name: make()
+        for name, make in output_makers(describe(result, site, author), command).items()
+    }
 
 
-def _makers(document: Document, command: str | None) -> dict[str, Callable[[], bytes]]:
+def output_makers(document: Document, command: str | None) -> dict[str, Callable[[], bytes]]:
+    """What makes each output, by name, for a caller that wants some before the others."""
     return {
         "report.html": lambda: page(document, command).encode(),
         "results.xlsx": lambda: workbook_bytes(document, command),

@@ -9,6 +9,7 @@ from typing import Any
 from flask import (
     Blueprint,
     Flask,
+    Response,
     abort,
     current_app,
     g,
@@ -256,7 +257,9 @@ def _run(number: int) -> Run:
 
 def _made(number: int, name: str) -> Path:
     run = _run(number)
-    return run.folder / name if name in run.files else abort(404)
+    if (path := run.made(name)) is None:
+        abort(Response(home(str(run.error)), 500) if run.error and name in run.files else 404)
+    return path
 
 
 def _attachment(content: Path | BytesIO, name: str) -> Answer:

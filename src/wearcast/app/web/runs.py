@@ -1,17 +1,22 @@
 """Work that goes on in the background while the page shows where it stands."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from wearcast.app.outputs import document_of, extra_file
+from wearcast.app.outputs import document_of
 from wearcast.app.web.controls import with_labels
 from wearcast.app.web.draft import Draft
 from wearcast.app.web.preview import our_fault
 from wearcast.core.errors import InputError
-from wearcast.report.writing import outputs
+from wearcast.report.parts import describe
+from wearcast.report.writing import output_makers
+
+REPORT = "report.html"
 
 # Runs take turns: side by side they would be no faster, and would need more memory.
 _TURN = threading.Lock()
@@ -23,7 +28,7 @@ class _Stopped(BaseException):
 
 @dataclass(eq=False)
 class Run:
-    """One run of a draft. When it is done, the `files` that it made are in its `folder`."""
+    """One run of a draft. `files` names what it makes, and `ended` is set when it stops working."""
 
     number: int
     draft: Draft
@@ -34,6 +39,8 @@ class Run:
     error: InputError | None = None
     began: datetime = field(default_factory=datetime.now)
     ended: threading.Event = field(default_factory=threading.Event)
+    _complete: threading.Event = field(default_factory=threading.Event)
+    _stored: set[str] = field(default_factory=set)
 
     @property
     def working(self) -> bool:
@@ -51,38 +58,47 @@ class Run:
             raise _Stopped
         self.position = stage, done, total
 
+    def made(self, name: str) -> Path | None:
+        """Where one of its files is. This waits for one that is still being made."""
+        if name in self.files and name != REPORT:
+            self._complete.wait()
+        return self.folder / name if name in self._stored else None
+
     def _run(self) -> None:
+        """The report is shown as soon as it is made, and the downloads follow as it is read."""
         with _TURN:
             try:
-                self._keep(self._work())
+                makers = self._work()
+                self.files = tuple(makers)
+                self._store(REPORT, makers.pop(REPORT)())
+                self._tell("Writing the report", 0, 0)
                 self.state = "done"
+                self.ended.set()
+                for name, make in makers.items():
+                    self._store(name, make())
             except _Stopped:
                 pass
-            except InputError as error:
-                self.error, self.state = error, "failed"
-            except Exception:
-                self.error, self.state = our_fault(), "failed"
+            except Exception as error:
+                self.error = error if isinstance(error, InputError) else our_fault()
+                self.state = "done" if self.ended.is_set() else "failed"
             finally:
                 self.ended.set()
+                self._complete.set()
 
-    def _work(self) -> dict[str, bytes]:
+    def _work(self) -> dict[str, Callable[[], bytes]]:
         draft = self.draft
         self._tell("Reading the file", 0, 0)
         result = draft.job.run([draft.readings()], draft.options(), self._tell)
         self._tell("Writing the report", 0, 0)
         document = document_of(result, lambda text: with_labels(text, draft.offered))
-        made = outputs(document, draft.command(), **draft.heading())
-        for extra in draft.job.extra_files.values():
-            if extra.name not in made and (extra.make or extra.name in document.attachments):
-                made[extra.name] = extra_file(extra, result, document)
-        self._tell("Writing the report", 0, 0)
-        return made
+        makers = output_makers(describe(document, **draft.heading()), draft.command())
+        extras = draft.job.extra_files.values()
+        return makers | {one.name: partial(one.make, result) for one in extras if one.make}
 
-    def _keep(self, made: dict[str, bytes]) -> None:
+    def _store(self, name: str, content: bytes) -> None:
         try:
-            self.folder.mkdir()
-            for name, content in made.items():
-                (self.folder / name).write_bytes(content)
+            self.folder.mkdir(exist_ok=True)
+            (self.folder / name).write_bytes(content)
         except OSError as error:
-            raise InputError(f"The report cannot be stored: {error.strerror}.") from error
-        self.files = tuple(made)
+            raise InputError(f"{name} cannot be stored: {error.strerror}.") from error
+        self._stored.add(name)
