@@ -74,6 +74,7 @@ END = _words("end, ended, until, to, finish, finished, restart, restarted, 结�
 DURATION = _words("duration, 时长")
 
 WALL = _words("thickness, thk, wall, wt, 壁厚, 厚度, wanddicke, dicke, epaisseur, espesor")
+OF_A_WALL = (*WALL, "t min", "tmin")
 READING = _words(
     "value, reading, readings, measured, measurement, actual, 测量值, 实测, 数值, 读数,"
     "messwert, wert, valeur, mesure, valor"

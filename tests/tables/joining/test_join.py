@@ -104,6 +104,21 @@ def test_the_next_number_is_no_slip(both):
     assert "close to" not in said(gather(both("CML,Date,Thickness\n" + rows)))
 
 
+@pytest.mark.parametrize("prefix", ["", "U-"])
+def test_a_file_of_other_assets_is_not_queried(prefix):
+    files = [
+        pd.DataFrame({"unit": [f"{prefix}{n}" for n in numbers], "time": 1, "value": 1})
+        for numbers in (range(1, 21), range(101, 121))
+    ]
+    assert "close to" not in said(gather(files))
+
+
+def test_a_limit_does_not_carry_over_to_a_namesake_in_another_circuit(both):
+    master = "Circuit,CML,Date,Thickness,t_min\nC1,1,2018-05-14,9,3\n"
+    register = gather(both("Circuit,CML,Date,Thickness\nC9,1,2026-05-14,7\n", master))
+    assert [(a.name, a.below) for a in register.assets] == [("C1 / 1", 3), ("C9 / 1", None)]
+
+
 def test_zeros_that_a_spreadsheet_dropped_do_not_make_a_new_asset(survey, write):
     register = gather([survey, write("Location,Date,Thickness\n7,2024-05-14,11\n")])
     assert [(a.name, len(a.signal)) for a in register.assets] == [("007", 4), ("P-2", 3)]

@@ -1,9 +1,11 @@
 """A table that was made of several, and still knows where each row came from."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from wearcast.core.arrays import FloatArray, IntArray
+import numpy as np
+
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
@@ -29,6 +31,29 @@ class JoinedTable(Table):
     @property
     def sources(self) -> tuple[Source, ...]:
         return tuple(part.source for part in self.parts)
+
+    @property
+    def part_of(self) -> IntArray:
+        """Each row's part, as an index into `parts`."""
+        return self.rows // FILE_STRIDE - 1
+
+    def having(self, column: str) -> BoolArray:
+        """Which parts have a column."""
+        return np.array([column in headers for headers in self.headers])
+
+    def keys(self, columns: Sequence[str]) -> IntArray:
+        """A number for each row's cells in these columns, or -1 if the first is blank."""
+        codes = self.frame.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy()
+        return np.where(self.frame[columns[0]].isna(), -1, codes)
+
+    def without(self, gone: BoolArray, why: str) -> "JoinedTable":
+        """The table with some rows moved to `skipped`."""
+        if not gone.any():
+            return self
+        rows = np.setdiff1d(self.rows[gone], self.rows[~gone]).tolist()
+        skipped = {**self.skipped, **dict.fromkeys(rows, why)}
+        frame = self.frame[~gone].reset_index(drop=True)
+        return replace(self, frame=frame, rows=self.rows[~gone], skipped=skipped)
 
     def numbers(self, name: object, option: str | None = None) -> FloatArray:
         return super().numbers(self._sound(name, option), option)

@@ -138,32 +138,25 @@ def near_names(
     """For each new name that is one slip of the keyboard from a known one, that one.
 
     CML-31 is as near to CML-30 as any new location is to the last. So where only digits differ,
-    the known name counts only if it is missing from `names`, as it would be after a slip.
+    the known name counts only if it is missing from `names`, as it would be after a slip. Where
+    most names are new, or are plain numbers, only another way of writing one counts.
     """
     new = [name for name in names if name not in known]
+    mostly_new = len(new) > max(len(names) / 2, 3)
     index = defaultdict(list)
     for name in known if new else ():
         for variant in _shortened(name):
             index[variant].append(name)
     found = {}
     for name in new:
-        near = {other for variant in _shortened(name) for other in index[variant]}
-        near = {
-            other
-            for other in near
-            if other not in names
-            or (_letters(other) != _letters(name) and _digits(other) == _digits(name))
-        }
-        if near and len(str(name)) > 2:
-            found[name] = min(
-                near,
-                key=lambda other: (
-                    other in names,
-                    _slip(other) != _slip(name),
-                    _digits(other) != _digits(name),
-                    str(other),
-                ),
-            )
+        strict = mostly_new or len(str(name)) < 3 or not _letters(name)
+        ranked = []
+        for other in {other for variant in _shortened(name) for other in index[variant]}:
+            same, numbered_alike = _slip(other) == _slip(name), _digits(other) == _digits(name)
+            if same or (not strict and (numbered_alike or other not in names)):
+                ranked.append((not same, other in names, not numbered_alike, str(other), other))
+        if ranked:
+            found[name] = min(ranked)[-1]
     return found
 
 

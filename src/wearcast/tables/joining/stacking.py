@@ -1,7 +1,7 @@
 """Putting the parts' columns end to end, in the first part's units and spellings."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,11 @@ from wearcast.tables import words
 from wearcast.tables.cells.kinds import Kind
 from wearcast.tables.cells.text import as_text
 from wearcast.tables.joining.matching import known_spellings, near_names
-from wearcast.tables.joining.parts import Part
+from wearcast.tables.joining.parts import Part, is_naming
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.naming import labels_by_block, point_key, point_labels
-from wearcast.tables.schema.roles import is_side
+from wearcast.tables.schema.roles import is_side, is_wall_register
 from wearcast.tables.schema.row_units import follows_the_readings
-from wearcast.tables.units import split_unit
 
 _ANOTHER_UNIT = 15  # Inches and millimetres, the nearest pair, are a factor of 25.4 apart.
 
@@ -44,7 +43,7 @@ def stacked(name: str, held: Held, role: str | None) -> Stacked:
     """The column called `name` in the joined table, which plays `role` if that is known."""
     kinds = [part.table.kinds[own] for part, own in held if own is not None]
     filled = [kind for kind in kinds if kind != "empty"]
-    if role is not None and role.startswith(("asset", "within", "group", "point")):
+    if role is not None and is_naming(role):
         return _names(name, held, role)
     kind: Kind = next((kind for kind in filled if kind != "text"), "text") if filled else "empty"
     if kind in ("text", "empty") or (role is None and "text" in kinds):
@@ -99,13 +98,9 @@ def _numbers(name: str, held: Held) -> Stacked:
 
 def _check_sizes(name: str, held: Held, pieces: list[np.ndarray]) -> None:
     """Ask, if walls with no stated unit are many times thicker in one part than in another."""
-    headers = [column for part, _ in held for column in part.table.kinds]
-    walls = any(words.holds(header, (*words.WALL, "t min", "tmin")) for header in headers)
-    if (
-        not walls
-        or words.holds(name, ("loss",))
-        or not (follows_the_readings(name) or is_side(name))
-    ):
+    walls = any(is_wall_register(part.table) for part, _ in held)
+    of_wall = is_side(name) or (follows_the_readings(name) and not words.holds(name, ("loss",)))
+    if not (walls and of_wall):
         return
     sizes = {
         part.table.place(own): float(np.median(cells[cells > 0]))
@@ -174,22 +169,3 @@ def _query(new: Hashable, old: Hashable, row: int) -> Note:
         "name; it was taken as another asset."
     )
     return Note("new_name", message, new, row)
-
-
-def renumbered(notes: Sequence[Note], part: Part) -> list[Note]:
-    """A part's own notes, each with the name of its file."""
-    name = part.table.source.name
-    return [replace(note, message=f"In {name}: {note.message}") for note in notes]
-
-
-def other_names(
-    headers: Sequence[Mapping[str, str]], parts: Sequence[Part]
-) -> dict[str, list[str]]:
-    """What each joined column is called in the parts, so that an option may use any of these."""
-    found: dict[str, list[str]] = {}
-    for own, part in zip(headers, parts, strict=True):
-        for name, column in own.items():
-            found.setdefault(name, []).extend(
-                [column, split_unit(column)[0], *part.table.aliases.get(column, ())]
-            )
-    return found

@@ -107,14 +107,16 @@ def given_covariates(
     return found, notes
 
 
+def is_headed_installed(column: str) -> bool:
+    name = split_unit(column)[0]
+    return words.holds(name, words.INSTALLED) and words.is_only(name, _OF_INSTALLING)
+
+
 def found_installed(table: Table, layout: Layout, besides: Collection[str]) -> str | None:
     """The column headed "Installed" or the like, if its times fit the readings' clock."""
     found = []
     for column, kind in table.kinds.items():
-        headed = words.holds(column, words.INSTALLED) and words.is_only(
-            split_unit(column)[0], _OF_INSTALLING
-        )
-        if headed and kind in ("dates", "numbers") and column not in besides:
+        if is_headed_installed(column) and kind in ("dates", "numbers") and column not in besides:
             try:
                 dates = _installed(table, layout, column)
             except InputError:

@@ -27,7 +27,6 @@ from wearcast.tables.schema.roles import (
 from wearcast.tables.table import Table
 
 _NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED + ("mill", "fabrication")
-_OF_A_WALL = (*words.WALL, "t min", "tmin")  # "Pressure t_min" is no limit of pressure.
 _FAR = 10  # Readings that are all this many tolerances from zero are not errors.
 _EITHER_WAY = re.compile(r"±|\+ ?/? ?-")
 
@@ -73,12 +72,12 @@ def found_limits(table: Table, layout: Layout, besides: Collection[str]) -> list
         for column in dict.fromkeys([*quantities(table, besides), *signed])
         if (column in signed or words.holds(column, LIMITS)) and table.kinds[column] != "empty"
         if not words.holds(column, _NOT_LIMITS)
-        if words.holds(column, _OF_A_WALL) or not _of_another_quantity(column, value)
+        if words.holds(column, words.OF_A_WALL) or not _of_another_quantity(column, value)
         if not is_least_reading(table, column, layout.naming.codes[: len(table.rows)])
     ]
     sided = [column for column in steady if column not in signed]
     lower = named(sided, words.LOWER_LIMIT)
-    wall = any(words.holds(column, _OF_A_WALL) for column in (value, *lower))
+    wall = any(words.holds(column, words.OF_A_WALL) for column in (value, *lower))
     upper = [] if wall and lower else named([c for c in sided if c not in lower], words.UPPER_LIMIT)
     found = [Limit(True, the_one(table, upper, "above"))] if upper else []
     found += [Limit(False, the_one(table, lower, "below"))] if lower else []

@@ -83,32 +83,32 @@ def _is_headed(table: Table, column: str) -> bool:
 def _best(
     table: Table, layout: Layout, free: list[str]
 ) -> tuple[str, IntArray, list[Hashable]] | None:
-    """The likeliest column to split by, each reading's code in it, and the codes' labels."""
-    clashes, found = _clashes(layout), []
+    """The likeliest column to split by, each reading's code in it, and the codes' labels.
+
+    A column of positions comes first, then one headed as a series, then words, then numbers.
+    """
+    clashes, assets, found = _clashes(layout), layout.naming.codes, []
     for column in free:
-        spot = names_points(table, column) or (
-            is_headed_point(column) and bool(layout.naming.columns)
-        )
-        if not clashes.count and not spot:
+        placed = is_headed_point(column) and bool(layout.naming.columns)
+        placed = placed or names_points(table, column)
+        if not clashes.count and not placed:
             continue
         codes, labels = _labels(table, column)
-        codes, headed = codes[layout.index], _is_headed(table, column)
-        apart = clashes.told_apart(codes)
-        if spot and (apart.any() or _are_followed(layout, codes)):
-            found.append(((2, True, apart.sum(), -len(labels)), column, codes, labels))
-        elif apart.any():
-            mixed = np.isin(
-                layout.naming.codes, layout.naming.codes[clashes.members[apart[clashes.sets]]]
+        codes, apart = codes[layout.index], clashes.told_apart(codes[layout.index])
+        headed, worded = _is_headed(table, column), table.kinds[column] == "text"
+        splits = bool(apart.any())
+        if placed:
+            splits = splits or _are_followed(layout, codes)
+        elif splits:
+            # Under an unknown header, one or a few differences may be chance.
+            often = apart.mean() > 0.5 and (apart.sum() > 1 or clashes.restarts > 0)
+            mixed = np.isin(assets, assets[clashes.members[apart[clashes.sets]]])
+            splits = bool(headed or often) and _are_series(layout, codes, mixed, headed, worded)
+            codes = codes if 2 * mixed.sum() > len(mixed) else np.where(mixed, codes, -1)
+        if splits:
+            found.append(
+                ((placed, headed, worded, apart.sum(), -len(labels)), column, codes, labels)
             )
-            worded = table.kinds[column] == "text"
-            if _are_series(layout, codes, mixed, headed, worded) and (
-                headed or (apart.mean() > 0.5 and (apart.sum() > 1 or clashes.restarts))
-            ):
-                most = 2 * mixed.sum() > len(mixed)
-                codes = codes if most else np.where(mixed, codes, -1)
-                found.append(
-                    ((int(headed), worded, apart.sum(), -len(labels)), column, codes, labels)
-                )
     return max(found, key=lambda one: one[0])[1:] if found else None
 
 

@@ -105,6 +105,11 @@ def is_headed_point(column: str) -> bool:
     return words.plain(column) in ("point", "point no", "point id", "point number", "pt")
 
 
+def is_wall_register(table: Table) -> bool:
+    """Whether a header speaks of a wall or of its required thickness."""
+    return any(words.holds(column, words.OF_A_WALL) for column in table.kinds)
+
+
 def is_side(label: object) -> bool:
     """Whether a label is a place around a pipe or vessel: Top, NE, 90° or 3 o'clock."""
     text = str(label).casefold().strip()
@@ -117,7 +122,8 @@ def names_points(table: Table, column: str) -> bool:
         return False
     if words.holds(column, words.SPOT) and not any(map(str.isdigit, column)):
         return table.kinds[column] != "dates"
-    if table.kinds[column] != "text" or not is_side(table.frame[column].dropna().iloc[0]):
+    head = table.frame[column].iloc[:20].dropna()
+    if table.kinds[column] != "text" or not all(map(is_side, head)):
         return False
     labels = table.labels(column)[1]
     return len(labels) > 1 and all(map(is_side, labels))

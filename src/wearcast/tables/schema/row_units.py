@@ -22,7 +22,7 @@ def follows_the_readings(column: str) -> bool:
     """Whether a column with no unit is in that of the readings, as a limit or a nominal wall is."""
     if words.holds(column, words.DERIVED + words.DATE + words.AGE):
         return False
-    own = words.holds(column, (*words.WALL, "t min", "tmin"))
+    own = words.holds(column, words.OF_A_WALL)
     return own or (words.holds(column, _IN_THEIR_UNIT) and not words.holds(column, _OTHERWISE))
 
 
