@@ -228,7 +228,7 @@ def _climb(
     """A batch of the best steps. Returns the size, the strength now asked, and if it is done."""
     gram, ridge, big_s, _, _ = columns
     active, mu, sigma, _ = places
-    for _ in range(100 + 2 * size):
+    for _ in range(100 + 4 * size):
         noise = np.fmax(misfit, _LEAST_NOISE * total) / dof
         price = 0.5 * (least - 1.0 - math.log(least))
         column, place, new, best = -1, size, np.inf, _TOLERANCE * min(max(size / 10, 1.0), 2.5)

@@ -11,6 +11,7 @@ from wearcast.rvm.selection import runs
 
 _FEWEST_ROWS = 6
 _SUSPECT, _CERTAIN = 4.0, 6.0  # standard deviations
+_APART = 1.6  # times the largest other residual; confirmation asks for 2 after a second fit
 _NEIGHBOURS = 4
 _MOST_SUSPECTS = 100
 _PASSES = 3  # a huge error can hide a lesser one
@@ -51,12 +52,14 @@ def _suspects(model: Model, readings: TrainingRows) -> IntArray:
     target, count = readings.target, len(readings.target)
     if count < _FEWEST_ROWS:
         return readings.place[:0]
-    posterior, misses = model.posterior, np.empty(count)
+    posterior, misses, residuals = model.posterior, np.empty(count), np.empty(count)
     fitted = posterior.centre, posterior.mean, posterior.root, posterior.level_variance
     for run in runs(count, len(model.vectors)):
         basis = np.ascontiguousarray(model.kernel(model.vectors, readings.rows[run]))
         precision = readings.weight[run] / posterior.noise_variance
-        _left_out_misses(basis, target[run] - posterior.level, precision, *fitted, misses[run])
+        _left_out_misses(
+            basis, target[run] - posterior.level, precision, *fitted, residuals[run], misses[run]
+        )
     sizes = np.abs(misses) * np.sqrt(readings.weight)
     ordered = np.sort(sizes)
     # With few rows an outlier inflates every miss, so less is enough to raise suspicion.
@@ -69,7 +72,10 @@ def _suspects(model: Model, readings: TrainingRows) -> IntArray:
     beyond = np.array([_beyond_neighbours(readings, row, precision) for row in worst])
     missed = np.abs(misses[worst])
     matters = np.minimum(beyond, missed) > np.ptp(quartiles) / 3
-    return worst[matters & (beyond > missed / 3)]
+    worst = worst[matters & (beyond > missed / 3)]
+    # The end of a long tail would not be confirmed, and is not worth a second fit.
+    others = np.delete(np.abs(residuals) * np.sqrt(readings.weight), worst)
+    return worst if sizes[worst].max(initial=0) > _APART * others.max() else worst[:0]
 
 
 @compiled
@@ -81,25 +87,26 @@ def _left_out_misses(
     mean: FloatArray,
     root: FloatArray,
     level_variance: float,
+    residuals: FloatArray,
     misses: FloatArray,
 ) -> None:
-    """Each row's residual had it been left out, with the same vectors and priors.
+    """Each row's residual, and its miss had it been left out, with the same vectors and priors.
 
     `basis` is vectors x rows, and is overwritten.
     """
     variance = np.zeros(len(target))
     for j in range(len(target)):
-        misses[j] = target[j]
+        residuals[j] = target[j]
     for i in range(len(basis)):
         for j in range(len(target)):
             basis[i, j] -= centre[i]
-            misses[j] -= mean[i] * basis[i, j]
+            residuals[j] -= mean[i] * basis[i, j]
     loadings = root @ basis if len(basis) else basis
     for i in range(len(basis)):
         for j in range(len(target)):
             variance[j] += loadings[i, j] ** 2
     for j in range(len(target)):
-        misses[j] /= max(1 - precision[j] * (level_variance + variance[j]), 1e-12)
+        misses[j] = residuals[j] / max(1 - precision[j] * (level_variance + variance[j]), 1e-12)
 
 
 def _beyond_neighbours(readings: TrainingRows, row: int, precision: FloatArray) -> float:
