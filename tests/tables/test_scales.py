@@ -1,7 +1,10 @@
+import io
+
+import numpy as np
 import pandas as pd
 import pytest
 
-from wearcast import InputError
+from wearcast import InputError, assess_fouling
 from wearcast.tables.schema.gathering import gather
 
 
@@ -36,3 +39,20 @@ def test_readings_that_change_unit_are_asked_about(header, assets):
 )
 def test_a_lone_reading_or_a_real_jump_is_no_change_of_unit(header, assets):
     assert len(gather(register(header, **assets)).assets) == len(assets)
+
+
+def test_a_fouling_limit_is_converted_to_the_columns_unit_or_asked_about():
+    def limit(unit):
+        rf = np.linspace(0, 0.2, 30) + np.random.default_rng(0).normal(0, 0.002, 30)
+        frame = pd.DataFrame({"Date": pd.date_range("2024-01-01", periods=30), f"Rf {unit}": rf})
+        return assess_fouling(frame, {"limit": 5e-4}, method="drift").table["limit"][0]
+
+    assert limit("(m2 K kW-1)") == pytest.approx(0.5)
+    assert limit("(10^-4 m2K/W)") == pytest.approx(5)
+    with pytest.raises(InputError, match="no conversion"):
+        limit("(m2 K/hp)")
+
+
+def test_micrometres_in_excels_western_csv_are_kept():
+    text = "CML,Year,Thickness (µm),t_min (mm)\r\nA,2015,900,0.6\r\nA,2018,840,0.6\r\n"
+    assert gather(io.BytesIO(text.encode("cp1252"))).assets[0].below == 600

@@ -15,6 +15,7 @@ from wearcast.core.notes import Note
 from wearcast.core.options import picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
+from wearcast.core.source import cited
 from wearcast.kalman.smoothing.specification import (
     FEWEST_TIMES,
     ModelSpecification,
@@ -73,6 +74,7 @@ def smooth(
     assets = [_as_losses(one) for one in assets] if mean_rates else assets
     register = replace(register, assets=tuple(assets))
     series, notes = _smooth_all(register, specification, options["forward"], level, progress)
+    notes = list(cited(notes, register.sources))
     return Smoothing(register, series, (*register.notes, *notes), level, mean_rates)
 
 
@@ -103,7 +105,7 @@ def _started(asset: Asset, clock: Clock, start: Any, from_zero: bool) -> Asset:
     if not len(asset.signal):
         return asset
     if start is not None:
-        began = float(clock.numbers(start)[0])
+        began = clock.number(start, "start")
         if not began <= asset.signal.time[0]:
             first = clock.text(asset.signal.time[0])
             raise InputError(f"The start must not be after the first reading, {first}.", "start")

@@ -58,10 +58,6 @@ class Table:
     skipped: Mapping[int, str] = field(default_factory=dict)
 
     @property
-    def dayfirst(self) -> bool | None:
-        return self.stated.dayfirst
-
-    @property
     def reading(self) -> dict[str, Any]:
         """The options with which to `load` a table that goes with this one, such as its events."""
         return vars(self.stated) | {"shared": True}
