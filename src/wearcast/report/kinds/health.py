@@ -117,13 +117,14 @@ class _HealthView:
     def steps(self, spent: list[Any]) -> dict[str, Any]:
         steps: dict[str, Any] = {}
         if (row := self.upcoming) is not None:
-            action = f"Inspect {named(row.asset)}"
+            action, within = f"Inspect {named(row.asset)}", self._when(row, "low")
             if self.today is None:
-                steps["first_action"] = f"{action} within {self._when(row, 'low')}."
+                first, date = f"{action} within {within}.", f"in {within}"
             else:
-                steps["first_action"] = deadline(
-                    action, row.date_low, self.clock.times(self.today)[0]
-                )
+                date = max(row.date_low, today := self.clock.times(self.today)[0])
+                first = deadline(action, row.date_low, today)
+            steps = {"first_action": first, "next_date": date}
+            steps["next_action"] = f"inspect {named(row.asset)}."
         return steps | ({"first_action": f"Inspect or replace {listed(spent)}."} if spent else {})
 
     def table(self) -> ReportTable:
@@ -132,6 +133,7 @@ class _HealthView:
             Column("Unit", rows["asset"], exact),
             Column("Status", rows["status"], _status),
             figures("Health", rows["estimate"], hundredths),
+            figures("Last read", rows["last_time"], self.scale.date if calendar else None, True),
         ]
         written = self.scale.date if calendar else numbers(rows["life_median"], 2)
         for end, label in _ENDS.items():
