@@ -119,7 +119,8 @@ class _HealthView:
         if (row := self.upcoming) is not None:
             action, within = f"Inspect {named(row.asset)}", self._when(row, "low")
             if self.today is None:
-                first, date = f"{action} within {within}.", f"in {within}"
+                date = f"in {within}" if row.life_low else "now"
+                first = f"{action} within {within}." if row.life_low else f"{action} now."
             else:
                 date = max(row.date_low, today := self.clock.times(self.today)[0])
                 first = deadline(action, row.date_low, today)
