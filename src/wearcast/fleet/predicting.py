@@ -14,7 +14,7 @@ from wearcast.pipeline.cases import Case
 from wearcast.pipeline.readings import LastReading
 from wearcast.pipeline.verdict import from_last_reading
 from wearcast.tables.reader import load
-from wearcast.tables.schema.naming import names_in
+from wearcast.tables.schema.readings.naming import names_in
 from wearcast.tables.table import Table
 
 _AT_ONCE = 4096  # times; each takes a row of samples

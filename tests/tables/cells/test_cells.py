@@ -10,7 +10,7 @@ from wearcast.core.dates import from_numbers
 from wearcast.tables.cells.dates import parse_dates
 from wearcast.tables.cells.numerals import parse_numbers
 from wearcast.tables.cells.text import Conventions
-from wearcast.tables.schema.signals import split_signals
+from wearcast.tables.schema.readings.signals import split_signals
 from wearcast.tables.units import split_unit, time_unit
 
 PLAIN = Conventions()

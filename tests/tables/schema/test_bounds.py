@@ -60,3 +60,10 @@ def test_a_wall_has_only_its_minimum(write):
 def test_a_tolerance_far_from_the_readings_is_asked_about(write):
     with pytest.raises(InputError, match="around which value"):
         limits(write, "Tolerance", 0.5, (50.1, 50.3))
+
+
+def test_a_fraction_beside_percentages_is_asked_about():
+    table = {"cycle": [1, 2], "Capacity (%)": [96, 94]}
+    with pytest.raises(InputError, match=r'"80%" or "0\.8%"'):
+        gather(table, below=0.8)
+    assert [gather(table, below=given).assets[0].below for given in ("80%", "0.8%")] == [80, 0.8]

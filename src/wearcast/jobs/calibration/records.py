@@ -21,8 +21,8 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
-from wearcast.tables.schema.events import meaning
-from wearcast.tables.schema.naming import Naming, block_heads, name_rows
+from wearcast.tables.schema.event_words import meaning
+from wearcast.tables.schema.readings.naming import Naming, block_heads, name_rows
 from wearcast.tables.schema.roles import named, the_one, time_columns
 from wearcast.tables.table import Table
 

@@ -22,7 +22,7 @@ from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.accounts import unused_note
 from wearcast.tables.schema.events import events_column, with_any_events
 from wearcast.tables.schema.gathering import understand
-from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import named, quantities, the_one, time_columns
 from wearcast.tables.table import Table
 

@@ -17,7 +17,7 @@ from wearcast.core.source import Source
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.schema.auxiliary import load_auxiliary, owners, time_column
-from wearcast.tables.schema.events import meaning
+from wearcast.tables.schema.event_words import meaning
 from wearcast.tables.schema.roles import named
 from wearcast.tables.table import Table
 

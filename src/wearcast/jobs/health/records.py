@@ -20,7 +20,7 @@ from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, quoted
 from wearcast.tables.reader import load
-from wearcast.tables.schema.naming import name_rows
+from wearcast.tables.schema.readings.naming import name_rows
 from wearcast.tables.schema.roles import quantities, the_one, time_columns
 from wearcast.tables.table import Table
 

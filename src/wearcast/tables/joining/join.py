@@ -55,7 +55,9 @@ def _table(
     headers: Sequence[Mapping[str, str]],
     columns: Mapping[str, Stacked],
 ) -> JoinedTable:
-    rows, skipped, notes, aliases = [], {}, [], defaultdict(list)
+    rows, notes = [], []
+    skipped: dict[int, str] = {}
+    aliases: dict[str, list[str]] = defaultdict(list)
     for number, (part, own) in enumerate(zip(parts, headers, strict=True), 1):
         table, offset = part.table, number * FILE_STRIDE
         rows.append(offset + table.rows)

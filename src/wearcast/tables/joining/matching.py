@@ -10,8 +10,8 @@ from wearcast.core.register import name_key
 from wearcast.tables import words
 from wearcast.tables.joining.parts import Part
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.naming import point_key
-from wearcast.tables.schema.spreads import point_label
+from wearcast.tables.schema.readings.naming import point_key
+from wearcast.tables.schema.readings.spreads import point_label
 from wearcast.tables.units import split_unit
 
 _ANY_READING = (*words.READING, "ut", "result", "mm", "mils", "inches")

@@ -12,8 +12,9 @@ from wearcast.core.errors import InputError
 from wearcast.tables import words
 from wearcast.tables.questions import Question, quoted
 from wearcast.tables.schema.attributes import found_group, is_headed_installed
-from wearcast.tables.schema.layouts import Layout, arrange
-from wearcast.tables.schema.naming import name_rows
+from wearcast.tables.schema.readings.layouts import Layout, arrange
+from wearcast.tables.schema.readings.naming import name_rows
+from wearcast.tables.schema.readings.spreads import point_label, survey_columns
 from wearcast.tables.schema.roles import (
     is_headed_point,
     named,
@@ -21,7 +22,6 @@ from wearcast.tables.schema.roles import (
     quantities,
     time_columns,
 )
-from wearcast.tables.schema.spreads import point_label, survey_columns
 from wearcast.tables.table import Table
 
 _LIMITS = {

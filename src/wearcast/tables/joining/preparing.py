@@ -17,11 +17,11 @@ from wearcast.tables.cells.kinds import Kind
 from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.joining.parts import Part
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.layouts import header_times
-from wearcast.tables.schema.naming import labels_by_block, point_key
+from wearcast.tables.schema.readings.layouts import header_times
+from wearcast.tables.schema.readings.naming import labels_by_block, point_key
+from wearcast.tables.schema.readings.row_units import in_one_unit
+from wearcast.tables.schema.readings.spreads import point_label
 from wearcast.tables.schema.roles import is_wall_register, quantities
-from wearcast.tables.schema.row_units import in_one_unit
-from wearcast.tables.schema.spreads import point_label
 from wearcast.tables.table import Table
 
 

@@ -18,9 +18,9 @@ from wearcast.tables.cells.text import as_text
 from wearcast.tables.joining.matching import known_spellings, near_names
 from wearcast.tables.joining.parts import Part, is_naming
 from wearcast.tables.questions import listed, quoted
-from wearcast.tables.schema.naming import labels_by_block, point_key, point_labels
+from wearcast.tables.schema.readings.naming import labels_by_block, point_key, point_labels
+from wearcast.tables.schema.readings.row_units import follows_the_readings
 from wearcast.tables.schema.roles import is_side, is_wall_register
-from wearcast.tables.schema.row_units import follows_the_readings
 
 _ANOTHER_UNIT = 15  # Inches and millimetres, the nearest pair, are a factor of 25.4 apart.
 

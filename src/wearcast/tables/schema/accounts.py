@@ -12,8 +12,8 @@ from wearcast.core.register import Accounts
 from wearcast.core.source import FILE_STRIDE, locate
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed, quoted
-from wearcast.tables.schema.layouts import Layout
-from wearcast.tables.schema.naming import combined
+from wearcast.tables.schema.readings.layouts import Layout
+from wearcast.tables.schema.readings.naming import combined
 from wearcast.tables.schema.roles import LIMITS, extremes
 from wearcast.tables.table import Table
 

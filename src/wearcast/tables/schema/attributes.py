@@ -16,7 +16,7 @@ from wearcast.core.units import quantity_of
 from wearcast.tables import words
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import LIMITS, named, quantities, the_one
 from wearcast.tables.table import Table
 from wearcast.tables.units import is_unit, split_unit

@@ -16,7 +16,7 @@ from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
-from wearcast.tables.schema.naming import names_in
+from wearcast.tables.schema.readings.naming import names_in
 from wearcast.tables.schema.roles import named, time_columns
 from wearcast.tables.table import Table
 

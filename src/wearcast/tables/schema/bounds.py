@@ -15,7 +15,7 @@ from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import (
     LIMITS,
     is_least_reading,
@@ -27,7 +27,7 @@ from wearcast.tables.schema.roles import (
 from wearcast.tables.table import Table
 
 _NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED + ("mill", "fabrication")
-_FAR = 10  # Readings that are all this many tolerances from zero are not errors.
+_FAR = 10  # Readings that are this many times their limit are not on its scale.
 _EITHER_WAY = re.compile(r"±|\+ ?/? ?-")
 
 
@@ -217,6 +217,14 @@ def _by_reading(table: Table, layout: Layout, limit: Limit) -> FloatArray:
     if column:
         values = table.numbers(column, option)
     if not limit.tolerance:
+        largest = np.fmax.reduce(values)
+        fraction = layout.unit == "%" and not unit and 0 < largest <= 1
+        if fraction and (usual := np.median(layout.values[layout.complete])) > _FAR * largest:
+            raise InputError(
+                f"{what} is {largest:g}, but the readings are percentages such as {usual:.3g}. "
+                f'Write it as "{100 * largest:g}%" or "{largest:g}%".',
+                option,
+            )
         return convert(values, unit, layout.unit, what, option)[layout.index]
     centre = table.numbers(limit.centre) if limit.centre else np.zeros(len(values))
     if limit.centre:

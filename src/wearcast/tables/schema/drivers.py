@@ -11,8 +11,8 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
+from wearcast.tables.schema.readings.signals import split_signals
 from wearcast.tables.schema.roles import quantities
-from wearcast.tables.schema.signals import split_signals
 
 
 def with_drivers(register: Register, drivers: Any, **reading: Any) -> Register:

@@ -1,7 +1,6 @@
 """Replacements, cleanings, calibrations and shutdowns, from a table, a sheet or a column."""
 
-import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
@@ -18,39 +17,12 @@ from wearcast.core.register import Register
 from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
-from wearcast.tables.questions import NoRows, counted, listed, quoted
+from wearcast.tables.questions import NoRows, counted, quoted
 from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
-from wearcast.tables.schema.layouts import Layout, says
+from wearcast.tables.schema.event_words import logged_kinds, marked_kinds, meaning
+from wearcast.tables.schema.readings.layouts import Layout, says
 from wearcast.tables.schema.roles import named
 from wearcast.tables.table import Table
-
-# What a cell's words mean, tried in this order. "restart" ends a shutdown, and "" is no event.
-_MEANINGS = {
-    "": r"^(no?|false|0|none|ok|good|normal|running|否|无|正常)$|\b(not|never|to be|next)\b"
-    r"|\bno\b(?! (leak|defect|damage|\d))|cancel|defer|postpon"
-    r"|^(insulation|lagging|gaskets?) (replac|renew)"
-    r"|recommend|\bneed|should|consider|\bdue\b(?! to)|^(replace|clean) (in|by|at|soon)\b"
-    r"|建议|未|待",
-    "replacement": r"replac|renew|^reset$|^new\b(?! gauge)|swap|retub|rebuil|overhaul"
-    r"|chang(e|ed) ?out|^changed?$|更换|换新|tausch|remplac|reempla",
-    "cleaning": r"clean|wash|flush|\bcip\b|descal|\bpig|blast|\bjet|regenerat"
-    r"|清洗|清理|reinig|nettoy|limpi",
-    "calibration": r"^(?!.*\b(check|verif|as found))"
-    r".*(calibrat(ed|ion|e$)|kalibr|\brecal\b|adjust|zeroed|re ?zero|trimmed|as left|校准|调整)",
-    "restart": r"start ?up|restart|back in|^start|^online|开车|开机",
-    "shutdown": r"shut|outage|\bstop|off ?line|^off$|idle|^down|standby|turnaround|\btrip"
-    r"|停|stillstand|arret",
-    "nothing": r"inspect|survey|measur|calibrat|reading|paint|leak|检测|检查",
-}
-_GRADES = ("light", "medium", "heavy", "minor", "major", "deep", "chemical", "mechanical")
-_YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
-
-
-def meaning(text: object) -> Any:
-    """The kind of event that words describe: also "restart", "" for none and None for unknown."""
-    said = words.plain(str(text))
-    found = next((kind for kind, pattern in _MEANINGS.items() if re.search(pattern, said)), None)
-    return "" if found == "nothing" else found
 
 
 def events_column(table: Table, events: Any) -> str | None:
@@ -135,7 +107,7 @@ def with_events(register: Register, events: Any, **reading: Any) -> Register:
     time = time_column(table, register, "events", [*owned.columns, *ending])
     times = table.times_on(register.clock, time, "events")
     ends = _ends(table, register.clock, times, ending[0]) if ending else times * np.nan
-    kinds, worded, notes = _kinds(
+    kinds, worded, notes = logged_kinds(
         table, [c for c in free if c not in (time, *ending)], time, bool(ending)
     )
     notes += notes_on(table, [*owned.columns, time, *ending, worded])
@@ -163,7 +135,7 @@ def _with_marked_events(register: Register, table: Table, layout: Layout, column
     """The register with the events marked in a column: words, ticks, or the dates themselves."""
     dated = table.kinds[column] == "dates"
     codes, labels = table.labels(column, "events")
-    kinds, notes = _marks(table, column, labels)
+    kinds, notes = marked_kinds(table, column, labels)
     times = table.times_on(layout.clock, column)[layout.index] if dated else layout.times
     order = np.lexsort((times, layout.naming.codes))
     order = order[np.isfinite(times[order]) & (layout.naming.codes[order] >= 0)]
@@ -192,64 +164,6 @@ def _ends(table: Table, clock: Clock, starts: FloatArray, column: str) -> FloatA
         place = table.place(column, table.rows[early.argmax()])
         raise InputError(f"{place}: the event ends before it starts. Correct the times.", "events")
     return ends
-
-
-def _marks(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any], list[Note]]:
-    """The kind of event that each label in a column of the readings stands for."""
-    headed, dated = meaning(column), table.kinds[column] == "dates"
-    ticks = [dated or bool(_YES.fullmatch(str(label).casefold())) for label in labels]
-    if any(ticks) and not headed:
-        raise InputError(
-            f"{table.place(column)}: its marks do not say what happened. "
-            'Head it "replaced", "cleaned" or "shutdown", or write those words in its cells.',
-            "events",
-        )
-    kinds = [headed if tick else meaning(label) for label, tick in zip(labels, ticks, strict=True)]
-    unknown = [label for label, kind in zip(labels, kinds, strict=True) if kind is None]
-    graded = headed if headed and table.kinds[column] == "text" else ""
-    notes = [_taken(table, column, unknown, graded)] if unknown else []
-    idle = [label for label, kind in zip(labels, kinds, strict=True) if kind == ""]
-    if idle and not headed:
-        notes.append(_taken(table, column, idle, ""))
-    return [graded if kind is None else kind for kind in kinds], notes
-
-
-def _kinds(
-    table: Table, free: list[str], time: str, ended: bool
-) -> tuple[list[Any], str | None, list[Note]]:
-    """Each row's kind, and the column that says so. Failing that, a header or file name does."""
-    hint = meaning(time) or meaning(table.form.sheet or "") or meaning(table.source.name)
-    hint = None if hint == "restart" else hint
-    # To a historian "shutdown" is no reading, so a column of that word alone counts as empty.
-    texts = [c for c in free if table.kinds[c] in ("text", "empty") and table.labels(c)[1]]
-    telling = [c for c in texts if any(meaning(label) for label in table.labels(c)[1][:200])]
-    column = next(iter(named(telling, words.KIND) or telling or named(texts, words.KIND)), None)
-    if column is None:
-        kind = hint or ("shutdown" if ended else "replacement")
-        message = f"{table.source.name} does not name its events, so each was taken as a {kind}."
-        note = Note("assumed", f'{message} Add a "kind" column to change that.')
-        return [kind] * len(table.rows), None, [note]
-    codes, labels = table.labels(column)
-    kinds, usual = [meaning(label) for label in labels], meaning(column) or hint or ""
-    if not usual and labels and all(words.is_only(str(label), _GRADES) for label in labels):
-        usual = "cleaning"
-    notes = []
-    for found, taken in ((None, usual), ("", "")):
-        if said := [label for label, kind in zip(labels, kinds, strict=True) if kind == found]:
-            notes.append(_taken(table, column, said, taken))
-    if (codes < 0).any():
-        notes.append(_taken(table, column, [""], usual))
-    return (
-        [usual if code < 0 or kinds[code] is None else kinds[code] for code in codes],
-        column,
-        notes,
-    )
-
-
-def _taken(table: Table, column: str, labels: list[Hashable], kind: str) -> Note:
-    outcome = f"a {kind}" if kind else "no event"
-    known = "The known kinds are replacement, cleaning, calibration and shutdown."
-    return Note("assumed", f"{table.place(column)}: took {listed(labels)} as {outcome}. {known}")
 
 
 def _spanning(kind: Any, start: float, end: float, row: int) -> list[Event]:

@@ -19,18 +19,20 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.scales import check_one_unit
-from wearcast.tables.schema import attributes, bounds, chronology
+from wearcast.tables.schema import attributes, bounds
 from wearcast.tables.schema.accounts import account
 from wearcast.tables.schema.bounds import Limit
 from wearcast.tables.schema.drivers import with_drivers
 from wearcast.tables.schema.events import events_column, with_any_events
-from wearcast.tables.schema.layouts import Layout, arrange, says
-from wearcast.tables.schema.naming import unit_column, without_namesakes
 from wearcast.tables.schema.options import TableOptions
-from wearcast.tables.schema.points import split_into_points
+from wearcast.tables.schema.readings import chronology
+from wearcast.tables.schema.readings.identifiers import unit_column
+from wearcast.tables.schema.readings.layouts import Layout, arrange, says
+from wearcast.tables.schema.readings.naming import without_namesakes
+from wearcast.tables.schema.readings.points import split_into_points
+from wearcast.tables.schema.readings.row_units import in_one_unit
+from wearcast.tables.schema.readings.signals import split_signals
 from wearcast.tables.schema.roles import names_points
-from wearcast.tables.schema.row_units import in_one_unit
-from wearcast.tables.schema.signals import split_signals
 from wearcast.tables.table import Table
 
 

@@ -16,7 +16,7 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question
 from wearcast.tables.reader import load
 from wearcast.tables.schema.gathering import understand
-from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.table import Table
 
 _PREVIEW_ROWS = 8

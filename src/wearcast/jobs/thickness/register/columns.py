@@ -13,7 +13,7 @@ from wearcast.core.asset import Asset
 from wearcast.core.units import quantity_of
 from wearcast.jobs.thickness.readings import location_of
 from wearcast.tables import words
-from wearcast.tables.schema.layouts import Layout
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import the_one
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit

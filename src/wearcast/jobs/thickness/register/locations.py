@@ -42,8 +42,8 @@ from wearcast.tables.questions import Question, counted, listed
 from wearcast.tables.scales import check_one_unit
 from wearcast.tables.schema.events import with_any_events
 from wearcast.tables.schema.gathering import understand
-from wearcast.tables.schema.layouts import Layout, says
-from wearcast.tables.schema.row_units import in_one_unit
+from wearcast.tables.schema.readings.layouts import Layout, says
+from wearcast.tables.schema.readings.row_units import in_one_unit
 from wearcast.tables.table import Table
 
 _SHARED = ("asset", "time", "value", "below", "group")

@@ -11,8 +11,8 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.questions import counted
-from wearcast.tables.schema.layouts import Layout
-from wearcast.tables.schema.naming import with_points
+from wearcast.tables.schema.readings.layouts import Layout
+from wearcast.tables.schema.readings.naming import with_points
 from wearcast.tables.table import Table
 
 _UPWARD = "Add a column of dates, or of times that count up, and name it with `time`."

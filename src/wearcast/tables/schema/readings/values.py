@@ -7,8 +7,9 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.tables import words
-from wearcast.tables.schema import spreads
-from wearcast.tables.schema.naming import Naming, repeats_in_time
+from wearcast.tables.schema.readings import spreads
+from wearcast.tables.schema.readings.identifiers import repeats_in_time
+from wearcast.tables.schema.readings.naming import Naming
 from wearcast.tables.schema.roles import (
     LIMITS,
     is_least_reading,

@@ -20,14 +20,16 @@ from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.reader import load
-from wearcast.tables.schema import spreads
-from wearcast.tables.schema.naming import (
+from wearcast.tables.schema.readings import spreads
+from wearcast.tables.schema.readings.naming import (
     Naming,
     block_heads,
     name_rows,
     usual_spellings,
     with_points,
 )
+from wearcast.tables.schema.readings.spreads import ReadingColumn
+from wearcast.tables.schema.readings.values import candidates, chosen_values
 from wearcast.tables.schema.roles import (
     extremes,
     names_points,
@@ -35,8 +37,6 @@ from wearcast.tables.schema.roles import (
     the_one,
     time_columns,
 )
-from wearcast.tables.schema.spreads import ReadingColumn
-from wearcast.tables.schema.values import candidates, chosen_values
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit, time_unit
 
@@ -107,7 +107,6 @@ def arrange(
     besides: Collection[str] = (),
 ) -> Layout:
     """The readings of a table in any layout. `besides` are columns that have other roles."""
-    single, every = says(table, asset, "none"), says(table, value, "all")
     timed, valued = (
         [column for name in names if name for column in table.matching(name)]
         for names in ([time], value)
@@ -116,7 +115,7 @@ def arrange(
     if not timed and not valued and (surveys := spreads.survey_columns(table, free)):
         return _by_survey(table, surveys, _found(table, asset, "asset"), group, besides)
 
-    dated = [] if every else spreads.dated_columns(table, free)
+    dated = [] if says(table, value, "all") else spreads.dated_columns(table, free)
     dated.sort(key=lambda one: one.time not in timed and one.value not in valued)
     if dated and not ({*timed, *valued} <= {dated[0].time, dated[0].value}):
         dated = []
@@ -127,28 +126,46 @@ def arrange(
         raise InputError("`asset`, `time` and `value` must name different columns.", "value")
     times, clock, notes = _times(table, time)
     taken = [*free, time, *(column for one in dated for column in (one.time, one.value))]
-    likely = [] if valued or dated else candidates(table, times, taken, every)
-    # Names that no column has can be what the user calls a wide table's assets and values.
-    if asset and value and likely and not single and not table.matching(asset[0]):
-        asset, every = ((), True) if spreads.are_assets(table, likely) else (asset, every)
-    likely = likely if every or not value else _found(table, value, "value")
-    settled = every or bool(value)
-    named = [] if single else _found(table, asset, "asset")
-    wide = not single and not named and (every or spreads.are_assets(table, likely))
-    readings = likely if wide or settled or len(likely) == 1 else []
-    others = [c for c in [*taken, *readings] if c != group]
-    naming = None if single else name_rows(table, named, group, times, others)
-    if every and not named and naming and not _tells_rows_apart(naming, times):
-        naming = None
-    columns = likely if (settled and likely) or (wide and not naming) else []
-    columns = columns or chosen_values(table, likely, naming, taken)
-    if len(columns) > 1 and naming is None and not single:
+    naming, columns = _assets_and_values(table, asset, value, group, times, taken)
+    if len(columns) > 1 and naming is None and not says(table, asset, "none"):
         return _by_asset(table, columns, time, times, clock)
     naming = naming or Naming(np.zeros(len(times), np.int64), [split_unit(columns[0])[0]])
     if len(columns) > 1:
         return _by_point(table, columns, naming, time, times, clock)
     read = dated or [ReadingColumn(columns[0], time)]
     return _by_date(table, read, naming, times, clock, notes)
+
+
+def _assets_and_values(
+    table: Table,
+    asset: Sequence[str],
+    value: Sequence[str],
+    group: str | None,
+    times: FloatArray,
+    taken: list[str | None],
+) -> tuple[Naming | None, list[str]]:
+    """Each row's asset, if a column says, and the columns of readings.
+
+    The two are found together, since a column of numbers may be either.
+    """
+    single, every = says(table, asset, "none"), says(table, value, "all")
+    likely = [] if any(map(table.matching, value)) else candidates(table, times, taken, every)
+    # Names that no column has can be what the user calls a wide table's assets and values.
+    unmet = asset and value and not single and not table.matching(asset[0])
+    if unmet and spreads.are_assets(table, likely):
+        asset, every = (), True
+    if value and not every:
+        likely = _found(table, value, "value")
+    named = [] if single else _found(table, asset, "asset")
+    wide = not single and not named and (every or spreads.are_assets(table, likely))
+    readings = likely if wide or value or len(likely) == 1 else []
+    others = [column for column in [*taken, *readings] if column != group]
+    naming = None if single else name_rows(table, named, group, times, others)
+    if every and not named and naming and not _tells_rows_apart(naming, times):
+        naming = None
+    if likely and (value or (wide and not naming)):
+        return naming, likely
+    return naming, chosen_values(table, likely, naming, taken)
 
 
 def says(table: Table, given: Sequence[str], word: str) -> bool:

@@ -10,9 +10,10 @@ from wearcast.core.arrays import BoolArray, IntArray
 from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.chronology import restarts
-from wearcast.tables.schema.layouts import Layout
-from wearcast.tables.schema.naming import combined, point_labels, unit_column, with_points
+from wearcast.tables.schema.readings.chronology import restarts
+from wearcast.tables.schema.readings.identifiers import unit_column
+from wearcast.tables.schema.readings.layouts import Layout
+from wearcast.tables.schema.readings.naming import combined, point_labels, with_points
 from wearcast.tables.schema.roles import LIMITS, extremes, is_headed_point, names_points
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit

@@ -9,9 +9,9 @@ from wearcast.core.notes import Note
 from wearcast.core.units import convert, quantity_of, same_unit
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
-from wearcast.tables.schema.naming import unit_column
+from wearcast.tables.schema.readings.identifiers import unit_column
+from wearcast.tables.schema.readings.spreads import point_columns, survey_columns
 from wearcast.tables.schema.roles import LIMITS, quantities, value_columns
-from wearcast.tables.schema.spreads import point_columns, survey_columns
 from wearcast.tables.table import Table
 
 _IN_THEIR_UNIT = words.READING + words.WEAR + LIMITS + ("nominal", "nom", "tnom", "original")
