@@ -56,4 +56,9 @@ def setup(app):
         if page == "reference":
             source[0] += reference()
 
+    def inherited_plumbing(app, what, name, member, skip, options):
+        """Leave out scikit-learn's routing, and fitted values that the class already lists."""
+        return True if name.endswith(("_request", "_routing", "_")) else None
+
     app.connect("source-read", complete)
+    app.connect("autodoc-skip-member", inherited_plumbing)

@@ -211,14 +211,14 @@ class Document:
             "Site": self.site,
             "Author": self.author,
             "Date of issue": self.issued.isoformat(),
-            "Judged as of": self.as_of,
         }
         return {label: text for label, text in given.items() if text}
 
     @property
     def steps(self) -> dict[str, str]:
-        """What to do first and the next date, as sentences by their labels."""
-        steps = {"Do first": self.first_action} if self.first_action else {}
+        """What to do first and the next date, by label, after any date that they count from."""
+        given = {"As of": self.as_of, "Do first": self.first_action}
+        steps = {label: text for label, text in given.items() if text}
         if not pd.isna(self.next_date):
             in_words = isinstance(self.next_date, str)
             label, when = (

@@ -209,6 +209,14 @@ class TimeScale:
         count, unit = number(time / self.size, digits), self.unit or "time units"
         return f"{count} {_singular(unit) if count == '1' else unit}"
 
+    def rounded(self, time: float) -> tuple[float, str]:
+        """A round length of time near this one, and that length in words."""
+        if self.clock.calendar and self.size > 1 and time < 0.9 * self.size:
+            months = max(round(12 * time / self.size), 1)
+            return months * self.size / 12, counted(months, "month")
+        time = float(f"{time / self.size:.1g}") * self.size
+        return time, self.length(time)
+
     def per(self, unit: str) -> str:
         """The unit of a rate."""
         each = _singular(self.unit)

@@ -139,11 +139,11 @@ def instruction(decision: Decision, name: object, clock: Clock) -> str:
         return ""
     due = when(clock, decision.act_by)
     if decision.reason == "past_limit":
-        return f"Clean {name} now: its Rf is past the limit."
+        return f"Clean {name} now: its fouling is past the limit."
     if decision.reason == "limit" and decision.overdue:
-        return f"Clean {name} now: its Rf may already have reached the limit."
+        return f"Clean {name} now: its fouling may already have reached the limit."
     if decision.reason == "limit":
-        return f"Clean {name} by {due}, when its Rf may first reach the limit."
+        return f"Clean {name} by {due}, when its fouling may first reach the limit."
     if decision.overdue:
         return f"Clean {name} now: the cheap window has closed."
     if decision.act_by == decision.window[2]:

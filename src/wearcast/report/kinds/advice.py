@@ -57,7 +57,7 @@ def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
             "Assets": f"{len(rows):,}",
             "Past their limit": f"{len(spent):,}",
             "Overdue": f"{len(overdue):,}",
-            f"Due within {lives.scale.length(lives.soon, 2)}": f"{len(soon):,}",
+            f"Due within {lives.scale.rounded(lives.soon)[1]}": f"{len(soon):,}",
         }
         if not clock.calendar and not overdue:
             del fields["highlights"]["Overdue"]

@@ -163,7 +163,7 @@ def _fleet(lives: Lives) -> Section:
 
 
 def _standing_key(lives: Lives) -> str:
-    soon = lives.scale.length(lives.soon, 2)
+    soon = lives.scale.rounded(lives.soon)[1]
     keys = {
         OVERDUE: ' "Overdue" means that the earliest has passed.',
         DUE_SOON: f' "Due soon" means that the earliest is within {soon}.',

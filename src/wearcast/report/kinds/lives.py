@@ -69,7 +69,8 @@ class Lives:
     @cached_property
     def soon(self) -> float:
         """How near the earliest end of life must be for an asset to be due soon."""
-        return _SOON * max(asset.signal.span for asset in self.result.register.assets)
+        longest = max(asset.signal.span for asset in self.result.register.assets)
+        return self.scale.rounded(_SOON * longest)[0]
 
     @cached_property
     def soonest(self) -> pd.DataFrame:

@@ -48,7 +48,9 @@ def describe(result: FoulingResult) -> Document:
     headline = _several(result) if several else _lone(result, lives)
     cautions = [*doubts(result.notes), *assessment.caution(result.assessment)]
     if suspect := lives.flagged("remeasure"):
-        cautions.insert(0, f"The last Rf is suspect, so check the tags of {listed(suspect)}.")
+        cautions.insert(
+            0, f"The last fouling value is suspect, so check the tags of {listed(suspect)}."
+        )
     if upset := lives.flagged("excursion"):
         cautions.insert(0, f"Past the limit for a while, then back within it: {listed(upset)}.")
     fields = {} if several else table.filter(_FIELDS).iloc[0].to_dict()
@@ -76,15 +78,16 @@ def _lone(result: FoulingResult, lives: Lives) -> Iterator[str]:
     if decision.reason:
         yield instruction(decision, named(row.asset), clock)
     elif np.isinf(row.life_low):
-        yield f"No cleaning is due: Rf is not likely to reach its limit within {lives.horizon}."
+        yield f"No cleaning is due: it is not likely to reach its limit within {lives.horizon}."
     elif lives.limited:
         yield "There are too few readings to say when to clean."
     yield from window(decision, clock, priced="Prices" in result.facts)
     if row.meter_fault:
         yield result.facts["Heat balance"]
     unit = result.assessment.register.unit
+    level = f"{number(row.estimate)} {unit}".strip()
     limit = f", against a limit of {reading(row.limit)}" if lives.limited else ""
-    yield f"Rf was {f'{number(row.estimate)} {unit}'.strip()} {lives.read_on(row)}{limit}."
+    yield f"Its fouling resistance was {level} {lives.read_on(row)}{limit}."
     if not lives.limited and "Prices" not in result.facts:
         yield "No limit or prices were given, so there is no date to clean by."
 
@@ -93,14 +96,17 @@ def _several(result: FoulingResult) -> Iterator[str]:
     table, clock, stop = result.table, result.assessment.register.clock, result.stops.next
     late = table[table["overdue"]]
     for reason, said in (
-        ("past_limit", "Past the limit"),
-        ("limit", "May already have reached the limit"),
-        ("cost", "Past the cheap window for cleaning"),
+        ("past_limit", "{} {} past the limit."),
+        ("limit", "{} may already have reached the limit."),
+        ("cost", "{} {} past the cheapest time for cleaning."),
     ):
         if names := late["asset"][late["act_reason"] == reason].tolist():
-            yield f"{said}: {listed(names)}."
+            yield said.format(listed(names), "is" if len(names) == 1 else "are")
     if "saving" in table:
-        worth, at = table[table["saving"] > 0], "now" if stop is None else f"at {when(clock, stop)}"
+        worth, at = (
+            table[table["saving"] > 0],
+            "now" if stop is None else f"at the stop of {when(clock, stop)}",
+        )
         best = [f"{named(row.asset)} ({_money(row.saving)})" for row in worth[:3].itertuples()]
         yield (
             f"Cleaning {at} pays for {len(worth)} of {len(table)} exchangers. It saves most for "
@@ -200,7 +206,8 @@ def _standing(result: FoulingResult, lives: Lives) -> ReportTable:
     rows, unit = result.table, result.assessment.register.unit
     columns = [
         Column("Exchanger", rows["asset"], exact, spare=len(rows) == 1),
-        figures(titled("Rf", unit), rows["estimate"]),
+        figures(titled("Fouling", unit), rows["estimate"]),
+        lives.reading_columns(rows)[-1],
         figures(f"Rate ({lives.rate_unit})", rows["rate"] * lives.scale.size, spare=len(rows) > 1),
     ]
     if lives.limited:
