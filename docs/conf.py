@@ -13,8 +13,7 @@ smartquotes = False  # It would turn the -- of a flag into a dash.
 default_role = "literal"
 
 autodoc_member_order = "bysource"
-autodoc_typehints = "description"
-autodoc_typehints_description_target = "documented_params"
+autodoc_typehints = "none"  # The text says what each argument may be, in plainer words.
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
@@ -28,14 +27,16 @@ def reference():
     public = {name: getattr(wearcast, name) for name in wearcast.__all__}
     functions = {name: one for name, one in public.items() if inspect.isfunction(one)}
     classes = {one: f"wearcast.{name}" for name, one in public.items() if name not in functions}
-    for function in functions.values():
+    returns = dict.fromkeys(functions, "")
+    for name, function in functions.items():
         kind = inspect.signature(function).return_annotation
         if inspect.isclass(kind) and kind.__module__.startswith("wearcast"):
-            classes.setdefault(kind, f"{kind.__module__}.{kind.__name__}")
+            path = classes.setdefault(kind, f"{kind.__module__}.{kind.__name__}")
+            returns[name] = f"\n\n   The result's class is :class:`~{path}`."
     members = "\n   :members:\n   :inherited-members: BaseEstimator, RegressorMixin, BaseException"
     # Users build only the estimators and the models themselves; the rest are results.
     entries = {
-        "Functions": [f".. autofunction:: wearcast.{name}" for name in functions],
+        "Functions": [f".. autofunction:: wearcast.{name}{returns[name]}" for name in functions],
         "Classes": [
             f".. autoclass:: {path}{'' if _built_by_users(kind) else '()'}{members}"
             for kind, path in classes.items()
@@ -60,5 +61,16 @@ def setup(app):
         """Leave out scikit-learn's routing, and fitted values that the class already lists."""
         return True if name.endswith(("_request", "_routing", "_")) else None
 
+    def swap(old, new):
+        """Napoleon takes the words before a colon for a property's type, so the colon hides."""
+
+        def in_docstring(app, what, name, member, options, lines):
+            if what in ("property", "attribute") and lines:
+                lines[0] = lines[0].replace(old, new)
+
+        return in_docstring
+
+    app.connect("autodoc-process-docstring", swap(":", "\0"), priority=100)
+    app.connect("autodoc-process-docstring", swap("\0", ":"), priority=900)
     app.connect("source-read", complete)
     app.connect("autodoc-skip-member", inherited_plumbing)
