@@ -37,7 +37,8 @@ def stress_levels(conditions: FloatArray, speeds: FloatArray) -> IntArray:
 
 def model_warnings(fit: PathFit, levels: IntArray) -> list[Note]:
     """Add terms that the model says are zero, and test whether they are."""
-    fit = fit if fit.averaging else refitted(fit, averaging=True)
+    with np.errstate(all="ignore"):
+        fit = refitted(fit, walk=True)  # Else a path that wanders would fail every test.
     age, _, change = fit.paths(fit.state)
     at_level = levels[fit.exposure.unit] == np.arange(levels.max() + 1)[:, None]
     log_age = np.log(np.where(age > 0, age, 1))

@@ -166,7 +166,7 @@ class Population(Displayed):
     def warnings(self) -> list[Note]:
         """The signs that the model does not hold for this test."""
         return [
-            *model_warnings(self.draws.fits.judged, self.unit_levels),
+            *model_warnings(self.fit, self.unit_levels),
             *life_warnings(self.test, self.units),
         ]
 

@@ -11,7 +11,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.jobs.lifetime.model.fitting import LEAST_NOISE, PathFit
-from wearcast.jobs.lifetime.model.noise import WALK, PathNoise
+from wearcast.jobs.lifetime.model.noise import PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel, ReadingScale
 from wearcast.kalman.families import Family
 from wearcast.kalman.laws import families_for
@@ -19,6 +19,7 @@ from wearcast.kalman.laws import families_for
 _MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.05, 1.0  # The last two are changes in log evidence.
 _HOPELESS = 12.0  # A model this far behind the best in log evidence is dropped.
 _LEAST_WEIGHT = 0.005
+_MANY = 0.25  # A share of the units.
 _CLEAR_WEAR = 3.0  # In standard errors.
 _NO_FIT = (
     "No law could be fitted to these readings. Check that each unit wears steadily in one "
@@ -28,7 +29,7 @@ _NO_FIT = (
 
 @dataclass(frozen=True, eq=False)
 class WeighedFits:
-    """The fits that carry weight, the best first. `judged` is the best as it was when weighed.
+    """The fits that carry weight, the best first.
 
     Their clock runs at the `reference` stress, the one under which a unit aged most, and counts in
     multiples of `period`. Their effects are per `ranges` of each stress.
@@ -36,7 +37,6 @@ class WeighedFits:
 
     fits: list[PathFit]
     weights: FloatArray
-    judged: PathFit
     reference: FloatArray
     ranges: FloatArray
     period: float
@@ -81,39 +81,44 @@ def fit_laws(
         exposure = replace(exposure, stress=(exposure.stress - reference) / ranges)
         period = float(exposure.ages(pilot.effects).max())
         exposure = replace(exposure, elapsed=exposure.elapsed / period)
-        fits = _race(list(_candidates(pilot, exposure, values, laws(period), scales)))
+        fits = list(_candidates(pilot, exposure, values, laws(period), scales))
+        if _follows_past(exposure, values, limit, rising):
+            for fit in fits:
+                fit.allow_walk(False)
+        fits = _race(fits)
     if not fits:
         raise InputError(_NO_FIT, "law")
     fits.sort(key=lambda fit: -fit.evidence)
     weights = np.exp([fit.evidence - fits[0].evidence for fit in fits])
     weights = weights[weights >= _LEAST_WEIGHT * weights.sum()]
     with np.errstate(all="ignore"):
-        final = [_final(fit, limit) for fit in fits[: len(weights)]]
-    return WeighedFits(final, weights / weights.sum(), fits[0], reference, ranges, period)
+        final = [refitted(fit) if fit.biased else fit for fit in fits[: len(weights)]]
+    return WeighedFits(final, weights / weights.sum(), reference, ranges, period)
 
 
-def _final(fit: PathFit, limit: float) -> PathFit:
-    """The fit from which lives are taken.
+def _follows_past(exposure: Exposure, values: FloatArray, limit: float, rising: bool) -> bool:
+    """Whether the test followed enough units past the limit to fit without process noise.
 
     Process noise keeps a wandering path from passing for a curved law, and says how the spread
     between units grows beyond the test. But it makes a fit follow the steps between readings more
-    than their level. Where the typical unit was followed past the limit, the level is what
-    matters, so the law is refitted with independent errors, as the published method has it.
+    than their level, and the level is what matters when the limit lies among the readings.
     """
-    noise, reached = fit.state.noise, fit.model.change(np.ones(1), fit.typical, fit.typical)
-    passed = fit.typical[START] + reached[0] >= fit.model.scale.wear(limit)
-    if passed and not fit.exposure.destructive:
-        variances = noise.variances + 0.05 * noise.variances[WALK]
-        noise = PathNoise(noise.is_first, noise.parts * [[1], [1], [0]], variances)
-        fit = refitted(fit, state=replace(fit.state, noise=noise))
-    return refitted(fit, averaging=True) if fit.biased and not fit.averaging else fit
+    past = values >= limit if rising else values <= limit
+    return len(np.unique(exposure.unit[past])) >= _MANY * len(exposure.firsts)
 
 
-def refitted(fit: PathFit, **changes: object) -> PathFit:
-    """The fit with these changes, once it has settled again, or as it was if it does not."""
+def refitted(fit: PathFit, walk: bool = False) -> PathFit:
+    """The fit free of its linearisation's bias, and with `walk` allowing for process noise. It is
+    returned as it was if it does not settle again."""
+    if fit.averaging and not walk:
+        return fit
     again = copy(fit)
-    vars(again).update(changes)
     again.restart()
+    if walk and not fit.exposure.destructive:
+        again.allow_walk(True)
+        _race([again])
+        again.restart()
+    again.averaging = True
     return again if _race([again]) else fit
 
 

@@ -69,9 +69,13 @@ class PathFit:
         self.spread_prior = np.array(spreads + [(0.0, 1.0)] * (size * (size - 1) // 2)).T
         offsets = np.zeros((len(exposure.firsts), size))
         self.state = FitState(fixed, offsets, self.spread_prior[0].copy(), noise)
-        self.averaging = False
+        self.averaging, self._parts = False, noise.parts
         self._constant = model.scale.log_jacobian(values) + np.log(model.family.odds)
         self.restart()
+
+    def allow_walk(self, allowed: bool) -> None:
+        noise = replace(self.state.noise, parts=self._parts * [[1], [1], [allowed]])
+        self.state = replace(self.state, noise=noise)
 
     def restart(self) -> None:
         """Count the rounds afresh, from the present state."""

@@ -91,7 +91,7 @@ def _answers(result: Population, failed: pd.DataFrame) -> list[str]:
     for share, (life, low, high) in zip(
         ("10 %", "half"), result.quantiles([0.1, 0.5]).to_numpy(), strict=True
     ):
-        years = life * (days or 0) / 365.25
+        years = life * days / 365.25 if days else 0
         also = f", which is {_figure(years)} years" if years > 2 and days != 365.25 else ""
         bounds = f"({_bounds(result)} {_figure(low)} to {_figure(high)})"
         if math.isinf(life):
