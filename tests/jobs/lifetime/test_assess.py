@@ -109,6 +109,11 @@ def test_a_law_may_be_a_function(population):
     found = wearcast.lifetime(TEST.readings, law=mine, **USE)
     assert found.parameters.loc["exponent", "estimate"] == pytest.approx(0.7, abs=0.02)
     assert found.table["life"].to_numpy() == pytest.approx(population.table["life"], rel=0.02)
+    size = (
+        found.parameters["estimate"]["size"]
+        * found.levels["factor"].iloc[-1] ** -found.parameters["estimate"]["exponent"]
+    )
+    assert size == pytest.approx(population.parameters["estimate"]["F"], rel=0.02)
     assert "mine(t, 0.6" in fragment(found) or "mine(t, 0.7" in fragment(found)
 
 

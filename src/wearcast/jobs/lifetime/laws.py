@@ -18,13 +18,20 @@ _AROUND_A_DEFAULT = 30.0  # A parameter is sought within this factor of its defa
 
 @dataclass(frozen=True)
 class FunctionLaw:
-    """A user's function, less its value at age zero. It is given ages in the user's own unit."""
+    """A user's function, given ages in the user's own unit.
+
+    Its shape is scaled to run from 0 to 1 over the period, so that its parameters change the form
+    of a path and not its size, whatever that unit is.
+    """
 
     function: Callable[..., Any]
     period: float
     parameters: tuple[Any, ...]
 
     def shape(self, age: FloatArray) -> FloatArray:
+        return self.change(age) / self.change(np.ones(1))
+
+    def change(self, age: FloatArray) -> FloatArray:
         when_new = self.function(np.zeros(1), *self.parameters)
         return self.function(np.atleast_1d(age) * self.period, *self.parameters) - when_new
 
@@ -52,7 +59,11 @@ def _from_function(function: Callable[..., Any], period: float) -> Family:
     ranges = tuple(_range(each, period) for each in listed)
     terms = "".join(f", {{{each.name}}}" for each in ranges)
     family = Family(
-        name, partial(_law, function, period), f"{{size}} × {name}(t{terms})", "size", ranges
+        name,
+        partial(_law, function, period),
+        f"{{size}} × [{name}(t{terms}), less its value at 0]",
+        "size",
+        ranges,
     )
     middles = [np.sqrt(each.low * each.high) for each in ranges]
     try:

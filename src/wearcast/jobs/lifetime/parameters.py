@@ -23,7 +23,9 @@ def parameter_draws(
     for place, each in enumerate(family.ranges, 2):
         own[place] -= np.log(speed) * each.is_time
     size = model.scale.size * model.sizes(typical, typical)
-    if not isinstance(family.law(*np.exp(typical[2:])), FunctionLaw):
+    if isinstance(law := family.law(*np.exp(typical[2:])), FunctionLaw):
+        size = size / law.change(np.ones(1))
+    else:
         size = size * model.shape(model.anchor, typical) / model.shape(model.anchor / speed, own)
     start = 0 * typical[START] if model.scale.pinned else typical[START]
     found["start"] = model.scale.origin + model.scale.size * start

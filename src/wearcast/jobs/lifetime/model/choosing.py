@@ -239,18 +239,22 @@ def _first_guess(model: PathModel, age: FloatArray, wear: FloatArray) -> FloatAr
 
 
 def _race(fits: list[PathFit]) -> list[PathFit]:
-    """Improve the fits side by side, dropping those that fail or cannot catch up."""
+    """Improve the fits side by side, and return those that settle.
+
+    One that cannot catch up is set aside. It runs again only if none of the leaders settles.
+    """
+    behind: list[PathFit] = []
     for _ in range(_MOST_ROUNDS):
         running = [fit for fit in fits if fit.gain > _SETTLED * _size(fit)]
         if not running:
             break
         failed = [fit for fit in running if not _improved(fit)]
         fits = [fit for fit in fits if fit not in failed]
-        best = max((fit.evidence for fit in fits), default=0.0)
-        fits = [
-            fit for fit in fits if fit.rounds < 4 or fit.evidence + 8 * fit.gain > best - _HOPELESS
-        ]
-    return [fit for fit in fits if fit.gain < _UNSETTLED * _size(fit)]
+        bar = max((fit.evidence for fit in fits), default=0.0) - _HOPELESS
+        behind += [fit for fit in fits if fit.rounds > 3 and fit.evidence + 8 * fit.gain < bar]
+        fits = [fit for fit in fits if fit not in behind]
+    settled = [fit for fit in fits if fit.gain < _UNSETTLED * _size(fit)]
+    return settled if settled or not behind else _race(behind)
 
 
 def _improved(fit: PathFit) -> bool:

@@ -23,6 +23,7 @@ _LOG_SHAPE_SPREAD = (np.log(0.05), 1.5)
 _LOG_NOISE = (2 * np.log(0.02), 5.0)
 _EFFECT_SPREAD = 10.0  # Of the log acceleration factor across the tested range of a stress.
 LEAST_NOISE = 1e-8  # A variance. It keeps readings that have no noise at all solvable.
+_WIDEST = 3.0  # The largest standard deviation of a log coefficient between units.
 _LONGEST_STEP = 1.5
 
 
@@ -67,6 +68,8 @@ class PathFit:
         size = len(model.varying)
         spreads = [_LOG_SPREADS.get(place, _LOG_SHAPE_SPREAD) for place in model.varying]
         self.spread_prior = np.array(spreads + [(0.0, 1.0)] * (size * (size - 1) // 2)).T
+        self._widest = np.full(self.spread_prior.shape[1], np.inf)
+        self._widest[:size][np.array(model.varying) != START] = np.log(_WIDEST)
         offsets = np.zeros((len(exposure.firsts), size))
         self.state = FitState(fixed, offsets, self.spread_prior[0].copy(), noise)
         self.averaging, self._parts = False, noise.parts
@@ -153,7 +156,8 @@ class PathFit:
         share = self._variance_damper.share(np.append(spread_step, noise_step))
         variances = np.maximum(state.noise.variances * np.exp(share * noise_step), LEAST_NOISE)
         noise = replace(state.noise, variances=variances)
-        self.state = replace(moved, spreads=state.spreads + share * spread_step, noise=noise)
+        spreads = np.minimum(state.spreads + share * spread_step, self._widest)
+        self.state = replace(moved, spreads=spreads, noise=noise)
 
     @property
     def sparse(self) -> bool:
