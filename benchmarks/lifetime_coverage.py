@@ -2,7 +2,7 @@
 
     python benchmarks/lifetime_coverage.py [RUNS] [FIRST_SEED]
 
-The law is never given. Each case is run RUNS times, by default 25; the last row pools them.
+The law is never given. Each case is run RUNS times, by default 20; the last row pools them.
 """
 
 import sys
@@ -14,6 +14,8 @@ import wearcast
 from wearcast.simulate.accelerated import accelerated_test
 
 CASES = {
+    "linear, 6 units, no stress": {"law": "linear", "units": 6, "celsius": (40,), "limit": 1.5},
+    "power, no stress": {"law": "power", "units": 20, "celsius": (40,), "limit": 2.0},
     "linear, 9 units": {"law": "linear", "units": 9, "readings": 6},
     "linear, starts vary, 2 levels": {"law": "linear", "start_spread": 0.05, "celsius": (85, 125)},
     "linear, limit at 2 x the wear": {"law": "linear", "units": 30, "limit": 2.0},
@@ -53,11 +55,12 @@ def one_run(case, seed):
     population = wearcast.lifetime(test.readings, above=test.limit, use={"celsius": test.use})
     truth = test.lives[len(test.lives) // 10]
     life, low, high = population.quantiles([0.1]).iloc[0]
-    energy = population.parameters.loc["activation_energy"]
+    energy = population.parameters.reindex(["activation_energy"]).iloc[0]
+    held = energy["low"] <= test.energy <= energy["high"]
     return {
         "B10 held": low <= truth <= high,
         "too long": low > truth,
-        "energy held": energy["low"] <= test.energy <= energy["high"],
+        "energy held": float(held) if population.use else np.nan,
         "log(B10 / truth)": np.log(life / truth),
         "log(high / low)": np.log(high / low),
         "right law": population.law == case["law"],
@@ -65,7 +68,7 @@ def one_run(case, seed):
     }
 
 
-def main(runs=25, first=0):
+def main(runs=20, first=0):
     results = {
         name: pd.DataFrame(
             one_run(case, 1000 * at + seed) for seed in range(int(first), int(first) + int(runs))

@@ -16,8 +16,8 @@ from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel,
 from wearcast.kalman.families import Family
 from wearcast.kalman.laws import families_for
 
-_MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.05, 1.0  # The last two are changes in log evidence.
-_HOPELESS = 12.0  # A model this far behind the best in log evidence is dropped.
+_MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.12, 1.0  # The last two are changes in log evidence.
+_HOPELESS = 7.0  # A model this far behind the best in log evidence is dropped.
 _LEAST_WEIGHT = 0.005
 _MANY = 0.25  # A share of the units.
 _CLEAR_WEAR = 3.0  # In standard errors.
@@ -141,7 +141,7 @@ def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale) -> PathF
     variances = np.full(3, LEAST_NOISE if exposure.destructive else 0.02)
     fixed = np.array([0.0, -0.5, 0.0, *[0.0] * stresses])
     pilot = PathFit(model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances))
-    while pilot.gain > max(0.5, 0.002 * len(values)) and pilot.rounds < _MOST_ROUNDS:
+    while pilot.gain > max(1.0, 0.02 * len(values)) and pilot.rounds < _MOST_ROUNDS:
         if not _improved(pilot):
             raise InputError(_NO_FIT, "law")
     _check_wear(pilot)

@@ -15,6 +15,7 @@ from wearcast.jobs.lifetime.model.paths import SIZE, START, PathModel
 LOG_HORIZON = 16.0
 _FEW_UNITS = 300  # With more, the variances' posterior is close enough to normal.
 _TAIL_FREEDOM = 6
+_ORDERS = 37  # How many different random arrangements of units the draws share.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +56,14 @@ def crossing(model: PathModel, own: FloatArray, needed: FloatArray) -> FloatArra
     """The log age at which the law's shape reaches `needed`: by bisection, and then along a
     straight line on log scales. It is infinite where that is beyond the horizon."""
 
-    def margin(log_age: FloatArray) -> FloatArray:
-        return model.shape(np.exp(log_age), own) / needed
-
-    low, width = np.full(needed.shape, -LOG_HORIZON), 2 * LOG_HORIZON
+    shape = model.family.law(*np.exp(own[2:])).shape
+    age, width = np.full(needed.shape, np.exp(-LOG_HORIZON)), 2 * LOG_HORIZON
     for _ in range(8):
         width /= 2
-        low += width * (margin(low + width) < 1)
-    before, after = np.log(margin(low)), np.log(margin(low + width))
-    share = np.nan_to_num(before / (before - after), nan=1.0)
-    return np.where(before >= 0, -np.inf, np.where(after < 0, np.inf, low + width * share))
+        age *= 1 + np.expm1(width) * (shape(age * np.exp(width)) < needed)
+    before, after = (np.log(shape(end) / needed) for end in (age, age * np.exp(width)))
+    share = np.where(np.isfinite(before), before / (before - after), 1.0)
+    return np.where(before >= 0, -np.inf, np.where(after < 0, np.inf, np.log(age) + width * share))
 
 
 def draw_populations(fit: PathFit, count: int, rng: np.random.Generator) -> PopulationDraws:
@@ -153,7 +152,8 @@ def life_curves(
     margins = draws.margins(middle, 0.01 * axes, limit)
     toward = np.nan_to_num(margins[:, :1] - margins[:, 1:], posinf=0, neginf=0) + 1e-12
     toward /= np.linalg.norm(toward, axis=1, keepdims=True)
-    scores = rng.permuted(np.tile(across, (count, size, 1)), axis=2)
+    orders = rng.permuted(np.tile(across, (min(count, _ORDERS), size, 1)), axis=2)
+    scores = orders[np.arange(count) % _ORDERS]
     scores += toward[..., None] * (along - toward[:, None] @ scores)
     lives = draws.log_lives(scores, limit)
     order = lives.argsort(axis=1)
