@@ -144,3 +144,11 @@ def test_a_shutdown_without_an_end_is_noted():
     history = traced(0.2 * TIME + NOISE, Event("shutdown", 10))
     assert history.downtime is None
     assert "no end" in history.notes[0].message
+
+
+def test_the_reading_after_a_calibration_opens_the_next_life():
+    time = np.repeat(365.0 * np.arange(4), 2) + np.tile([0, 1], 4)
+    value = [0.41, 0.02, 0.46, 0.01, 0.43, 0.01, 0.48, 0.02]
+    history = traced(value, *(Event("calibration", at) for at in time[1::2]), time=time, above=0.5)
+    lives = [life.signal.value.tolist() for life in (*history.past, history.current)]
+    assert lives == [[0.41], [0.02, 0.46], [0.01, 0.43], [0.01, 0.48], [0.02]]

@@ -34,6 +34,7 @@ def test_readings_that_change_unit_are_asked_about(header, assets):
         ("Thickness", {"A": [7.1, 7.0, 170, 6.8, 6.7]}),
         ("Thickness", {"A": [0.28, 0.27, 0.26], "B": [7, 6.9, 6.8]}),
         ("Fouling", {"A": [0.1, 0.3, 0.5, 0.02, 0.2, 0.4]}),
+        ("Dose", {"A": [7, 8, 6, 7, 8, 0.28, 0.28, 0.28, 7.1, 6.9, 6.9, 8]}),
         ("Vibration", {"A": [0.2, 0.2, 0.2, 3.1, 3.2, 3.3]}),
     ],
 )

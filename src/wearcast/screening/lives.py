@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import IntArray
-from wearcast.core.asset import Asset, Event, Signal
+from wearcast.core.asset import Asset, Event
 from wearcast.screening.batch import Batch
 from wearcast.screening.downtime import Downtime
+from wearcast.screening.margins import margins
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def batch_of(assets: Sequence[Asset], logs: Sequence[EventLog], rising: bool | N
         if log is _EMPTY:
             continue
         own = slice(start, start + len(asset.signal))
-        record[own] += _record_numbers(asset.signal, [event.time for event in log.renewals])
+        record[own] += _record_numbers(asset, [event.time for event in log.renewals])
         if log.downtime is not None and log.idle is not None:
             time[own], used[start + log.idle] = log.downtime.running(time[own]), False
 
@@ -66,17 +67,19 @@ def batch_of(assets: Sequence[Asset], logs: Sequence[EventLog], rising: bool | N
     return batch.select(order[used[order]])
 
 
-def _record_numbers(signal: Signal, renewals: Sequence[float]) -> IntArray:
+def _record_numbers(asset: Asset, renewals: Sequence[float]) -> IntArray:
     """How many renewals precede each reading.
 
     A reading at the very time of one may be the old life's last or the new life's first: it goes
-    with the level that it is nearer to.
+    with the level that it is nearer to. One that is farther from the limit than both is the new
+    life's, since the next reading may come only when that life is nearly over.
     """
-    time, value = signal.time, signal.value
+    time, value = asset.signal.time, asset.signal.value
     number = np.searchsorted(renewals, time, "right")
     for when in renewals:
         first, stop = time.searchsorted(when), time.searchsorted(when, "right")
         if 0 < first < stop:
-            old, new = value[first - 1], value[stop if stop < len(value) else 0]
-            number[first:stop] -= abs(value[first:stop] - old) < abs(value[first:stop] - new)
+            sides, own = value[[first - 1, stop if stop < len(value) else 0]], value[first:stop]
+            renewed = margins(asset, own) > margins(asset, sides).max()
+            number[first:stop] -= (abs(own - sides[0]) < abs(own - sides[1])) & ~renewed
     return number

@@ -19,6 +19,7 @@ _LENGTHS = {
 _FACTORS = {**_LENGTHS, 100.0: "fractions and percentages"}
 _WALL_STEP = 1.6  # The largest ratio that wear alone puts between two readings of a wall.
 _OTHER_STEP = 1.1  # Other signals can really jump, so they must match a factor closely.
+_NEARBY = 20  # The readings on each side of a jump that show its usual level.
 
 
 def check_one_unit(table: Table, column: str, assets: Sequence[Asset], wall: bool = False) -> None:
@@ -40,15 +41,18 @@ def check_one_unit(table: Table, column: str, assets: Sequence[Asset], wall: boo
     misses = np.abs(np.abs(steps[jumps, None]) - np.log(list(factors)))
 
     lasting, lone = [], []
-    for jump, miss in zip(jumps, misses, strict=True):
+    near = misses.min(axis=1) <= slack
+    for jump, miss in zip(jumps[near], misses[near], strict=True):
         owner = int(ends.searchsorted(jump, "right"))
         asset = assets[owner]
         at = int(jump - ends[owner] + len(asset.signal))
         time = asset.signal.time
-        if miss.min() > slack or any(time[at] <= e.time <= time[at + 1] for e in asset.events):
+        if any(time[at] <= e.time <= time[at + 1] for e in asset.events):
             continue
         found = asset, at, list(factors.values())[miss.argmin()]
-        if _lasts(steps[jump - at : ends[owner] - 1], at, 1 if wall else 2, slack):
+        if _lasts(steps[jump - at : ends[owner] - 1], at, 1 if wall else 2, slack) and (
+            wall or _shifts(asset.signal.value, at)
+        ):
             lasting.append(found)
         elif wall:
             lone.append(found)
@@ -70,3 +74,10 @@ def _lasts(steps: FloatArray, at: int, needed: int, slack: float) -> bool:
     """Whether `needed` steps on each side of a jump are steady, as they would be in one unit."""
     around = np.r_[steps[max(at - needed, 0) : at], steps[at + 1 : at + 1 + needed]]
     return len(around) == 2 * needed and bool((np.abs(around) < slack).all())
+
+
+def _shifts(values: FloatArray, at: int) -> bool:
+    """Whether the usual level moves with a jump too, as it does not after a short dip."""
+    around = values[max(at + 1 - _NEARBY, 0) : at + 1], values[at + 1 : at + 1 + _NEARBY]
+    low, high = sorted(float(np.median(np.abs(side))) for side in around)
+    return high > np.sqrt(min(_FACTORS)) * low
