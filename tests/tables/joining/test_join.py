@@ -233,6 +233,11 @@ def test_sheets_with_two_histories_for_one_name_are_a_question(tmp_path):
     assert values(gather(path, sheet="South"))["CML-01"] == [7, 6]
 
 
+def test_files_of_different_tags_are_no_assets():
+    files = [pd.DataFrame({"Hours": [1, 2, 3], f"TI-{n}": n, f"Flow {n}": 50}) for n in (1, 2)]
+    assert list(load(files).kinds) == ["Hours", "TI-1", "Flow 1", "TI-2", "Flow 2"]
+
+
 def test_exports_that_overlap_give_each_row_once(both):
     first = "Time,TI-1,Flow (kg/s)\n2026-01-01,80,5\n2026-01-02,81,5\n"
     second = "Time,Flow (t/h),TI-1\n2026-01-02,18,81\n2026-01-03,36,82\n"

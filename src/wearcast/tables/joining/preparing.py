@@ -106,9 +106,10 @@ def _are_separate_assets(parts: Sequence[Part]) -> bool:
         wide = part.layout is not None and part.layout.kind != "long"
         if wide or "asset" in part.roles or "time" not in part.roles:
             return False
-    values = {part.roles.get("value", "") for part in parts}
-    if len(values) > 1 and not all(words.holds(c, words.READING + words.WEAR) for c in values):
-        return False  # Their columns name the assets.
+    tags = [set(map(point_label, quantities(p.table, [p.roles["time"]]))) for p in parts]
+    headed = all(words.holds(p.roles.get("value", ""), words.READING + words.WEAR) for p in parts)
+    if not headed and not all(2 * len(own & tags[0]) > len(own) for own in tags):
+        return False  # Each has columns of its own, which keep them apart.
     if all(part.is_sheet and words.holds(part.title, words.ASSET) for part in parts):
         return True
     try:
