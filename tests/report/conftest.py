@@ -7,6 +7,7 @@ import pytest
 
 import wearcast
 from wearcast.simulate.dual_rate import seawater
+from wearcast.simulate.examples import EXAMPLES
 from wearcast.simulate.exchanger import simulate_historian
 from wearcast.simulate.fouling_rig import fouling_rig
 from wearcast.simulate.thickness import simulate_register
@@ -60,6 +61,10 @@ def _fusion():
     return wearcast.fuse(logs.drivers, logs.targets.iloc[:, :3], time="date")
 
 
+def _example(name):
+    return next(iter(EXAMPLES[name].make().values()))
+
+
 _MAKERS = {
     "assess": _assessment,
     "no limit": lambda: wearcast.assess(walls(), method="drift"),
@@ -72,6 +77,9 @@ _MAKERS = {
     "fuse": _fusion,
     "fit": lambda: fit_sensor(fouling_rig(30), target="Rf"),
     "predict": lambda: predict_table(_made("fit").sensor, fouling_rig(30)),
+    "calibration": lambda: wearcast.assess_calibration(_example("calibration").head(60)),
+    "lifetime": lambda: wearcast.lifetime(_example("lifetime"), below=80, use={"Oven": 45}),
+    "health": lambda: wearcast.assess_health(_example("pumps")),
     "inspect": lambda: inspect(walls()),
 }
 

@@ -17,7 +17,7 @@ from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart
 from wearcast.report.drawing import svg
 from wearcast.report.drawing.ticks import ticks
-from wearcast.report.kinds.asset_chart import asset_chart
+from wearcast.report.kinds.assessment.asset_chart import asset_chart
 from wearcast.report.parts import Charts, describe
 from wearcast.report.plotting import draw_chart
 

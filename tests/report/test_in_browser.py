@@ -26,6 +26,18 @@ from wearcast.report.parts import (
 )
 
 ROWS = ".main tbody:not([hidden]) td:first-child"
+KINDS = [
+    "assess",
+    "thickness",
+    "fouling",
+    "calibration",
+    "health",
+    "lifetime",
+    "backtest",
+    "smooth",
+    "fuse",
+]
+JARGON = r"Inspect by then|Set by|answers far apart|[\t\n]Chance[\t\n]|wearcast\.plot|seed \d|`"
 TITLES = ".gallery figcaption b"
 
 
@@ -121,6 +133,14 @@ def test_readings_appear_as_typed_and_a_life_can_be_checked_by_hand(show):
     assert "mpy per year" in text and not re.search(r"mpy/|seed \d|wearcast\.plot", text)
 
 
+def test_fouling_leads_with_one_date_to_act_on(show, result_of):
+    result = result_of("fouling")
+    lead = show(describe(result)).locator(".headline p").first.inner_text()
+    dates = re.findall(r"\d{4}-\d\d-\d\d", lead)
+    assert lead.startswith("Clean") and len(dates) <= 1
+    assert "now" in lead or dates == [f"{result.table['act_by'][0]:%Y-%m-%d}"]
+
+
 def test_a_table_sorts_and_filters_its_packed_rows_too(show, fleet):
     tab = show(fleet)
     names = tab.locator(ROWS)
@@ -199,9 +219,10 @@ CLASHES = """() => [...document.querySelectorAll("figure")].flatMap((figure) => 
 })"""
 
 
-@pytest.mark.parametrize("kind", ["assess", "thickness", "fouling", "backtest", "smooth", "fuse"])
-def test_nothing_overflows_or_overlaps_on_a_phone_or_a_desk(show, result_of, kind):
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_is_in_plain_words_and_fits_a_phone_and_a_desk(show, result_of, kind):
     tab = show(describe(result_of(kind)))
+    assert not re.search(JARGON, tab.inner_text("main"))
     for width in (360, 900):
         tab.set_viewport_size({"width": width, "height": 700})
         assert tab.evaluate("document.documentElement.scrollWidth") == width

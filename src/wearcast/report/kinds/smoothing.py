@@ -23,7 +23,7 @@ def describe(result: Smoothing) -> Document:
     sections = [
         Section("Laws and variances", [_laws(result), key], brief=True),
         Section("Parameters", [_parameters(result)], brief=True),
-        Section("Readings, law and estimate", [Charts(estimates)]),
+        Section("Readings, law and estimate", [Charts(estimates, 24, per_asset=True)]),
         Section("The effect of Q", [effect, Charts(effects, most=2)]),
         Section("Corrected readings", [_readings(result)], brief=len(result.series) == 1),
     ]
@@ -55,8 +55,8 @@ def _headline(result: Smoothing) -> list[str]:
     if len(result.series) == 1:
         law = str(next(iter(result.series.values())).law)
         return [law[0].upper() + law[1:], flagged]
-    tally = ", ".join(f"{count:,} {words(law)}" for law, count in laws.items())
-    return [f"The laws of {counted(len(result.series), 'asset')}: {tally}.", flagged]
+    tally = ", ".join(f"the {words(law)} law for {count:,}" for law, count in laws.items())
+    return [f"Smoothed {counted(len(result.series), 'asset')}, with {tally}.", flagged]
 
 
 def _laws(result: Smoothing) -> ReportTable:
@@ -64,14 +64,14 @@ def _laws(result: Smoothing) -> ReportTable:
     columns = [
         Column("Asset", rows["asset"], exact),
         Column("Law", rows["law"], words),
-        Column("Pace", rows["pace"]),
+        Column("Trend", rows["pace"]),
         Column("Equation", rows["equation"], spare=True),
-        figures("Q", rows["process_variance"], number),
-        figures("R", rows["noise_variance"], number),
+        figures("Q", rows["process_variance"]),
+        figures("R", rows["noise_variance"]),
         figures("Readings", rows["readings"], "{:,}".format, spare=True),
         figures("Flagged", rows["flagged"], "{:,}".format),
     ]
-    return ReportTable(columns, "asset")
+    return ReportTable(columns, "asset", searched=len(rows) > 1)
 
 
 def _parameters(result: Smoothing) -> ReportTable:

@@ -12,8 +12,8 @@ from wearcast.jobs.fouling.assess import INDEPENDENT, FoulingResult
 from wearcast.jobs.fouling.decision import instruction, when, window
 from wearcast.report.chart import Chart
 from wearcast.report.kinds import assessment
+from wearcast.report.kinds.assessment.lives import Lives
 from wearcast.report.kinds.fouling import charts
-from wearcast.report.kinds.lives import Lives
 from wearcast.report.parts import (
     Charts,
     Column,

@@ -13,11 +13,11 @@ import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.chart import Chart
-from wearcast.report.kinds import advice, overview
-from wearcast.report.kinds.asset_chart import asset_chart
+from wearcast.report.kinds.assessment import advice, overview
+from wearcast.report.kinds.assessment.asset_chart import asset_chart
+from wearcast.report.kinds.assessment.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
 from wearcast.report.kinds.changes import opened_with_changes
 from wearcast.report.kinds.common import held_too_few, register_facts
-from wearcast.report.kinds.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
 from wearcast.report.parts import (
     Charts,
     Column,
