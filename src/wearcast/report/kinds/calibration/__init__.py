@@ -156,7 +156,9 @@ def _main_table(result: CalibrationResult) -> ReportTable:
         _days("Present (days)", rows["present_interval_days"]),
         _days("Pooled (days)", rows["pooled_interval_days"], True),
         _days("New (days)", rows["interval_days"]),
-        Column("Set by", rows["set_by"], lambda why: _SET_BY.get(why, BLANK), spare=True),
+        Column(
+            "Why this interval", rows["set_by"], lambda why: _SET_BY.get(why, BLANK), spare=True
+        ),
         figures("Due", rows["due_date"], date_text),
     ]
     warnings = rows["status"].isin(("marginal", "no_data"))
