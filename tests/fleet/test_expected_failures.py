@@ -3,7 +3,7 @@ import pytest
 
 import wearcast
 from wearcast.core.asset import Asset, Signal
-from wearcast.fleet.expected_failures import failure_counts
+from wearcast.fleet.expected_failures import failure_counts, shared_error
 from wearcast.simulate.fleets import fleet
 
 SIGNAL = Signal.of([0], [0])
@@ -28,9 +28,17 @@ def test_what_assets_share_widens_the_count_and_keeps_its_mean():
 
     def counts(group=lambda n: n, location=lambda n: None):
         assets = [Asset(n, SIGNAL, group=group(n), location=location(n)) for n in range(1200)]
-        return failure_counts(chances, assets)[0]
+        return failure_counts(chances, assets, 0.2)[0]
 
     apart, grouped = counts(), counts(group=lambda n: n % 2)
     together = counts(group=lambda n: n % 2, location=lambda n: n % 2)
     assert 2 * np.sqrt(1200 * 0.3 * 0.7) < apart.std() < grouped.std() < together.std()
     assert [apart.mean(), grouped.mean(), together.mean()] == pytest.approx([360] * 3, rel=0.04)
+
+
+def test_records_that_bend_alike_share_more_of_their_error():
+    def shared(kind):
+        records = fleet(kind, 60).groupby("asset")
+        return shared_error([Signal.of(own["time"], own["value"]) for _, own in records])
+
+    assert shared("steady") < 0.15 and shared("crack") > 0.35

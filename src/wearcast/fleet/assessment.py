@@ -84,8 +84,7 @@ class Assessment(FleetForecast, Displayed):
         It counts those that already have, assumes no replacements, and leaves out assets that have
         no life. The interval allows for the errors that their forecasts share.
         """
-        level, seed = self.settings.level if level is None else level, self.settings.seed
-        return expected_failures(self.register, self.probability_before, times, level, seed)
+        return expected_failures(self, self.probability_before, times, level)
 
     def _chance_by(self, name: Hashable, when: float) -> float:
         case, life = self.cases[name], self.verdicts[name].life

@@ -12,23 +12,32 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.asset import Asset
+from wearcast.core.asset import Asset, Signal
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.register import Register
+from wearcast.fleet.forecasts import FleetForecast
 
 _DRAWS, _BATCH = 2000, 1000
-# The shares of a forecast's error, as a variance, that it has in common with the whole fleet and
-# with its group. Points of one location have this share of the rest in common too.
-_FLEET, _GROUP, _LOCATION = 0.1, 0.1, 0.5
+# The share of a forecast's error, as a variance, that other assets have too: where records bend
+# every way, and where they all bend one way. These were set on simulated fleets of many kinds.
+_UNRELATED, _ALIKE = 0.05, 0.4
+_LOCATION = 0.5  # Points of one location have this share of the rest in common.
+_MOST_RECORDS = 500
 
 
 def expected_failures(
-    register: Register, chances_by: Callable[[Any], pd.Series], times: Any, level: float, seed: int
+    fleet: FleetForecast,
+    chances_by: Callable[[Any], pd.Series],
+    times: Any,
+    level: float | None = None,
+    counted: Register | None = None,
 ) -> pd.DataFrame:
     """A row per time: the `expected` count of assets past their limit, with its `low` and `high`.
 
     `chances_by` gives each asset's chance by one time, with NaN for those that are left out.
+    `counted` holds the things that it names, if they are not the fleet's own assets.
     """
+    register, level = counted or fleet.register, fleet.settings.level if level is None else level
     check_level(level)
     clock, asked = register.clock, list(times) if np.ndim(times) else [times]
     numbers = clock.numbers(asked, "times")
@@ -41,21 +50,43 @@ def expected_failures(
     known = {asset.name: asset for asset in register.assets}
     names = [name for name in known if name in chances.index]
     own = chances.loc[names].to_numpy(float)
-    counts = failure_counts(own, [known[name] for name in names], seed)
+    shared = shared_error([case.history.current.signal for case in fleet.cases.values()])
+    counts = failure_counts(own, [known[name] for name in names], shared, fleet.settings.seed)
     low, high = np.quantile(counts, [(1 - level) / 2, (1 + level) / 2], 1, method="inverted_cdf")
     table = {"expected": own.sum(axis=0), "low": low, "high": high}
     return pd.DataFrame(table, pd.Index(clock.times(numbers), name="time"))
 
 
-def failure_counts(chances: FloatArray, assets: Sequence[Asset], seed: int = 0) -> IntArray:
-    """Draws of the count, by time and by draw, from chances by asset and by time."""
+def shared_error(records: Sequence[Signal]) -> float:
+    """The share of forecast error that assets have in common.
+
+    Records that bend the same way follow one law or one history of conditions. Their forecasts
+    then all rest on how that bend goes on, and so err together.
+    """
+    bends = []
+    for record in records[:: len(records) // _MOST_RECORDS + 1]:
+        if len(np.unique(record.time)) > 2:
+            time = (record.time - record.time[0]) / record.span
+            bend = np.polyfit(time, record.value - record.value[0], 2)[0]
+            bends.append(np.sign(bend) * (abs(bend) > 1e-9 * np.ptp(record.value)))
+    if len(bends) < 3:
+        return (_UNRELATED + _ALIKE) / 2
+    agreement = (sum(bends) ** 2 - len(bends)) / (len(bends) * (len(bends) - 1))
+    return float(_UNRELATED + (_ALIKE - _UNRELATED) * np.sqrt(max(agreement, 0)))
+
+
+def failure_counts(
+    chances: FloatArray, assets: Sequence[Asset], shared: float, seed: int = 0
+) -> IntArray:
+    """Draws of the count, by time and by draw, from chances by asset and by time. Half of the
+    `shared` error is common to the fleet, and half to each group."""
     from scipy.special import ndtri
 
     rng = np.random.default_rng(seed)
     groups = _codes([asset.group for asset in assets])
     places = _codes([(a.name,) if a.location is None else a.location for a in assets])
-    fleet = np.sqrt(_FLEET) * ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
-    shared = fleet + np.sqrt(_GROUP) * rng.standard_normal((groups.max() + 1, _DRAWS), np.float32)
+    fleet = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
+    common = fleet + rng.standard_normal((groups.max() + 1, _DRAWS), np.float32)
     thresholds, counts = ndtri(chances), np.zeros((chances.shape[1], _DRAWS), np.int64)
     order = np.argsort(places, kind="stable")
     # Batches bound the memory. Each holds whole locations.
@@ -63,7 +94,7 @@ def failure_counts(chances: FloatArray, assets: Sequence[Asset], seed: int = 0) 
         found, place = np.unique(places[batch], return_inverse=True)
         own = np.sqrt(_LOCATION) * rng.standard_normal((len(found), _DRAWS), np.float32)[place]
         own += np.sqrt(1 - _LOCATION) * rng.standard_normal(own.shape, np.float32)
-        scores = shared[groups[batch]] + np.sqrt(1 - _FLEET - _GROUP) * own
+        scores = np.sqrt(shared / 2) * common[groups[batch]] + np.sqrt(1 - shared) * own
         for count, threshold in zip(counts, thresholds[batch].T, strict=True):
             count += (scores < threshold[:, None]).sum(axis=0)
     return counts

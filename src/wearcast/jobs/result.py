@@ -56,10 +56,8 @@ class JobResult(Displayed):
 
     def expected_failures(self, times: Any, level: float | None = None) -> pd.DataFrame:
         """A row per time: how many of the table's rows will be past their limit by then."""
-        settings = self.assessment.settings
-        level = settings.level if level is None else level
         return expected_failures(
-            self._counted, self.probability_before, times, level, settings.seed
+            self.assessment, self.probability_before, times, level, self._counted
         )
 
     @property

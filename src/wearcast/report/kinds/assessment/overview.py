@@ -56,8 +56,7 @@ def failures_chart(lives: Lives) -> Chart:
         def chances(time: float) -> pd.Series:
             return pd.Series({name: life.probability_within(time) for name, life in known.items()})
 
-        settings = result.settings
-        counts = expected_failures(result.register, chances, times, settings.level, settings.seed)
+        counts = expected_failures(result, chances, times)
         when = f"Within {scale.length(times[_TIMES // 2])}"
     marks = [
         draw.line(times, counts["expected"], label="expected"),

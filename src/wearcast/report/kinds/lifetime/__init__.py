@@ -14,6 +14,16 @@ from wearcast.report.parts import Charts, Column, Document, ReportTable, Section
 from wearcast.report.text import BLANK, counted, exact, number, titled, words
 
 _FAR = 3.0  # A life this many times the oldest tested age rests on the law's shape.
+_MEANINGS = {
+    "activation_energy": "activation energy (eV)",
+    "start": "start, when new",
+    "rate": "rate, the change per unit of time",
+    "F": "F, the change by age 1",
+    "n": "n, the exponent",
+    "tau": "tau, the time constant",
+    "plateau": "plateau, the change in the end",
+    "start_sd": "spread of start between units",
+}
 
 
 def describe(result: Population) -> Document:
@@ -100,7 +110,8 @@ def _answers(result: Population, failed: pd.DataFrame) -> list[str]:
             answers.append(f"{share} of the units fail by {_age(result, life)} {bounds}{also}.")
     answers[0] = f"At {result.use}, {answers[0]}" if result.use else answers[0]
     answers += [
-        f"by {_age(result, age)}, {_share(share)} have failed ({_share(low)} to {_share(high)})."
+        f"by {number(age)} {result.test.clock.unit}".strip()
+        + f", {_share(share)} have failed ({_share(low)} to {_share(high)})."
         for age, share, low, high in failed.head(3).to_numpy()
     ]
     return [answer[0].upper() + answer[1:] for answer in answers]
@@ -120,7 +131,7 @@ def _reach(result: Population) -> str:
         said += (
             f" Even the most aged unit stands for only 1/{number(wear, 2)} of that life."
             if wear > 1.1
-            else " At the harshest, units aged as far as that life."
+            else " The harshest wore units as far as they would wear in that life."
         )
     return f"{said} So it rests on the shape of the law." if wear > _FAR else said
 
@@ -197,10 +208,8 @@ def _equation(result: Population) -> str:
 
 
 def _parameters(result: Population) -> ReportTable:
-    rows = result.parameters
-    names = rows.index.str.replace("activation_energy", "activation energy (eV)")
-    names = names.str.replace(r"^(.*)_log_sd$", r"spread of ln(\1) between units", regex=True)
-    names = names.str.replace("start_sd", "spread of start between units")
+    rows = result.parameters.rename(_MEANINGS)
+    names = rows.index.str.replace(r"^(.*)_log_sd$", r"spread of ln(\1) between units", regex=True)
     written = partial(number, digits=4)
     columns = [figures(end.capitalize(), rows[end], written) for end in rows]
     return ReportTable([Column("Parameter", list(names)), *columns], "parameter")
