@@ -90,7 +90,7 @@ def fuse(drivers: DriverTable, targets: TargetTable, **options: Unpack[FuseOptio
         predictions=predictor.predict(tables[2], options["level"]) if tables[2:] else None,
         predictor=predictor,
         notes=(*causes.notes, *effects.notes),
-        sources=tuple(table.source for table in tables),
+        sources=tuple(source for table in tables for source in table.sources),
     )
     return replace(result, notes=(*result.notes, *_remarks(result, slow, fast)))
 

@@ -31,6 +31,7 @@ from wearcast.studies.correcting import (
 from wearcast.studies.interface import LawChoice, SmoothOptions
 from wearcast.studies.smoothed import Smoothed, Smoothing
 from wearcast.tables.options import ReadingOptions
+from wearcast.tables.reader import is_several
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.table import Table
 
@@ -79,7 +80,8 @@ def smooth(
 
 
 def _is_table(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike | Table | dict) or hasattr(data, "columns")
+    one = isinstance(data, str | os.PathLike | Table | dict) or hasattr(data, "columns")
+    return one or is_several(data)
 
 
 def _either(by_place: Any, by_name: Any) -> Any:

@@ -18,7 +18,7 @@ from wearcast.core.errors import InputError, check_level
 from wearcast.core.notes import Note
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
-from wearcast.core.source import Source
+from wearcast.core.source import FILE_STRIDE, Source, cited
 from wearcast.fusion.dependence import off_line, roughness
 from wearcast.rvm.kernels import Kernel
 from wearcast.rvm.readings import TrainingRows
@@ -110,7 +110,16 @@ def fit_sensor(
     by_kernel = pd.DataFrame.from_dict(scores, orient="index").rename_axis("kernel")
     notes += _leaks(sensor, X[:cut], y[:cut]) + _cautions(sensor, by_kernel, kept, y[cut:], level)
     by_kernel = by_kernel.assign(kept=by_kernel.index == kept).reset_index()
-    return SensorFit(kept, sensor, by_kernel, held_out, level, cut, tuple(notes), (table.source,))
+    return SensorFit(
+        kept,
+        sensor,
+        by_kernel,
+        held_out,
+        level,
+        cut,
+        tuple(cited(notes, table.sources)),
+        table.sources,
+    )
 
 
 @with_options
@@ -144,7 +153,9 @@ def predict_table(
     bands[:, whole] = sensor.predict(X[whole], level)
     notes += _beyond_training(sensor, X, table.rows)
     frame = table.frame.assign(**dict(zip(added, bands, strict=True)))
-    return SensorPrediction(frame, level, tuple(notes), (table.source, *sources))
+    return SensorPrediction(
+        frame, level, tuple(cited(notes, table.sources)), (*table.sources, *sources)
+    )
 
 
 def _estimators(seed: int) -> dict[str, Any]:
@@ -197,7 +208,8 @@ def _numbers(
 
 def _about_rows(kind: str, message: str, rows: IntArray) -> list[Note]:
     """One note, on the first of the rows, or none."""
-    more = f" (also {len(rows) - 1:,} later rows, up to row {rows[-1]})" if len(rows) > 1 else ""
+    last = rows.max(initial=0) % FILE_STRIDE
+    more = f" (also {len(rows) - 1:,} later rows, up to row {last})" if len(rows) > 1 else ""
     return [Note(kind, f"{message}{more}.", row=int(row)) for row in rows[:1]]
 
 

@@ -116,6 +116,11 @@ def _several(source: Any) -> list[tuple[Any, str | None]]:
     ]
 
 
+def is_several(source: Any) -> bool:
+    """Whether this is a list of files or frames, and not one of numbers or dates."""
+    return bool(_several(source))
+
+
 def _is_frame(source: Any) -> bool:
     return hasattr(source, "columns")
 

@@ -257,3 +257,10 @@ def test_a_register_cut_into_overlapping_files_is_the_same_register(contents, se
     file = rng.integers(0, 3, len(whole))
     parts = [whole[(file == n) | (rng.random(len(whole)) < 0.3)] for n in range(3)]
     assert contents(parts) == contents(whole)
+
+
+def test_smoothing_takes_several_files(both):
+    result = wearcast.smooth(
+        both("CML,Date,Thickness\nCML-01,2026-05-14,10\nCML-02,2026-05-14,8\n")
+    )
+    assert [len(asset.signal) for asset in result.register.assets] == [3, 3]

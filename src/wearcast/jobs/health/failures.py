@@ -171,7 +171,7 @@ class EndingsReader:
             for unit in owned.assets[owned.codes[row]]:
                 self._add(unit, times[row], failed[row])
         self.found.notes += owned.notes
-        self.found.sources.append(table.source)
+        self.found.sources.extend(table.sources)
 
     def _note_ignored(self, table: Table, column: str, rows: BoolArray) -> None:
         codes, labels = table.labels(column)

@@ -11,6 +11,7 @@ from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.source import cited
 from wearcast.fusion.clocks import SampledLog
 from wearcast.fusion.error_codes import error_codes
 from wearcast.fusion.validation import FEWEST_ROWS
@@ -139,7 +140,7 @@ def _numbers(
             message = f'Left out {counted(bad.sum(), what)} of "{column}".'
             notes.append(Note("set_aside", message, row=int(table.rows[bad.argmax()])))
     frame = pd.DataFrame(numbers, pd.RangeIndex(len(table.rows)))
-    return frame.where(np.isfinite(frame)), notes
+    return frame.where(np.isfinite(frame)), cited(notes, table.sources)
 
 
 def _outliers(values: FloatArray) -> BoolArray:
