@@ -116,7 +116,7 @@ def _answer(book: Any, sheet: Any, document: Document, widths: list[int]) -> int
     """Write the title, the main sentence and the next steps, and return the number of rows."""
     tint = {"bg_color": _TINTS[document.gravity]}
     issue = "; ".join(f"{label}: {text}" for label, text in document.issue.items())
-    lines = [
+    lines: list[tuple[str, dict[str, Any]]] = [
         (f"{document.title}. {issue}", {"font_color": "#56606b"}),
         *((sentence, {"bold": True, **tint}) for sentence in document.headline[:1]),
         *((f"{label}: {step}", tint) for label, step in document.steps.items()),
