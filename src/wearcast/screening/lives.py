@@ -79,7 +79,7 @@ def _record_numbers(asset: Asset, renewals: Sequence[float]) -> IntArray:
     for when in renewals:
         first, stop = time.searchsorted(when), time.searchsorted(when, "right")
         if 0 < first < stop:
-            sides, own = value[[first - 1, stop if stop < len(value) else 0]], value[first:stop]
+            sides, own = value.take([first - 1, stop % len(value)]), value[first:stop]
             renewed = margins(asset, own) > margins(asset, sides).max()
             number[first:stop] -= (abs(own - sides[0]) < abs(own - sides[1])) & ~renewed
     return number
