@@ -20,7 +20,7 @@ from wearcast.fleet.forecasts import FleetForecast
 _DRAWS, _BATCH = 2000, 1000
 # The share of a forecast's error, as a variance, that other assets have too: where records bend
 # every way, and where they all bend one way. These were set on simulated fleets of many kinds.
-_UNRELATED, _ALIKE = 0.05, 0.4
+_UNRELATED, _ALIKE = 0.08, 0.45
 _LOCATION = 0.5  # Points of one location have this share of the rest in common.
 _MOST_RECORDS = 500
 
