@@ -180,6 +180,12 @@ def test_every_row_and_column_is_used_or_named():
     assert "PT-8" in fragment(result)
 
 
+def test_a_mark_of_adjustment_stands_for_an_as_left_error_of_zero():
+    marked = KEYS.assign(Error=FOUND, Adjusted=np.where(LEFT.notna(), "Y", "N"))
+    zeroed = ERRORS.assign(**{"As left": 0 * LEFT})
+    assert intervals(marked, tolerance=0.5) == intervals(zeroed, tolerance=0.5)
+
+
 def test_without_as_left_errors_nothing_is_lengthened():
     rows = wearcast.assess_calibration(KEYS.assign(Error=FOUND), tolerance=0.5).table
     assert (rows["interval_days"] <= rows["present_interval_days"]).all()

@@ -156,6 +156,8 @@ def test_coupons_that_are_each_weighed_once():
     truth = (5 * np.exp([-1.2816 * 0.15, 0])) ** (1 / 0.6)
     assert found.quantiles([0.1, 0.5])["life"].to_numpy() == pytest.approx(truth, rel=0.15)
     assert len(found.units) == 80 and "specimens" in describe(found).facts["Test"]
+    batched = table[["years", "loss"]].assign(Batch=["A", "B"] * 40)
+    assert b10(batched, above=150) == pytest.approx(found.quantiles([0.1]).iloc[0], rel=0.05)
 
 
 def test_paths_that_wander_are_not_taken_for_units_that_differ():
@@ -209,6 +211,7 @@ LEVELS_OFF = accelerated_test("asymptotic", spread=0.05, noise=0.005).readings
         (TEST.readings, USE | {"use": {"celsius": -300}}, "absolute zero"),
         (TEST.readings, USE | {"quantiles": [10], "law": "power"}, "between 0 and 1"),
         (accelerated_test(readings=2).readings, USE, "one age only"),
+        (TEST.readings.eval("unit = unit // 3").sort_values("hours"), USE, "two stresses"),
         (TEST.readings.query("unit < 3"), USE, "at least 3"),
         (
             TEST.readings.rename(columns={"celsius": "T"}),

@@ -182,7 +182,7 @@ def _likelihood(
     own, variance = xy / np.where(xx > 0, xx, 1), _SCALES[:, None] ** 2
     misfit = count * np.log(variance) + log_variance + (yy - own * xy) / variance
     floor = misfit.min(axis=(1, 2, 3), keepdims=True)
-    misfit, precision, miss, spread = (
+    base, precision, miss, spread = (
         each.astype(np.float32)
         for each in (
             misfit - floor,
@@ -192,7 +192,7 @@ def _likelihood(
         )
     )
     shrinkage = 1 + spread * precision
-    logs = (misfit + miss**2 * precision / shrinkage + np.log(shrinkage)).reshape(-1, len(_PRIOR))
+    logs = (base + miss**2 * precision / shrinkage + np.log(shrinkage)).reshape(-1, len(_PRIOR))
     least = logs.min(axis=1)
     # A floor keeps the products clear of subnormal numbers, which are very slow.
     return np.exp(np.maximum((least[:, None] - logs) / 2, -40)), -(least + floor.ravel()) / 2

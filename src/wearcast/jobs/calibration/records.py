@@ -1,6 +1,5 @@
 """From a table of calibrations to a row for each instrument, date and test point."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.arrays import FloatArray
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
@@ -16,22 +15,20 @@ from wearcast.core.options import picked
 from wearcast.core.source import Source, cited
 from wearcast.jobs.calibration.columns import headed_as, left_rows, point_columns
 from wearcast.jobs.calibration.errors import ErrorReader
+from wearcast.jobs.calibration.replacements import SERIAL, by_life, replacements, ticked
 from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
-from wearcast.tables.schema.event_words import meaning
 from wearcast.tables.schema.readings.naming import Naming, block_heads, name_rows
 from wearcast.tables.schema.roles import named, the_one, time_columns
 from wearcast.tables.table import Table
 
 _TAG = (("tag", "位号"), ("instrument", "asset", "gauge", "gage", "transmitter", "sensor", "仪表"))
-_SERIAL = ("serial", "sn", "s n", "序列号", "出厂编号")
 _POINT = ("test point", "point", "cal point", "step", "检定点", "测试点")
 _GROUP = (("model", "型号"), ("group", "family"), ("type", "class", "make", "manufacturer"))
-_REPLACED = ("replaced", "replacement", "更换")
-_REMARKS = ("event", "action", "work", "result", "status", "comment", "remark", "note")
+_ADJUSTED = ("adjusted", "trimmed")
 _ROLES = {
     "asset": "instrument",
     "found": "as-found value",
@@ -39,9 +36,9 @@ _ROLES = {
     "point": "test point",
     "stage": "mark of as found or as left",
     "serial": "serial number",
+    "adjusted": "mark of an adjustment to zero",
     "replaced": "record of replacements",
 }
-_YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +88,11 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
     found, left, tolerance = reader.read()
     if stages:
         found, left = np.where(stages[1], np.nan, found), np.where(stages[1], found, left)
-    replaced, serial = _replacements(table, options.get("replaced"), used)
+    has_left = bool(stages or any(each.left for each in points))
+    if not has_left and (column := headed_as(table, None, "left", [_ADJUSTED], used.values())):
+        used["adjusted"], has_left = column, True
+        left = np.where(ticked(table, column), 0.0, left)
+    replaced, serial = replacements(table, options.get("replaced"), used)
 
     group, groups = table.labels(used["group"]) if "group" in used else (0 * naming.codes, [None])
     labels: list[Hashable]
@@ -120,8 +121,7 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
     frame = _complete(table, frame, naming.names, notes)
     if "point" not in used and len(points) == 1 and not stages:
         frame, labels = _numbered_points(frame, labels, notes)
-    frame = _by_life(_merged(frame, bool(stages), notes))
-    has_left = bool(stages or any(each.left for each in points))
+    frame = by_life(_merged(frame, bool(stages), notes))
     if not has_left:
         message = (
             "There is no as-left column, so the instruments were taken as never adjusted, and no "
@@ -151,50 +151,13 @@ def _dates(table: Table) -> list[str]:
 def _instruments(table: Table, given: Any, times: FloatArray, used: dict[str, str]) -> Naming:
     names = given if isinstance(given, list | tuple) else [given]
     columns = [headed_as(table, name, "asset", _TAG, used.values()) for name in names]
-    if given is None and columns[0] and words.holds(columns[0], (*_SERIAL, *words.DESCRIPTION)):
+    if given is None and columns[0] and words.holds(columns[0], (*SERIAL, *words.DESCRIPTION)):
         columns = []
     others = [c for c in table.kinds if words.holds(c, _POINT + sum(_GROUP, ()))]
     chosen = [column for column in columns if column]
     single = given is not None and not chosen
     naming = None if single else name_rows(table, chosen, None, times, [*used.values(), *others])
     return naming or Naming(np.zeros(len(times), np.int64), ["Instrument"])
-
-
-def _replacements(table: Table, given: Any, used: dict[str, str]) -> tuple[BoolArray, FloatArray]:
-    """The rows that say that the instrument was replaced, and a code for each serial number."""
-    marked, serial = np.zeros(len(table.rows), bool), np.full(len(table.rows), np.nan)
-    if given is None:
-        about = (*_REPLACED, *_SERIAL, *_REMARKS, *(f"{word}s" for word in _REMARKS))
-        columns = [c for c in table.kinds if c not in used.values() and words.holds(c, about)]
-        columns = [
-            c for c in columns if not words.holds(c, ("standard", "calibrator", "reference"))
-        ]
-    else:
-        columns = list(filter(None, [headed_as(table, given, "replaced", (), ())]))
-    for column in columns:
-        codes, labels = table.labels(column)
-        if words.holds(column, _SERIAL):
-            used["serial"], serial = column, np.where(codes < 0, np.nan, codes)
-            continue
-        ticks = given is not None or words.holds(column, _REPLACED)
-        said = [
-            (ticks and (table.kinds[column] == "dates" or _YES.fullmatch(str(label).casefold())))
-            or _says_replaced(str(label))
-            for label in labels
-        ]
-        if ticks or any(said):
-            used["replaced" if "replaced" not in used else f"replaced {column}"] = column
-            marked |= np.array([*map(bool, said), False])[codes]
-    return marked, serial
-
-
-def _says_replaced(remark: str) -> bool:
-    """A new battery or cable does not clear an instrument's record, so the remark must name
-    nothing but the instrument."""
-    plain = ("instrument", "transmitter", "sensor", "gauge", "unit", "device", "with", "new", "and")
-    more = ("out", "failed", "fail", "was", "the", "spare", "by", "a", "installed", "calibrated")
-    rest = [word for word in words.plain(remark).split() if word not in plain + more]
-    return meaning(remark) == "replacement" and all(meaning(w) == "replacement" for w in rest)
 
 
 def _assumed(used: Mapping[str, str], options: Mapping[str, Any]) -> list[Note]:
@@ -267,31 +230,3 @@ def _merged(frame: pd.DataFrame, expected: bool, notes: list[Note]) -> pd.DataFr
     rest = dict.fromkeys(("group", "left", "tolerance", "serial"), "last")
     merged = frame.groupby(keys).agg(rest | {"replaced": "any", "row": "first"})
     return merged.assign(found=worst.last()).reset_index()
-
-
-def _by_life(frame: pd.DataFrame) -> pd.DataFrame:
-    """On a row marked as replaced, the as-found error is the old instrument's and the as-left one
-    the new one's. A row with a new serial number is wholly the new one's."""
-    frame = frame.sort_values(["asset", "day"], kind="stable")
-    frame["group"] = frame["group"].where(frame["group"] >= 0)
-    if frame["replaced"].any() or frame["serial"].notna().any():
-        frame["replaced"] = frame.groupby(["asset", "day"])["replaced"].transform("any")
-        first = ~frame.duplicated(["asset", "day"])
-        before = (
-            frame.groupby("asset")[["serial"]].ffill().groupby(frame["asset"]).shift()["serial"]
-        )
-        explained = frame["replaced"] | frame.groupby("asset")["replaced"].shift(fill_value=False)
-        renumbered = (frame["serial"] - before).abs().gt(0) & ~explained
-        frame["life"] = (first & (frame["replaced"] | renumbered)).groupby(frame["asset"]).cumsum()
-        swaps = frame[frame["replaced"]]
-        old = swaps[swaps["found"].notna()].assign(left=np.nan, life=swaps["life"] - 1)
-        new = swaps.assign(found=np.nan, left=swaps["left"].fillna(0))
-        frame = pd.concat([frame[~frame["replaced"]], old, new]).sort_values(
-            ["asset", "day", "life"]
-        )
-    else:
-        frame["life"] = 0
-    frame["group"] = frame.groupby(["asset", "life"])["group"].transform("last")
-    frame["group"] = frame.groupby("asset")["group"].ffill().fillna(-1)
-    frame = frame.astype({"life": int, "group": int}).drop(columns=["replaced", "serial"])
-    return frame.sort_values(["asset", "life", "point", "day"], ignore_index=True)

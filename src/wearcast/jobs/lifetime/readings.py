@@ -1,14 +1,14 @@
 """From a table to a degradation test: each reading's unit, age, value and stress."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
@@ -19,6 +19,7 @@ from wearcast.core.source import cited
 from wearcast.jobs.lifetime.model.paths import Exposure
 from wearcast.jobs.lifetime.stresses import Stress, check_levels, looks_like_stress, read_stresses
 from wearcast.screening.history import trace
+from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question, counted, quoted
 from wearcast.tables.reader import load
@@ -87,13 +88,10 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
     reserved = dict.fromkeys([each.column for each in stresses], "stress")
     register = _gathered(table, options, reserved, ignored)
     assets = [asset for asset in register.assets if len(asset.signal)]
-    destructive = "asset" not in register.columns and len(assets) == 1
-    destructive |= all(asset.signal.span == 0 for asset in assets)
+    destructive = _is_destructive(register, assets, options.get("asset") is not None)
     notes = list(register.notes)
     starts = _starts(register, assets, destructive)
     limit, rising = _limit(assets)
-    if not destructive:
-        assets = _screened(assets, rising, register.clock, notes)
 
     counts = [len(asset.signal) for asset in assets]
     unit = np.repeat(np.arange(len(assets)), counts)
@@ -117,7 +115,9 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
     if not kept.all():
         message = f"Skipped {counted(int((~kept).sum()), 'reading')} with a blank stress."
         notes.append(Note("blank", message, row=int(rows[~kept].min())))
-    initial, when_new = options.get("initial"), value[age == 0]
+    if not destructive:
+        kept &= _screened(assets, rising, register.clock, notes)
+    initial, when_new = options.get("initial"), value[kept & (age == 0)]
     # Readings that are all the same at age zero are a definition, and say nothing of the noise.
     if len(when_new) > 1 and not np.ptp(when_new) and initial in (None, when_new[0]):
         initial, kept = float(when_new[0]), kept & (age > 0)
@@ -173,6 +173,17 @@ def _is_set(cells: pd.Series) -> bool:
     return cells.nunique() <= len(cells) / 4
 
 
+def _is_destructive(register: Register, assets: Sequence[Asset], named: bool) -> bool:
+    """Whether each reading is of its own specimen. A column such as "Batch", with several readings
+    at each age, does not name units unless the user says so."""
+    column = register.columns.get("asset")
+    if (column is None and len(assets) == 1) or not any(asset.signal.span for asset in assets):
+        return True
+    if column is None or named or words.holds(column, words.ASSET):
+        return False
+    return bool(np.mean(np.concatenate([np.diff(a.signal.time) == 0 for a in assets])) > 1 / 3)
+
+
 def _starts(register: Register, assets: Sequence[Asset], destructive: bool) -> FloatArray:
     """When each unit was new. Times are ages, unless they are dates or calendar years."""
     clock, firsts = register.clock, np.array([asset.signal.time[0] for asset in assets])
@@ -205,20 +216,18 @@ def _limit(assets: Sequence[Asset]) -> tuple[float, bool]:
     return float(limits.pop()), bool(rising)
 
 
-def _screened(assets: list[Asset], rising: bool, clock: Clock, notes: list[Note]) -> list[Asset]:
-    """Each unit's first life, without the outliers."""
-    screened = []
+def _screened(assets: list[Asset], rising: bool, clock: Clock, notes: list[Note]) -> BoolArray:
+    """Which readings are of a unit's first life, and are not outliers."""
+    kept = []
     for asset, history in zip(assets, trace(tuple(assets), rising, clock), strict=True):
         notes += history.notes
         if len(history.places) > 1:
             row = int(asset.signal.rows[history.places[1][0]])
             message = "It was renewed here, so only its earlier readings are used."
             notes.append(Note("unused", message, asset.name, row))
-        whole = not history.places or len(history.places[0]) == len(asset.signal)
-        screened.append(
-            asset if whole else replace(asset, signal=asset.signal.select(history.places[0]))
-        )
-    return screened
+        kept.append(np.zeros(len(asset.signal), bool))
+        kept[-1][history.places[0] if history.places else slice(None)] = True
+    return np.concatenate(kept)
 
 
 def _elapsed(unit: IntArray, age: FloatArray) -> FloatArray:
@@ -242,6 +251,15 @@ def _conditions(
             place = table.place(stress.column, rows[bad][0])
             raise InputError(
                 f"{place}: {quoted(values[bad][0])} must be {stress.domain}.", "stress"
+            )
+        at_once = (np.diff(unit) == 0) & (np.diff(age) == 0)
+        apart = np.abs(np.diff(values)) > np.ptp(aged if len(aged) else 0) / 20
+        if (twice := at_once & apart).any():
+            raise Question(
+                f"{table.place(stress.column, rows[1:][twice][0])}: one unit has two stresses at "
+                "one age. If names repeat at each level, give `asset` both columns. If each row "
+                'is its own specimen, give `asset="none"`.',
+                "asset",
             )
         columns.append(values)
     return np.array(columns).reshape(len(stresses), len(age)).T
