@@ -38,6 +38,8 @@ from wearcast.app.web.uploads import Workspaces
 from wearcast.core.progress import silent
 from wearcast.simulate.examples import EXAMPLES, Example
 
+# The papers' experiments refit at every origin and take minutes, so they run only if named.
+SLOW = ("compare-filters", "compare-lags")
 # The jobs that have no example of their own borrow one.
 BORROWED = {
     "backtest": EXAMPLES["lasers"],
@@ -70,7 +72,7 @@ def write_inputs(name: str, example: Example, large: bool, rows: int) -> tuple[l
             table.assign(**{names: table[names].astype(str) + f"x{copy}" * bool(copy)})
             for copy in range(max(rows // len(table), 2))
         )
-        table = pd.concat(copies) if large else table[: max(len(table) // 4, 60)]
+        table = pd.concat(copies) if large else table[: max(len(table) // 4, 10)]
         inputs[0] = f"{Path(inputs[0]).stem}.csv"
         table.to_csv(inputs[0], index=False)
     return ["../fit/rig_model.json"] * (name == "predict") + inputs, len(table)
@@ -78,7 +80,7 @@ def write_inputs(name: str, example: Example, large: bool, rows: int) -> tuple[l
 
 def through_page(name: str, example: Example, inputs: list[str]) -> float:
     before = used()
-    workspaces = Workspaces(Path())
+    workspaces = Workspaces(Path.cwd())
     client = create_app(workspaces).test_client()
     others = [text for text in example.options.values() if Path(text).is_file()]
     files = [(Path(file).open("rb"), file) for file in (*inputs, *others)]  # noqa: SIM115
@@ -116,7 +118,7 @@ def measure(name: str, example: Example, large: bool, rows: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time every job through every interface.")
-    parser.add_argument("jobs", nargs="*", default=list(JOBS))
+    parser.add_argument("jobs", nargs="*", default=[name for name in JOBS if name not in SLOW])
     parser.add_argument("--rows", type=int, default=10_000)
     chosen = parser.parse_args()
     gc.set_threshold(100_000)  # As the command and its server do.

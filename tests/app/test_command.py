@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 import shlex
 from html import unescape
 from inspect import signature
@@ -224,3 +225,8 @@ def test_several_files_are_one_table(command, saved, walls):
         for files in ("walls.csv", "a.csv b.csv")
     )
     assert parts["assets"] == whole["assets"]
+
+
+def test_the_manual_matches_the_commands():
+    tables = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "command_tables.py"))
+    assert tables["PAGE"].read_text("utf-8") == tables["page"](), "Run docs/command_tables.py"
