@@ -138,11 +138,14 @@ class CommandParser(argparse.ArgumentParser):
 
 
 def explained(option: Option) -> str:
-    """An option's help, with its default."""
-    default = default_text(option)
-    if not default or re.search(r"\bdefault\b", option.help):
-        return option.help
-    return f"{option.help} Default: {default}."
+    """An option's help, with its choices and its default where it does not give them itself."""
+    text, default = option.help, default_text(option)
+    choices = [] if callable(option.choices) or Kind.YES_NO in option.kind else list(option.choices)
+    if not set(choices) <= set(re.findall(r"\w+|[.,]", text)):
+        text += f" {'Or' if Kind.COLUMN in option.kind else 'One of'}: {', '.join(choices)}."
+    if default and not re.search(r"\bdefault\b", text):
+        text += f" Default: {default}."
+    return text
 
 
 def placeholder(option: Option) -> str:
