@@ -64,7 +64,7 @@ def test_standard_input_and_negative_limits(command, walls, limit):
         ("assess walls.csv --value valu", '"value"'),
         ("assess walls.csv --shift colder", "--shift"),
         ("assess walls.csv --method drift --out walls.csv", "walls.csv"),
-        ("assess walls.csv --value wall thickness", "quotes"),
+        ("assess walls.csv --group crude unit", "quotes"),
         ("assess missing.csv", "missing.csv"),
         ("assess - --json", "standard input"),
         ("fit walls.csv", "--target"),

@@ -108,6 +108,14 @@ def test_ambiguous_dates_are_asked_about(client, upload):
     assert "2020-02-01" in page
 
 
+@pytest.mark.parametrize("job", ["assess", "thickness"])
+def test_several_columns_of_readings_can_be_chosen(client, upload, finished, job):
+    lines = [f"A,{2015 + n}-03-20,{9 - 0.1 * n:.1f},{8 - 0.5 * n:.1f}" for n in range(5)]
+    address = upload("\n".join(["Tag,Date,Alpha,Beta", *lines]))
+    page = finished(address, {**RUN, "job": job, "value": ["Alpha", "Beta", ""], "unit": "mm"})
+    assert min(row["last_reading"] for row in results(client, page)["assets"]) == 6
+
+
 def test_an_empty_file_is_explained(client, upload):
     assert "walls.csv is empty" in client.get(upload("")).text
 

@@ -142,7 +142,10 @@ def explained(option: Option) -> str:
     text, default = option.help, default_text(option)
     choices = [] if callable(option.choices) or Kind.YES_NO in option.kind else list(option.choices)
     if not set(choices) <= set(re.findall(r"\w+|[.,]", text)):
-        text += f" {'Or' if Kind.COLUMN in option.kind else 'One of'}: {', '.join(choices)}."
+        if Kind.COLUMN in option.kind:  # Labels read as "All: each column is an asset".
+            text += "".join(f" Or {label.lower()}." for label in option.menu().values())
+        else:
+            text += f" One of: {', '.join(choices)}."
     if default and not re.search(r"\bdefault\b", text):
         text += f" Default: {default}."
     return text

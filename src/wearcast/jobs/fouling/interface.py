@@ -46,7 +46,7 @@ class FoulingOptions(ReadingOptions, ForecastOptions, WorkerOptions, total=False
             "Fouling resistance",
             "A ready column of fouling resistance, to use instead of the tags; or several, one for "
             "each exchanger.",
-            Kind.COLUMN,
+            Kind.COLUMN | Kind.SEVERAL,
             choices={"all": "All: each column is an exchanger"},
         ),
     ]

@@ -27,7 +27,10 @@ class ThicknessOptions(ReadingOptions, ForecastOptions, WorkerOptions, total=Fal
     ]
     time: TimeColumn
     value: Annotated[
-        str | None, Option("Measured thickness", "The column of measured thickness.", Kind.COLUMN)
+        str | Sequence[str] | None,
+        Option(
+            "Measured thickness", "The column of measured thickness.", Kind.COLUMN | Kind.SEVERAL
+        ),
     ]
     below: Annotated[
         float | str | None,

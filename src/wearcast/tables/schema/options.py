@@ -37,7 +37,7 @@ class ColumnOptions(TypedDict, total=False):
         Option(
             "Readings",
             "The column of readings, or several, as in Top,Bottom, that are points of each asset.",
-            Kind.COLUMN,
+            Kind.COLUMN | Kind.SEVERAL,
             choices={"all": "All: each column is an asset or a point"},
         ),
     ]
