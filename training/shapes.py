@@ -60,7 +60,7 @@ def draw_shape(shape, process):
     elif family == ROOT:
         early, shape.early_law = 1.0, POWER
     elif family == PLATEAU:
-        early, shape.early_law = 1.0, random.randint(1, 4)
+        early, shape.early_law = 1.0, ASYMPTOTIC if chance(0.5) else random.randint(2, 4)
         shape.early_scale = log_uniform(0.03, 1.5)
     elif family == RUN_IN:
         early, steady = log_uniform(0.1, 4), 1.0

@@ -84,8 +84,9 @@ def _draw_usual(usual, traits):
     elif not chance(traits[FROM_ZERO] / (1 - traits[FALLING])):
         usual.offset = log_uniform(0.03, 10)
     straight = not usual.shape.early and not usual.shape.late
-    exact = chance(traits[EXACT] * (2.5 if straight else 0.6))
+    exact = chance(traits[EXACT] * (2.8 if straight else 0.6))
     faint, reversible = chance(traits[FAINT]), traits[REVERSIBLE]
+    usual.exact = exact
     if not exact:
         usual.rate_noise = _sometimes(0.65, 0.03, 0.9)
         usual.ripple = _sometimes(0.7, 0.12, 0.8)
@@ -95,14 +96,14 @@ def _draw_usual(usual, traits):
             _sometimes(0.05 + 0.25 * reversible, 0.3, 3),
             log_uniform(0.02, 0.4),
         )
-        usual.changes = _sometimes(0.2, 0.1, 1.5)
+        usual.changes, usual.change_size = _sometimes(0.22, 0.1, 2), log_uniform(0.5, 1.3)
         usual.proportional = random.random() ** 0.3 if chance(0.4) else 0.0
         usual.unrest = _sometimes(0.6, 0.2, 0.8)
         usual.outliers = _sometimes(0.45, 0.03, 0.15)
         usual.skew = 6 * random.randn() if chance(0.1 + 0.4 * reversible) else 0.0
         usual.transient = _sometimes(0.35, 0.003, 0.1)
         usual.recoveries = _sometimes(0.3, 2, 12)
-        usual.shared_error = _sometimes(0.4, 0.003, 0.12)
+        usual.shared_error = _sometimes(0.45, 0.003, 0.12)
         usual.shared_rate = _sometimes(0.22, 0.15, 0.9)
     if faint:
         usual.gain, usual.noise = _sometimes(0.85, 0.02, 1), log_uniform(0.03, 0.4)
@@ -131,12 +132,21 @@ def _draw_fleet(assets, shared, process):
         knots[:] = random.randn(SHARED_KNOTS)
         for k in range(1, SHARED_KNOTS):
             knots[k] = kept * knots[k - 1] + np.sqrt(1 - kept * kept) * knots[k]
-    life_spread, size_spread = _sometimes(0.7, 0.03, 0.9), _sometimes(0.75, 0.03, 1.0)
-    shape_spread, noise_spread = log_uniform(0.01, 0.6), log_uniform(0.05, 0.6)
+    life_spread, size_spread = _sometimes(0.75, 0.04, 0.9), _sometimes(0.75, 0.03, 1.0)
+    shape_spread, noise_spread = log_uniform(0.02, 0.7), log_uniform(0.05, 0.6)
     offset_spread = _sometimes(0.6, 0.003, 0.3) + abs(usual.offset) * _sometimes(0.3, 0.02, 0.5)
     gain_spread = usual.gain * random.random() * either_way
-    populations = random.randint(2, 5) if chance(0.35) else 0
+    populations = random.randint(2, 5) if chance(0.45) else 0
     centres, within = random.randn(4, 3), log_uniform(0.08, 0.6)
+    kinds, apart = np.zeros(4, ASSET), _sometimes(0.7, 0.1, 0.9)
+    for k in range(populations):
+        kinds[k] = usual
+        if chance(0.15):
+            draw_shape(kinds[k].shape, process)
+        vary_shape(kinds[k].shape, apart)
+    linked = random.uniform(-0.9, 0.6)  # The correlation of an asset's life with its size.
+    # A knee may come at any age, however little or much slow wear has gone before it.
+    knee_apart = random.uniform(0.5, 1.2) if usual.shape.late and chance(0.55) else 0.0
     strangers = 1.0 if chance(0.05) else _sometimes(0.3, 0.02, 0.2)
     offset_scales, noise_scales = chance(0.35), random.random() if chance(0.6) else 0.0
     staggered, own_ripple = chance(0.25), chance(0.3)
@@ -144,7 +154,9 @@ def _draw_fleet(assets, shared, process):
         assets[i] = usual
         asset, z = assets[i], random.randn(3)
         if populations:
-            z = centres[random.randint(populations)] + within * z
+            population = random.randint(populations)
+            assets[i], z = kinds[population], centres[population] + within * z
+        z[1] = linked * z[0] + np.sqrt(1 - linked * linked) * z[1]
         asset.life, asset.size = np.exp(life_spread * z[0]), np.exp(size_spread * z[1])
         # The first asset is always forecast, so the network sees many that depart from their fleet.
         if chance(strangers) or (i == 0 and chance(0.1)):
@@ -152,6 +164,7 @@ def _draw_fleet(assets, shared, process):
             asset.size, asset.offset = asset.size * factor, asset.offset / factor**offset_scales
             asset.noise /= factor**noise_scales
         vary_shape(asset.shape, shape_spread)
+        asset.shape.steady *= asset.life**knee_apart
         asset.offset = asset.offset * (asset.size if offset_scales else 1) + offset_spread * z[2]
         asset.gain += gain_spread * random.randn()
         asset.noise *= np.exp(noise_spread * random.randn()) * asset.size**noise_scales
@@ -246,6 +259,11 @@ def _read_fleet(assets, shared, traits, ages, values, counts, running):
             if not done and k > 1 and asset.clock > retired:
                 counts[i] = k + 1
                 break
+        sure = asset.exact or not (asset.shape.early or asset.shape.late)
+        # Sisters that are all still young say less about how a curve goes on than they seem to.
+        if len(assets) > 1 and not (finished or sure or asset.upset_factor) and chance(0.27):
+            asset.upset = asset.time + random.uniform(0, 0.6) * (asset.time - times[0])
+            asset.upset_factor = np.exp(0.6 + 0.9 * random.randn())
 
 
 @njit

@@ -9,11 +9,13 @@ SHARED_KNOTS = 128
 _TRAITS = (
     "life size offset gain",  # Its time scale, amplitude, starting level and strength of trend.
     "end to_failure",  # When its record will end, unless it runs until it is worn out.
+    "exact",  # Whether it follows its law exactly.
     "departs",  # Whether it is unlike the rest of its fleet.
     "rate_noise rate_memory",  # The logarithm of its rate varies, and reverts to its mean.
     "ripple ripple_gap ripple_phase",  # The rate departs from the law at some stages of wear.
     "unevenness",  # Damage comes in random amounts: the variance of a gamma process.
-    "walk jumps jump_size changes",  # A random walk, steps in the level, and steps in the rate.
+    "walk jumps jump_size",  # A random walk, and steps in the level.
+    "changes change_size",  # Steps in the rate, at random times.
     "upset upset_factor",  # When the rate steps up for good, and by how much.
     "unrest",  # How much the sizes of those random changes vary, by asset and in time.
     "noise proportional outliers skew step",  # The gauge.
@@ -45,7 +47,7 @@ def advance(asset, time, shared):
         factor = asset.factor
         if asset.changes and chance(asset.changes * step / (1 + asset.time / asset.life)):
             share = random.random()
-            asset.factor = np.sqrt(factor) * np.exp(0.35 + 0.85 * random.randn())
+            asset.factor = np.sqrt(factor) * np.exp(asset.change_size * (0.4 + random.randn()))
         until = asset.time + (part + 1) * elapsed / steps
         if asset.upset_factor and until > asset.upset:
             share = min((until - asset.upset) * steps / elapsed, 1)
