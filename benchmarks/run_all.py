@@ -2,8 +2,9 @@
 
     python benchmarks/run_all.py [--data DATA_FOLDER] [--peer PEER_PYTHON]
 
-DATA_FOLDER holds the measured records and PEER_PYTHON has statsforecast. What needs one of them is
-left out without it. Keep the machine otherwise idle.
+DATA_FOLDER holds the measured records, with the folders `accelerated` and `sensors` beside it.
+PEER_PYTHON has statsforecast. What needs one of them is left out without it.
+Keep the machine otherwise idle.
 """
 
 import argparse
@@ -19,10 +20,17 @@ def main() -> None:
     parser.add_argument("--peer", nargs=1, default=[])
     args = parser.parse_args()
     runs = [
-        *(["accuracy", folder] for folder in args.data),
+        *(["accuracy", folder, *cut] for folder in args.data for cut in ([], ["--early"])),
         ["accuracy"],
         ["life_coverage"],
         ["jobs"],
+        ["thickness"],
+        ["exchangers"],
+        ["expected_failures"],
+        ["lifetime", *(str(Path(folder).parent) for folder in args.data)],
+        ["lifetime_coverage"],
+        ["calibration"],
+        ["health", *(str(Path(folder).with_name("sensors")) for folder in args.data)],
         ["drivers", *args.data],
         ["rvr_tipping"],
         ["rvr_speed"],
@@ -30,6 +38,10 @@ def main() -> None:
         ["kalman_speed"],
         ["fusion_speed"],
         ["reading"],
+        ["gathering"],
+        ["screening"],
+        ["reports"],
+        ["interfaces"],
         ["fleet_speed", *args.peer],
         ["startup", *args.peer],
     ]

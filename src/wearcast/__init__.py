@@ -8,7 +8,7 @@ from typing import Any
 
 from wearcast.core.display import Displayed
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "InputError": "core.errors",

@@ -181,3 +181,13 @@ def test_a_wandering_signal_meets_either_of_two_limits(noise):
     both = wearcast.assess(walk, above=upper, below=lower).probability_before(140).iloc[0]
     further = wearcast.assess(walk, above=upper, below=lower - 50).probability_before(140).iloc[0]
     assert 0.05 < further < both <= 1
+
+
+def test_an_absurd_record_does_not_spoil_the_rest_of_its_batch(noise):
+    time = np.arange(6.0)
+    sound = [record(time, time + noise(0.1, 6), n, like=n // 4) for n in range(6)]
+    absurd = [record(time, 1e308 * (-1) ** time, n, like=9) for n in range(10, 20)]
+    with np.errstate(all="ignore"):
+        mixed = rows(*sound, *absurd, above=9, group="like")
+    clean = rows(*sound, above=9, group="like")
+    np.testing.assert_allclose(mixed.loc[clean.index, "life_low"], clean["life_low"], rtol=1e-4)

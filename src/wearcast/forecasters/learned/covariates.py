@@ -36,10 +36,10 @@ class Acceleration:
         grown = np.flatnonzero(
             (records.count >= np.median(records.count) / 2) & (records.range > 0)
         )
-        names = tuple(sorted({name for row in grown for name in sisters[row].covariates}))
+        names = tuple(sorted({name for row in grown.tolist() for name in sisters[row].covariates}))
         if not names:
             return None
-        table = np.array([_values(sisters[row].covariates, names) for row in grown])
+        table = np.array([_values(sisters[row].covariates, names) for row in grown.tolist()])
         mean = np.nanmean(table, axis=0)
         fit = _regression(np.nan_to_num(table - mean), _log_rates(records.take(grown)))
         return cls(names, np.nanmin(table, axis=0), np.nanmax(table, axis=0), mean, *fit)

@@ -28,6 +28,7 @@ from wearcast.forecasters.protocol import Forecaster
 from wearcast.forecasters.training_records import training_records
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
+_LARGEST = 1e100
 _LIKELY, _FEWEST_ALIKE = 0.5, 3
 _UNLIKE = "It does not wear like its sisters, so its forecast leans on its own readings."
 _UNFAMILIAR = (
@@ -106,7 +107,9 @@ def _readings(assets: Sequence[Asset]) -> tuple[FloatArray, FloatArray, IntArray
     )
     count = np.array(list(map(len, times)))
     born = np.array([one.born for one in assets]).repeat(count)
-    return np.concatenate(times) - born, np.concatenate(values), count, np.array(scatter)
+    # An absurd number must not overflow, or it would spoil the rest of its batch.
+    age, value = (np.concatenate(one).clip(-_LARGEST, _LARGEST) for one in (times, values))
+    return age - born.clip(-_LARGEST, _LARGEST), value, count, np.array(scatter)
 
 
 def _direction(assets: Sequence[Asset]) -> int:

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.draws import Draws, strata
 from wearcast.core.forecast import Forecast, rows_at
 from wearcast.core.notes import Note
@@ -122,7 +122,7 @@ class QuantilePaths(Forecast):
 
 
 def decoded(
-    outputs: FloatArray, irreversible: FloatArray, scatter: FloatArray, clock_error: FloatArray
+    outputs: FloatArray, irreversible: BoolArray, scatter: FloatArray, clock_error: FloatArray
 ) -> FloatArray:
     """The network's quantiles as plain changes, by asset, series, horizon and probability.
 

@@ -16,7 +16,7 @@ from wearcast.forecasters.learned.records import STEPS, Records, look_up, nonzer
 
 MOST_SISTERS = 64  # Of these, each asset attends to the nearest.
 NEAREST = 12
-_PAST = np.array([0, 0.3, 0.55, 0.75, 0.9, 1], np.float32)  # Shares of the asset's record.
+_PAST: FloatArray = np.array([0, 0.3, 0.55, 0.75, 0.9, 1], "f")  # Shares of the record.
 _RECENCY = np.array([0.08, 0.12, 0.15, 0.19, 0.21, 0.25], np.float32)
 _AHEAD = HORIZONS.astype(np.float32)
 _GOLDEN = (5**0.5 - 1) / 2
@@ -126,7 +126,7 @@ def compare(
     overreach = overreach[:, :, [0, 0, 1, 2]]
 
     flat = (*sisters.shape, -1)
-    roughness = records.roughness[sisters].astype(np.float32)
+    roughness: FloatArray = records.roughness[sisters].astype("f")
     singles = [
         1.5 * np.log(size),
         1.2 * np.log(span),
