@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from wearcast.kalman import laws
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -14,6 +16,7 @@ def samples(page):
 @pytest.mark.parametrize("page", list(filter(samples, PAGES)), ids=lambda page: page.name)
 def test_a_pages_samples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(laws, "LAWS", dict(laws.LAWS))  # A sample may register one.
     namespace = {"__name__": "__main__"}
     for sample in samples(page):
         exec(compile(sample, str(page), "exec"), namespace)
