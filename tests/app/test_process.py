@@ -34,7 +34,7 @@ def test_help_loads_nothing_heavy(words):
 
 
 def test_a_small_file_loads_only_what_it_needs(walls):
-    heavy = {"sklearn", "matplotlib", "scipy.stats", "flask", "statsmodels", "joblib", "jinja2"}
+    heavy = {"sklearn", "matplotlib", "scipy", "numba", "flask", "statsmodels", "joblib", "jinja2"}
     assert not imported("assess", "-", "--below", "5", stdin=walls()) & heavy
 
 

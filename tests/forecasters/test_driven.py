@@ -6,10 +6,10 @@ import pytest
 
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.draws import Draws
-from wearcast.forecasters.drivers.acceleration_fit import learn_pace
+from wearcast.forecasters.drivers.acceleration_fit import learn_acceleration
 from wearcast.forecasters.drivers.driven import Driven
 from wearcast.forecasters.grid import time_grid
-from wearcast.simulate.weathered import true_pace, weathered_fleet
+from wearcast.simulate.weathered import true_acceleration, weathered_fleet
 
 DRAWS, CUT = Draws(), 730.0
 
@@ -44,16 +44,16 @@ def learnt(fleet):
 
 
 @pytest.mark.parametrize("exponent", [0.5, 1.0, 1.5])
-def test_the_planted_pace_is_recovered_under_any_law(exponent):
-    pace = learn_pace(assets_of(assets=12, exponent=exponent))
-    seen = dict(zip(pace.names, pace.seen.T, strict=True))
-    truth = true_pace(seen["temp_c"], seen["rh_pct"])
-    assert np.log(pace(pace.seen) / truth).std() < 0.25 * np.log(truth).std()
-    assert sum(e.importance for e in pace.effects if e.driver == "wind_m_s") < 0.02
+def test_the_planted_acceleration_is_recovered_under_any_law(exponent):
+    factor = learn_acceleration(assets_of(assets=12, exponent=exponent))
+    seen = dict(zip(factor.names, factor.seen.T, strict=True))
+    truth = true_acceleration(seen["temp_c"], seen["rh_pct"])
+    assert np.log(factor(factor.seen) / truth).std() < 0.25 * np.log(truth).std()
+    assert sum(e.importance for e in factor.effects if e.driver == "wind_m_s") < 0.02
 
 
 def test_a_lone_asset_learns_from_its_own_record():
-    effects = {e.driver: e for e in learn_pace(assets_of(assets=1, readings=48)).effects}
+    effects = {e.driver: e for e in learn_acceleration(assets_of(assets=1, readings=48)).effects}
     assert effects["temp_c"].rate_ratio > 2
 
 
@@ -69,7 +69,7 @@ def test_steady_but_different_conditions_are_learnt_across_assets():
         )
         for k, heat in enumerate(np.linspace(20, 60, 30))
     ]
-    slow, fast = learn_pace(assets)(np.array([[30.0], [50.0]]))
+    slow, fast = learn_acceleration(assets)(np.array([[30.0], [50.0]]))
     assert fast / slow == pytest.approx(np.e, rel=0.15)
 
 

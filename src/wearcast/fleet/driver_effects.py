@@ -8,19 +8,15 @@ import pandas as pd
 
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.notes import Note
-from wearcast.forecasters.drivers.acceleration import Effect, logged
-from wearcast.forecasters.drivers.driven import Driven, DrivenOrPlain
+from wearcast.forecasters.drivers.acceleration import Effect, UsesDrivers, logged
 from wearcast.fusion.error_codes import error_codes
 from wearcast.pipeline.cases import Case
 from wearcast.tables.questions import counted, listed
 
-DRIVEN = (Driven, DrivenOrPlain)
-
 
 def effects_of(case: Case) -> tuple[Effect, ...]:
     """The effects of the drivers that the case's forecaster uses."""
-    pace = case.forecaster.pace if isinstance(case.forecaster, DRIVEN) else None
-    return pace.effects if pace else ()
+    return case.forecaster.effects if isinstance(case.forecaster, UsesDrivers) else ()
 
 
 def effects_table(cases: Mapping[Hashable, Case], grouped: bool) -> pd.DataFrame:
@@ -68,7 +64,7 @@ def _how_used(names: list[str], cases: Sequence[Case], where: str) -> Iterator[N
 
 
 def _why_unused(cases: Sequence[Case]) -> str:
-    if not isinstance(cases[0].forecaster, DRIVEN):
+    if not isinstance(cases[0].forecaster, UsesDrivers):
         return "This method takes no drivers"
     if not any(_overlaps(case.history.asset) for case in cases):
         return "The drivers' times do not overlap the readings'"

@@ -11,8 +11,9 @@ import pandas as pd
 from wearcast.core.asset import Signal
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.fleet.driver_effects import DRIVEN, effects_of
+from wearcast.fleet.driver_effects import effects_of
 from wearcast.fleet.forecasts import FleetForecast
+from wearcast.forecasters.drivers.acceleration import UsesDrivers
 from wearcast.pipeline.cases import Case, with_prepared
 from wearcast.tables.questions import listed
 from wearcast.tables.schema.drivers import with_drivers
@@ -58,7 +59,7 @@ def _shifted(result: FleetForecast, shift: Mapping[str, float]) -> Changed:
         raise InputError('A shift gives each driver a number, as {"temp_c": -5} does.', "shift")
     learnt = {id(case.forecaster): case.forecaster for case in result.cases.values()}
     moved = {
-        key: forecaster.shifted(shift) if isinstance(forecaster, DRIVEN) else forecaster
+        key: forecaster.shifted(shift) if isinstance(forecaster, UsesDrivers) else forecaster
         for key, forecaster in learnt.items()
     }
     cases = {

@@ -19,7 +19,7 @@ class Weathered:
     drivers: pd.DataFrame
 
 
-def true_pace(temperature: FloatArray, humidity: FloatArray) -> FloatArray:
+def true_acceleration(temperature: FloatArray, humidity: FloatArray) -> FloatArray:
     """Arrhenius's law at 50 kJ/mol, which doubles in about 10 °C, times the chance of being wet."""
     heat = np.exp(6014 * (1 / 288.15 - 1 / (temperature + 273.15)))
     return heat * (0.2 + 1.6 / (1 + np.exp((72 - humidity) / 6)))
@@ -46,8 +46,8 @@ def weathered_fleet(
     names, records = [f"panel-{k + 1:02}" for k in range(assets)], []
     for k, name in enumerate(names):
         sky = skies[k % len(skies)]
-        pace = true_pace(sky["temp_c"].to_numpy(), sky["rh_pct"].to_numpy()) ** related
-        exposure = np.cumsum(pace * rng.lognormal(0, 0.2, len(pace))) / days
+        factor = true_acceleration(sky["temp_c"].to_numpy(), sky["rh_pct"].to_numpy()) ** related
+        exposure = np.cumsum(factor * rng.lognormal(0, 0.2, len(factor))) / days
         day = (np.arange(1, readings + 1) - rng.uniform(0, 0.6, readings)) * days // readings
         loss = rng.lognormal(0, 0.25) * exposure[day.astype(int)] ** exponent
         loss = 100 * (loss + noise * rng.normal(size=readings))

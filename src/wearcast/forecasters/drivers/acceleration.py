@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import Protocol, runtime_checkable
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Signal
+from wearcast.forecasters.protocol import Forecaster
 from wearcast.fusion.error_codes import error_codes
 from wearcast.fusion.windows import Cells, Integral, averaged
 
@@ -34,8 +36,11 @@ def logged(drivers: Mapping[str, Signal], names: Sequence[str]) -> tuple[Signal,
 
 
 def _integral(driver: Signal) -> Integral:
-    """A row reaches twice as far as its nearer neighbour, so the sparse rows of a plan join up
-    while an outage of a logger stays a gap. A driver with one row holds for all time."""
+    """Running totals of a driver, in which a row holds for up to twice the gap to its nearest row.
+
+    So the sparse rows of a plan join up, while an outage of a logger stays a gap. A driver with one
+    row holds for all time.
+    """
     sound = ~error_codes(driver.value)
     time, value = averaged(driver.time[sound], driver.value[sound])
     if len(time) == 1:
@@ -49,8 +54,8 @@ class Terms:
     """Functions of standardised drivers z: tanh(sharpness (z[driver] - centre)) / sharpness,
     times 2 tanh(z[partner] / 2) where there is a partner (-1 for none).
 
-    A blunt term is nearly a straight line, as Arrhenius's law needs. A sharp one is a threshold,
-    such as the humidity at which a surface is wet.
+    A term of low sharpness is nearly a straight line, as Arrhenius's law needs. A sharp one is a
+    threshold, such as the humidity at which a surface is wet.
     """
 
     driver: IntArray
@@ -60,7 +65,7 @@ class Terms:
 
     @classmethod
     def candidates(cls, count: int) -> "Terms":
-        """The first `count` are the straight lines."""
+        """All terms to try for `count` drivers, starting with the straight line of each."""
         terms = [(k, -1, 0.0, 0.05) for k in range(count)]
         terms += [(k, -1, centre, 1.5) for k in range(count) for centre in _THRESHOLDS]
         if count <= _MOST_PAIRED:
@@ -95,12 +100,22 @@ class Effect:
     rate_ratio: float
 
 
+@runtime_checkable
+class UsesDrivers(Protocol):
+    """A forecaster that learns what drivers do, and can forecast with their future shifted."""
+
+    @property
+    def effects(self) -> tuple[Effect, ...]: ...
+
+    def shifted(self, by: Mapping[str, float]) -> Forecaster: ...
+
+
 @dataclass(frozen=True, eq=False)
-class Pace:
+class AccelerationFactor:
     """The rate under given conditions, as a multiple of the rate under the usual ones.
 
     Conditions are means over cells about `step` long, with a column for each of `names`. `seen`
-    is a sample of those that taught it, and `root' root` the covariance of the `weights`.
+    is a sample of the training conditions. The covariance of the `weights` is `root.T @ root`.
     """
 
     names: tuple[str, ...]
@@ -116,15 +131,15 @@ class Pace:
         return self._rate(self._basis(conditions))
 
     def exposure(self, cells: Cells, conditions: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Each window's integral of the pace, and how it moves with some standard normals.
+        """Each window's exposure, and its change for one standard error of each source of error.
 
-        They stand for the weights, and for each driver's slope beyond the range that was seen,
-        which may be off by half.
+        The sources are the weights, and each driver's slope beyond the range that was seen, which
+        is taken to have a standard error of 50 %.
         """
         basis = self._basis(conditions)
         rate, beyond = self._rate(basis), conditions - np.clip(conditions, *self._range)
-        doubt = np.hstack([basis @ self.root.T, beyond * (self._swings / self.spread / 2)])
-        return cells.totals(rate), cells.totals(rate[:, None] * doubt)
+        sensitivity = np.hstack([basis @ self.root.T, beyond * (self._swings / self.spread / 2)])
+        return cells.totals(rate), cells.totals(rate[:, None] * sensitivity)
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
@@ -145,7 +160,7 @@ class Pace:
 
     @cached_property
     def _swings(self) -> FloatArray:
-        """The standard deviation of each driver's part in the log of the pace."""
+        """The standard deviation of each driver's part in the log of the factor."""
         whole = self(self.seen)
         return np.array(
             [np.log(whole / self(self._held(*at))).std() for at in enumerate(self.mean)]

@@ -1,8 +1,8 @@
-"""Learning the pace from a group's records.
+"""Learning the acceleration factor from a group's records.
 
 An asset's change over a window is
 
-    size * integral of exp(terms(conditions) @ weights + law(age)) dt + wander + noise.
+    size * integral of exp(terms(conditions) @ weights + law(age)) dt + process noise + noise.
 
 Each round makes this linear about the present estimate, takes out what is not the drivers' doing
 (each asset's size and curvature, and the law that all share), and trains an RVR on what is left.
@@ -17,23 +17,24 @@ from scipy.linalg.lapack import dtbtrs
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.forecasters.drivers.acceleration import Pace, Terms
+from wearcast.forecasters.drivers.acceleration import AccelerationFactor, Terms
 from wearcast.forecasters.drivers.intervals import Windows, windows_of
 from wearcast.fusion.validation import flip_test, whitened
 from wearcast.rvm.training import train
 
 _SIGNIFICANCE, _BLOCKS, _FEWEST_WINDOWS = 0.005, 24, 8
 _LAW_ROUNDS, _MOST_ROUNDS, _SETTLED, _LONGEST_STEP = 3, 8, 0.02, 1.5
-_WANDER_SHARES = (0.01, 0.1, 0.3, 0.6, 0.95)  # Of a change's variance; the rest is noise.
+# The shares of a change's variance that may be process noise. The rest is the readings' noise.
+_PROCESS_NOISE_SHARES = (0.01, 0.1, 0.3, 0.6, 0.95)
 _LAW_SPREAD = np.array([10.0, 1.0, 2.0, 2.0, 2.0])  # Priors on 1, ln(age) and powers of age.
-_OWN_CURVATURE = 0.3  # How far an asset's exponent strays from the group's.
-_FEWEST_TO_COMPARE = 6  # Assets, before their sizes say anything about their conditions.
-_SLIGHTEST = 0.05  # Drivers that move the rate by a smaller share are not worth their doubt.
+_OWN_CURVATURE = 0.3  # The standard deviation of an asset's exponent about the group's.
+_FEWEST_TO_COMPARE = 6  # With fewer assets, differences in size are not put down to drivers.
+_SLIGHTEST = 0.05  # Drivers that move the rate by a smaller share are ignored.
 _MOST_SEEN = 500
 
 
 @dataclass(frozen=True, eq=False)
-class _Problem:
+class _LinearProblem:
     """target = laws @ law + design @ weights + unit noise, by window and then by asset."""
 
     laws: FloatArray
@@ -46,12 +47,12 @@ class _Problem:
         )
 
     def beyond_law(self, values: FloatArray) -> FloatArray:
-        """Whitened against the doubt about the law."""
+        """`values` whitened, so that what the uncertain law could explain counts for little."""
         axes, size, _ = np.linalg.svd(self.laws * _LAW_SPREAD, full_matrices=False)
         return values - axes * (1 - (1 + size**2) ** -0.5) @ (axes.T @ values)
 
 
-def learn_pace(sisters: Sequence[Asset]) -> Pace | None:
+def learn_acceleration(sisters: Sequence[Asset]) -> AccelerationFactor | None:
     """None unless the drivers explain more of the changes than chance would."""
     windows = windows_of(sisters)
     if windows is None or windows.covered.sum() < _FEWEST_WINDOWS or not windows.change.any():
@@ -63,13 +64,13 @@ def learn_pace(sisters: Sequence[Asset]) -> Pace | None:
     for _ in range(_LAW_ROUNDS):
         problem = _linearised(windows, lines, np.zeros(len(mean)), law)
         law = _toward(law, problem.law_for(problem.target))
-    if _chance(windows, problem) > _SIGNIFICANCE:
+    if _p_value(windows, problem) > _SIGNIFICANCE:
         return None
-    weights, root = _climb(windows, basis, law, _ridges(basis[:, : len(mean)])[terms.driver])
+    weights, root = _fit_weights(windows, basis, law, _ridges(basis[:, : len(mean)])[terms.driver])
     if not root.size or np.std(basis @ weights) < _SLIGHTEST:
         return None
     terms, used = terms.select(weights != 0)
-    return Pace(
+    return AccelerationFactor(
         names=tuple(windows.names[k] for k in used),
         step=windows.step,
         mean=mean[used],
@@ -82,13 +83,15 @@ def learn_pace(sisters: Sequence[Asset]) -> Pace | None:
 
 
 def _ridges(lines: FloatArray) -> FloatArray:
-    """Drivers that move together, such as two bands of sunlight, must share an effect rather than
-    cancel each other with huge ones. The root of its variance inflation restrains each."""
+    """A ridge penalty for each driver: the root of its variance inflation factor.
+
+    It makes drivers that move together share an effect, and not cancel each other with huge ones.
+    """
     correlations = np.atleast_2d(np.corrcoef(lines.T))
     return np.sqrt(np.diag(np.linalg.inv(correlations + 0.005 * np.eye(len(correlations)))))
 
 
-def _climb(
+def _fit_weights(
     windows: Windows, basis: FloatArray, law: FloatArray, ridge: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Gauss-Newton rounds, each an RVR: the weights, and the root of their covariance."""
@@ -117,8 +120,8 @@ def _toward(law: FloatArray, goal: FloatArray) -> FloatArray:
 
 def _linearised(
     windows: Windows, basis: FloatArray, weights: FloatArray, law: FloatArray
-) -> _Problem:
-    """About these weights and this law, with each asset's size at its best for them."""
+) -> _LinearProblem:
+    """The model made linear about these weights and this law, with each asset's size fitted."""
     columns = np.column_stack([_slopes(windows, basis, weights, law), windows.change])
     size, columns = _in_own_noise(windows, _whitened_changes(windows, columns))
     fitted, by_exponent = columns[:, 0], columns[:, 1]
@@ -130,7 +133,7 @@ def _linearised(
     columns, _ = _split(windows, columns, bend, _OWN_CURVATURE, keep=True)
     differ = max(log_size.std(), 0.1) if len(size) >= _FEWEST_TO_COMPARE else 1e6
     rows = np.vstack(_split(windows, columns, columns[:, 0], differ, keep=False))
-    return _Problem(rows[:, : len(law)], rows[:, len(law) : -1], rows[:, -1])
+    return _LinearProblem(rows[:, : len(law)], rows[:, len(law) : -1], rows[:, -1])
 
 
 def _slopes(
@@ -138,20 +141,23 @@ def _slopes(
 ) -> FloatArray:
     """Each window's change at a size of 1, then its derivatives by the law and by the weights."""
     logs = basis @ weights
-    pace = np.exp(np.clip(logs - logs.mean(), -20, 20))
-    age = windows.ages(pace)
+    factor = np.exp(np.clip(logs - logs.mean(), -20, 20))
+    age = windows.ages(factor)
     shapes = np.column_stack([np.ones(len(age)), np.log(age + 0.01), age**0.5, age, age**3])
-    rate = pace * np.exp(shapes[:, 1:] @ law[1:])
+    rate = factor * np.exp(shapes[:, 1:] @ law[1:])
     return windows.cells.totals(rate[:, None] * np.hstack([shapes, basis]))
 
 
 def _whitened_changes(windows: Windows, columns: FloatArray) -> FloatArray:
-    """Neighbouring changes share a reading's noise. Take the likeliest mix of noise and wander."""
+    """The columns made uncorrelated, under the likeliest share of process noise.
+
+    Neighbouring changes are correlated because they share one reading's noise.
+    """
     covered, exposure = windows.covered, columns[:, 0] / columns[:, 0].mean()
     joined = covered & np.roll(covered, -1)
     joined[windows.first - 1] = False
     columns, best = columns * covered[:, None], (np.inf, columns)
-    for share in _WANDER_SHARES:
+    for share in _PROCESS_NOISE_SHARES:
         root = cholesky_banded([share * exposure + 1 - share, (share - 1) / 2 * joined], lower=True)
         unit, change = dtbtrs(root, columns[:, [0, -1]], "L")[0].T
         miss = change - unit * windows.by_window(_share(windows, change, unit))
@@ -191,11 +197,11 @@ def _split(
     return columns - unit * windows.by_window(parts - keep * left), left
 
 
-def _chance(windows: Windows, problem: _Problem) -> float:
-    """How often blocks of time with random signs would agree as well on the drivers' slopes.
+def _p_value(windows: Windows, problem: _LinearProblem) -> float:
+    """The p-value of the drivers' slopes, from flipping the signs of blocks of time at random.
 
-    Sisters in the same weather meet the same upsets, so they are no independent witnesses: their
-    windows of one time fall in one block.
+    Sisters in the same weather meet the same upsets and so are not independent. Their windows of
+    one time therefore fall in one block.
     """
     design, target = problem.beyond_law(problem.design), problem.beyond_law(problem.target)
     scores = whitened(design / np.maximum(np.linalg.norm(design, axis=0), 1e-150)) * target[:, None]

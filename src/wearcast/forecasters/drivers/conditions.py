@@ -7,7 +7,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
-from wearcast.forecasters.drivers.acceleration import Pace, conditions
+from wearcast.forecasters.drivers.acceleration import AccelerationFactor, conditions
 from wearcast.fusion.climate import Fluctuation, Season
 from wearcast.fusion.windows import Cells
 
@@ -15,20 +15,22 @@ _MOST_CELLS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
-    """Where a driver has no rows, its mean and season stand in."""
+class Environment:
+    """An asset's drivers. Where one has no rows, its mean and season stand in."""
 
-    pace: Pace
+    factor: AccelerationFactor
     drivers: tuple[Signal, ...]
 
     def conditions(self, cells: Cells) -> FloatArray:
         known = conditions(self.drivers, cells)
         return known if np.isfinite(known).all() else self._climate[0].fill(cells.middle, known)
 
-    def surprises(self, times: FloatArray, normal: FloatArray) -> FloatArray:
-        """Draws of a factor on the exposure in each step between `times`: 1 while all drivers
-        are planned, and further from it as the more important ones run out."""
-        importance = np.array([effect.importance for effect in self.pace.effects])
+    def fluctuations(self, times: FloatArray, normal: FloatArray) -> FloatArray:
+        """Draws of the ratio of true to expected exposure, in each step between `times`.
+
+        It is 1 while every driver has a plan, and varies more as the important plans end.
+        """
+        importance = np.array([effect.importance for effect in self.factor.effects])
         ends = np.array([driver.time[-1] if driver.span else np.inf for driver in self.drivers])
         share = (times[1:, None] > ends) @ importance
         if not share.any():
@@ -37,15 +39,15 @@ class Outlook:
 
     @cached_property
     def _climate(self) -> tuple[Season, Fluctuation]:
-        """The drivers' season, and how the true pace has strayed from the season's."""
-        pace, last = self.pace, max(driver.time[-1] for driver in self.drivers)
-        span = max(last - min(driver.time[0] for driver in self.drivers), 2 * pace.step)
-        step = span / min(round(span / pace.step), _MOST_CELLS)
+        """The drivers' season, and how the acceleration factor has varied about its season."""
+        factor, last = self.factor, max(driver.time[-1] for driver in self.drivers)
+        span = max(last - min(driver.time[0] for driver in self.drivers), 2 * factor.step)
+        step = span / min(round(span / factor.step), _MOST_CELLS)
         cells = Cells.of(np.array([last - span, last]), step, _MOST_CELLS)
         time, known = cells.middle, conditions(self.drivers, cells)
         season = Season.of(time, known)
-        strays = pace(season.fill(time, known)) / pace(season.at(time))
-        return season, Fluctuation.of(strays, step, fitted=4 if season.frequencies.all() else 1)
+        ratios = factor(season.fill(time, known)) / factor(season.at(time))
+        return season, Fluctuation.of(ratios, step, fitted=4 if season.frequencies.all() else 1)
 
 
-outlook_of = lru_cache(maxsize=64)(Outlook)  # Assets often share their drivers.
+environment_of = lru_cache(maxsize=64)(Environment)  # Assets often share their drivers.

@@ -1,7 +1,8 @@
-"""The forecaster that uses drivers: conditions set the pace of the asset's own clock.
+"""The forecaster that uses drivers: conditions set how fast the asset ages.
 
-Time spent hot or wet counts for more. On that clock of exposure an ordinary forecaster sees a
-smooth record, of any size and law, and its paths are then read off at the exposure still to come.
+Exposure is time weighted by an acceleration factor, so that a hot or wet day counts for more. An
+ordinary forecaster is given the readings against exposure, and its paths are then interpolated at
+the exposure expected by each future time.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,8 +15,9 @@ from wearcast.core.asset import Asset
 from wearcast.core.compiled import compiled
 from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
-from wearcast.forecasters.drivers.acceleration import Pace, logged
-from wearcast.forecasters.drivers.conditions import Outlook, outlook_of
+from wearcast.forecasters.drivers.acceleration import AccelerationFactor, Effect, logged
+from wearcast.forecasters.drivers.acceleration_fit import learn_acceleration
+from wearcast.forecasters.drivers.conditions import Environment, environment_of
 from wearcast.forecasters.drivers.unseen import SeenConditions
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.kalman import Kalman
@@ -31,27 +33,29 @@ class Driven:
     """
 
     inner: Forecaster = field(default_factory=Kalman)
-    pace: Pace | None = None
+    factor: AccelerationFactor | None = None
     shift: Mapping[str, float] = field(default_factory=dict)
 
-    def learn(self, sisters: Sequence[Asset]) -> "Driven":
-        from wearcast.forecasters.drivers.acceleration_fit import (
-            learn_pace,  # Slow to load, and seldom needed.
-        )
+    @property
+    def effects(self) -> tuple[Effect, ...]:
+        return self.factor.effects if self.factor else ()
 
-        pace = learn_pace(sisters)
-        if pace is None:
+    def learn(self, sisters: Sequence[Asset]) -> "Driven":
+        factor = learn_acceleration(sisters)
+        if factor is None:
             return self
-        outlooks = ((asset, _outlook(pace, asset)) for asset in sisters)
-        exposed = [_exposed(asset, outlook)[0] for asset, outlook in outlooks if outlook]
-        return replace(self, inner=self.inner.learn(exposed), pace=pace)
+        environments = ((asset, _environment(factor, asset)) for asset in sisters)
+        exposed = [
+            _exposed(asset, environment)[0] for asset, environment in environments if environment
+        ]
+        return replace(self, inner=self.inner.learn(exposed), factor=factor)
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        outlook = self.pace and _outlook(self.pace, asset)
-        if not outlook:
+        environment = self.factor and _environment(self.factor, asset)
+        if not environment:
             return None
-        exposed, settled = _exposed(asset, outlook)
-        steps = self._exposure(outlook, asset.signal.time[-1] + ahead, settled, draws)
+        exposed, absorbed = _exposed(asset, environment)
+        steps = self._exposure(environment, asset.signal.time[-1] + ahead, absorbed, draws)
         exposure = np.vstack([np.zeros(draws.count), steps.cumsum(axis=0)])
         stride = min(exposed.signal.span or np.inf, 30 * ahead[1])
         inner = self.inner.forecast(
@@ -59,7 +63,7 @@ class Driven:
         )
         if inner is None:
             return None
-        paths = _read_off(inner.ahead, np.ascontiguousarray(inner.paths), exposure)
+        paths = _interpolated(inner.ahead, np.ascontiguousarray(inner.paths), exposure)
         rate = inner.rate * steps[0] / ahead[1]
         return Forecast(ahead, paths, inner.noise, rate, inner.details, inner.notes)
 
@@ -68,33 +72,35 @@ class Driven:
         return replace(self, shift=total)
 
     def _exposure(
-        self, outlook: Outlook, times: FloatArray, settled: FloatArray, draws: Draws
+        self, environment: Environment, times: FloatArray, absorbed: FloatArray, draws: Draws
     ) -> FloatArray:
         """Draws of the exposure in each step between `times`.
 
-        An error in the pace matters only as far as it differs from the past's, `settled`, which
-        the asset's size has absorbed.
+        `absorbed` is the mean error of the acceleration factor over the asset's record. Its fitted
+        rate already makes up for that, so only the difference from it matters.
         """
-        pace = outlook.pace
-        cells = Cells.of(times, pace.step)
-        coming = outlook.conditions(cells) + [self.shift.get(name, 0.0) for name in pace.names]
-        steps, doubts = pace.exposure(cells, coming)
-        errors = (doubts / steps[:, None] - settled) @ draws.normal("pace", len(settled))
-        surprises = outlook.surprises(times, draws.normal("conditions", len(steps)))
-        return steps[:, None] * np.exp(np.clip(errors, -5, 5)) * surprises
+        factor = environment.factor
+        cells = Cells.of(times, factor.step)
+        coming = environment.conditions(cells) + [
+            self.shift.get(name, 0.0) for name in factor.names
+        ]
+        steps, sensitivity = factor.exposure(cells, coming)
+        errors = (sensitivity / steps[:, None] - absorbed) @ draws.normal("pace", len(absorbed))
+        fluctuations = environment.fluctuations(times, draws.normal("conditions", len(steps)))
+        return steps[:, None] * np.exp(np.clip(errors, -5, 5)) * fluctuations
 
 
 @dataclass(frozen=True)
 class DrivenOrPlain:
-    """`Driven` as a method of its own: where the drivers say nothing, it goes on without them."""
+    """Forecasts with `driven` where the drivers have an effect, and otherwise with `plain`."""
 
     driven: Driven = field(default_factory=Driven)
     plain: Forecaster = field(default_factory=Kalman)
     seen: SeenConditions = field(default_factory=SeenConditions)
 
     @property
-    def pace(self) -> Pace | None:
-        return self.driven.pace
+    def effects(self) -> tuple[Effect, ...]:
+        return self.driven.effects
 
     def learn(self, sisters: Sequence[Asset], plain: Forecaster | None = None) -> "DrivenOrPlain":
         """`plain` is the forecaster without drivers, if it has already learnt."""
@@ -113,39 +119,39 @@ class DrivenOrPlain:
         clocks = np.vstack(
             [np.zeros(draws.count), (np.diff(ahead)[:, None] * speeds).cumsum(axis=0)]
         )
-        paths = _read_off(forecast.ahead, np.ascontiguousarray(forecast.paths), clocks)
+        paths = _interpolated(forecast.ahead, np.ascontiguousarray(forecast.paths), clocks)
         notes = (*forecast.notes, *(one.note for one in unseen))
         return Forecast(ahead, paths, forecast.noise, forecast.rate, forecast.details, notes)
 
     def acts_on(self, asset: Asset) -> bool:
         """Whether the drivers make any difference to this asset's forecast."""
-        return self.pace is not None or bool(self.seen.unseen(asset, self.driven.shift))
+        return bool(self.driven.factor) or bool(self.seen.unseen(asset, self.driven.shift))
 
     def shifted(self, by: Mapping[str, float]) -> "DrivenOrPlain":
         return replace(self, driven=self.driven.shifted(by))
 
 
-def _outlook(pace: Pace, asset: Asset) -> Outlook | None:
-    drivers = logged(asset.drivers, pace.names)
-    return outlook_of(pace, drivers) if drivers and len(asset.signal) else None
+def _environment(factor: AccelerationFactor, asset: Asset) -> Environment | None:
+    drivers = logged(asset.drivers, factor.names)
+    return environment_of(factor, drivers) if drivers and len(asset.signal) else None
 
 
-def _exposed(asset: Asset, outlook: Outlook) -> tuple[Asset, FloatArray]:
-    """The asset on its clock of exposure, and the mean doubt about the pace over its record."""
-    pace, time = outlook.pace, asset.signal.time
+def _exposed(asset: Asset, environment: Environment) -> tuple[Asset, FloatArray]:
+    """The asset with exposure as its time, and the factor's mean error terms over its record."""
+    factor, time = environment.factor, asset.signal.time
     start = time[0] if asset.start is None else min(asset.start, time[0])
-    edges = np.unique(np.r_[start if start < time[-1] else start - pace.step, time])
-    cells = Cells.of(edges, pace.step)
-    steps, doubts = pace.exposure(cells, outlook.conditions(cells))
+    edges = np.unique(np.r_[start if start < time[-1] else start - factor.step, time])
+    cells = Cells.of(edges, factor.step)
+    steps, sensitivity = factor.exposure(cells, environment.conditions(cells))
     signal = replace(asset.signal, time=np.r_[0, steps.cumsum()][edges.searchsorted(time)])
     exposed = replace(asset, signal=signal, start=None if asset.start is None else 0.0, drivers={})
     read = slice(min(edges.searchsorted(time[0]), len(steps) - 1), None)
-    return exposed, doubts[read].sum(axis=0) / steps[read].sum()
+    return exposed, sensitivity[read].sum(axis=0) / steps[read].sum()
 
 
 @compiled
-def _read_off(grid: FloatArray, paths: FloatArray, times: FloatArray) -> FloatArray:
-    """Each path at its own rising times."""
+def _interpolated(grid: FloatArray, paths: FloatArray, times: FloatArray) -> FloatArray:
+    """Interpolate each column of `paths` at the rising times in the same column of `times`."""
     out = np.empty(times.shape)
     for j in range(times.shape[1]):
         k = 0

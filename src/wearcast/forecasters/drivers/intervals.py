@@ -41,9 +41,9 @@ class Windows:
         """Each asset's value, repeated for its windows."""
         return values.repeat(np.diff(self.first, append=len(self.change)), axis=0)
 
-    def ages(self, pace: FloatArray) -> FloatArray:
+    def ages(self, factor: FloatArray) -> FloatArray:
         """Each cell's exposure since its asset's start, as a share of the greatest."""
-        steps, first = pace * self.cells.weight, self.cells.first[self.first]
+        steps, first = factor * self.cells.weight, self.cells.first[self.first]
         before = steps.cumsum() - steps
         offset = (self.first_age - before[first]).repeat(np.diff(first, append=len(steps)))
         ages = before + steps / 2 + offset
@@ -51,7 +51,7 @@ class Windows:
 
 
 def windows_of(sisters: Sequence[Asset]) -> Windows | None:
-    """Of the drivers that most sisters have. Very large groups and long records are thinned."""
+    """The group's windows, with the drivers that most sisters have. Large inputs are thinned."""
     sisters = [asset for asset in sisters if asset.signal.span > 0 and asset.drivers]
     counts = Counter(name for a in sisters for name, driver in a.drivers.items() if len(driver))
     names = tuple(sorted(name for name, count in counts.items() if 2 * count > len(sisters)))

@@ -44,7 +44,7 @@ class SeenConditions:
         return cls({name: (own.min(), own.max()) for name, own in joined.items() if len(own)})
 
     def unseen(self, asset: Asset, shift: Mapping[str, float]) -> list[UnseenPlan]:
-        """The drivers that will leave their range. Past its plan a driver keeps its mean."""
+        """The drivers that will leave their range. After its plan ends, one stays at its mean."""
         found, now = [], asset.signal.time[-1]
         for name in sorted(asset.drivers.keys() & self.ranges.keys()):
             log, (low, high) = _sound(asset.drivers[name]), self.ranges[name]
