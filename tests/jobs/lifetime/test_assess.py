@@ -7,6 +7,7 @@ from wearcast import InputError
 from wearcast.report.page import fragment
 from wearcast.report.parts import describe
 from wearcast.simulate.accelerated import SHAPES, accelerated_test
+from wearcast.simulate.fleets import fleet
 
 TEST = accelerated_test("power", seed=3)
 USE = {"above": TEST.limit, "use": {"celsius": 40}}
@@ -165,6 +166,13 @@ def test_paths_that_wander_are_not_taken_for_units_that_differ():
     table["value"] = np.pad(rng.gamma(2, 0.5, (40, 20)).cumsum(axis=1), ((0, 0), (1, 0))).ravel()
     truth = np.quantile((rng.gamma(2, 0.5, (4000, 150)).cumsum(axis=1) < 80).sum(axis=1), 0.1)
     assert b10(table, above=80)[0] == pytest.approx(truth, rel=0.07)
+
+
+def test_a_path_that_runs_in_and_then_runs_away_gets_the_life_that_was_seen():
+    table = fleet("tool", 12, readings=150)
+    found = wearcast.lifetime(table[["asset", "time", "truth"]], value="truth", above=0.65)
+    seen = found.units["observed_life"].fillna(np.inf).median()
+    assert found.quantiles([0.5])["life"].item() == pytest.approx(seen, rel=0.15)
 
 
 def warned(table, **options):

@@ -5,7 +5,7 @@ from scipy.special import chdtrc
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.notes import Note
-from wearcast.jobs.lifetime.model.choosing import refitted
+from wearcast.jobs.lifetime.model.choosing import unbiased, with_walk
 from wearcast.jobs.lifetime.model.fitting import FitState, PathFit
 from wearcast.jobs.lifetime.model.mixed import covariances_of
 
@@ -38,7 +38,7 @@ def stress_levels(conditions: FloatArray, speeds: FloatArray) -> IntArray:
 def model_warnings(fit: PathFit, levels: IntArray) -> list[Note]:
     """Add terms that the model says are zero, and test whether they are."""
     with np.errstate(all="ignore"):
-        fit = refitted(fit, walk=True)  # Else a path that wanders would fail every test.
+        fit = unbiased(with_walk(fit, True))  # Else a path that wanders would fail every test.
     age, _, change = fit.paths(fit.state)
     at_level = levels[fit.exposure.unit] == np.arange(levels.max() + 1)[:, None]
     log_age = np.log(np.where(age > 0, age, 1))

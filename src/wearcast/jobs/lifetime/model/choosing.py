@@ -1,7 +1,6 @@
 """Fitting every candidate law, and weighing them by their evidence."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -11,7 +10,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.jobs.lifetime.model.fitting import LEAST_NOISE, PathFit
-from wearcast.jobs.lifetime.model.noise import PathNoise
+from wearcast.jobs.lifetime.model.noise import WALK, PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel, ReadingScale
 from wearcast.kalman.families import Family
 from wearcast.kalman.laws import families_for
@@ -19,7 +18,8 @@ from wearcast.kalman.laws import families_for
 _MOST_ROUNDS, _SETTLED, _UNSETTLED = 60, 0.12, 1.0  # The last two are changes in log evidence.
 _HOPELESS = 7.0  # A model this far behind the best in log evidence is dropped.
 _LEAST_WEIGHT = 0.005
-_MANY = 0.25  # A share of the units.
+_MANY = 0.25  # If this share of the units was read past the limit, it lies among the readings.
+_MOST_OF_THEM = 0.7  # Laws are weighed again if the best one's paths show less of that share.
 _CLEAR_WEAR = 3.0  # In standard errors.
 _NO_FIT = (
     "No law could be fitted to these readings. Check that each unit wears steadily in one "
@@ -81,45 +81,49 @@ def fit_laws(
         exposure = replace(exposure, stress=(exposure.stress - reference) / ranges)
         period = float(exposure.ages(pilot.effects).max())
         exposure = replace(exposure, elapsed=exposure.elapsed / period)
-        fits = list(_candidates(pilot, exposure, values, laws(period), scales))
-        if _follows_past(exposure, values, limit, rising):
-            for fit in fits:
-                fit.allow_walk(False)
-        fits = _race(fits)
+        candidates = partial(_candidates, pilot, exposure, values, laws(period), scales)
+        fits, weights = _weighed(list(candidates()))
+        # Process noise keeps a wandering path from passing for a curved law, and says how the
+        # spread between units grows beyond the test. But it makes a fit follow the steps between
+        # readings more than their level, which is what matters when the limit lies among them.
+        failed = _share_past(pilot, pilot.wear, limit)
+        if failed >= _MANY and not exposure.destructive:
+            fits = [with_walk(fit, False) for fit in fits]
+            if not fits or _share_past(fits[0], fits[0].fitted, limit) < _MOST_OF_THEM * failed:
+                fits, weights = _weighed([fit.allowing_walk(False) for fit in candidates()])
+        fits = [unbiased(fit) if fit.biased else fit for fit in fits]
     if not fits:
         raise InputError(_NO_FIT, "law")
-    fits.sort(key=lambda fit: -fit.evidence)
+    return WeighedFits(fits, weights, reference, ranges, period)
+
+
+def _weighed(candidates: list[PathFit]) -> tuple[list[PathFit], FloatArray]:
+    """The fits that carry weight, the best first, and their weights."""
+    fits = sorted(_race(candidates), key=lambda fit: -fit.evidence)
     weights = np.exp([fit.evidence - fits[0].evidence for fit in fits])
     weights = weights[weights >= _LEAST_WEIGHT * weights.sum()]
-    with np.errstate(all="ignore"):
-        final = [refitted(fit) if fit.biased else fit for fit in fits[: len(weights)]]
-    return WeighedFits(final, weights / weights.sum(), reference, ranges, period)
+    return fits[: len(weights)], weights / weights.sum()
 
 
-def _follows_past(exposure: Exposure, values: FloatArray, limit: float, rising: bool) -> bool:
-    """Whether the test followed enough units past the limit to fit without process noise.
-
-    Process noise keeps a wandering path from passing for a curved law, and says how the spread
-    between units grows beyond the test. But it makes a fit follow the steps between readings more
-    than their level, and the level is what matters when the limit lies among the readings.
-    """
-    past = values >= limit if rising else values <= limit
-    return len(np.unique(exposure.unit[past])) >= _MANY * len(exposure.firsts)
+def _share_past(fit: PathFit, wear: FloatArray, limit: float) -> float:
+    """The share of units whose wear is ever past the limit."""
+    past = fit.exposure.unit[wear >= fit.model.scale.wear(limit)]
+    return len(np.unique(past)) / len(fit.exposure.firsts)
 
 
-def refitted(fit: PathFit, walk: bool = False) -> PathFit:
-    """The fit free of its linearisation's bias, and with `walk` allowing for process noise. It is
-    returned as it was if it does not settle again."""
-    if fit.averaging and not walk:
+def with_walk(fit: PathFit, allowed: bool) -> PathFit:
+    """The fit with or without process noise, or as it was if it does not settle again."""
+    if fit.exposure.destructive or fit.state.noise.parts[WALK].any() == allowed:
         return fit
-    again = copy(fit)
-    again.restart()
-    if walk and not fit.exposure.destructive:
-        again.allow_walk(True)
-        _race([again])
-        again.restart()
-    again.averaging = True
+    again = fit.allowing_walk(allowed)
     return again if _race([again]) else fit
+
+
+def unbiased(fit: PathFit) -> PathFit:
+    """The fit free of its linearisation's bias, or as it was if it does not settle again."""
+    again = fit.restarted()
+    again.averaging = True
+    return again if not fit.averaging and _race([again]) else fit
 
 
 def _may_start_at_zero(values: FloatArray, early: float, rising: bool) -> bool:

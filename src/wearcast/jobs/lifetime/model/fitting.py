@@ -7,6 +7,7 @@ can average the linearisation over that uncertainty, which makes them a variatio
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.jobs.lifetime.model.mixed import MixedModel, covariance_score, covariances_of
-from wearcast.jobs.lifetime.model.noise import PathNoise
+from wearcast.jobs.lifetime.model.noise import WALK, PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel
 
 # Weak normal priors, as means and standard deviations, on the scale where wear runs from 0 to 1.
@@ -74,14 +75,23 @@ class PathFit:
         self.state = FitState(fixed, offsets, self.spread_prior[0].copy(), noise)
         self.averaging, self._parts = False, noise.parts
         self._constant = model.scale.log_jacobian(values) + np.log(model.family.odds)
-        self.restart()
+        self._restart()
 
-    def allow_walk(self, allowed: bool) -> None:
-        noise = replace(self.state.noise, parts=self._parts * [[1], [1], [allowed]])
-        self.state = replace(self.state, noise=noise)
+    def allowing_walk(self, allowed: bool) -> "PathFit":
+        """A copy with or without process noise. Without it, the other noise starts larger."""
+        again, variances = self.restarted(), self.state.noise.variances
+        variances = variances if allowed else variances + 0.05 * variances[WALK]
+        noise = PathNoise(self.exposure.is_first, self._parts * [[1], [1], [allowed]], variances)
+        again.state = replace(self.state, noise=noise)
+        return again
 
-    def restart(self) -> None:
-        """Count the rounds afresh, from the present state."""
+    def restarted(self) -> "PathFit":
+        """A copy that goes on from the present state, and counts its rounds afresh."""
+        again = copy(self)
+        again._restart()
+        return again
+
+    def _restart(self) -> None:
         self.evidence, self.gain, self.rounds = -np.inf, np.inf, 0
         self._mean_damper, self._variance_damper = Damper(), Damper()
 
@@ -92,6 +102,11 @@ class PathFit:
     @property
     def effects(self) -> FloatArray:
         return self.state.fixed[self.model.count :]
+
+    @property
+    def fitted(self) -> FloatArray:
+        _, own, change = self.paths(self.state)
+        return own[START] + change
 
     def coefficients(self, state: FitState) -> FloatArray:
         """Each unit's coefficients, as a column."""
