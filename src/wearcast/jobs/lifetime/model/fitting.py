@@ -189,6 +189,11 @@ class PathFit:
         bias = variances[np.array(self.model.varying) != START].sum()
         return bool(bias > 0.2 * np.sqrt(np.linalg.inv(self.precision)[SIZE, SIZE]))
 
+    def plain_sums(self) -> MixedModel:
+        """The mixed model at each unit's own coefficients, without averaging."""
+        state, prior = self.state, (self.prior[0] - self.state.fixed, self.prior[1])
+        return MixedModel.of(*self.linearised(state), state.noise, self.exposure.firsts, prior)
+
     def sums(
         self,
         linearised: Callable[[FitState], tuple[FloatArray, FloatArray, FloatArray]],

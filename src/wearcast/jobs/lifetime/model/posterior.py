@@ -70,6 +70,7 @@ def draw_populations(fit: PathFit, count: int, rng: np.random.Generator) -> Popu
     """The covariance between units is drawn by importance resampling, and then the fixed
     coefficients given it. With few units this gives the wide, skewed bounds that are due."""
     state, size = fit.expanded_at, len(fit.model.varying)
+    at_mode = covariances_of(state.spreads[None], size)
     few = len(state.offsets) <= _FEW_UNITS
     proposals = int(np.clip(count, 100, 400)) if few else count
     scores = _mirrored(rng, proposals, len(state.spreads))
@@ -87,7 +88,10 @@ def draw_populations(fit: PathFit, count: int, rng: np.random.Generator) -> Popu
         chosen = _resampled(np.nan_to_num(logs, nan=-np.inf), count)
         covariances, means, precisions = covariances[chosen], means[chosen], precisions[chosen]
     else:
-        _, means, precisions = fit.mixed.solve(covariances_of(state.spreads[None], size))
+        _, means, precisions = fit.mixed.solve(at_mode)
+    if fit.averaging:
+        # Averaged sums count the sigma points' own spread as information, so they are too sure.
+        precisions = fit.plain_sums().solve(covariances if few else at_mode).precision
     roots = np.linalg.inv(np.linalg.cholesky(precisions))
     errors = (_mirrored(rng, count, len(state.fixed))[:, None] @ roots)[:, 0]
     typical, effects = np.hsplit(state.fixed + means + errors, [fit.model.count])
