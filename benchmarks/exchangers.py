@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import wearcast
-from wearcast.simulate.exchangers import simulate_exchangers
+from wearcast.simulate.exchanger import simulate_exchangers
 
 WAIT = 60  # Days from the last row to the stop.
 

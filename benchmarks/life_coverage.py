@@ -10,8 +10,7 @@ import sys
 import pandas as pd
 
 import wearcast
-from wearcast.simulate.lawful import LAWS, lawful
-from wearcast.simulate.renewals import REQUIRED, replaced_walls
+from wearcast.simulate.fleets import LAWS, REQUIRED, lawful, replaced_walls
 
 
 def row(law, readings, method, assets, together=False, **options):

@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.screening.history import trace
 
 RNG = np.random.default_rng(0)

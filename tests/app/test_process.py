@@ -14,7 +14,7 @@ import pytest
 
 from wearcast.app import console
 from wearcast.app.interrupts import no_interrupt_lost
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 
 WEARCAST = [sys.executable, "-m", "wearcast"]
 

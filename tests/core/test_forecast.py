@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast, Life, sample_quantiles
+from wearcast.core.numerics.draws import Draws
 
 AHEAD = np.array([0.0, 1.0, 2.5, 6.0])
 

@@ -4,8 +4,7 @@ import polars
 import pytest
 
 import wearcast
-from wearcast.simulate.fleets import fleet
-from wearcast.simulate.lawful import LAWS, lawful
+from wearcast.simulate.fleets import LAWS, fleet, lawful
 
 COLUMNS = {"asset": "asset", "time": "time", "value": "value"}
 LIVES = ["life_low", "life_median", "life_high"]

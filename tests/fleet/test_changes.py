@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from wearcast import InputError, assess
-from wearcast.core.gauge import last_place
+from wearcast.core.measures.gauge import last_place
 from wearcast.fleet.rate_jumps import rate_jumps
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.draws import Draws
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.drivers.acceleration_fit import learn_acceleration
 from wearcast.forecasters.drivers.driven import Driven
 from wearcast.forecasters.grid import time_grid

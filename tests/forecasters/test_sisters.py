@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import t as student
 
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import sample_quantiles
-from wearcast.forecasters.drift import Drift
+from wearcast.core.numerics.draws import Draws
+from wearcast.forecasters.baselines.drift import Drift
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.kalman import Kalman
 from wearcast.forecasters.learned.forecaster import Learned

@@ -9,11 +9,11 @@ import pytest
 
 from wearcast import InputError, assess
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.draws import Draws
-from wearcast.forecasters.arima import Arima
+from wearcast.core.numerics.draws import Draws
+from wearcast.forecasters.baselines.arima import Arima
+from wearcast.forecasters.baselines.drift import Drift
+from wearcast.forecasters.baselines.forest import Forest
 from wearcast.forecasters.corrected import Corrected
-from wearcast.forecasters.drift import Drift
-from wearcast.forecasters.forest import Forest
 from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.lagged import Lagged, LagSearch, _recursive, embed
 from wearcast.forecasters.methods import forecaster_for

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import wearcast
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart
 from wearcast.report.drawing import svg

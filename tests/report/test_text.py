@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.report.escaping import plain
 from wearcast.report.text import (
     TimeScale,

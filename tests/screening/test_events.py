@@ -3,10 +3,10 @@ import pytest
 
 import wearcast
 from wearcast.core.asset import Asset, Event, Signal
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.screening.downtime import Downtime
 from wearcast.screening.history import trace
-from wearcast.simulate.renewals import REQUIRED, replaced_walls
+from wearcast.simulate.fleets import REQUIRED, replaced_walls
 
 TIME = np.arange(30.0)
 NOISE = np.random.default_rng(0).normal(0, 0.02, 30)

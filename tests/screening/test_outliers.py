@@ -4,7 +4,7 @@ import pytest
 
 import wearcast
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.screening.history import trace
 from wearcast.simulate.fleets import KINDS, fleet
 

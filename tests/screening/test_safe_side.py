@@ -6,7 +6,7 @@ import pytest
 
 import wearcast
 from wearcast.core.asset import Asset, Event, Signal
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.screening.history import trace
 from wearcast.screening.margins import margins
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.draws import Draws
 from wearcast.core.notes import Note
+from wearcast.core.numerics.draws import Draws
 
 
 @dataclass(frozen=True, eq=False)

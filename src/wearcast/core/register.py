@@ -8,7 +8,7 @@ from functools import cached_property
 
 from wearcast.core.arrays import IntArray
 from wearcast.core.asset import Asset
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
 from wearcast.core.register import Register
 from wearcast.pipeline.cases import Case
 from wearcast.pipeline.readings import LastReading

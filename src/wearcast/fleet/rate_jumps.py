@@ -10,7 +10,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.core.gauge import last_place
+from wearcast.core.measures.gauge import last_place
 from wearcast.screening.history import History
 
 _FASTER = 1.5  # A jump is to at least this many times the earlier rate.

@@ -7,8 +7,8 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.protocol import Forecaster
 from wearcast.kalman.smoothing.denoising import fitted
 from wearcast.kalman.smoothing.specification import FEWEST_TIMES, ModelSpecification, count_times

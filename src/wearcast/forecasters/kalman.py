@@ -9,9 +9,9 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
-from wearcast.core.gauge import Rounding, last_place
+from wearcast.core.measures.gauge import Rounding, last_place
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.skew import skewed
 from wearcast.forecasters.training_records import training_records
 from wearcast.kalman.forecasting import catalogue

@@ -13,11 +13,11 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.compiled import compiled
-from wearcast.core.draws import Draws
 from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
-from wearcast.forecasters.drift import Drift
+from wearcast.core.numerics.compiled import compiled
+from wearcast.core.numerics.draws import Draws
+from wearcast.forecasters.baselines.drift import Drift
 from wearcast.forecasters.skew import skewed
 from wearcast.forecasters.stepping import EvenSteps, student, windows
 from wearcast.rvm.kernels import Radial, variance_gaussian

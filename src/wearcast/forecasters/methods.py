@@ -9,11 +9,11 @@ METHODS = {
     "auto": "forecasters.learned.forecaster.Learned",
     "kalman": "forecasters.kalman.Kalman",
     "drivers": "forecasters.drivers.driven.DrivenOrPlain",
-    "drift": "forecasters.drift.Drift",
+    "drift": "forecasters.baselines.drift.Drift",
     "rvr": "forecasters.lagged.Lagged",
     "rvr_levels": "forecasters.lagged.as_published",
-    "arima": "forecasters.arima.Arima",
-    "forest": "forecasters.forest.Forest",
+    "arima": "forecasters.baselines.arima.Arima",
+    "forest": "forecasters.baselines.forest.Forest",
 }
 _CORRECTED = "corrected_"
 

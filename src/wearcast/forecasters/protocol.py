@@ -5,8 +5,8 @@ from typing import Protocol
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.draws import Draws
 
 
 class Forecaster(Protocol):

@@ -8,8 +8,8 @@ from scipy.special import chdtri
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.draws import Draws
 
 _MOST_STEPS = 240
 _LEAST_REACH = 24

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.beetle import beetle_search
+from wearcast.core.numerics.beetle import beetle_search
 
 Solver = Callable[[FloatArray], FloatArray]
 

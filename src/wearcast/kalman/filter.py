@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 
 # No variance is ever subtracted from another, so a start this vague is diffuse to the last digit.
 _VAGUE = 1e60

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.asset import Asset, counts_from_zero
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.draws import Draws
 from wearcast.core.register import Register
 from wearcast.forecasters.condensing import condense
 from wearcast.forecasters.grid import time_grid

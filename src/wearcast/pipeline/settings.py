@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError, check_level
+from wearcast.core.measures.clock import Clock
 from wearcast.core.processes import process_named
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster

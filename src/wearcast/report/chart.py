@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.report.drawing.scales import SCALES
 from wearcast.report.text import reading
 

@@ -10,9 +10,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from wearcast.core.measures.clock import today
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
-from wearcast.core.today import today
 from wearcast.report.chart import Chart
 from wearcast.report.escaping import plain
 from wearcast.report.text import Format, as_typed, cell, day, exact, numbers

@@ -11,8 +11,8 @@ import matplotlib
 from matplotlib import dates, font_manager
 from matplotlib.axes import Axes
 
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
 from wearcast.report.chart import Chart, Mark
 from wearcast.report.drawing.scales import SCALES
 from wearcast.report.drawing.ticks import ticks

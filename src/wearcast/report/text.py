@@ -13,8 +13,7 @@ import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.clock import DAYS_PER_YEAR, Clock
-from wearcast.core.today import today
+from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock, today
 from wearcast.report.escaping import plain
 
 Format = Callable[[Any], str]

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 
 _SCOUT_RIDGE = 0.01  # share of the ridge that the evidence would give a strong new column
 _PATIENCE = 16  # columns scouted without gain, in case they open the way to one

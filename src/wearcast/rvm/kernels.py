@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.compiled import compiled
 from wearcast.core.errors import InputError
+from wearcast.core.numerics.compiled import compiled
 
 _SERIES = tuple(1 / math.factorial(power) for power in range(13))
 

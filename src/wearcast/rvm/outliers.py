@@ -3,7 +3,7 @@
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 from wearcast.rvm.kernels import Kernel, distances, standardiser
 from wearcast.rvm.model import Model
 from wearcast.rvm.readings import TrainingRows

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 from wearcast.rvm.training import Posterior, Target, train_on_blocks
 
 # (candidate rows, a run of rows) -> a new array of kernel values, candidates x rows

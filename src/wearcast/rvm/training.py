@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 from wearcast.rvm.ascent import ascend
 
 MOST_VECTORS = 1500

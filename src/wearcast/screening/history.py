@@ -9,7 +9,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset, Event, Signal
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.screening.downtime import Downtime
 from wearcast.screening.findings import Findings, Screening, screen

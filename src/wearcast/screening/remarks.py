@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wearcast.core.asset import Asset
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.screening.findings import Findings, Outlier
 from wearcast.screening.lives import EventLog

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
-from wearcast.simulate import accelerated, calibrations, exchanger, exchangers, plant, thickness
+from wearcast.simulate import accelerated, calibrations, exchanger, plant, thickness
 from wearcast.simulate.coupons import coupons
 from wearcast.simulate.dual_rate import seawater
 from wearcast.simulate.fouling_rig import fouling_rig
@@ -151,7 +151,7 @@ EXAMPLES = {
     "exchangers": Example(
         "six heat exchangers in one historian export, to rank for a stop",
         "fouling",
-        exchangers.example_files,
+        exchanger.plant_example_files,
         {"exchanger": "exchangers.toml"},
     ),
     "calibration": Example(

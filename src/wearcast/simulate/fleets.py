@@ -1,15 +1,14 @@
-"""Simulated fleets of many kinds, for checking that a forecaster's gain is general.
-
-Each kind gives one asset's true level at ages from 0 to 1, with that asset's own parameters.
-"""
+"""Simulated fleets with known truths: of many kinds of wear, of exact laws, and with renewals."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 
+# One asset's true level at ages from 0 to 1, with parameters drawn for that asset.
 Curve = Callable[[FloatArray, np.random.Generator], FloatArray]
 
 
@@ -93,4 +92,87 @@ def fleet(kind: str, assets: int = 20, readings: int | None = None, seed: int = 
             "value": truth + rng.normal(0, noise, len(truth)),
             "truth": truth,
         }
+    )
+
+
+# Each law's level against age, for a parameter between 0 and 1. The record ends at age 1.
+LAWS: dict[str, Callable[[FloatArray, float], FloatArray]] = {
+    "linear": lambda age, _: age,
+    "power": lambda age, u: age ** (0.4 + 0.5 * u),
+    "asymptotic": lambda age, u: 1 - np.exp(-age / (0.5 + 1.5 * u)),
+    "exponential": lambda age, u: np.exp(age / (0.8 + 2 * u)) - 1,
+    "power_tail": lambda age, u: (
+        np.sqrt(np.minimum(age, 0.3 + u)) * (1 + np.maximum(age / (0.3 + u) - 1, 0) / 2)
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Lawful:
+    """`readings` has the columns `asset`, `time`, `value` and `limit`; `life` is by asset."""
+
+    readings: pd.DataFrame
+    life: pd.Series
+
+
+def lawful(
+    law: str,
+    readings: int,
+    assets: int = 100,
+    noise: float = 0.04,
+    reach: float = 1.0,
+    seed: int = 0,
+) -> Lawful:
+    """Unevenly read records, ten units of time long, that rise by 1. Each reaches its limit at
+    between a third of `reach` and 1.5 times `reach` records past its last reading."""
+    rng, frames, lives = np.random.default_rng(seed), [], {}
+    for asset in range(assets):
+        age = np.cumsum(np.r_[0, rng.uniform(0.5, 1.5, readings - 1)])
+        lives[asset] = reach * rng.uniform(1 / 3, 1.5)
+        level = LAWS[law](np.r_[age / age[-1], 1 + lives[asset]], rng.random())
+        *truth, limit = level / level[-2]
+        value = truth + rng.normal(0, noise, readings)
+        frames.append(
+            pd.DataFrame(
+                {"asset": asset, "time": 10 * age / age[-1], "value": value, "limit": limit}
+            )
+        )
+    return Lawful(pd.concat(frames, ignore_index=True), 10 * pd.Series(lives))
+
+
+NOMINAL, REQUIRED = 10.0, 6.0
+
+
+@dataclass(frozen=True)
+class ReplacedWalls:
+    """`readings` has the columns `asset`, `time` (years) and `value` (mm). `truth` is indexed by
+    asset: when it was `replaced` (NaN if never), the `readings_since`, and its remaining `life`."""
+
+    readings: pd.DataFrame
+    truth: pd.DataFrame
+
+
+def replaced_walls(
+    assets: int = 100, share: float = 0.5, noise: float = 0.12, since: int = 2, seed: int = 0
+) -> ReplacedWalls:
+    """Walls that thin steadily from NOMINAL toward REQUIRED, read every two years or so.
+
+    That `share` of them was replaced, at least `since` readings before the record's end.
+    """
+    rng, frames, truth = np.random.default_rng(seed), [], {}
+    for number in range(assets):
+        name, count = f"W{number + 1:03}", rng.integers(6, 13)
+        time, rate = np.cumsum(rng.uniform(1.5, 2.5, count)), 0.1 * rng.lognormal(0, 0.3)
+        age, replaced, first = time.copy(), np.nan, 0
+        if rng.random() < share:
+            first = int(rng.integers(3, count - since + 1))
+            replaced = rng.uniform(time[first - 1], time[first])
+            age[first:] -= replaced
+        wall = NOMINAL - rate * age
+        frames.append(pd.DataFrame({"asset": name, "time": time, "value": rng.normal(wall, noise)}))
+        truth[name] = (replaced, count - first, max(wall[-1] - REQUIRED, 0) / rate)
+    columns = ["replaced", "readings_since", "life"]
+    return ReplacedWalls(
+        pd.concat(frames, ignore_index=True),
+        pd.DataFrame.from_dict(truth, "index", columns=columns),
     )

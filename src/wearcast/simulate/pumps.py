@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wearcast.core.today import today
+from wearcast.core.measures.clock import today
 
 # Each sensor's usual value, its noise, its response to load, and its change at failure by a worn
 # bearing, impeller or seal. The last four are in standard deviations of the noise.

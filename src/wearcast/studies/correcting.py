@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.gauge import Rounding
+from wearcast.core.measures.gauge import Rounding
 from wearcast.kalman.smoothing.denoising import fitted
 from wearcast.kalman.smoothing.fitted import Estimates, Fit
 from wearcast.kalman.smoothing.specification import (

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.asset import Asset, counts_from_zero
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError, check_level
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.options import picked, with_options
 from wearcast.core.progress import Progress, silent

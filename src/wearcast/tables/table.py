@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.clock import Clock
-from wearcast.core.dates import from_numbers
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
+from wearcast.core.measures.dates import from_numbers
+from wearcast.core.measures.units import factor
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
-from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.columns import parse
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind

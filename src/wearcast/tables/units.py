@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from wearcast.core.units import quantity_of, same_unit, unit_of
+from wearcast.core.measures.units import quantity_of, same_unit, unit_of
 from wearcast.tables import words
 
 _TIME_UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years", "cycles")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast, sample_quantiles
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.condensing import averaged
 from wearcast.forecasters.learned.axes import HORIZONS, asinh
 from wearcast.forecasters.learned.forecaster import Learned

@@ -6,8 +6,7 @@ import pytest
 
 import wearcast
 from wearcast.core.processes import PROCESSES
-from wearcast.simulate.fleets import KINDS, fleet
-from wearcast.simulate.lawful import lawful
+from wearcast.simulate.fleets import KINDS, fleet, lawful
 
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 

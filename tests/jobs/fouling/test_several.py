@@ -10,7 +10,7 @@ import pytest
 from wearcast import InputError, assess_fouling
 from wearcast.report.exports import json_text
 from wearcast.report.parts import describe
-from wearcast.simulate.exchangers import simulate_exchangers
+from wearcast.simulate.exchanger import simulate_exchangers
 
 DAYS = pd.date_range("2025-01-01", periods=250)
 PRICES = {"cleaning": 10_000, "outage_days": 2, "daily_loss_at_limit": 300}

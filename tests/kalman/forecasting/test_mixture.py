@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal, norm
 
-from wearcast.core.draws import Draws
+from wearcast.core.numerics.draws import Draws
 from wearcast.kalman.forecasting import catalogue, mixture, paths
 from wearcast.kalman.forecasting.mixture import Filtered, Prior, ratio_grid, weigh
 from wearcast.kalman.forecasting.moves import law_moves

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wearcast.core.dates import from_numbers
+from wearcast.core.measures.dates import from_numbers
 from wearcast.tables.cells.dates import parse_dates
 from wearcast.tables.cells.numerals import parse_numbers
 from wearcast.tables.cells.text import Conventions

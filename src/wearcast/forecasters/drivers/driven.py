@@ -12,9 +12,9 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.compiled import compiled
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.compiled import compiled
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.drivers.acceleration import AccelerationFactor, Effect, logged
 from wearcast.forecasters.drivers.acceleration_fit import learn_acceleration
 from wearcast.forecasters.drivers.conditions import Environment, environment_of

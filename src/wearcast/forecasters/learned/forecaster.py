@@ -12,9 +12,9 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
 from wearcast.core.notes import Note
+from wearcast.core.numerics.draws import Draws
 from wearcast.core.processes import IRREVERSIBLE, PROCESSES
 from wearcast.forecasters.condensing import averaged
 from wearcast.forecasters.learned.axes import LAWS, RATE_UNIT

@@ -8,9 +8,9 @@ from statistics import NormalDist
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.core.draws import Draws, strata
 from wearcast.core.forecast import Forecast, rows_at
 from wearcast.core.notes import Note
+from wearcast.core.numerics.draws import Draws, strata
 from wearcast.forecasters.learned.axes import (
     HIGHEST,
     HORIZONS,

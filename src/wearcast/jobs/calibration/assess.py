@@ -7,12 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock, today_on
 from wearcast.core.notes import Note
 from wearcast.core.options import Readings, with_options
-from wearcast.core.today import today_on
 from wearcast.jobs.calibration import history
 from wearcast.jobs.calibration.interface import CalibrationOptions
 from wearcast.jobs.calibration.intervals import InstrumentModel

@@ -11,8 +11,8 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import convert, factor
 from wearcast.core.notes import Note
-from wearcast.core.units import convert, factor
 from wearcast.jobs.calibration.columns import ERROR, NOMINAL, PointColumns, in_percent, label_of
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings

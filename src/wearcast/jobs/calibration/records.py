@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.source import Source, cited

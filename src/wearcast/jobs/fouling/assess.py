@@ -7,12 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock, today_on
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import cited
-from wearcast.core.today import today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.fouling.cleaning import FURTHEST, CleaningPlan
 from wearcast.jobs.fouling.datasheet import read_datasheets

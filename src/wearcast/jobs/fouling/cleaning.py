@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.forecast import sample_quantiles
+from wearcast.core.measures.clock import DAYS_PER_YEAR
 from wearcast.jobs.fouling.datasheet import Prices
 from wearcast.jobs.fouling.streams import Streams
 from wearcast.pipeline.cases import Case

@@ -8,10 +8,10 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import convert, quantity_of
 from wearcast.core.notes import Note
 from wearcast.core.register import name_key
 from wearcast.core.source import Source
-from wearcast.core.units import convert, quantity_of
 from wearcast.jobs.fouling.entries import Entries, Tag
 from wearcast.jobs.fouling.heat import ARRANGEMENTS
 from wearcast.tables.table import Table

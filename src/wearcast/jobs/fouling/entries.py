@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import same_unit
 from wearcast.core.source import Source
-from wearcast.core.units import same_unit
 
 Tag = str | float  # A column's name, or the constant that stands in for it.
 

@@ -10,9 +10,9 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import factor, quantity_of, same_unit
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.core.units import factor, quantity_of, same_unit
 from wearcast.jobs.fouling import operating
 from wearcast.jobs.fouling.datasheet import LARGEST_RESISTANCE, Datasheet, Exchanger, Rig
 from wearcast.jobs.fouling.members import Export, Member, read_export

@@ -5,7 +5,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Event, Signal
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.jobs.fouling.resistance import STATES
 from wearcast.tables.questions import counted

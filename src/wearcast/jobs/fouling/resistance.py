@@ -7,8 +7,8 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import same_unit
 from wearcast.core.notes import Note
-from wearcast.core.units import same_unit
 from wearcast.jobs.fouling.balance import ROW_TOLERANCE, reconcile
 from wearcast.jobs.fouling.datasheet import Exchanger, Rig
 from wearcast.jobs.fouling.streams import Streams

@@ -10,8 +10,8 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register

@@ -9,7 +9,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.units import convert, quantity_of
+from wearcast.core.measures.units import convert, quantity_of
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.questions import Question, listed, quoted

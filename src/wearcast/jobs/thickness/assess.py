@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
+from wearcast.core.measures.clock import today_on
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
-from wearcast.core.today import today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.changes import as_it_stood
 from wearcast.jobs.thickness.interface import ThicknessOptions

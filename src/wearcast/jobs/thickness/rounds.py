@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from wearcast.core.gauge import last_place
+from wearcast.core.measures.gauge import last_place
 from wearcast.fleet.changes import Standing, compare, latest_times
 from wearcast.fleet.rate_jumps import rate_jumps
 from wearcast.jobs.thickness.readings import GROWTH

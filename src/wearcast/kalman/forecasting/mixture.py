@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 from wearcast.kalman.filter import Sweep, sweep
 
 # No model is exactly right, so a long record counts as at most this many independent readings.

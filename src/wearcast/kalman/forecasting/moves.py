@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 from wearcast.kalman.forecasting import catalogue
 
 # The table's ages are 0, and then each a quarter of a per cent past the last, from a millionth of

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.core.compiled import compiled
-from wearcast.core.draws import Draws
+from wearcast.core.numerics.compiled import compiled
+from wearcast.core.numerics.draws import Draws
 from wearcast.kalman.forecasting.mixture import Mixture
 
 # Each path's rate is calmer or rougher than the record's, by a factor with this log spread.

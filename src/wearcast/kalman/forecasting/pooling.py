@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.roughness import bends
+from wearcast.core.measures.gauge import bends
 from wearcast.kalman.forecasting import catalogue
 from wearcast.kalman.forecasting.mixture import Filtered, Prior, weigh
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.draws import Draws
-from wearcast.core.gauge import Rounding
+from wearcast.core.measures.gauge import Rounding
+from wearcast.core.numerics.draws import Draws
 from wearcast.kalman.families import Family
 from wearcast.kalman.filter import track
 from wearcast.kalman.laws import families_for

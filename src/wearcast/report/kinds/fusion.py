@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.clock import Clock
+from wearcast.core.measures.clock import Clock
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.today import today_on
+from wearcast.core.measures.clock import today_on
 from wearcast.jobs.health.result import HealthResult
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen

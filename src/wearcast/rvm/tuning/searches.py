@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.beetle import beetle_search
+from wearcast.core.numerics.beetle import beetle_search
 from wearcast.rvm.kernels import Kernel, standardiser
 from wearcast.rvm.naming import KernelSpecification
 from wearcast.rvm.readings import TrainingRows

@@ -15,9 +15,9 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.display import Displayed
-from wearcast.core.draws import Draws
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
+from wearcast.core.numerics.draws import Draws
 from wearcast.core.options import Readings, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register

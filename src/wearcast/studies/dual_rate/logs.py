@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.source import cited
 from wearcast.fusion.clocks import SampledLog

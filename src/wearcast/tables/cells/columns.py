@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from wearcast.core.dates import from_numbers
+from wearcast.core.measures.dates import from_numbers
+from wearcast.core.measures.units import same_unit
 from wearcast.core.notes import Note
-from wearcast.core.units import same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.dates import from_parts, parse_dates, parse_durations
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind, column_kind

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core import today as calendar
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.core.dates import Order, Written, days_of, from_numbers
+from wearcast.core.measures import clock
+from wearcast.core.measures.dates import Order, Written, days_of, from_numbers
 from wearcast.tables.cells.text import Conventions, Parsed, distinct, folded, is_no_reading
 from wearcast.tables.questions import counted
 
@@ -19,7 +19,7 @@ _IN_ORDER_BY_CHANCE = 4  # Up to so many dates may well fall in order when they 
 
 def today() -> float:
     """The end of this day, in days since 1970."""
-    return float(np.datetime64(calendar.today(), "D").astype(np.int64) + 1)
+    return float(np.datetime64(clock.today(), "D").astype(np.int64) + 1)
 
 
 def parse_dates(cells: pd.Series, stated: Conventions) -> Parsed:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from wearcast.core.dates import style_of
+from wearcast.core.measures.dates import style_of
 from wearcast.tables.cells.numerals import is_number, stands_for_number
 from wearcast.tables.cells.text import (
     NO_READING,

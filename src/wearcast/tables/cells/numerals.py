@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.core.units import convert, quantity_of, same_unit
+from wearcast.core.measures.units import convert, quantity_of, same_unit
 from wearcast.tables.cells.text import (
     OFF_SCALE,
     UNCALCULATED,

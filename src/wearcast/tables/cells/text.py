@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, IntArray
-from wearcast.core.dates import Order
+from wearcast.core.measures.dates import Order
 
 NO_NAME = frozenset(["", "-", "--", "---", "–", "—", "/", "n/a", "#n/a"])
 NO_READING = NO_NAME | {

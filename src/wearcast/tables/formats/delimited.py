@@ -13,8 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from wearcast.core.dates import FIRST_YEAR, LAST_YEAR
 from wearcast.core.errors import InputError
+from wearcast.core.measures.dates import FIRST_YEAR, LAST_YEAR
 from wearcast.core.notes import Note
 from wearcast.tables import limits, words
 from wearcast.tables.cells.kinds import DATA, cell_kind

@@ -11,7 +11,7 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray
 from wearcast.core.errors import InputError
-from wearcast.core.units import same_unit
+from wearcast.core.measures.units import same_unit
 from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.cells.text import as_text, distinct, is_text
 from wearcast.tables.formats.header import Header, are_units, bare_unit, label_key

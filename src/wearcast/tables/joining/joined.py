@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE, Source
 from wearcast.tables.cells.kinds import Kind

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import convert, same_unit
 from wearcast.core.notes import Note
 from wearcast.core.register import name_key
 from wearcast.core.source import FILE_STRIDE
-from wearcast.core.units import convert, same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import Kind
 from wearcast.tables.cells.text import as_text

@@ -9,10 +9,10 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Event
-from wearcast.core.dates import from_numbers
 from wearcast.core.errors import InputError
+from wearcast.core.measures.dates import from_numbers
+from wearcast.core.measures.units import quantity_of
 from wearcast.core.notes import Note
-from wearcast.core.units import quantity_of
 from wearcast.tables import words
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import quoted

@@ -9,8 +9,8 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import convert, factor, same_unit
 from wearcast.core.notes import Note
-from wearcast.core.units import convert, factor, same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.cells.text import is_text

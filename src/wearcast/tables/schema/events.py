@@ -10,11 +10,11 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Event
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
+from wearcast.core.measures.units import factor
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.core.units import factor
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
 from wearcast.tables.questions import NoRows, counted, quoted

@@ -25,7 +25,7 @@ _UNDERSTOOD = ("assumed", "unused")  # The kinds of note that are no problems.
 
 
 @dataclass(frozen=True)
-class Column:
+class InspectedColumn:
     """`kind` is numbers, dates, durations, text or empty; `style` is how its cells are written."""
 
     name: str
@@ -49,7 +49,7 @@ class Inspection(Displayed):
     sources: tuple[Source, ...]
     form: FileForm
     rows: int
-    columns: tuple[Column, ...]
+    columns: tuple[InspectedColumn, ...]
     preview: Mapping[int, tuple[str, ...]]
     layout: str | None
     roles: Mapping[str, str]
@@ -90,7 +90,7 @@ def _report(
     unused = {column: f"not used: {why}" for column, why in register.accounts.unused.items()}
     roles = {**unused, **register.accounts.used}
     columns = tuple(
-        Column(
+        InspectedColumn(
             name,
             kind,
             table.units.get(name, ""),

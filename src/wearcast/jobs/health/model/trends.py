@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 from wearcast.jobs.health.model.runs import Runs
 
 _STALE = 0.05  # A sensor is missing once its readings hold this share of the weight they might.

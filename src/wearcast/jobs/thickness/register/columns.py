@@ -10,7 +10,7 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.core.units import quantity_of
+from wearcast.core.measures.units import quantity_of
 from wearcast.jobs.thickness.readings import location_of
 from wearcast.tables import words
 from wearcast.tables.schema.readings.layouts import Layout

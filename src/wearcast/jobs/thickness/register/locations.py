@@ -8,11 +8,10 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.clock import DAYS_PER_YEAR
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import DAYS_PER_YEAR, today_on
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.core.today import today_on
 from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.register.columns import (
     OPTIONS,

@@ -9,7 +9,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.units import convert, quantity_of
+from wearcast.core.measures.units import convert, quantity_of
 from wearcast.jobs.thickness.register import pipes
 from wearcast.jobs.thickness.register.columns import header_unit, units_column
 from wearcast.tables.cells.numerals import readings

@@ -8,7 +8,7 @@ import re
 from functools import cache
 from typing import Any
 
-from wearcast.core.units import factor, quantity_of
+from wearcast.core.measures.units import factor, quantity_of
 from wearcast.tables import words
 from wearcast.tables.cells.text import as_text, folded
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import factor
 from wearcast.core.notes import Note
-from wearcast.core.units import factor
 from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.register import pipes
 from wearcast.jobs.thickness.register.columns import RowOwners, at_rows

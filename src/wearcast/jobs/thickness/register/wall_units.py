@@ -6,8 +6,8 @@ import numpy as np
 
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import quantity_of, same_unit
 from wearcast.core.notes import Note
-from wearcast.core.units import quantity_of, same_unit
 from wearcast.tables.questions import Question, counted, quoted
 from wearcast.tables.table import Table
 

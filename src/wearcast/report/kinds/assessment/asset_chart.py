@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.today import today_on
+from wearcast.core.measures.clock import today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.predicting import band_values
 from wearcast.report import chart as draw

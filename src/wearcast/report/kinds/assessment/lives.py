@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.today import today, today_on
+from wearcast.core.measures.clock import today, today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.kinds.common import time_scale
 from wearcast.report.parts import Column, figures

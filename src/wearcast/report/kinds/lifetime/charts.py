@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.units import convert
+from wearcast.core.measures.units import convert
 from wearcast.jobs.lifetime.population import Population
 from wearcast.jobs.lifetime.stresses import Stress, conditions_text
 from wearcast.report import chart as draw

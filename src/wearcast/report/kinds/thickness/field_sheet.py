@@ -14,7 +14,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell as cell
 
 from wearcast.core.files import write_whole
-from wearcast.core.today import today
+from wearcast.core.measures.clock import today
 from wearcast.jobs.thickness.register.field_sheet import sheet_columns
 from wearcast.jobs.thickness.result import ThicknessResult
 from wearcast.report.text import as_typed, exact

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock
+from wearcast.core.measures.units import convert
 from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE
-from wearcast.core.units import convert
 from wearcast.tables import words
 from wearcast.tables.cells.dates import today
 from wearcast.tables.cells.kinds import cell_kind

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import convert, quantity_of, same_unit
 from wearcast.core.notes import Note
-from wearcast.core.units import convert, quantity_of, same_unit
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.readings.identifiers import unit_column

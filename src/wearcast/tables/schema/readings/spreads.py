@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from wearcast.core.units import quantity_of, same_unit
+from wearcast.core.measures.units import quantity_of, same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.schema.roles import is_side, time_columns, value_columns

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from wearcast.core.asset import Asset, Event, Signal
-from wearcast.core.clock import Clock
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import Clock
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Paris"])

@@ -1,7 +1,7 @@
 import pytest
 
 from wearcast.core.errors import InputError
-from wearcast.core.units import convert, factor, quantity_of
+from wearcast.core.measures.units import convert, factor, quantity_of
 
 
 @pytest.mark.parametrize(

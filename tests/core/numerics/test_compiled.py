@@ -4,7 +4,7 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from wearcast.core.compiled import compiled
+from wearcast.core.numerics.compiled import compiled
 
 
 def double(x):

@@ -1,9 +1,11 @@
 """Between the user's times and the plain numbers that the engines work on."""
 
+import os
 import re
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import date, timedelta, tzinfo
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -11,11 +13,10 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.dates import Order, Written, from_numbers
 from wearcast.core.errors import InputError
-from wearcast.core.today import today
-from wearcast.core.units import DAYS_PER_YEAR as DAYS_PER_YEAR
-from wearcast.core.units import factor, quantity_of
+from wearcast.core.measures.dates import Order, Written, from_numbers
+from wearcast.core.measures.units import DAYS_PER_YEAR as DAYS_PER_YEAR
+from wearcast.core.measures.units import factor, quantity_of
 
 _MICROSECONDS_PER_DAY = 86_400e6
 _LAST_DAY = 2_932_896.0  # 9999-12-31
@@ -170,3 +171,28 @@ def _named(option: str | None) -> str:
 
 def _text(time: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(time)).lower().split())
+
+
+def today() -> date:
+    """The local date. Set WEARCAST_TODAY=2027-01-31 to repeat an earlier run, or in a test."""
+    fixed = os.environ.get("WEARCAST_TODAY")
+    try:
+        return date.fromisoformat(fixed) if fixed else date.today()
+    except ValueError:
+        raise InputError(
+            f'WEARCAST_TODAY must be a date, written as 2027-01-31; got "{fixed}".'
+        ) from None
+
+
+def today_on(clock: Clock, as_of: float | None = None) -> float | None:
+    """The time by which things are judged overdue, as a number on the clock: `as_of` if it is
+    given, or else the start of today. Times that are not dates have no today."""
+    if as_of is not None or not clock.calendar:
+        return as_of
+    return _start_of(today(), clock)
+
+
+@lru_cache(maxsize=8)
+def _start_of(day: date, clock: Clock) -> float:
+    """Every chart of a large report asks, so the answer is kept."""
+    return float(clock.numbers(day.isoformat())[0])

@@ -1,4 +1,4 @@
-"""What the readings show about the step to which a gauge rounds them."""
+"""What the readings show about their gauge: the step to which it rounds, and its noise."""
 
 from typing import NamedTuple
 
@@ -57,3 +57,12 @@ def last_place(values: FloatArray) -> float:
     counts = values[:: 1 + len(values) // 2000, None] / steps
     typed = (np.abs(counts - counts.round()) < 1e-6).mean(axis=0) > 0.6
     return float(steps[typed.argmax() if typed.any() else -1])
+
+
+def bends(time: FloatArray, value: FloatArray) -> FloatArray:
+    """Each inner reading's distance to the line through its neighbours, scaled so that on a
+    straight line it is distributed as the size of the noise."""
+    width = time[2:] - time[:-2]
+    share = np.divide(time[1:-1] - time[:-2], width, np.full(len(width), 0.5), where=width > 0)
+    miss = value[1:-1] - value[:-2] - share * (value[2:] - value[:-2])
+    return np.abs(miss) / np.sqrt(1 + share**2 + (1 - share) ** 2)

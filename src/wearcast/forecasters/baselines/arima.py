@@ -10,9 +10,9 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.draws import Draws
 from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.stepping import EvenSteps, student
 
 _ORDERS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0))

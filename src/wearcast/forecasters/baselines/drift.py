@@ -7,8 +7,8 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.stepping import student
 
 

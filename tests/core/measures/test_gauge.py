@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from wearcast import assess
-from wearcast.core.gauge import Rounding
+from wearcast.core.measures.gauge import Rounding
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.draws import Draws
 from wearcast.core.forecast import Forecast
+from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.stepping import EvenSteps, student, windows
 
 

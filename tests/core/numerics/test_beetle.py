@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wearcast import InputError
-from wearcast.core.beetle import beetle_search
+from wearcast.core.numerics.beetle import beetle_search
 
 
 def test_finds_the_bottom_of_a_bowl_whatever_the_units():

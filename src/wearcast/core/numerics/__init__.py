@@ -1,0 +1,1 @@
+"""Tools that the engines share: compiling, random numbers and a search."""

@@ -1,0 +1,1 @@
+"""Standard forecasters, to compare the others with."""
