@@ -86,6 +86,7 @@ def test_a_table_survives_pickling(survey, contents):
     ("encoding", "name"),
     [
         ("gb18030", "常压塔顶弯头"),
+        ("gb18030", "镕炉彎頭"),
         ("cp1252", "Steam at 180 °C"),
         ("cp1252", "Liner of 50 µm"),
         ("cp1252", "Réacteur"),

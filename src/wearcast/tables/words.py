@@ -14,7 +14,7 @@ def _words(text: str) -> Words:
 # Identifiers that are never quantities, so that 1.1 and 1.10 are two names.
 IDENTIFIER = _words(
     "asset, cml, tml, location, loc, point, tag, id, serial, circuit, 测点, 測點, 位号, 编号, 位置,"
-    "messstelle, messpunkt, emplacement, ubicacion, punto"
+    "messstelle, messpunkt, emplacement, ubicacion, punto, ponto, repere, meetpunt"
 )
 GROUP = _words("circuit, group, loop, system, 回路, 分组, 系统, gruppe, groupe, grupo, circuito")
 ASSET = tuple(word for word in IDENTIFIER if word not in GROUP) + _words(
@@ -73,12 +73,16 @@ START = _words("start, started, from, begin, 开始")
 END = _words("end, ended, until, to, finish, finished, restart, restarted, 结束")
 DURATION = _words("duration, 时长")
 
-WALL = _words("thickness, thk, wall, wt, 壁厚, 厚度, wanddicke, dicke, epaisseur, espesor")
+WALL = _words(
+    "thickness, thk, wall, wt, 壁厚, 厚度, wanddicke, wandstarke, dicke, epaisseur, espesor,"
+    "espessura, spessore, wanddikte"
+)
 OF_A_WALL = (*WALL, "t min", "tmin")
 READING = _words(
     "value, reading, readings, measured, measurement, actual, 测量值, 实测, 数值, 读数,"
     "messwert, wert, valeur, mesure, valor"
 )
+LOST = _words("loss, lost, depth, wastage, 减薄")
 WEAR = WALL + _words("wear, loss, depth, fouling, rf, capacity, crack, drift, degradation, 热阻")
 CONDITION = _words(
     "temp, temperature, pressure, flow, humidity, rh, ph, speed, velocity, load, voltage, current,"
@@ -96,24 +100,36 @@ COVARIATE = CONDITION + _words(
     "diameter, dia, od, bore, size, nps, dn, length, width, height, area, weight, mass, nominal,"
     "ambient, 湿度, 流速, 直径, temperatur, druck"
 )
-NOMINAL = _words("nominal, nom, tnom, original, initial, design, allowance, 公称, 原始, 设计")
+NOMINAL = _words(
+    "nominal, nom, tnom, original, initial, design, allowance, 公称, 原始, 设计, nominale,"
+    "nominaal, sollwanddicke, nennwanddicke"
+)
 DERIVED = _words("rate, life, remaining life, rul, 速率, 寿命")
 
-MEASURED = _words("measured, reading, actual, found, 实测")
+MEASURED = _words(
+    "measured, reading, actual, found, 实测, gemessen, gemessene, mesuree, medido, medida, misurato"
+)
 LOWER_LIMIT = _words(
     "t min, tmin, t req, treq, required, retirement, retire, renewal, minimum, min thickness,"
     "min thk, min wall, min allowable, min allowed, mawt, lower limit, low limit, min limit, lsl,"
     "lower spec, lower tolerance, low tolerance, min tolerance, lower tol, tol min, 最小,"
-    "最低, 下限, 报废, mindestwanddicke"
+    "最低, 下限, 报废, mindestwanddicke, mindestwandstarke, mini, minimale, minimo, minima,"
+    "requise, requerido, requerida"
 )
 UPPER_LIMIT = _words(
     "upper limit, high limit, max limit, maximum, max allowable, max allowed, usl, upper spec,"
     "upper tolerance, high tolerance, max tolerance, upper tol, tol max, 上限"
 )
 LIMIT = _words("limit, threshold, 限值, 阈值, grenzwert, limite")
+# Headers that mean a limit only where the column is constant, and nothing is called a limit.
+ALARM = _words("alarm, alert, trip, warning, danger, 报警")
+LOW, HIGH = _words("low, lo, lower, min, lcl"), _words("high, hi, upper, max, ucl")
 TOLERANCE = _words("tolerance, tol, mpe, permissible error, allowable error, 允差, 公差, toleranz")
 TARGET = _words("nominal, target, setpoint, set point, reference, ref, applied, standard, 标称")
-STATISTIC = _words("min, minimum, max, maximum, mean, average, avg, median, lowest, sd, std, range")
+STATISTIC = _words(
+    "min, minimum, max, maximum, mean, average, avg, median, lowest, sd, std, range, mini,"
+    "minimale, minimo, minima"
+)
 
 READINGS_SHEET = READING + _words("data, measurements, survey, register, 数据, 测厚")
 EVENTS = _words(

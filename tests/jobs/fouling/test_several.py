@@ -141,7 +141,7 @@ def test_an_unknown_unit_is_not_taken_for_the_files(header):
     [
         ([{"name": "A"}, {"limit": 1e-4}], '"name" for exchanger 2 is missing'),
         ([{"name": "A-1"}, {"name": "a 1"}], "a name of its own"),
-        ([{"name": "A"}, {"name": "B", "limit": 5}], '"limit" for B must be'),
+        ([{"name": "A", "limit": 5}, {"name": "B", "limit": 5}], '"limit" for A must be'),
         ([{"name": "A"}, {"name": "B"}], "same names in both"),
         ("A", r"\[\[exchanger\]\]"),
     ],
@@ -182,3 +182,19 @@ def test_a_record_that_begins_fouled_is_dated_back_to_its_last_cleaning():
     table = pd.DataFrame({"Date": DAYS, "Rf": 1e-4 + 1e-6 * np.arange(250)})
     result = assess_fouling(table, {"limit": 1e-3, "prices": PRICES}, **QUICK)
     assert result.cleaning.age == pytest.approx(349, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "prices", [{"cleaning": -5}, {"cleaning": 5, "outage_days": 1, "daily_loss_at_limit": 9}]
+)
+def test_one_exchangers_bad_prices_spare_the_others(prices):
+    days = np.arange(0.0, 300, 10)
+    table = pd.DataFrame({"Days": days, "E-1 Rf": 1e-6 * days, "E-2 Rf": 1e-6 * days})
+    good = {"cleaning": 5000, "outage_days": 1, "daily_loss_at_limit": 500}
+    sheets = [{"name": "E-1", "limit": 5e-4, "prices": good}, {"name": "E-2", "prices": prices}]
+    result = assess_fouling(table, {"exchanger": sheets}, **QUICK)
+    assert result.table.set_index("asset")["saving"].notna().to_dict() == {
+        "E-1": True,
+        "E-2": False,
+    }
+    assert [note.asset for note in result.notes if note.kind == "not_assessed"] == ["E-2"]

@@ -128,7 +128,7 @@ class Prices:
 @dataclass(frozen=True)
 class Datasheet:
     """`equipment` is the name of a ready column of fouling resistance, or what to work that out
-    from. It is None where the column is left to be found."""
+    from. It is None where the column is left to be found. With a `fault`, it is incomplete."""
 
     name: str | None
     time: str | None
@@ -137,6 +137,7 @@ class Datasheet:
     prices: Prices | None
     source: Source
     notes: tuple[Note, ...]
+    fault: InputError | None = None
 
     @property
     def tags(self) -> list[str]:
@@ -159,6 +160,9 @@ def read_datasheets(given: Any) -> list[Datasheet]:
     tops = [Entries.read({} if file is None else file) for file in files or [None]]
     entries = [own for top in tops for own in top.each("exchanger")]
     sheets, seen = list(map(_datasheet, entries)), set()
+    # A slip in one exchanger's section spares the others. One that they all share stops the run.
+    if all(sheet.fault for sheet in sheets) and sheets[0].fault:
+        raise sheets[0].fault
     for own, sheet in zip(entries, sheets, strict=True):
         if len(sheets) > 1 and (sheet.name is None or name_key(sheet.name) in seen):
             problem = "is missing" if sheet.name is None else f"is {sheet.name} again"
@@ -168,18 +172,22 @@ def read_datasheets(given: Any) -> list[Datasheet]:
 
 
 def _datasheet(top: Entries) -> Datasheet:
-    top.only(_TOP)
-    equipment: Exchanger | Rig | str | None = top.text("rf")
-    notes: tuple[Note, ...] = ()
-    if equipment is None and "rig" in top:
-        equipment = _rig(top)
-    elif equipment is None and any(key in top for key in _EQUIPMENT):
-        equipment, notes = _exchanger(top)
-    limit = top.number("limit", "m²K/W", 1e-8, LARGEST_RESISTANCE) if "limit" in top else None
-    prices = _prices(top, isinstance(equipment, Exchanger)) if "prices" in top else None
-    return Datasheet(
-        top.text("name"), top.text("time"), limit, equipment, prices, top.source, notes
-    )
+    """With a fault in its prices, the rest of the datasheet is still good."""
+    sheet = Datasheet(top.text("name"), top.text("time"), None, None, None, top.source, ())
+    try:
+        top.only(_TOP)
+        equipment: Exchanger | Rig | str | None = top.text("rf")
+        notes: tuple[Note, ...] = ()
+        if equipment is None and "rig" in top:
+            equipment = _rig(top)
+        elif equipment is None and any(key in top for key in _EQUIPMENT):
+            equipment, notes = _exchanger(top)
+        limit = top.number("limit", "m²K/W", 1e-8, LARGEST_RESISTANCE) if "limit" in top else None
+        sheet = replace(sheet, limit=limit, equipment=equipment, notes=notes)
+        prices = _prices(top, isinstance(equipment, Exchanger)) if "prices" in top else None
+    except InputError as error:
+        return replace(sheet, fault=error)
+    return replace(sheet, prices=prices)
 
 
 def _exchanger(top: Entries) -> tuple[Exchanger, tuple[Note, ...]]:

@@ -22,7 +22,7 @@ from wearcast.jobs.fouling.cleaning import (
     saving,
 )
 from wearcast.jobs.fouling.datasheet import Prices
-from wearcast.jobs.fouling.historian import ExchangerRecord
+from wearcast.jobs.fouling.historian import ExchangerRecord, unplanned
 from wearcast.pipeline.cases import Case
 
 _UNKNOWN = np.full(3, np.nan)
@@ -61,7 +61,12 @@ class Decision:
 def decide(result: Assessment, row: Any, record: ExchangerRecord, stops: Stops) -> Decision:
     """`row` is the exchanger's row of the assessment's table."""
     case, prices = result.cases[row.asset], record.sheet.prices
-    priced = Decision() if prices is None else _priced(result, case, record, prices, stops)
+    try:
+        priced = Decision() if prices is None else _priced(result, case, record, prices, stops)
+    except InputError as error:
+        if len(result.cases) == 1:
+            raise
+        priced = Decision(notes=(unplanned(error, row.asset),))
     today = case.now if stops.today is None else max(stops.today, case.now)
     _, best, latest = np.nan_to_num(priced.window, nan=np.inf, posinf=np.inf)
     cheapest, limit = best if best > today else latest, case.now + row.life_low

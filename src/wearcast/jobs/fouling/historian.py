@@ -51,7 +51,9 @@ def read_historian(
     records, errors = {}, {}
     for asset, member in zip(register.assets, export.members, strict=True):
         try:
-            records[asset.name] = _record(export, member, until)
+            found = _record(export, member, until)
+            _check_unit(found, options["above"])
+            records[asset.name] = found
         except InputError as error:
             errors[asset.name] = error
     if not records:
@@ -68,7 +70,6 @@ def read_historian(
         if record := records.get(asset.name):
             rows = table.rows[member.index[: len(record.time)]]
             asset = _with_resistance(asset, record, rows, register.clock.days_per_unit)
-            _check_unit(asset, record, options["above"])
             own = _notes(record, rows, register)
             notes += [replace(n, asset=asset.name) for n in own] if len(export.members) > 1 else own
         assets.append(asset)
@@ -103,7 +104,8 @@ def _record(export: Export, member: Member, until: float | None) -> ExchangerRec
     elif isinstance(unit, Rig):
         found = from_wall(table, index, unit)
     else:
-        raise InputError("The exchanger file gives no tags for it. Add them.", "exchanger")
+        untagged = InputError("The exchanger file gives no tags for it. Add them.", "exchanger")
+        raise member.sheet.fault or untagged
     return ExchangerRecord(member.sheet, member.time[:count], found)
 
 
@@ -135,21 +137,29 @@ def _with_resistance(
     )
 
 
+def unplanned(error: InputError, name: Hashable | None = None) -> Note:
+    """The note for an exchanger whose prices cannot be used, while the others go on."""
+    return Note("not_assessed", f"{error} So it has no cleaning plan.", name)
+
+
 def _notes(record: ExchangerRecord, rows: IntArray, register: Register) -> Iterator[Note]:
+    if record.sheet.fault:
+        yield unplanned(record.sheet.fault)
     yield from record.sheet.notes
     yield from record.resistance.notes
     yield from operating.row_notes(record.time, record.resistance.state, rows, register.clock)
 
 
-def _check_unit(asset: Asset, record: ExchangerRecord, above: float | None) -> None:
+def _check_unit(record: ExchangerRecord, above: float | None) -> None:
     """A column with no unit meets the file's limit as m²K/W, but only if it can be in that unit."""
-    found, value = record.resistance, asset.signal.value
-    if found.unit or above is not None or asset.above is None:
+    found, limit = record.resistance, record.sheet.limit
+    value = found.rf[found.state == "running"]
+    if found.unit or above is not None or limit is None:
         return
-    if np.median(value) > min(LARGEST_RESISTANCE, _FAR_PAST * asset.above):
+    if np.median(value) > min(LARGEST_RESISTANCE, _FAR_PAST * limit):
         raise InputError(
             f"What unit is {found.method} in? It reaches {value.max():.3g}, and the limit is "
-            f'{asset.above:g} m²K/W. Put the unit in its header, as in "Rf (m2K/kW)", or give the '
+            f'{limit:g} m²K/W. Put the unit in its header, as in "Rf (m2K/kW)", or give the '
             "limit in that unit as `above`.",
             "above",
         )

@@ -147,7 +147,8 @@ class Schedule:
         fastest = self.worst(self.working.rates.max(axis=0), np.fmax)[self.sites[0]]
         lent = margin / np.where(fastest > 0, fastest, np.nan)
         life = np.where(np.isnan(self.rule_life), lent, self.rule_life)
-        soonest = np.fmin(self.working.time[2] + life / 2 * self.year, self.ends[0])
+        forecast = np.where(np.isnan(self.rule_life) & np.isfinite(lent), np.nan, self.ends[0])
+        soonest = np.fmin(self.working.time[2] + life / 2 * self.year, forecast)
         soonest = np.where(self.past_limit | np.isnan(soonest), np.inf, soonest)
         return self.first_of_each(self.rule_life != 0, ~self.past_limit, soonest, margin)
 

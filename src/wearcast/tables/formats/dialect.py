@@ -18,7 +18,13 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
     if not encoding and not data.isascii():
         from chardet import detect
 
-        found = detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False)
+        found = detect(
+            data,
+            max_bytes=len(data),
+            include_encodings=_ENCODINGS,
+            no_match_encoding="gb18030",  # Rare Chinese characters score as no language.
+            compat_names=False,
+        )
         encoding = found["encoding"] or "utf-8"
     if encoding:
         try:

@@ -23,6 +23,7 @@ from wearcast.tables.formats.zipped import Zipped, mend
 from wearcast.tables.questions import NoRows, Question, listed, quoted
 from wearcast.tables.units import split_unit
 
+_READINGS = (*words.READING, *words.WALL, "ut")
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -118,11 +119,15 @@ def _choose(pages: dict[str, Any], name: str) -> list[str]:
 
     def belongs(title: str) -> bool:
         claim, own, usual = claims[title], _labels(heads[title]), _labels(heads[best])
+        named = any(words.holds(label, words.ASSET) for label in own & usual)
         if all(claim[:3]):
             alike = own <= usual if claims[best][3] else own == usual
-            return alike or (claim[3] and (claim == claims[best] or bool(time_in_title(title))))
-        named = any(words.holds(label, words.ASSET) for label in own & usual)
-        return claim[0] and claim[2] and named and _has_limit(own) and not _has_limit(usual)
+            further = named or claim == claims[best] or bool(time_in_title(title))
+            return alike or (claim[3] and further)
+        # Readings with no dates belong too, so that they are asked about and not left out.
+        read = any(words.is_only(label, _READINGS) for label in own) and claim[3]
+        limited = _has_limit(own) and not _has_limit(usual)
+        return claim[0] and claim[2] and named and (limited or read)
 
     return list(filter(belongs, claims))
 
@@ -137,13 +142,14 @@ def _claim(title: str, header: Header) -> tuple[bool, ...]:
     columns = [pair for pair in zip(header.names, header.kinds, strict=True) if pair[1] != "empty"]
     numbers = [name for name, kind in columns if kind == "numbers"]
     surveys = sum(cell_kind(name) in ("dates", "numbers") for name in numbers) > 1
+    points = sum(words.is_only(split_unit(name)[0], words.SIDE) for name in numbers) > 1
     dated = any(k == "dates" and not words.holds(name, words.OTHER_DATE) for name, k in columns)
     aged = any(words.holds(name, words.DATE + words.TIME + words.AGE) for name in numbers)
     return (
         bool(numbers),
         surveys or dated or aged or bool(time_in_title(title)),
         not words.holds(title, words.EVENTS + words.DRIVERS + ("summary", "notes", "汇总")),
-        surveys or any(words.holds(name, words.READING + words.WEAR) for name in numbers),
+        surveys or points or any(words.holds(name, _READINGS + words.WEAR) for name in numbers),
         words.is_only(title, words.READINGS_SHEET),
     )
 

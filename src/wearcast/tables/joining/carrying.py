@@ -19,6 +19,11 @@ _LASTING = (
     *(*words.ASSET, *words.GROUP, *words.INSTALLED, *words.DESCRIPTION, *words.NOMINAL, *LIMITS),
     *("class", "material", "schedule", "sch", "nps", "dn", "od", "diameter", "stress"),
 )
+_SETS_A_LIMIT = (
+    *LIMITS,
+    *("size", "nps", "dn", "od", "diameter", "design pressure", "stress", "structural"),
+    *("joint", "weld"),
+)
 _PASSING = (*words.EVENTS, *words.PREVIOUS, *words.MEASURED, "replaced", "cleaned", "renewed")
 
 
@@ -52,6 +57,20 @@ def carried_over(
             table = _filled(table, column, wanting, keys)[0]
     describing = lists[table.part_of]
     return table.without(describing & np.isin(keys[0], keys[0][~describing]), "describes an asset")
+
+
+def with_limits_of(table: JoinedTable, asset: str, near: Mapping[str, str]) -> JoinedTable:
+    """The table with the limits and pipe data of a known name given to a new name that is `near`
+    it. The new one may be a slip, and without a limit its readings could never be past it."""
+    if not near:
+        return table
+    names = table.frame[asset]
+    key = pd.factorize(names.replace(dict(near)))[0]
+    for column in table.kinds:
+        if words.holds(column, _SETS_A_LIMIT) and not words.holds(column, _PASSING):
+            wanting = (names.isin(near) & table.frame[column].isna()).to_numpy()
+            table = _filled(table, column, wanting, [key])[0]
+    return table
 
 
 def _wanting(table: JoinedTable, column: str, lists: BoolArray) -> BoolArray:

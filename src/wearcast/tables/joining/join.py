@@ -12,13 +12,14 @@ from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE, cited
 from wearcast.tables import limits
 from wearcast.tables.formats.titles import time_in_title
-from wearcast.tables.joining.carrying import carried_over
+from wearcast.tables.joining.carrying import carried_over, with_limits_of
 from wearcast.tables.joining.joined import JoinedTable
 from wearcast.tables.joining.matching import matched_columns
 from wearcast.tables.joining.parts import Part, is_naming
 from wearcast.tables.joining.preparing import prepared
 from wearcast.tables.joining.stacking import Stacked, stacked
 from wearcast.tables.questions import counted, quoted
+from wearcast.tables.schema.readings.identifiers import share_overlapping
 from wearcast.tables.schema.roles import extremes
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
@@ -42,6 +43,7 @@ def join(tables: Sequence[Table], name: str | None = None, sheets: bool = False)
     table = _table(tables, name, parts, headers, columns)
     if "asset" in roles:
         table = carried_over(table, parts, roles)
+        table = with_limits_of(table, roles["asset"], columns[roles["asset"]].near)
     table = _without_repeats(table, roles.get("time"))
     if sheets and not all(time_in_title(part.title) for part in parts[1:]):
         _check_one_history(table, roles)
@@ -111,11 +113,16 @@ def _check_one_history(table: JoinedTable, roles: Mapping[str, str]) -> None:
     if "asset" not in roles or "time" not in roles or roles["time"] in table.faults:
         return
     key = table.keys([roles[role] for role in sorted(roles) if is_naming(role)])
-    times = pd.Series(table.times(roles["time"])[0])
-    spans = times.groupby([key, table.part_of]).agg(["min", "max"]).dropna().sort_values("min")
-    before = spans.groupby(level=0)["max"].shift().dropna()
-    if len(before) and (spans["min"][before.index] <= before).mean() > 0.5:
+    if share_overlapping(key, table.part_of, table.times(roles["time"])[0]) > 0.5:
         raise InputError(
             "They give the same assets other readings for the same period. "
             "Rename the assets if they differ."
         )
+    limit = roles.get("lower limit")
+    if limit and limit not in table.faults:
+        own = pd.Series(table.numbers(limit)).groupby([key, table.part_of]).max().dropna()
+        shared = own.groupby(level=0).agg(["count", "min", "max"]).query("count > 1")
+        if (shared["max"] > 1.1 * shared["min"]).mean() > 0.5:
+            raise InputError(
+                "They give the same assets other limits. Rename the assets if they differ."
+            )

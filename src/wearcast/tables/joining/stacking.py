@@ -15,12 +15,12 @@ from wearcast.core.source import FILE_STRIDE
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import Kind
 from wearcast.tables.cells.text import as_text
-from wearcast.tables.joining.matching import known_spellings, near_names
 from wearcast.tables.joining.parts import Part, is_naming
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.readings.naming import labels_by_block, point_key, point_labels
 from wearcast.tables.schema.readings.row_units import follows_the_readings
 from wearcast.tables.schema.roles import is_side, is_wall_register
+from wearcast.tables.spellings import known_spellings, near_names
 
 _ANOTHER_UNIT = 15  # Inches and millimetres, the nearest pair, are a factor of 25.4 apart.
 
@@ -37,6 +37,7 @@ class Stacked:
     converted: bool = False
     fault: InputError | None = None
     notes: list[Note] = field(default_factory=list)
+    near: dict[str, str] = field(default_factory=dict)  # The known name that a new one is near.
 
 
 def stacked(name: str, held: Held, role: str | None) -> Stacked:
@@ -139,6 +140,7 @@ def _times(held: Held, kind: Kind) -> Stacked:
 def _names(name: str, held: Held, role: str) -> Stacked:
     """Each name is spelt as it was first. A new asset whose name is near a known one is queried."""
     known: dict[Hashable, None] = {}
+    slips: dict[str, str] = {}
     pieces, notes = [], []
     for number, (part, own) in enumerate(held, 1):
         if own is None:
@@ -153,6 +155,7 @@ def _names(name: str, held: Held, role: str) -> Stacked:
         if role == "asset" and known and (near := near_names(places, known)):
             rows = pd.Series(part.table.rows).groupby(codes).first() + number * FILE_STRIDE
             notes += [_query(new, old, int(rows[places[new]])) for new, old in near.items()]
+            slips |= {as_text(new): as_text(old) for new, old in near.items()}
         pieces.append(np.array([*(spelt.get(one, one) for one in names), None], object)[codes])
         known |= dict.fromkeys(places)
     cells = np.concatenate(pieces)
@@ -160,12 +163,12 @@ def _names(name: str, held: Held, role: str) -> Stacked:
         return Stacked(pd.array(cells, "Int64"), "numbers" if known else "empty", notes=notes)
     if not all(isinstance(one, str) for one in known):
         cells = pd.Series(cells).map({one: as_text(one) for one in known})
-    return Stacked(pd.array(cells, "str"), "text", notes=notes)
+    return Stacked(pd.array(cells, "str"), "text", notes=notes, near=slips)
 
 
 def _query(new: Hashable, old: Hashable, row: int) -> Note:
     message = (
         f"{quoted(new)} is new, and close to {quoted(old)}. Is it the same? If so, correct the "
-        "name; it was taken as another asset."
+        "name. It was taken as another asset, with that one's limit unless it has its own."
     )
     return Note("new_name", message, new, row)

@@ -75,7 +75,7 @@ def account(
             if which.any():
                 skipped[cause] = rows[which]
                 notes += _counts(layout, cause, codes[which], rows[which])
-        for at in np.flatnonzero(causes["reading with no time"] & (_margins(layout, limits) <= 0)):
+        for at in np.flatnonzero(causes["reading with no time"] & (layout.margins(limits) <= 0)):
             message = f"{values[at]:g} is past the limit, but has no time and is left out. Date it."
             notes.append(Note("remeasure", message, layout.naming.names[codes[at]], int(rows[at])))
     if layout.origins.min() < layout.origins.max():
@@ -113,12 +113,6 @@ def _counts(layout: Layout, cause: str, codes: IntArray, rows: IntArray) -> list
     ]
 
 
-def _margins(layout: Layout, limits: FloatArray) -> FloatArray:
-    """How far each reading is from its nearer limit: negative past it, and NaN without one."""
-    above, below = limits[:, layout.naming.codes]
-    return np.fmin(above - layout.values, layout.values - below)
-
-
 def _given_twice(
     table: Table, layout: Layout, limits: FloatArray
 ) -> tuple[IntArray, IntArray, list[Note]]:
@@ -131,7 +125,7 @@ def _given_twice(
     moments = combined(layout.naming.codes[whole], pd.factorize(layout.times[whole])[0])[0]
     first, last = extremes(layout.origins[whole].astype(float), moments, int(moments.max()) + 1)
     shared = (first < last)[moments]
-    at, margins = whole[shared], _margins(layout, limits)
+    at, margins = whole[shared], layout.margins(limits)
     found = pd.DataFrame(
         {"at": at, "moment": moments[shared], "margin": margins[at], "origin": layout.origins[at]}
     ).sort_values(["margin", "origin"])

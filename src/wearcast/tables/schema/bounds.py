@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from math import isfinite, isnan
 
 import numpy as np
+import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
@@ -14,7 +15,7 @@ from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.cells.text import is_text
-from wearcast.tables.questions import quoted
+from wearcast.tables.questions import Question, quoted
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import (
     LIMITS,
@@ -24,9 +25,13 @@ from wearcast.tables.schema.roles import (
     share_varying,
     the_one,
 )
+from wearcast.tables.spellings import without_slips
 from wearcast.tables.table import Table
+from wearcast.tables.units import split_unit
 
 _NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED + ("mill", "fabrication")
+_OF_THE_WALL = words.WALL + words.READING + ("ut", "remaining")
+_PERCENTAGES = ("soh", "retention", "percent", "pct")
 _FAR = 10  # Readings that are this many times their limit are not on its scale.
 _EITHER_WAY = re.compile(r"±|\+ ?/? ?-")
 
@@ -84,15 +89,62 @@ def found_limits(table: Table, layout: Layout, besides: Collection[str]) -> list
     if found:
         return found
     if sided:
-        column = the_one(table, sided, "below", " (or `above`, if the readings rise to it)")
-        # A bare "limit" does not say on which side it lies, but assets begin on the safe one.
-        starts = layout.per_asset(np.where(layout.complete, layout.times, np.nan))[0]
-        first = layout.times == np.append(starts, np.nan)[layout.naming.codes]
-        gaps = (_by_reading(table, layout, Limit(True, column)) - layout.values)[first]
-        return [Limit(bool((gaps > 0).sum() > (gaps < 0).sum()), column)]
+        return [_on_its_side(table, layout, sided)]
     if steady and not wall:
         return _both_ways(Limit(True, the_one(table, steady, "above"), tolerance=True))
-    return []
+    return [] if wall else _loosely_headed(table, layout, besides)
+
+
+def _loosely_headed(table: Table, layout: Layout, besides: Collection[str]) -> list[Limit]:
+    """Constant columns headed "Low" and "High", or else the one headed "Alarm" or the like."""
+    codes, value = layout.naming.codes[: len(table.rows)], layout.read[0].value
+    loose = [
+        column
+        for column in quantities(table, besides)
+        if words.holds(column, words.ALARM + words.LOW + words.HIGH)
+        if table.units.get(column, layout.unit) == layout.unit
+        if not words.holds(column, _NOT_LIMITS) and not _of_another_quantity(column, value)
+        if not share_varying(table, column, codes)
+    ]
+    high, low = (
+        [
+            c
+            for c in loose
+            if words.is_only(split_unit(c)[0], side + words.ALARM)
+            if words.holds(c, side)
+        ]
+        for side in (words.HIGH, words.LOW)
+    )
+    if len(high) == len(low) == 1:
+        return [Limit(True, high[0]), Limit(False, low[0])]
+    alarms = [c for c in loose if words.holds(c, words.ALARM) and (table.numbers(c) > 1).any()]
+    return [_on_its_side(table, layout, alarms)] if len(alarms) == 1 else []
+
+
+def _on_its_side(table: Table, layout: Layout, columns: list[str]) -> Limit:
+    """A bare "limit" does not say on which side it lies, but assets begin on the safe one.
+
+    Readings that run away from it may instead have been past it from the start.
+    """
+    column = the_one(table, columns, "below", " (or `above`, if the readings rise to it)")
+    value = layout.read[0].value
+    if words.holds(value, words.WALL) and words.is_only(split_unit(value)[0], _OF_THE_WALL):
+        return Limit(False, column)
+    gaps = _by_reading(table, layout, Limit(True, column)) - layout.values
+    first, last = (
+        gaps[layout.times == np.append(end, np.nan)[layout.naming.codes]]
+        for end in layout.per_asset(np.where(layout.complete, layout.times, np.nan))
+    )
+    rising = bool((first > 0).sum() > (first < 0).sum())
+    start, end = (pd.Series(own if rising else -own).median() for own in (first, last))
+    if end > 2 * start >= 0:
+        raise Question(
+            f"{table.place(column)}: the readings move away from it, or are past it from the "
+            "start. Name it with `above` if they must not rise to it, or with `below`.",
+            "below" if rising else "above",
+            [column],
+        )
+    return Limit(rising, column)
 
 
 def centred(
@@ -153,8 +205,15 @@ def levels(table: Table, layout: Layout, limits: list[Limit]) -> tuple[FloatArra
             if len({one.column for one in limits}) > 1
             else "no life is given"
         )
-        for at in np.flatnonzero(np.isnan(chosen)):
-            notes.append(Note("limit", f"{shown} is blank, so {outcome}.", names[at]))
+        blank = np.isnan(chosen)
+        known = {without_slips(names[at]): at for at in np.flatnonzero(~blank & blank.any())}
+        for at in np.flatnonzero(blank):
+            if (near := known.get(without_slips(names[at]))) is None:
+                notes.append(Note("limit", f"{shown} is blank, so {outcome}.", names[at]))
+                continue
+            found[:, at] = np.where(np.isnan(found[:, at]), found[:, near], found[:, at])
+            message = f"It has no {shown}, and was given that of {quoted(names[near])}."
+            notes.append(Note("new_name", f"{message} Is it a slip for that name?", names[at]))
     crossed = found[0] <= found[1]
     if crossed.all():
         message = f"`above` ({found[0, 0]:g}) must be greater than `below` ({found[1, 0]:g})."
@@ -217,14 +276,7 @@ def _by_reading(table: Table, layout: Layout, limit: Limit) -> FloatArray:
     if column:
         values = table.numbers(column, option)
     if not limit.tolerance:
-        largest = np.fmax.reduce(values)
-        fraction = layout.unit == "%" and not unit and 0 < largest <= 1
-        if fraction and (usual := np.median(layout.values[layout.complete])) > _FAR * largest:
-            raise InputError(
-                f"{what} is {largest:g}, but the readings are percentages such as {usual:.3g}. "
-                f'Write it as "{100 * largest:g}%" or "{largest:g}%".',
-                option,
-            )
+        _check_percentages(layout, np.fmax.reduce(values), unit, what, option)
         return convert(values, unit, layout.unit, what, option)[layout.index]
     centre = table.numbers(limit.centre) if limit.centre else np.zeros(len(values))
     if limit.centre:
@@ -234,3 +286,24 @@ def _by_reading(table: Table, layout: Layout, limit: Limit) -> FloatArray:
     relative = limit.centre and unit == "%" != layout.unit
     size = np.abs(values * (centre / 100 if relative else factor(unit, layout.unit, what, option)))
     return (centre + (size if limit.rising else -size))[layout.index]
+
+
+def _check_percentages(layout: Layout, limit: float, unit: str, what: str, option: str) -> None:
+    """Ask if one of the limit and the readings seems to be a fraction, and the other in percent."""
+    headed = not layout.unit and words.holds(layout.read[0].value, _PERCENTAGES)
+    if (layout.unit == "%" or headed) and not unit and 0 < limit <= 1:
+        if (usual := np.median(layout.values[layout.complete])) > _FAR * limit:
+            raise InputError(
+                f"{what} is {limit:g}, but the readings are percentages such as {usual:.3g}. "
+                f'Write it as "{100 * limit:g}%" or "{limit:g}%".',
+                option,
+            )
+    elif unit == "%" and not layout.unit:
+        largest = np.abs(layout.values[layout.complete]).max()
+        if largest <= 1.5 and limit > _FAR * largest:
+            raise InputError(
+                f"{what} is {limit:g}%, but the readings have no unit and are at most {largest:g}. "
+                f'If they are fractions, write it as {limit / 100:g}. If not, add "(%)" to their '
+                "header.",
+                option,
+            )

@@ -11,14 +11,24 @@ from wearcast.tables.questions import listed
 from wearcast.tables.schema.roles import named
 from wearcast.tables.table import Table
 
+# Parts that can be replaced without renewing what is measured.
+_FITTINGS = (
+    r"(insulation|lagging|cladding|gaskets?|clamps?|bolts?|supports?|labels?|tags?|transducer"
+    r"|ut (probe|gauge))"
+)
 # What a cell's words mean, tried in this order. "restart" ends a shutdown, and "" is no event.
 _MEANINGS = {
-    "": r"^(no?|false|0|none|ok|good|normal|running|否|无|正常)$|\b(not|never|to be|next)\b"
-    r"|\bno\b(?! (leak|defect|damage|\d))|cancel|defer|postpon"
-    r"|^(insulation|lagging|gaskets?) (replac|renew)"
+    "": r"^(no?|nein|non|tb[cd]|planned|false|0|none|ok|good|normal|running|否|无|正常)$"
+    r"|\b(not|never|to be|next)\b|\bno\b(?! (leak|defect|damage|\d))|cancel|defer|postpon"
+    rf"|^{_FITTINGS} (replac|renew)|^(replaced|renewed|new) {_FITTINGS}$"
+    r"|(replac|renew|clean|wash|calibrat)\w* (is |work )?(planned|scheduled|ordered|proposed)"
+    r"|(?<!as )requir|(?<!as )(?<!on )request|pending|await|on order|asap"
+    r"|\bwill\b|\bmust\b|plan to|geplant|erforderlich|empfohlen|nicht|prevu|pendiente"
+    r"|计划更换|需|拟"
     r"|recommend|\bneed|should|consider|\bdue\b(?! to)|^(replace|clean) (in|by|at|soon)\b"
     r"|建议|未|待",
-    "replacement": r"replac|renew|^reset$|^new\b(?! gauge)|swap|retub|rebuil|overhaul"
+    "replacement": r"replac|renew|^reset$|swap|retub|rebuil|overhaul"
+    r"|^new\b(?! (gauge|insp|contractor|tech|operator|read|survey|cml|loc|point))"
     r"|chang(e|ed) ?out|^changed?$|更换|换新|tausch|remplac|reempla",
     "cleaning": r"clean|wash|flush|\bcip\b|descal|\bpig|blast|\bjet|regenerat"
     r"|清洗|清理|reinig|nettoy|limpi",
@@ -30,7 +40,7 @@ _MEANINGS = {
     "nothing": r"inspect|survey|measur|calibrat|reading|paint|leak|检测|检查",
 }
 _GRADES = ("light", "medium", "heavy", "minor", "major", "deep", "chemical", "mechanical")
-_YES = re.compile(r"y|yes|1|true|x|是|ja|oui|si")
+_YES = re.compile(r"y|yes|1|true|x|✓|✔|√|done|是|ja|oui|si|sí|sim")
 
 
 def meaning(text: object) -> Any:
@@ -52,7 +62,8 @@ def marked_kinds(table: Table, column: str, labels: list[Hashable]) -> tuple[lis
         )
     kinds = [headed if tick else meaning(label) for label, tick in zip(labels, ticks, strict=True)]
     unknown = [label for label, kind in zip(labels, kinds, strict=True) if kind is None]
-    graded = headed if headed and table.kinds[column] == "text" else ""
+    # Under "Cleaned" any word is a grade, but "TBC" under "Replaced" must not renew a wall.
+    graded = headed if headed not in (None, "replacement") and table.kinds[column] == "text" else ""
     notes = [_taken(table, column, unknown, graded)] if unknown else []
     idle = [label for label, kind in zip(labels, kinds, strict=True) if kind == ""]
     if idle and not headed:

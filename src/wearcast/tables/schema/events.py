@@ -1,6 +1,6 @@
 """Replacements, cleanings, calibrations and shutdowns, from a table, a sheet or a column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
@@ -20,6 +20,7 @@ from wearcast.tables.cells.dates import today
 from wearcast.tables.questions import NoRows, counted, quoted
 from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
 from wearcast.tables.schema.event_words import logged_kinds, marked_kinds, meaning
+from wearcast.tables.schema.readings.chronology import on_counter
 from wearcast.tables.schema.readings.layouts import Layout, says
 from wearcast.tables.schema.roles import named
 from wearcast.tables.table import Table
@@ -57,6 +58,7 @@ def with_any_events(
             register = with_events(
                 register,
                 table.source.path,
+                layout.counters,
                 name=f"the sheet {quoted(sheet)}",
                 **reading | {"sheet": sheet},
             )
@@ -70,7 +72,7 @@ def with_any_events(
         and events is not None
         and not (isinstance(events, str) and events.lower() == "none")
     ):
-        register = with_events(register, events, **reading)
+        register = with_events(register, events, layout.counters, **reading)
     value = layout.read[0].value
     if register.rising is False and words.holds(value, words.WALL):
         return without_cleanings(register)
@@ -93,7 +95,12 @@ def _noted(register: Register, kind: str, message: str) -> Register:
     return replace(register, notes=(*register.notes, Note(kind, message)))
 
 
-def with_events(register: Register, events: Any, **reading: Any) -> Register:
+def with_events(
+    register: Register,
+    events: Any,
+    counters: Mapping[Hashable, FloatArray] | None = None,
+    **reading: Any,
+) -> Register:
     """The register with the events of a table: asset (or all), time, kind and a shutdown's end."""
     try:
         table = load_auxiliary(events, register, "events", **reading)
@@ -120,9 +127,10 @@ def with_events(register: Register, events: Any, **reading: Any) -> Register:
         if kind and not np.isfinite(start):
             notes.append(Note("blank", f"{table.source.name}, row {row}: the event has no time."))
         elif kind:
-            for event in _spanning(kind, start, end, row):
-                for at in owned.assets[code] if code >= 0 else range(len(logs)):
-                    logs[at].append(event)
+            for at in owned.assets[code] if code >= 0 else range(len(logs)):
+                counter = (counters or {}).get(register.assets[at].name)
+                added = 0 if counter is None else on_counter(counter, start, table.place(time, row))
+                logs[at] += _spanning(kind, start + added, end + added, row)
     if owned.assets and (owned.codes < 0).any():
         notes.append(Note("assumed", f"{table.source.name}: events with no asset apply to all."))
     listed_already = {source.digest for source in register.sources} - {""}

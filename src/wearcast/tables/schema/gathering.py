@@ -19,7 +19,7 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.scales import check_one_unit
-from wearcast.tables.schema import attributes, bounds
+from wearcast.tables.schema import attributes, bounds, safeguards
 from wearcast.tables.schema.accounts import account
 from wearcast.tables.schema.bounds import Limit
 from wearcast.tables.schema.drivers import with_drivers
@@ -127,7 +127,6 @@ def _readings(
     limits = limits or bounds.found_limits(table, layout, taken)
     limits = bounds.centred(table, layout, limits, taken)
     rising = limits[0].rising if len(limits) == 1 else None
-    chronology.check_direction(table, layout, rising)
     if options["installed"] is None:
         installed = attributes.found_installed(table, layout, taken)
     columns = layout.columns | _limit_roles(limits) | {"group": group, "installed": installed}
@@ -136,6 +135,8 @@ def _readings(
     used |= {column: role for role, column in reversed(roles.items())} | layout.used
 
     levels, limit_notes = bounds.levels(table, layout, limits)
+    chronology.check_direction(table, layout, levels)
+    layout = safeguards.with_strays_kept(table, layout, levels)
     groups, group_notes = attributes.groups(table, layout, group)
     starts, renewals, start_notes = attributes.starts(table, layout, installed, moment)
     # A velocity that tells runs apart is their covariate too.
@@ -145,6 +146,10 @@ def _readings(
     if options["covariates"] is None:
         covariates = found
     used = dict.fromkeys(covariates, "covariate") | used
+    if options["value"] is None:
+        settled = [*used.keys() - covariates, *wanted]
+        safeguards.check_each_file_read(table, layout, settled)
+        safeguards.check_nothing_worse(table, layout, levels, settled)
     kept, accounts, account_notes = account(table, layout, levels, used, reasons)
 
     naming, count = layout.naming, len(layout.naming.names)
@@ -205,6 +210,7 @@ def _laid_out(
     if split:
         layout = split_into_points(table, layout, taken)
     layout = replace(layout, naming=without_namesakes(layout.naming))
+    safeguards.check_no_sections(table, layout)
     layout = chronology.past_midnight(table, layout)
     return chronology.without_restarts(table, layout, split), group
 

@@ -20,7 +20,7 @@ _KINDS = {
     "labels": ("text", "numbers"),
 }
 LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.TOLERANCE
-_NOT_READINGS = LIMITS + words.NOMINAL + words.DERIVED
+_NOT_READINGS = LIMITS + words.ALARM + words.NOMINAL + words.DERIVED
 _ANGLE = re.compile(
     r"\d{1,3} ?(°|º|deg|degrees?|度)|\d\d?(:[0-5][05](:00)?| ?o.?clock| ?oc| ?点钟?)"
 )
@@ -154,6 +154,7 @@ def is_least_reading(table: Table, column: str, codes: IntArray) -> bool:
     It is if it changes within most assets. A limit may be revised too, but only now and then.
     """
     firm = (*words.LIMIT, "required", "allowable", "allowed", "spec", *words.TOLERANCE)
+    firm += ("requise", "requerido", "requerida")
     if not words.holds(column, (*words.STATISTIC, "tmin", "最小", "最低")) or words.holds(
         column, firm
     ):

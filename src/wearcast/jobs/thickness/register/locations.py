@@ -148,6 +148,12 @@ def _understood(
             reserved[column] = "unit"
     register, layout = understand(table, choices, reserved, units=False)
     walls, limit = [one.value for one in layout.read], register.columns.get("limit")
+    if choices["value"] is None and words.holds(walls[0], words.LOST):
+        raise InputError(
+            f"{table.place(walls[0])}: this is metal lost, not the wall that is left. Add a column "
+            '"Thickness", or use `assess` with the greatest loss allowed as `above`.',
+            "value",
+        )
     limit_unit = table.units.get(limit, "") if limit else readings(choices["below"])[2]
     labelled = bool(unit or (register.unit and limit_unit))
     if (unit := stated_unit(unit, register.unit)) != register.unit:

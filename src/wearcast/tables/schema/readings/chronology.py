@@ -112,6 +112,7 @@ def without_restarts(table: Table, layout: Layout, split: bool) -> Layout:
     if not len(restarted):
         return layout
     times, runs, notes = layout.times.copy(), np.full(len(layout.times), -1), list(layout.notes)
+    counters = {}
     for code in restarted.tolist():
         own = steps.of_asset(code)
         parts = np.split(own, np.flatnonzero(np.diff(times[own]) < 0) + 1)
@@ -120,6 +121,9 @@ def without_restarts(table: Table, layout: Layout, split: bool) -> Layout:
             for earlier, later in pairwise(parts):
                 first, usual = times[later[0]], np.median(np.diff(np.unique(times[earlier])))
                 times[later] += times[earlier[-1]] + (0 if first > 0 else usual - first)
+            counters[layout.naming.names[code]] = np.array(
+                [[layout.times[part[-1]], times[part[0]] - layout.times[part[0]]] for part in parts]
+            )
             outcome = "The readings carry on from where they were, so the times were added up."
         elif split and _disagree(layout, parts):
             runs[own] = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
@@ -136,10 +140,23 @@ def without_restarts(table: Table, layout: Layout, split: bool) -> Layout:
     if runs.max() > 0:
         labels: list[Hashable] = [f"run {number + 1}" for number in range(runs.max() + 1)]
         naming = with_points(naming, runs, labels)
-    return replace(layout, naming=naming, times=times, notes=tuple(notes))
+    return replace(layout, naming=naming, times=times, notes=tuple(notes), counters=counters)
 
 
-def check_direction(table: Table, layout: Layout, rising: bool | None) -> None:
+def on_counter(stretches: FloatArray, count: float, where: str) -> float:
+    """What to add to an event's `count`, given its asset's `stretches` from `Layout.counters`."""
+    last, added = stretches.T
+    fitting = added[count <= last]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{where}: the asset's counter was reset, and read {count:g} more than once. Mark the "
+            'event in a column "Event" of the readings, or give times that count on.',
+            "events",
+        )
+    return float(fitting[0]) if len(fitting) else 0.0
+
+
+def check_direction(table: Table, layout: Layout, limits: FloatArray) -> None:
     """Refuse a time that counts down. Sorting by it would turn wear into recovery.
 
     The header may say so. Or else the rows all run from high times to low ones, and only in that
@@ -152,13 +169,14 @@ def check_direction(table: Table, layout: Layout, rising: bool | None) -> None:
         raise InputError(
             f"{table.place(column)}: its header says that it counts down. {_UPWARD}", "time"
         )
-    if rising is None or layout.times[0] < layout.times[-1]:
+    if np.isnan(limits).all() or layout.times[0] < layout.times[-1]:
         return
     steps = Steps.of(layout)
     if steps.back.sum() < 2 or steps.forward.any():
         return
-    wear = np.diff(layout.values[steps.order])[steps.back] * (1 if rising else -1)
-    if wear.sum() > 3 * np.median(np.abs(wear)) or (wear > 0).all():
+    wear = -np.diff(layout.margins(limits)[steps.order])[steps.back]
+    wear = wear[np.isfinite(wear)]
+    if len(wear) > 1 and (wear.sum() > 3 * np.median(np.abs(wear)) or (wear > 0).all()):
         raise InputError(
             f"{table.place(column)}: it falls from row to row while the readings move towards "
             f"their limit. Does it count down? {_UPWARD} If it does not, sort the rows by it.",

@@ -26,6 +26,16 @@ def repeats_in_time(times: FloatArray, codes: IntArray | None = None) -> bool:
     return len(pd.unique(keys[known])) < known.sum()
 
 
+def share_overlapping(codes: IntArray, parts: IntArray, times: FloatArray) -> float:
+    """Where a name recurs in another part of a table, how often both cover the same period."""
+    spans = (
+        pd.Series(np.where(codes < 0, np.nan, times)).groupby([codes, parts]).agg(["min", "max"])
+    )
+    spans = spans.dropna().sort_values("min")
+    before = spans.groupby(level=0)["max"].shift().dropna()
+    return float((spans["min"][before.index] <= before).mean()) if len(before) else 0.0
+
+
 def unit_column(table: Table) -> str | None:
     """A column that gives each reading's unit, where "Unit" does not mean a piece of plant."""
     for column, kind in table.kinds.items():
@@ -86,7 +96,15 @@ def innermost(table: Table, identifiers: list[str]) -> str:
     fine = [column for column in identifiers if words.holds(column, words.IDENTIFIER)]
     most = max(identifiers, key=lambda column: (len(table.labels(column)[1]), column in fine))
     inner = [c for c in fine if most not in fine and words.holds(c, ("cml", "tml", "point"))]
-    return next((c for c in inner if share_varying(table, c, table.labels(most)[0]) > 0.5), most)
+    lines = table.labels(most)[0]
+    return next(
+        (
+            c
+            for c in inner
+            if not words.holds(c, ("point",)) or share_varying(table, c, lines) > 0.5
+        ),
+        most,
+    )
 
 
 def found_by_content(

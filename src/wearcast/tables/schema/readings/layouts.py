@@ -1,8 +1,8 @@
 """Finding a table's readings in any layout, and listing them one by one."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -32,6 +32,7 @@ from wearcast.tables.schema.readings.spreads import ReadingColumn
 from wearcast.tables.schema.readings.values import candidates, chosen_values
 from wearcast.tables.schema.roles import (
     extremes,
+    is_headed_point,
     names_points,
     quantities,
     the_one,
@@ -51,6 +52,8 @@ class Layout:
 
     `read` are the columns that they came from. Readings with different `origins`, such as two
     files or the columns "Thickness" and "Previous", may be the same reading given twice.
+    For each asset whose counter was reset, `counters` has a row for each stretch between resets:
+    the count at which it ends, and what was added to its times.
     """
 
     kind: LayoutKind
@@ -63,6 +66,7 @@ class Layout:
     unit: str
     read: tuple[ReadingColumn, ...]
     notes: tuple[Note, ...] = ()
+    counters: Mapping[Hashable, FloatArray] = field(default_factory=dict)
 
     @property
     def columns(self) -> dict[str, str]:
@@ -82,6 +86,14 @@ class Layout:
     def complete(self) -> BoolArray:
         """Which readings have an asset, a time and a value."""
         return (self.naming.codes >= 0) & np.isfinite(self.times) & np.isfinite(self.values)
+
+    def margins(self, limits: FloatArray) -> FloatArray:
+        """How far each reading is from its nearer limit: negative past it, and NaN without one.
+
+        `limits` has a row of upper limits and a row of lower ones, by asset.
+        """
+        above, below = limits[:, self.naming.codes]
+        return np.fmin(above - self.values, self.values - below)
 
     def per_asset(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Each asset's least and greatest value, given one for each reading.
@@ -128,10 +140,10 @@ def arrange(
     taken = [*free, time, *(column for one in dated for column in (one.time, one.value))]
     naming, columns = _assets_and_values(table, asset, value, group, times, taken)
     if len(columns) > 1 and naming is None and not says(table, asset, "none"):
-        return _by_asset(table, columns, time, times, clock)
+        return _by_asset(table, columns, time, times, clock, notes)
     naming = naming or Naming(np.zeros(len(times), np.int64), [split_unit(columns[0])[0]])
     if len(columns) > 1:
-        return _by_point(table, columns, naming, time, times, clock)
+        return _by_point(table, columns, naming, time, times, clock, notes)
     read = dated or [ReadingColumn(columns[0], time)]
     return _by_date(table, read, naming, times, clock, notes)
 
@@ -184,6 +196,7 @@ def _tells_rows_apart(naming: Naming, times: FloatArray) -> bool:
 def _times(table: Table, column: str) -> tuple[FloatArray, Clock, list[Note]]:
     """The readings' times. A slip such as 2108, or an empty cell's 1900, would flatten a rate."""
     times, clock = table.times(column, "time")
+    notes: list[Note] = []
     if clock.calendar:
         odd = (times < _EARLIEST) | (times > today())
         usual = times[~odd & np.isfinite(times)]
@@ -195,11 +208,17 @@ def _times(table: Table, column: str) -> tuple[FloatArray, Clock, list[Note]]:
                     "decades from the other dates. Correct the cell or leave it blank.",
                     "time",
                 )
+        if 0 < (ahead := times > today() + 1).sum() < len(usual):
+            message = (
+                f"{counted(ahead.sum(), 'row')} dated after today, such as "
+                f"{clock.text(times[ahead][0])}. If that is a slip, it lengthens the life."
+            )
+            notes.append(Note("order", f"The table has {message}", row=int(table.rows[ahead][0])))
     heads = block_heads(np.isfinite(times), times)
-    if heads is None or not any(names_points(table, other) for other in table.kinds):
-        return times, clock, []
+    if heads is None or not any(names_points(table, c) or is_headed_point(c) for c in table.kinds):
+        return times, clock, notes
     message = f"Points with no {quoted(column)} were taken to share that of the row above."
-    return times[heads], clock, [Note("assumed", message)]
+    return times[heads], clock, [*notes, Note("assumed", message)]
 
 
 def _stacked(
@@ -258,17 +277,23 @@ def _by_date(
 
 
 def _by_point(
-    table: Table, columns: list[str], naming: Naming, time: str, times: FloatArray, clock: Clock
+    table: Table,
+    columns: list[str],
+    naming: Naming,
+    time: str,
+    times: FloatArray,
+    clock: Clock,
+    notes: list[Note],
 ) -> Layout:
     labels = _distinct([spreads.point_label(column) for column in columns], columns)
     read = [ReadingColumn(c, time, point=p) for c, p in zip(columns, labels, strict=True)]
     note = Note("assumed", f"Took {listed(columns)} as points, each with its own readings.")
     times = np.tile(times, len(read))
-    return _stacked(table, "column per point", naming, read, times, clock, [note])
+    return _stacked(table, "column per point", naming, read, times, clock, [*notes, note])
 
 
 def _by_asset(
-    table: Table, columns: list[str], time: str, times: FloatArray, clock: Clock
+    table: Table, columns: list[str], time: str, times: FloatArray, clock: Clock, notes: list[Note]
 ) -> Layout:
     unread = [c for c, kind in table.kinds.items() if kind == "empty" and c not in (time, *columns)]
     columns = columns + [c for c in unread if not words.holds(c, words.REMARK)]
@@ -277,7 +302,7 @@ def _by_asset(
     note = Note("assumed", f"Took each of {listed(columns, most=4)} as an asset.")
     read, rows = [ReadingColumn(column, time) for column in columns], len(times)
     unnamed, times = Naming(np.zeros(rows, np.int64), []), np.tile(times, len(read))
-    layout = _stacked(table, "column per asset", unnamed, read, times, clock, [note])
+    layout = _stacked(table, "column per asset", unnamed, read, times, clock, [*notes, note])
     return replace(layout, naming=Naming(np.repeat(codes, rows), names))
 
 

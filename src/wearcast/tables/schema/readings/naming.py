@@ -1,5 +1,6 @@
 """Which asset each row belongs to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,9 +18,13 @@ from wearcast.tables.schema.readings.identifiers import (
     headed_as_names,
     innermost,
     repeats_in_time,
+    share_overlapping,
 )
 from wearcast.tables.schema.roles import extremes, share_varying
 from wearcast.tables.table import Table
+
+_SEPARATORS = re.compile(r"[\s_-]")
+_DITTO = frozenset(('"', "''", "〃", "”", "ditto", "Ditto", "do.", "dto.", "idem", "同上"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +202,13 @@ def block_heads(filled: BoolArray, cells: np.ndarray) -> IntArray | None:
 
 def _by_column(table: Table, column: str) -> Naming:
     codes, names = table.labels(column, "asset")
-    if (heads := block_heads(codes >= 0, codes)) is None:
+    heads = block_heads(codes >= 0, codes)
+    if dittos := [at for at, name in enumerate(names) if name in _DITTO]:
+        own = ~np.isin(codes, dittos)
+        codes = np.where(own, codes - np.searchsorted(dittos, codes), -1)
+        names = [name for name in names if name not in _DITTO]
+        heads = np.maximum.accumulate(np.where(own, np.arange(len(own)), 0))
+    if heads is None:
         return Naming(codes, names, (column,))
     message = f"Rows with no {quoted(column)} were taken to belong to the one above."
     note = Note("assumed", message, row=int(table.rows[codes.argmin()]))
@@ -205,13 +216,14 @@ def _by_column(table: Table, column: str) -> Naming:
 
 
 def _one_spelling(naming: Naming, times: FloatArray) -> Naming:
-    """p-101 is P-101, unless both were measured at one time."""
-    if len({str(name).casefold() for name in naming.names}) == len(naming.names):
+    """p-101 and P 101 are P-101, unless both were measured at one time."""
+    squeezed = _SEPARATORS.sub("", "\0".join(map(str, naming.names)).casefold()).split("\0")
+    if len(set(squeezed)) == len(naming.names):
         return naming
     alike = defaultdict(list)
     for code, name in enumerate(naming.names):
         if isinstance(name, str):
-            alike[name.casefold()].append(code)
+            alike[name if name.isdigit() else name_key(name)].append(code)
     clashes = [codes for codes in alike.values() if len(codes) > 1]
     if not clashes:
         return naming
@@ -237,7 +249,11 @@ def _within(table: Table, naming: Naming, parent: str, times: FloatArray) -> Nam
         return naming
     known = (naming.codes >= 0) & (places >= 0)
     visits = pd.DataFrame({"asset": naming.codes, "time": times, "place": places})[known].dropna()
-    if varying <= 0.5 and not visits.drop_duplicates().duplicated(["asset", "time"]).any():
+    together = visits.drop_duplicates().duplicated(["asset", "time"]).any()
+    # A lone row under another line is a slip. Two records that run side by side are two assets.
+    records = visits[visits.duplicated(["asset", "place"], keep=False)]
+    columns = (records[name].to_numpy() for name in ("asset", "place", "time"))
+    if varying <= 0.5 and not together and not share_overlapping(*columns):
         return naming
     codes, own, outer = combined(naming.codes, places)
     order = np.lexsort((own, outer))

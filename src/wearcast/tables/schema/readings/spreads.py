@@ -11,6 +11,7 @@ import pandas as pd
 from wearcast.core.measures.units import quantity_of, same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import cell_kind
+from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.schema.roles import is_side, time_columns, value_columns
 from wearcast.tables.table import Table
 from wearcast.tables.units import split_unit
@@ -44,6 +45,8 @@ def survey_columns(table: Table, besides: Collection[str | None]) -> list[Readin
         if column not in besides and any(map(str.isdigit, column)):
             label, point = _without_side(split_unit(re.sub(r" \(column [A-Z]+\)$", "", column))[0])
             label = _AROUND_A_TIME.sub("", label).strip()
+            if re.fullmatch(r"q[1-4]\W?\d{4}|\d{4}\W?q[1-4]", label, re.IGNORECASE):
+                label = time_in_title(label) or label
             bare = kind != "dates" and re.fullmatch(r"(19|20)\d\d", label)
             if cell_kind(label) == "dates" or bare or cell_kind(column) == "numbers":
                 headed[column] = label, point

@@ -1,5 +1,6 @@
 """Which columns hold the readings, when the user has not said."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -22,11 +23,17 @@ from wearcast.tables.schema.roles import (
     value_columns,
 )
 from wearcast.tables.table import Table
+from wearcast.tables.units import split_unit
 
 _MEASURE = words.READING + words.WEAR
 _EXPLAINED = (
     LIMITS + words.COVARIATE + words.NOMINAL + words.DERIVED + words.STATISTIC + words.PREVIOUS
 ) + ("last", "loss", "lost", "change", "difference", "error", "uncertainty", "offset", "id")
+_EXPLAINED += (*words.ALARM, *words.LOW, *words.HIGH, *words.TARGET, *words.AGE, "action", "next")
+_EXPLAINED += ("predicted", "projected", "forecast", "expected", "estimated", "ca", "margin")
+_EXPLAINED += ("flag", "excess", "available", "spare", "over")
+_EXPLAINED += ("coating", "paint", "insulation", "lining", "cladding", "smoothed", "fit", "true")
+_OF_READINGS = words.READING + words.WALL + ("latest", "retest", "recheck", "repeat", "ut", "复测")
 
 
 def candidates(
@@ -70,11 +77,17 @@ def chosen_values(
         or any(share_varying(table, c, codes) for c in points)
         or named(points, _MEASURE)
     ):
-        return points + _beyond(table, points, [c for c in likely + least if c not in points])
+        return points + _beyond(
+            table, points, [c for c in likely + least if c not in points], codes
+        )
     likely = likely + least
     found = named(likely, _MEASURE, ("mm", "mils", "inches")) or likely
     if len({spreads.without_repeat_mark(column) for column in found}) > 1:
         found = [column for column in found if share_varying(table, column, codes) > 0] or found
+    if any(words.holds(column, words.LOWER_LIMIT) for column in table.kinds):
+        # A wall falls to its required thickness, and a "Loss" beside it is worked out from it.
+        walls = [c for c in found if words.holds(c, words.WALL)]
+        found = [c for c in found if not walls or not words.holds(c, words.LOST)] or found
     if len(found) == 1:
         found += [c for c in likely if c != found[0] and _is_rival(table, c, found[0], codes)]
     each = "a point" if naming else "an asset"
@@ -108,19 +121,55 @@ def _is_aside(table: Table, column: str) -> bool:
     return names_points(table, column) and not is_side(spreads.point_label(column))
 
 
-def _beyond(table: Table, points: list[str], others: list[str]) -> list[str]:
+def _beyond(table: Table, points: list[str], others: list[str], codes: IntArray) -> list[str]:
     """Columns of readings beside the points that are no summary of them, and so are points too."""
     cells = np.array([table.numbers(column, "value") for column in points])
     least, greatest = np.fmin.reduce(cells), np.fmax.reduce(cells)
     slack = 0.005 * np.abs(greatest)  # A summary may be rounded.
     found = []
     for column in others:
-        if words.holds(column, words.READING + words.WALL + ("min", "lowest")):
-            own = pd.to_numeric(table.frame[column], errors="coerce").to_numpy(float)
-            inside = (own >= least - slack) & (own <= greatest + slack)
-            if not inside[np.isfinite(own)].all() and spreads.are_alike(table, [column, *points]):
-                found.append(column)
+        own = pd.to_numeric(table.frame[column], errors="coerce").to_numpy(float)
+        inside = (own >= least - slack) & (own <= greatest + slack)
+        if inside[np.isfinite(own)].all() or not spreads.are_alike(table, [column, *points]):
+            continue
+        headed = words.holds(column, words.READING + words.WALL + ("min", "lowest"))
+        if headed or (
+            looks_like_readings(table, column, own, least, codes)
+            and _is_between(table, column, points)
+        ):
+            found.append(column)
     return [c for c in found if not words.holds(c, ("min",)) or words.holds(c, words.MEASURED)]
+
+
+def _is_between(table: Table, column: str, points: list[str]) -> bool:
+    """Whether a column adjoins the points, and is headed with a unit only as they are."""
+    order = list(table.kinds)
+    beside = min(abs(order.index(column) - order.index(point)) for point in points) <= 2
+    return beside and table.units.get(column) == table.units.get(points[0])
+
+
+def looks_like_readings(
+    table: Table, column: str, own: FloatArray, readings: FloatArray, codes: IntArray
+) -> bool:
+    """Whether a column keeps close to the readings beside it, for no reason that its header gives.
+
+    One that stays the same from one of an asset's rows to the next is a design figure instead.
+    """
+    filled = np.isfinite(own) & (codes >= 0)
+    if words.holds(column, _EXPLAINED) or not filled.any():
+        return False
+    if np.bincount(codes[filled]).max() > 1 and not share_varying(table, column, codes):
+        return False
+    if is_headed_as_readings(column):
+        return True
+    shares = pd.Series(own / np.where(readings == 0, np.nan, readings)).dropna()
+    measured = column in table.units or (own[filled] % 1).any()
+    return bool(measured and (shares.empty or shares.between(0.7, 1.4).mean() >= 0.5))
+
+
+def is_headed_as_readings(column: str, also: words.Words = ()) -> bool:
+    """Whether a header says nothing but "Reading", "2023 retest" or the like."""
+    return words.is_only(re.sub(r"\d", "", split_unit(column)[0]), _OF_READINGS + also)
 
 
 def _is_rival(table: Table, column: str, value: str, codes: IntArray) -> bool:
