@@ -8,9 +8,9 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
+from wearcast.core.measures.units import convert, quantity_of
 from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE
-from wearcast.core.units import convert, quantity_of
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.schema.readings.identifiers import share_overlapping
