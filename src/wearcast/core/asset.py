@@ -15,13 +15,22 @@ class Signal:
     """Finite readings, sorted by time and then by value. Repeated times are replicates.
 
     `rows` says where each reading stands in its source, as a spreadsheet numbers it. `Signal.of`
-    sorts and checks its input. The constructor does neither, since it is called in inner loops.
+    sorts its input and drops blanks. The constructor refuses blanks and times out of order.
     """
 
     time: FloatArray
     value: FloatArray
     rows: IntArray
     unit: str = ""
+
+    def __post_init__(self) -> None:
+        time, value = self.time, self.value
+        if time.ndim != 1 or not time.shape == value.shape == self.rows.shape:
+            raise InputError("A signal needs one value and one row for each time.")
+        if np.count_nonzero(np.isfinite(time) & np.isfinite(value)) < len(time):
+            raise InputError("A signal's times and values must be finite. Use Signal.of.")
+        if np.count_nonzero(time[1:] < time[:-1]):
+            raise InputError("A signal's times must be in order. Use Signal.of.")
 
     @classmethod
     def of(cls, time: object, value: object, unit: str = "") -> "Signal":
@@ -41,7 +50,11 @@ class Signal:
         return float(self.time[-1] - self.time[0]) if len(self) else 0.0
 
     def select(self, which: slice | BoolArray | IntArray) -> "Signal":
-        return Signal(self.time[which], self.value[which], self.rows[which], self.unit)
+        """Some of the readings. Inner loops call this, so they are not checked a second time."""
+        part = object.__new__(Signal)
+        time, value, rows = self.time[which], self.value[which], self.rows[which]
+        vars(part).update(time=time, value=value, rows=rows, unit=self.unit)
+        return part
 
     def until(self, time: float) -> "Signal":
         return self.select(slice(int(self.time.searchsorted(time, "right"))))
@@ -98,7 +111,7 @@ class Asset:
 
     @property
     def age(self) -> float:
-        """At the last reading."""
+        """The age at the last reading."""
         return float(self.signal.time[-1]) - self.born
 
     def until(self, time: float, *, known_drivers: bool = False) -> "Asset":
