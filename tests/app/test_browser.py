@@ -143,10 +143,10 @@ def test_an_untidy_workbook_becomes_a_report_on_a_phone(page):
 
 def test_text_among_numbers_is_answered_on_the_page(page, walls):
     choose(page, file(walls().replace("9.49", "ND")))
-    asking = page.locator(".field", has=page.get_by_role("alert"))
-    expect(asking).to_contain_text("ND")
-    expect(asking).not_to_contain_text(re.compile("`|--"))
-    asking.get_by_role("checkbox").check()
+    question = page.locator(".field", has=page.get_by_role("alert"))
+    expect(question).to_contain_text("ND")
+    expect(question).not_to_contain_text(re.compile("`|--"))
+    question.get_by_role("checkbox").check()
     settled(page)
     run(page)
     assert any("ND" in note["message"] for note in results(page)["notes"])

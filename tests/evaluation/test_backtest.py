@@ -66,10 +66,14 @@ def test_readings_after_an_origin_change_nothing_in_its_forecasts(change):
     )
 
 
-def test_a_forecast_is_the_one_that_assess_would_have_made():
-    forecasts = run(above=0.8, origins=[52], method="auto").forecasts
-    then = wearcast.assess(TABLE, **COLUMNS, above=0.8, as_of=52)
-    np.testing.assert_allclose(forecasts[["low", "median", "high"]], then.predict(forecasts))
+# A backtest takes the network's quantiles from its samples, where `predict` reads them directly.
+@pytest.mark.parametrize(("method", "tolerance"), [("kalman", 1e-7), ("auto", 5e-3)])
+def test_a_forecast_is_the_one_that_assess_would_have_made(method, tolerance):
+    forecasts = run(above=0.8, origins=[52], method=method).forecasts
+    then = wearcast.assess(TABLE, **COLUMNS, above=0.8, as_of=52, method=method)
+    np.testing.assert_allclose(
+        forecasts[["low", "median", "high"]], then.predict(forecasts), tolerance
+    )
 
 
 def test_leaving_out_cuts_one_asset_and_shows_the_others_whole():
@@ -102,7 +106,7 @@ def test_methods_are_compared_on_the_same_forecasts():
     assert run(methods=[Drift(), Drift()]).table["method"].tolist() == ["Drift", "Drift 2"]
 
 
-def test_wild_readings_and_later_lives_are_listed_but_not_scored():
+def test_outliers_and_later_lives_are_listed_but_not_scored():
     table = TABLE[TABLE["asset"] == "A001"].copy()
     table["value"] = table["value"].mask(table.index == 12, -999) - (table.index > 16)
     forecasts = run(table, method="drift", origins=[50], above=5).forecasts

@@ -94,7 +94,7 @@ def test_bands_hold_with_and_without_a_plan(known):
             samples = forecaster.forecast(seen, grid, DRAWS).readings(ahead, DRAWS)
             low, high = np.quantile(samples, [0.05, 0.95], axis=1)
             held += list((low <= later.value) & (later.value <= high))
-    assert np.mean(held) >= 0.83
+    assert 0.83 <= np.mean(held) <= 0.97
 
 
 def test_unknown_conditions_widen_the_band(fleet, learnt):

@@ -9,7 +9,7 @@ from wearcast.kalman import laws
 from wearcast.kalman.filter import sweep, track
 
 LAWS = [laws.Linear(), laws.Power(0.4), laws.Asymptotic(0.3), laws.Exponential(0.5)]
-WANDERS = [(0.0, 0.0), (3.0, 0.0), (0.0, 40.0), (0.5, 7.0), (1e3, 1e3)]
+PROCESS_NOISES = [(0.0, 0.0), (3.0, 0.0), (0.0, 40.0), (0.5, 7.0), (1e3, 1e3)]
 
 
 def record(count=12, seed=0):
@@ -36,11 +36,11 @@ def condition(design, covariance, value, used):
     """Universal kriging of every state on the readings `used`."""
     seen = 2 * used
     inverse = np.linalg.inv(covariance[np.ix_(seen, seen)] + np.eye(len(used)))
-    doubt = np.linalg.inv(design[seen].T @ inverse @ design[seen])
+    uncertainty = np.linalg.inv(design[seen].T @ inverse @ design[seen])
     gain = covariance[:, seen] @ inverse
     left = design - gain @ design[seen]
-    mean = gain @ value[used] + left @ doubt @ design[seen].T @ inverse @ value[used]
-    return mean, covariance - gain @ covariance[seen] + left @ doubt @ left.T
+    mean = gain @ value[used] + left @ uncertainty @ design[seen].T @ inverse @ value[used]
+    return mean, covariance - gain @ covariance[seen] + left @ uncertainty @ left.T
 
 
 def assert_state(states, i, mean, covariance):
@@ -52,7 +52,7 @@ def assert_state(states, i, mean, covariance):
 
 
 @pytest.mark.parametrize("law", LAWS, ids=lambda law: type(law).__name__)
-@pytest.mark.parametrize(("level", "rate"), WANDERS)
+@pytest.mark.parametrize(("level", "rate"), PROCESS_NOISES)
 @pytest.mark.parametrize("skipped", [[], [0, 4, 11]])
 def test_smoother_and_filter_match_the_dense_gaussian(law, level, rate, skipped):
     time, value = record()
@@ -74,10 +74,10 @@ def test_sweep_matches_the_dense_gaussian(count):
     steps = np.diff(time)
     moves = np.column_stack([np.diff(law.shape(time)) for law in LAWS])
     level_time = np.abs(moves) + steps[:, None]
-    ends = sweep(value, moves, level_time, steps, *np.array(WANDERS).T.copy())
+    ends = sweep(value, moves, level_time, steps, *np.array(PROCESS_NOISES).T.copy())
     for v, k in np.ndindex(ends.squares.shape):
         end = type(ends)(*(field[v, k] for field in ends))
-        level, rate = WANDERS[v]
+        level, rate = PROCESS_NOISES[v]
         design, covariance = dense(moves[:, k], level * level_time[:, k], rate * steps)
         # Differences from the first reading are free of the first level.
         contrast = np.eye(count)[1:] - np.eye(count)[0]
@@ -88,13 +88,13 @@ def test_sweep_matches_the_dense_gaussian(count):
             [sums[0, 0], sums[0, 1], sums[1, 1]], rel=1e-6
         )
         assert end.log_determinant == pytest.approx(np.linalg.slogdet(spread)[1])
-        mean, doubt = condition(design, covariance, value, np.arange(count))
+        mean, uncertainty = condition(design, covariance, value, np.arange(count))
         first, gains = end.cross / end.information, np.array([end.level_gain, end.size_gain])
         assert [end.level, end.size] + first * gains == pytest.approx(mean[-2:], rel=1e-6)
         lean = np.array([1, end.size_on_level])
         ours = end.level_variance * np.outer(lean, lean) + np.outer(gains, gains) / end.information
         ours[1, 1] += end.size_variance
-        np.testing.assert_allclose(ours, doubt[-2:, -2:], rtol=1e-5)
+        np.testing.assert_allclose(ours, uncertainty[-2:, -2:], rtol=1e-5)
 
 
 @pytest.mark.parametrize("tick", [1e-9, 365.25 * 86_400, 1e16])

@@ -79,6 +79,7 @@ def test_two_or_three_rows_give_wide_error_bars(estimator, rows):
     x, y = np.arange(4.0)[:, None], np.array([1.0, 2.2, 2.8, 4.0])
     mean, std = estimator.fit(x[:rows], y[:rows]).predict(x, return_std=True)
     assert np.all(np.abs(mean - y) < 3 * std)
+    assert std[:rows].max() < 2 * np.ptp(y)
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e9, 0), (1, 1e6), (-1, 0)])
@@ -115,6 +116,7 @@ def test_rounded_replicates_all_count():
 def test_very_wide_or_narrow_kernels_know_that_they_know_little(gamma):
     mean, std = fitted(gamma=gamma).predict(NEW, return_std=True)
     assert np.mean(np.abs(mean - TRUTH) < 3 * std) > 0.97
+    assert np.median(std) < 10 * TRUTH.std()
 
 
 def test_float32_lists_and_an_integer_gamma():
@@ -153,19 +155,19 @@ def test_each_target_column_is_its_own_model():
 @pytest.mark.parametrize("row", [0, 33, 79])
 @pytest.mark.parametrize("error", [3.0, -1e6])
 @pytest.mark.parametrize("estimator", [RVR(gamma=1 / 9), RVRCV("rbf")], ids=repr)
-def test_a_wild_target_is_named_and_resisted(estimator, row, error):
+def test_an_outlying_target_is_named_and_resisted(estimator, row, error):
     with pytest.warns(WildTargetWarning, match=f"row {row} "):
         estimator.fit(X, Y + error * (np.arange(80) == row))
     assert list(estimator.outliers_) == [row]
     assert rmse(estimator) < 0.06
 
 
-def test_a_wild_target_can_be_kept():
+def test_an_outlying_target_can_be_kept():
     assert rmse(fitted(y=Y + 100 * (np.arange(80) == 33), robust=False)) > 1
 
 
 @pytest.mark.parametrize("shape", [np.sign, lambda x: np.exp(-4 * x**2), np.exp, np.abs])
-def test_steps_peaks_and_runaways_are_not_wild(shape):
+def test_steps_peaks_and_runaways_are_not_outliers(shape):
     y = shape(X[:, 0]) + np.random.default_rng(0).normal(0, 0.01, 80)
     assert len(RVR().fit(X, y).outliers_) == 0
 

@@ -15,7 +15,7 @@ def test_a_thinning_wall_stays_within_the_error_bars(rows, gamma):
     wall = 12 - 0.2 * years[:, 0] + np.random.default_rng(0).normal(0, 0.05, rows)
     mean, std = RVR(gamma=gamma).fit(years, wall).predict([[5], [20]], return_std=True)
     assert np.all(np.abs(mean - [11, 8]) < 2.5 * std)
-    assert std[0] < 0.3
+    assert std[0] < 0.3 and std[1] < 4 * np.ptp(wall)
 
 
 def test_far_from_sinc_the_spread_exceeds_the_targets_own():

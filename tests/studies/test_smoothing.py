@@ -38,7 +38,7 @@ def test_power_laws_are_recovered_with_honest_bands():
     exponents = result.parameters.query("parameter == 'n'").set_index("asset")
     planted = data.groupby("coupon").n.first()[exponents.index]
     assert len(exponents) > 90
-    assert planted.between(exponents.low, exponents.high).mean() > 0.85
+    assert 0.85 < planted.between(exponents.low, exponents.high).mean() < 0.97
     assert (result.summary.process_variance > 0).all()
 
 

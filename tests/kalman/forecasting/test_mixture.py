@@ -27,8 +27,10 @@ def dense_covariance(shape, ratio):
     clock = TIME - 0.2 * np.exp(-TIME / 0.1)
     after = np.tri(len(TIME), len(moves), -1)
     own = level * (np.abs(moves) + np.diff(clock)) / 2 + rate * np.diff(TIME) * moves**2 / 12
-    lever = after * (shape[:, None] - shape[1:] + moves / 2)
-    return np.eye(len(TIME)) + after * own @ after.T + lever * rate * np.diff(TIME) @ lever.T
+    regressor = after * (shape[:, None] - shape[1:] + moves / 2)
+    return (
+        np.eye(len(TIME)) + after * own @ after.T + regressor * rate * np.diff(TIME) @ regressor.T
+    )
 
 
 def test_weights_match_a_dense_gaussian_integrated_over_the_noise():

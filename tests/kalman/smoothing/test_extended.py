@@ -45,7 +45,7 @@ def test_a_state_equation_is_seen_through_a_measurement_function():
         measure=lambda state, t: np.log(state[0]),
     )
     law = smooth(TIME, np.log(np.sqrt(3 * TIME)) + 0.02 * NOISE, model).law
-    assert law.parameters["k"].low < 3 < law.parameters["k"].high < 3.5
+    assert 2.5 < law.parameters["k"].low < 3 < law.parameters["k"].high < 3.5
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e9])
