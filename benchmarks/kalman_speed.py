@@ -25,7 +25,7 @@ import wearcast
 from wearcast.kalman.filter import track
 from wearcast.simulate.coupons import coupons
 
-LEVEL_WANDER, RATE_WANDER = 0.1, 0.001
+LEVEL_PROCESS, RATE_PROCESS = 0.1, 0.001
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -39,7 +39,7 @@ def peer(value: np.ndarray) -> KalmanSmoother:
     model.bind(value)
     model["design"], model["obs_cov"] = [[1.0, 0.0]], [[1.0]]
     model["transition"], model["selection"] = [[1.0, 1.0], [0.0, 1.0]], np.eye(2)
-    model["state_cov"] = np.diag([LEVEL_WANDER, 0]) + RATE_WANDER / np.array([[3, 2], [2, 1]])
+    model["state_cov"] = np.diag([LEVEL_PROCESS, 0]) + RATE_PROCESS / np.array([[3, 2], [2, 1]])
     model.smoother_output = SMOOTHER_STATE | SMOOTHER_STATE_COV
     return model
 
@@ -50,7 +50,7 @@ def passes() -> pd.DataFrame:
         value = np.arange(count) ** 0.7 + np.random.default_rng(0).normal(size=count)
         steps, model = np.ones(count - 1), peer(value)
         smoother = partial(
-            track, value, np.ones(count), steps, LEVEL_WANDER * steps, RATE_WANDER * steps
+            track, value, np.ones(count), steps, LEVEL_PROCESS * steps, RATE_PROCESS * steps
         )
         forward = partial(smoother, forward=True)
         for name, ours, theirs, level in (
@@ -67,13 +67,13 @@ def passes() -> pd.DataFrame:
 def whole() -> pd.DataFrame:
     rows = []
     wearcast.smooth([1, 2, 3, 4], [1, 3, 4, 6])
-    for count, readings, wander in (
+    for count, readings, process_noise in (
         (300, 30, 0),
         (300, 30, 0.05),
         (1, 10**5, 0.05),
         (1, 10**6, 0.05),
     ):
-        data = coupons(count, readings, wander=wander)
+        data = coupons(count, readings, process_noise=process_noise)
         columns = {"asset": data.coupon} if count > 1 else {}
         work = partial(wearcast.smooth, data.hours, data.mass_gain, **columns)
         began = time.process_time()
@@ -88,11 +88,11 @@ def whole() -> pd.DataFrame:
         errors = table[["estimate", "reading"]].sub(data.truth, axis=0).div(size, axis=0)
         ours, raw = (errors**2).mean() ** 0.5
         holds = data.truth.between(table.low, table.high).mean()
-        rows.append((count, readings, wander, took, peak, ours / raw, holds))
+        rows.append((count, readings, process_noise, took, peak, ours / raw, holds))
     columns = [
         "assets",
         "readings",
-        "wander",
+        "process_noise",
         "seconds",
         "peak MB",
         "error / raw",

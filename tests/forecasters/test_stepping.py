@@ -76,7 +76,7 @@ def test_rvr_on_changes_leaves_the_range_it_has_seen():
 
 def test_rvr_bands_hold_on_noisy_power_laws():
     held = []
-    for _, rows in coupons(60, wander=0.1).groupby("coupon"):
+    for _, rows in coupons(60, process_noise=0.1).groupby("coupon"):
         seen, later = rows[:20], rows[20:]
         found = forecast(Lagged(), seen.hours, seen.mass_gain, 120)
         readings = found.readings(later.hours.to_numpy() - 240, DRAWS)
@@ -157,13 +157,13 @@ def test_correcting_moves_the_middle_and_keeps_the_spread():
     np.testing.assert_allclose(corrected.paths.std(axis=1), raw.paths.std(axis=1), atol=1e-9)
 
 
-def test_sisters_are_corrected_before_they_teach():
+def test_sisters_are_corrected_before_training():
     @dataclass(frozen=True)
-    class Pupil:
+    class Recorder:
         scatter: float = 0.0
 
         def learn(self, sisters):
-            return Pupil(np.std(sisters[0].signal.value - TIME))
+            return Recorder(np.std(sisters[0].signal.value - TIME))
 
-    learnt = Corrected(Pupil()).learn([Asset("a", Signal.of(TIME, TIME + NOISE))])
-    assert learnt.taught.scatter < 0.6 * learnt.forecaster.scatter
+    learnt = Corrected(Recorder()).learn([Asset("a", Signal.of(TIME, TIME + NOISE))])
+    assert learnt.trained.scatter < 0.6 * learnt.forecaster.scatter

@@ -28,7 +28,7 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 def main() -> int:
     """Run the command in `sys.argv`, and return the exit code."""
-    # Imports make many objects and little garbage. Sweeping them less, and not at exit, is faster.
+    # Imports make many objects and little garbage, so collect less often, and not at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 from wearcast.core.progress import Progress, silent
 
-_PATIENCE = 1.0  # Seconds of work before a bar is worth drawing.
+_PATIENCE = 1.0  # Seconds of work before a progress bar is drawn.
 
 
 def remark(message: str) -> None:
-    """Messages quote users' text, so whatever could steer a terminal is spelt out."""
+    """Print a message. It may quote users' text, so control characters are escaped."""
     from wearcast.report.escaping import plain
 
     print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 class Displayed:
     """Gives a result the short form of its report.
 
-    The report's code lies above every result's, so the package's `__init__` supplies `render`.
+    Results may not import the report's code, so the package's `__init__` supplies `render`.
     """
 
     render: ClassVar[Callable[[Any], str]]

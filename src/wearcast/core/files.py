@@ -18,7 +18,7 @@ def write_whole(
 ) -> None:
     """Write every file, or else leave every file as it was.
 
-    Each is first written beside its place. The old files are then moved aside, which is the step
+    Each is first written to a temporary file. The old files are then moved aside, which is the step
     that Windows refuses while one is open in Excel, and they come back if anything fails.
     """
     files = list(outputs.items() if isinstance(outputs, Mapping) else outputs)
@@ -72,7 +72,7 @@ def _refuse_loss(path: Path, outputs: list[Path], sources: list[Source]) -> None
 
 
 def _holds(path: Path, source: Source) -> bool:
-    """An input that came through a pipe or an open file has no path, and is known by its bytes."""
+    """Whether the file is this input. One that came through a pipe is known by its bytes."""
     if source.path is not None and source.path.is_file():
         return path.samefile(source.path)
     if not source.digest:

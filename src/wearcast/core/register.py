@@ -61,7 +61,7 @@ class Register:
         return [self.assets[at] for at in self.places(name)]
 
     def places(self, name: object) -> list[int]:
-        """Where in `assets` those of `points_of` stand. An exact spelling beats a loose one."""
+        """The indices in `assets` of what `points_of` gives. An exact spelling comes first."""
         return self._index.get(f"={name}") or self._index.get(name_key(name), [])
 
     @cached_property

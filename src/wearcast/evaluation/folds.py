@@ -17,7 +17,7 @@ from wearcast.screening.history import History
 Fold = dict[Hashable, float]
 
 _FIRST, _LAST = 0.4, 0.85  # The shares of the readings seen at the first and the last origin.
-_SEEN = 0.7  # And at the one origin of the holdout fold.
+_SEEN = 0.7  # The share seen at the one origin of the holdout fold.
 FEWEST_TIMES = 3  # Two to forecast from, and one to check.
 _PARTS = 10  # More assets than this are left out a tenth at a time.
 _MOST_ORIGINS = 1000
@@ -93,7 +93,7 @@ def _rolling(register: Register, origins: int | FloatArray) -> tuple[list[Fold],
 
 
 def _leave_out(register: Register, origins: int | FloatArray) -> tuple[list[Fold], str]:
-    # Dealing in the order of the groups leaves each asset as many whole sisters as can be.
+    # Sorting by group spreads sisters over the parts, so that few are cut at the same time.
     assets = sorted(register.assets, key=lambda asset: str(asset.group))
     parts, folds = min(len(assets), _PARTS), list[Fold]()
     for part in range(parts):

@@ -41,7 +41,7 @@ class ScoreTables:
 def score(
     split: Split, *, rising: bool | None, horizon: float, band: FloatArray, alpha: float
 ) -> Scores | None:
-    """None if the forecaster has nothing to say."""
+    """The scores of one split, or None if the forecaster gives no forecast."""
     case, outcome, samples = split.case, split.outcome, split.readings()
     if samples is None:
         return None

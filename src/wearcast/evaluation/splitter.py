@@ -44,7 +44,7 @@ class Split:
         return history.operating(self.outcome.later.time - history.origin)
 
     def readings(self) -> FloatArray | None:
-        """Samples of the later readings, a row for each, or None if the forecaster is silent."""
+        """Samples of the later readings, a row for each, or None if there is no forecast."""
         forecast = self.case.forecast(self.outcome.later.time[-1])
         return None if forecast is None else forecast.readings(self.ahead, self.case.draws)
 
@@ -100,7 +100,7 @@ class Splitter:
 
 
 def _end(asset: Asset, life: Signal) -> float:
-    """Where straight lines between the readings nearest a limit first meet it, or else NaN."""
+    """When the readings, joined by straight lines, first meet a limit; NaN if they never do."""
     margin = margins(asset, life.value)
     if not (margin <= 0).any():
         return np.nan

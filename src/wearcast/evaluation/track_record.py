@@ -26,7 +26,7 @@ _MOST_ASSETS, _LARGE_GROUP, _MOST_READINGS, _MOST_SCORED = 200, 50, 200_000, 25
 class TrackRecord:
     """How many held-out readings fell inside the forecast interval.
 
-    `held` of the `readings` did, from so many `assets`, for intervals of probability `level`.
+    `held` of the `readings` did. They come from `assets` assets, and `level` is the target.
     `error` is the median's mean absolute error, and `line_error` that of a least-squares line.
     """
 
@@ -64,7 +64,7 @@ class TrackRecord:
 
 
 def track_record(register: Register, settings: Settings, workers: Workers) -> TrackRecord:
-    """Screening and learning start afresh on the shortened records."""
+    """Hold back the end of each record, and screen, learn and forecast from what is left."""
     assets = register.assets
     if settings.as_of is not None:
         assets = tuple(asset.until(settings.as_of) for asset in assets)

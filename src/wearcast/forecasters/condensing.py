@@ -37,7 +37,7 @@ def averaged(signal: Signal, most: int) -> tuple[FloatArray, FloatArray, float]:
     first = np.append(0, 1 + np.flatnonzero(fresh))
     count = np.diff(first, append=len(signal))
     time, value = (np.add.reduceat(one, first) / count for one in (since, change))
-    # The outer bins' means stand a little inside the record: carry them out to its ends.
+    # The outer bins' means lie a little inside the record, so extrapolate them to its ends.
     if len(time) > 1:
         for end, inner in ((0, min(3, len(time) - 1)), (-1, -min(4, len(time)))):
             slope = (value[end] - value[inner]) / (time[end] - time[inner])

@@ -1,7 +1,7 @@
 """Any forecaster, trained on corrected readings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,23 +16,20 @@ from wearcast.kalman.smoothing.specification import FEWEST_TIMES, ModelSpecifica
 
 @dataclass(frozen=True)
 class Corrected:
-    """The smoother sees only the asset that it is handed, so a backtest cannot look ahead.
+    """The smoothed readings give the forecast's median, and the raw readings give its spread.
 
-    Corrected readings look far less noisy than they are. So they place the forecast's middle, and
-    its spread is the one that the raw readings give. `trained` has learnt from corrected sisters.
+    Smoothed readings alone would give too narrow a band. The smoother sees only the asset that it
+    is handed, so a backtest cannot look ahead. `trained` has learnt from smoothed sisters.
     """
 
     forecaster: Forecaster
-    specification: ModelSpecification = field(default_factory=ModelSpecification)
     trained: Forecaster | None = None
 
     def learn(self, sisters: Sequence[Asset]) -> "Corrected":
         raw = self.forecaster.learn(sisters)
         if raw is self.forecaster:
             return self
-        return Corrected(
-            raw, self.specification, self.forecaster.learn([*map(self._corrected, sisters)])
-        )
+        return Corrected(raw, self.forecaster.learn([*map(self._corrected, sisters)]))
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         raw = self.forecaster.forecast(asset, ahead, draws)
@@ -47,6 +44,6 @@ class Corrected:
         time, value = asset.signal.time, asset.signal.value
         if count_times(time) < FEWEST_TIMES:
             return asset
-        fit = fitted(time, value, asset.start, self.specification)
+        fit = fitted(time, value, asset.start, ModelSpecification())
         level = fit.estimates(time, value, np.ones(len(time), bool)).level
         return replace(asset, signal=replace(asset.signal, value=level))

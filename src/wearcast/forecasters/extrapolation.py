@@ -1,4 +1,4 @@
-"""What a condition costs in certainty when it lies outside the range that was seen."""
+"""The extra uncertainty of a forecast under a condition outside the range that was seen."""
 
 import numpy as np
 
@@ -11,8 +11,10 @@ MOST_CLOCK_ERROR = 1.5
 
 
 def clock_error(value: FloatArray, low: FloatArray | float, high: FloatArray | float) -> FloatArray:
-    """The standard error of the logarithm of the rate: a half for each width of the range by
-    which the value lies outside it. A range with no width is measured by its size."""
+    """The standard error of the log rate: 0.5 times the value's distance outside the range.
+
+    The distance is in widths of the range, or relative to its value if it has no width.
+    """
     width = np.where(high > low, np.subtract(high, low), np.abs(high) + (high == 0))
     outside = np.nan_to_num(np.abs(value - np.clip(value, low, high))) / width
     return np.minimum(0.5 * outside, MOST_CLOCK_ERROR) * (outside > _NEAR)

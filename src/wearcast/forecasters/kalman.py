@@ -69,7 +69,7 @@ class Kalman:
         return Forecast(ahead, paths, noise, rate * units.rate, details)
 
     def _weighed(self, asset: Asset) -> tuple[Mixture, RecordUnits]:
-        """A young record is measured in its sisters' units, so that their laws fit it."""
+        """The posterior, and its units. A young record takes its sisters', so their laws fit it."""
         fleet, signal = self.fleet, asset.signal
         priors = catalogue.default_priors(len(signal), DEPARTING) if signal.span else ()
         if fleet is not None and _is_young(asset, fleet.typical, fleet.readings):
@@ -84,10 +84,10 @@ class Kalman:
 
 
 def _record_units(asset: Asset, place: float) -> RecordUnits:
-    """Two or three readings may agree by chance, and equal ones only show a coarse gauge.
+    """The record's length and the range of its values.
 
-    Their range is therefore taken as at least the gauge's step, and at least a small share of the
-    value or of the margin that is left.
+    A few readings may agree by chance or through rounding. So the range is taken as at least the
+    gauge's step, and at least a small share of the value or of the margin that is left.
     """
     value = asset.signal.value
     scale, size = float(value.max() - value.min()), abs(float(value[-1]))

@@ -32,7 +32,7 @@ _FEWEST = 10  # Fewer entries than this cannot both train a model and score it.
 class LagSearch:
     """The numbers of lags and the widths to choose from, and the rolling origins to score them on.
 
-    With `crossed`, each number of lags is scored at its own best width, and otherwise by a plane.
+    With `crossed`, each number of lags is scored at its own best width, and otherwise linearly.
     """
 
     lags: Sequence[int]
@@ -46,7 +46,7 @@ class LagSearch:
 
     @classmethod
     def quick(cls, entries: int) -> "LagSearch":
-        """As fine a search as so many entries can tell apart."""
+        """A coarser search, with fewer choices the fewer the `entries`."""
         widths = (1.0, 4.0, 16.0) if entries < 60 else (0.25, 0.5, 1.0, 2.0, 4.0, 16.0)
         return cls(range(1, min(max(entries // 7, 2), 8) + 1), widths, 2, crossed=False)
 
@@ -91,7 +91,7 @@ def embed(series: FloatArray, search: LagSearch) -> Embedding:
 
 
 def _linear_squares(rows: FloatArray, target: FloatArray, train: int) -> FloatArray:
-    """Held-out mean squares of planes, which the widest kernels come to, on 1, 2, ... lags."""
+    """Held-out mean squared errors of linear fits on 1, 2, ... lags. Wide kernels act alike."""
     rows, target = rows - rows[:train].mean(axis=0), target - target[:train].mean()
     gram = rows[:train].T @ rows[:train]
     gram += 1e-9 * (1 + gram[0, 0]) * np.eye(len(gram))
@@ -169,7 +169,7 @@ def _about_mean(changes: FloatArray, count: int, draws: Draws) -> FloatArray:
 def _recursive(
     found: Embedding, series: FloatArray, count: int, draws: Draws, margin: float
 ) -> FloatArray:
-    """The next entries. No mean strays past those seen by more than `margin` times their range."""
+    """The next entries. Each mean is kept within `margin` ranges of the entries seen."""
     model, posterior = found.model, found.model.posterior
     assert isinstance(model.kernel, Radial)
     tails = student(draws, int(posterior.dof))

@@ -1,19 +1,19 @@
 """Forecasters by name. Each is imported only when asked for."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 from wearcast.core.errors import InputError
 from wearcast.forecasters.protocol import Forecaster
 
 METHODS = {
-    "auto": "forecasters.learned.forecaster.Learned",
-    "kalman": "forecasters.kalman.Kalman",
-    "drivers": "forecasters.drivers.driven.DrivenOrPlain",
-    "drift": "forecasters.baselines.drift.Drift",
-    "rvr": "forecasters.lagged.Lagged",
-    "rvr_levels": "forecasters.lagged.as_published",
-    "arima": "forecasters.baselines.arima.Arima",
-    "forest": "forecasters.baselines.forest.Forest",
+    "auto": "forecasters.learned.forecaster:Learned",
+    "kalman": "forecasters.kalman:Kalman",
+    "drivers": "forecasters.drivers.driven:DrivenOrPlain",
+    "drift": "forecasters.baselines.drift:Drift",
+    "rvr": "forecasters.lagged:Lagged",
+    "rvr_levels": "forecasters.lagged:as_published",
+    "arima": "forecasters.baselines.arima:Arima",
+    "forest": "forecasters.baselines.forest:Forest",
 }
 _CORRECTED = "corrected_"
 
@@ -23,7 +23,7 @@ def forecaster_for(method: str | Forecaster, process: str | None = None) -> Fore
     if not isinstance(method, str):
         return method
     if method.lower().startswith(_CORRECTED):
-        corrected = import_module("wearcast.forecasters.corrected").Corrected
+        corrected = resolve_name("wearcast.forecasters.corrected:Corrected")
         return corrected(forecaster_for(method[len(_CORRECTED) :], process))
     if method.lower() not in METHODS:
         raise InputError(
@@ -31,6 +31,5 @@ def forecaster_for(method: str | Forecaster, process: str | None = None) -> Fore
             f"or one trained on corrected readings, such as {_CORRECTED}arima.",
             "method",
         )
-    module, _, name = METHODS[method.lower()].rpartition(".")
-    make = getattr(import_module(f"wearcast.{module}"), name)
+    make = resolve_name(f"wearcast.{METHODS[method.lower()]}")
     return make(process) if method.lower() == "auto" else make()

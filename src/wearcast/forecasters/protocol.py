@@ -12,11 +12,11 @@ from wearcast.core.numerics.draws import Draws
 class Forecaster(Protocol):
     """A frozen, picklable object that turns an asset into sample paths.
 
-    Assets arrive screened: one life each, in operating time, with wild readings set aside.
+    Assets arrive screened: one life each, in operating time, with outliers set aside.
     """
 
     def learn(self, sisters: Sequence[Asset]) -> "Forecaster":
-        """A forecaster that knows what these like assets teach; itself, if it learns nothing."""
+        """A forecaster trained on these like assets; itself, if it needs no training."""
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         """Paths at the times `ahead` of the last reading, or None if it has too little to go on.

@@ -1,4 +1,4 @@
-"""For forecasters that count in even steps: readings onto such steps, and paths back off them."""
+"""Resampling readings to even steps, for forecasters that need them, and their paths back again."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -9,13 +9,14 @@ from scipy.special import chdtri
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
 from wearcast.core.forecast import Forecast
+from wearcast.core.measures.gauge import bends
 from wearcast.core.numerics.draws import Draws
 
 _MOST_STEPS = 240
 _LEAST_REACH = 24
 _FADING = 3.0  # The recent rate weighs the last reading e^3 times as much as the first.
-_RATE_CHANGE = 0.5  # The share by which a rate typically changes over as long again as its record.
-_RUNNING_IN = 2.0  # First changes that are this many times the later ones are running in.
+_RATE_CHANGE = 0.5  # The typical relative change of a rate over one more record length.
+_RUNNING_IN = 2.0  # First changes this many times the later ones are taken as running in.
 _FEWEST_TO_CURVE = 6
 
 
@@ -102,7 +103,7 @@ class EvenSteps:
         return 2 * curve / steps * curve**2 / (curve**2 + 4 * variance + 1e-300)
 
     def _fitted(self, degree: int) -> tuple[FloatArray, float]:
-        """A polynomial in records since the last level, and the variance of its highest term."""
+        """A polynomial in time, counted in record lengths, and its last coefficient's variance."""
         time = np.linspace(-1, 0, len(self.value))
         weight = np.exp(_FADING * time / 2)
         design, target = (
@@ -139,18 +140,15 @@ class EvenSteps:
 
 
 def _hidden_noise(signal: Signal, step: float) -> float:
-    """Readings less than a step apart differ by all their noise, and paths by only a share of it.
+    """The noise that was lost by averaging readings less than a step apart.
 
-    Between one and two noise variances go missing, as the last level is a mean or one reading.
+    That is one to two noise variances, depending on whether the last level is a mean.
     """
     gaps = np.diff(signal.time)
     hidden = 3 * min(np.mean(1 - np.minimum(gaps / step, 1) ** 2), 0.5)
     if hidden < 0.15:
         return 0.0
-    changes, pairs = np.diff(signal.value), gaps[:-1] + gaps[1:]
-    share = np.divide(gaps[:-1], pairs, out=np.full(len(pairs), 0.5), where=pairs > 0)
-    misses = (1 - share) * changes[:-1] - share * changes[1:]  # from the neighbours' line
-    return float(np.sqrt(hidden * np.mean(misses**2 / (1 + share**2 + (1 - share) ** 2))))
+    return float(np.sqrt(hidden * np.mean(bends(signal.time, signal.value) ** 2)))
 
 
 def windows(series: FloatArray, lags: int) -> tuple[FloatArray, FloatArray]:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wearcast.core.arrays import evenly
 from wearcast.core.asset import Asset
 
-# A record is strange if its range is this many times the usual one, and as far out as the fleet's
-# own variety allows, in median deviations.
+# A record is left out if its range differs from the median one by over this factor, and also by
+# over this many median absolute deviations on a log scale.
 _STRANGE_FACTOR = 10.0
 _STRANGE_DEVIATIONS = 6.0
 
@@ -25,9 +26,7 @@ def training_records(sisters: Sequence[Asset], most: int) -> list[Asset]:
     first, last = np.array([(one.signal.value[0], one.signal.value[-1]) for one in usable]).T
     # Ages are rounded so that another unit of time gives the same order.
     order = np.lexsort((np.abs(last), np.abs(last - first), -np.round(ages / ages.max(), 9)))
-    if len(order) > most:
-        order = order[np.linspace(0, len(order) - 1, most).round().astype(int)]
-    usable = [usable[place] for place in order]
+    usable = [usable[place] for place in order[evenly(len(order), most)]]
     ranges = np.array([np.ptp(one.signal.value) for one in usable])
     if np.count_nonzero(ranges) < 3:
         return usable

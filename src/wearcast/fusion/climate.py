@@ -9,8 +9,8 @@ from wearcast.core.measures.clock import DAYS_PER_YEAR
 
 _FEWEST_CYCLES, _FEWEST_YEARS = 1.0, 0.75
 _FLUCTUATION_BINS = 24
-# No record shows changes slower than itself, yet real conditions have them. So its end weighs
-# e^3 times its start, and the mean walks on, gaining variance as the logarithm of time.
+# Real conditions also change more slowly than a record can show. So the record's end weighs e^3
+# times as much as its start, and the variance of the future mean grows as the logarithm of time.
 _RECENCY, _WALK = 3.0, 0.5
 
 
@@ -27,11 +27,11 @@ class Season:
         known = np.isfinite(values)
         filled = np.where(known, values, np.nansum(values, axis=0) / known.sum(axis=0).clip(1))
         frequencies = np.array([cycle_frequency(one, time[1] - time[0]) for one in filled.T])
-        if np.isclose(frequencies * DAYS_PER_YEAR, 1).any():  # Outdoors, all have some season.
+        if np.isclose(frequencies * DAYS_PER_YEAR, 1).any():  # One yearly cycle implies outdoors.
             frequencies[frequencies == 0] = 1 / DAYS_PER_YEAR
         waves = _waves(time[:, None] * frequencies) * known[..., None]
         waves[:, frequencies == 0, 1:] = 0
-        # The small ridge keeps a column that covers only part of a cycle from swinging wildly.
+        # The small ridge keeps a column that covers only part of a cycle from swinging too far.
         gram = np.einsum("tci,tcj->cij", waves, waves) + np.diag([1e-9, 0.5, 0.5])
         moments = np.einsum("tc,tci->ci", filled, waves)
         return cls(frequencies, np.linalg.solve(gram, moments[..., None])[..., 0])
@@ -54,7 +54,7 @@ def cycle_frequency(series: FloatArray, step: float) -> float:
         return 0.0
     candidates = np.maximum(cycles[power.argmax()] + np.linspace(-0.5, 0.5, 51), 0.1)
     found, gain = _best_cycle(centred, candidates)
-    # A slow swing that has not come round yet is no season, but it may outdo the year.
+    # If the best fit is under one whole cycle, and beats the yearly one, there is no season.
     options = [(0.0, 0.0), (gain - 4 * np.log(count), found * (found >= _FEWEST_CYCLES))]
     if _FEWEST_YEARS <= (years := count * step / DAYS_PER_YEAR) <= count / 3:
         yearly = _best_cycle(centred, np.array([years]))[1]
@@ -69,27 +69,30 @@ def _best_cycle(centred: FloatArray, candidates: FloatArray) -> tuple[float, flo
     across = waves.swapaxes(1, 2)
     misses = centred - (waves @ np.linalg.solve(across @ waves, across @ centred[:, None]))[..., 0]
     best = (misses**2).sum(axis=1).argmin()
-    return candidates[best], count * np.log(_surprise(centred) / _surprise(misses[best]))
+    return candidates[best], count * np.log(
+        _one_step_squares(centred) / _one_step_squares(misses[best])
+    )
 
 
 @dataclass(frozen=True)
 class Fluctuation:
     """A factor whose logarithm is an Ornstein-Uhlenbeck process.
 
-    `level` is the log of its recent mean. `last` is the estimate of its latest logarithm less that,
-    which explains the share `told` of the variance. All was estimated from a time `record` long.
+    `level` is the log of its recent mean. `last` estimates how far its latest logarithm lies from
+    that, and accounts for the share `explained` of the `variance`. `memory` is the correlation
+    time, and `record` the length of time that all this was estimated from.
     """
 
     level: float
     last: float
-    told: float
+    explained: float
     variance: float
     memory: float
     record: float
 
     @classmethod
     def of(cls, factors: FloatArray, step: float, fitted: int) -> "Fluctuation":
-        """From evenly spaced factors, left when so many parameters were `fitted`.
+        """From evenly spaced factors: the residuals of a season with `fitted` parameters.
 
         They are gathered in coarse bins, as slow changes matter the most.
         """
@@ -102,7 +105,7 @@ class Fluctuation:
         # A short record understates both the persistence (Kendall) and the variance.
         lag = np.clip(lag + (fitted + 4 * lag) / count, 0.1, np.exp(-1 / count))
         memory = -record / count / np.log(lag)
-        bin_length = -np.log(lag)  # In memories.
+        bin_length = -np.log(lag)  # In correlation times.
         unseen, smoothed = (_integral_variance(t) / t**2 for t in bin_length * np.array([count, 1]))
         link = (1 - lag) / bin_length  # The covariance of the last bin's mean with its end.
         variance = centred.var() / smoothed / max(1 - fitted * unseen, 0.3)
@@ -126,10 +129,10 @@ class Fluctuation:
         fading = -np.diff(np.exp(-t)) / length
         settled = np.diff(t) / length - fading
         both = -np.diff(np.diff(_integral_variance(np.abs(t[:, None] - t)), axis=0), axis=1) / 2
-        covariance = both / np.outer(length, length) - self.told * np.outer(fading, fading)
+        covariance = both / np.outer(length, length) - self.explained * np.outer(fading, fading)
         walked = _WALK * np.log1p((t[1:] + t[:-1]) / 2 * self.memory / self.record)
-        mean_doubt = min(2 * self.memory / self.record, 1) + np.minimum.outer(walked, walked)
-        covariance += np.outer(settled, settled) * mean_doubt
+        mean_variance = min(2 * self.memory / self.record, 1) + np.minimum.outer(walked, walked)
+        covariance += np.outer(settled, settled) * mean_variance
         covariance += 1e-6 * np.eye(len(length))
         root = np.sqrt(self.variance * share)[:, None] * np.linalg.cholesky(covariance)
         middle = share * (self.level * (fading + settled) + self.last * fading)
@@ -137,7 +140,7 @@ class Fluctuation:
 
 
 def _integral_variance(t: FloatArray) -> FloatArray:
-    """Of a unit Ornstein-Uhlenbeck process summed over t memories: 2 (t - 1 + exp(-t))."""
+    """The variance of a unit Ornstein-Uhlenbeck process summed over t correlation times."""
     return 2 * (t + np.expm1(-t))
 
 
@@ -150,6 +153,6 @@ def _lag_one(centred: FloatArray) -> float:
     return float(centred[1:] @ centred[:-1] / (centred @ centred or 1.0))
 
 
-def _surprise(centred: FloatArray) -> float:
+def _one_step_squares(centred: FloatArray) -> float:
     """The squared errors left when each value is predicted from the one before."""
     return float(np.sum((centred[1:] - _lag_one(centred) * centred[:-1]) ** 2)) + 1e-300

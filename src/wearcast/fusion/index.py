@@ -7,7 +7,7 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.fusion.weights import Solver
 
-_RIDGES = np.geomspace(1e-8, 1e2, 61)  # Against drivers of unit length.
+_RIDGES = np.geomspace(1e-8, 1e2, 61)  # The ridges to try, for drivers of unit length.
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,7 @@ def evidence(pairs: Pairs) -> float:
 
 
 def _ridge_for(size: FloatArray, seen: FloatArray, targets: FloatArray) -> float:
-    """The ridge with most evidence, for the mixture of targets that the drivers bear on most."""
+    """The ridge with most evidence, for the mixture of targets that the drivers explain best."""
     first = _RIDGES[_log_evidence(size, seen, len(targets)).argmax()]
     cross = (size / np.sqrt(size**2 + first))[:, None] * seen
     mixture = np.linalg.svd(cross, full_matrices=False)[2][:1].T

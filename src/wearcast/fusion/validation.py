@@ -80,7 +80,7 @@ def chance(candidates: Sequence[Pairs], seed: int) -> float:
 
 
 def flip_test(alternatives: Sequence[FloatArray], seed: int = 0) -> float:
-    """How often parts with random signs add up to as long a vector as they do as they stand.
+    """The p-value of the length of a sum of vectors, from flipping their signs at random.
 
     Each alternative has a row per independent part, and the longest sum among them counts.
     """
@@ -92,7 +92,7 @@ def flip_test(alternatives: Sequence[FloatArray], seed: int = 0) -> float:
 
 
 def whitened(columns: FloatArray) -> FloatArray:
-    """An orthogonal basis for columns of unit length, in which a weak direction fades."""
+    """An orthogonal basis for columns of unit length, with weak directions shrunk."""
     left, size, _ = np.linalg.svd(columns, full_matrices=False)
     return left * size / np.sqrt(size**2 + _TEST_RIDGE)
 

@@ -118,8 +118,8 @@ class PowerTail:
     size="plateau",
     ranges=(Range("tau", 0.03, 5.0, is_time=True),),
     auto="series",
-    # A gentle curve does not prove a plateau, which would promise an endless life. So the rate
-    # falls no further than by the cube of the fall that the record has shown.
+    # A gentle curve does not prove a plateau, which would promise an endless life. So if the rate
+    # fell to a share s over the record, a forecast keeps at least s^3 of the present rate.
     variants=Variants(
         [0.03, 0.2, 1.4, 4, 9, 13], [_TAUS], if_exact=2, least_rate=[np.exp(-3 / t) for t in _TAUS]
     ),

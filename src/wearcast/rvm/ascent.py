@@ -4,8 +4,8 @@ Each weight's prior is held as a ridge, alpha * noise variance, infinite for a c
 model. Sigma, S and Q are then free of the noise, which follows every step at no cost.
 
 Wide kernels help only in groups whose large weights nearly cancel, and a greedy climb never finds
-those. So the ascent first scouts: it adds columns under weak priors, as forward selection would.
-Then it climbs the evidence. Last, each column must pay a small price to stay, which removes
+those. So a first pass, `_scout`, adds columns under weak priors, as forward selection would.
+Then `_climb` maximises the evidence. Last, a small penalty on each column removes
 near-duplicates that merely share a weight.
 """
 
@@ -17,7 +17,7 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.numerics.compiled import compiled
 
 _SCOUT_RIDGE = 0.01  # share of the ridge that the evidence would give a strong new column
-_PATIENCE = 16  # columns scouted without gain, in case they open the way to one
+_PATIENCE = 16  # columns added without gain, in case later ones then give some
 _BREAKTHROUGH = 5.0  # the q^2 / s, over the threshold, that justifies them
 _MANY_ROWS = 1500
 _STRENGTH = 2.0  # the q^2 / s that a column needs to stay, where the evidence asks for 1

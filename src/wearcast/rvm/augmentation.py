@@ -1,4 +1,4 @@
-"""What a sparse model does not know, because it pruned the functions that would show it.
+"""The uncertainty that a sparse model misses, because it has pruned most basis functions.
 
 For each query we put back a basis function centred there (Rasmussen and Quiñonero-Candela,
 "Healing the Relevance Vector Machine through Augmentation"), and a slope for every input. The
@@ -87,7 +87,7 @@ class Augmentation:
 
 
 def _selection_variance(kernel: Kernel, posterior: Posterior) -> float:
-    """The noise that went unseen because vectors were picked, out of many, for fitting it.
+    """The noise variance that the fit understates, since its vectors were picked to fit it.
 
     With r = degrees of freedom before / after the fit, generalised cross-validation would scale
     the noise by r^2. For picked vectors r^3 gives the stated coverage on simulated problems.

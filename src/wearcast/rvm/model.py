@@ -39,7 +39,7 @@ class Model:
         return np.concatenate([self.posterior.predict(self.basis(rows[run])) for run in parts])
 
     def augmented_variance(self, rows: FloatArray) -> FloatArray:
-        """Of the true function, if the noise level is exact and the rows are independent."""
+        """The true function's variance, given an exact noise level and independent rows."""
         parts = []
         for run in runs(len(rows), len(self.training[0])):
             basis = self.basis(rows[run])
@@ -48,7 +48,7 @@ class Model:
         return np.concatenate(parts)
 
     def variance(self, rows: FloatArray) -> FloatArray:
-        """Of the true function, with every allowance. A reading adds the noise variance."""
+        """The true function's variance, with every allowance. A reading adds its noise."""
         variance = self.augmented_variance(rows)
         return variance + self._allowance(variance)
 
@@ -56,11 +56,11 @@ class Model:
         return np.sqrt(self.variance(rows) + self.posterior.noise_variance)
 
     def half_width(self, rows: FloatArray, level: float) -> FloatArray:
-        """Of the interval that holds a new reading with this probability, by Student's t."""
+        """Half the interval that holds a new reading with this probability, by Student's t."""
         return self._student((1 + level) / 2) * self.reading_std(rows) / self._few_rows_factor
 
     def covariance(self, rows: FloatArray) -> FloatArray:
-        """Of the true function at these rows jointly; its diagonal is `variance`."""
+        """The true function's covariance between these rows; its diagonal is `variance`."""
         basis, posterior = self.basis(rows), self.posterior
         slopes, rest = self._augmentation.uncertainty(rows, basis)
         loadings = np.hstack([(basis - posterior.centre) @ posterior.root.T, slopes])

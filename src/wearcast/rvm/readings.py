@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray, evenly
 from wearcast.rvm.kernels import Kernel
 from wearcast.rvm.model import Model, fit
 
@@ -48,8 +48,7 @@ class TrainingRows:
 
     def thinned(self, most: int) -> "TrainingRows":
         """At most this many, spread evenly over the targets."""
-        count = len(self.target)
-        return self.only(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+        return self.only(evenly(len(self.target), most))
 
     def only(self, kept: BoolArray | IntArray) -> "TrainingRows":
         parts = self.rows[kept], self.target[kept], self.weight[kept], self.place[kept]

@@ -1,7 +1,7 @@
 """Training among the rows' own kernel functions without forming the rows x rows matrix.
 
 A model keeps few vectors, so it is trained on a small pool of candidates. Each round keeps the
-vectors and swaps the rest of the pool for rows not yet tried, until a round no longer pays.
+vectors and swaps the rest of the pool for rows not yet tried, until a round gains too little.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,7 @@
 """Wider error bars for rows that come in time order.
 
 Neighbouring rows of a log share their errors, and later rows drift away from earlier ones. The
-model then knows less than it thinks. So it is refitted on the earlier rows and asked for the ones
+model's own variance is then too small. So it is refitted on the earlier rows and asked for the ones
 that follow, and the variance is scaled by what those forecasts needed.
 """
 

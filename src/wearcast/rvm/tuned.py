@@ -24,7 +24,7 @@ _CHOICES = {
     "search": ("auto", "line", "beetle"),
     "folds": ("shuffled", "blocked", "rolling"),
 }
-_MOST_ROWS = 2000  # that the beetle and the default search cross-validate on
+_MOST_ROWS = 2000  # The beetle and the default search cross-validate on at most this many.
 
 
 class RVRCV(Estimator):

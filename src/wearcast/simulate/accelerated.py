@@ -8,7 +8,8 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 
-# Wear against age for a unit's `bend`, which is near 1. A test at the top stress ends at age 1.
+# Wear against age. `bend`, near 1, is a unit's own factor on the law's shape parameter. A test at
+# the highest stress ends at age 1.
 SHAPES: dict[str, Callable[[FloatArray, FloatArray], FloatArray]] = {
     "linear": lambda age, bend: age + 0 * bend,
     "square_root": lambda age, bend: np.sqrt(age) + 0 * bend,
@@ -70,6 +71,7 @@ def accelerated_test(
     table = {"unit": unit + 1, "hours": hours, "celsius": temperature, "value": value}
 
     start, size, bend = draw(20_000)
+    # Bisect on the logarithm of the age at which each unit reaches the limit.
     low, width = np.full(len(start), -12.0), 24.0
     for _ in range(16):
         width /= 2

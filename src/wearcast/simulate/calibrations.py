@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.measures.units import DAYS_PER_YEAR
 
 TOLERANCE = 0.5
 _LATEST = pd.Timestamp("2026-11-30")
@@ -24,10 +25,10 @@ class SimulatedInstruments:
     scatter: FloatArray
 
     def in_tolerance(self, days: FloatArray | float) -> FloatArray:
-        """Each one's chance of being found in tolerance so long after its last calibration."""
+        """Each one's chance of being found in tolerance `days` after its last calibration."""
         from scipy.special import ndtr
 
-        years = np.asarray(days) / 365.25
+        years = np.asarray(days) / DAYS_PER_YEAR
         mean, spread = (
             self.error + self.rate * years,
             np.hypot(self.walk * years**0.5, self.scatter),
@@ -64,7 +65,11 @@ def instruments(
     day = -gaps.sum(axis=0) - rng.integers(0, 365, count)
     for gap in gaps:
         day = day + gap
-        error = error + rates * gap / 365.25 + walks * rng.normal(0, np.sqrt(gap / 365.25))
+        error = (
+            error
+            + rates * gap / DAYS_PER_YEAR
+            + walks * rng.normal(0, np.sqrt(gap / DAYS_PER_YEAR))
+        )
         found = error + rng.normal(0, scatters)
         adjusted, left = np.abs(found) > adjust_above * TOLERANCE, rng.normal(0, 0.015, count)
         error = np.where(adjusted, error + left - found if chase else left, error)
@@ -81,7 +86,7 @@ def instruments(
 
 
 def example_files() -> dict[str, pd.DataFrame]:
-    """Three models of transmitter: one drifts steadily, one wanders, and one only scatters."""
+    """Three models of transmitter: with a steady drift, a random walk, and only scatter."""
     models = {
         "PT": ("P200", instruments(24, 7, rate=0.2, adjust_above=0.2, seed=1)),
         "FT": ("F35", instruments(20, 7, rate=0, walk=0.08, spread=0.4, adjust_above=0.2, seed=2)),

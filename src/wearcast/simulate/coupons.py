@@ -5,19 +5,23 @@ import pandas as pd
 
 
 def coupons(
-    count: int = 3, readings: int = 30, noise: float = 0.03, wander: float = 0.0, seed: int = 0
+    count: int = 3,
+    readings: int = 30,
+    noise: float = 0.03,
+    process_noise: float = 0.0,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """Steel coupons weighed every 12 hours, gaining F t^n with n between 0.4 and 0.9.
 
-    `noise` is a reading's standard deviation and `wander` that of the level's departure from the
-    law by the end, both as shares of the law's last value. The columns are `coupon`, `hours`,
+    `noise` is a reading's standard deviation and `process_noise` that of the level's departure from
+    the law by the end, both as shares of the law's last value. The columns are `coupon`, `hours`,
     `mass_gain` and, for checking, `truth` and `n`.
     """
     rng, hours = np.random.default_rng(seed), 12.0 * np.arange(1, readings + 1)
     exponent, factor = rng.uniform(0.4, 0.9, (count, 1)), rng.uniform(0.5, 2, (count, 1))
     law = factor * hours**exponent
     errors, steps = law[:, -1:] * rng.normal(size=(2, count, readings))
-    truth = law + wander * steps.cumsum(axis=1) / np.sqrt(readings)
+    truth = law + process_noise * steps.cumsum(axis=1) / np.sqrt(readings)
     names = [f"C{number:0{len(str(count))}}" for number in range(1, count + 1)]
     return pd.DataFrame(
         {

@@ -43,7 +43,7 @@ def seawater(
 
     The default sizes are those that Chen and Fu's counts suggest. A slow sample is the mean over
     the period around its date. `noise` is a share of each potential's own swing. Unless `related`,
-    the potentials follow other water than that in the drivers' table.
+    the potentials are independent of the drivers.
     """
     rng, count = np.random.default_rng(seed), (slow_times - 1) * ratio + 1
     mean, spread, weights = np.array(list(_SEAWATER.values())).T

@@ -41,7 +41,7 @@ def _saved(contents: Contents) -> bytes:
 
 
 def _lasers() -> dict[str, Contents]:
-    """Operating current that creeps up at each laser's own pace, as a gamma process."""
+    """Operating current that creeps up at each laser's own rate, as a gamma process."""
     rng, hours = np.random.default_rng(11), np.arange(0, 4001, 250)
     names = [f"L{number:02}" for number in range(1, 16)]
     steps = rng.gamma(9, rng.lognormal(np.log(0.49), 0.24, (15, 1)) / 9, (15, len(hours) - 1))

@@ -1,6 +1,7 @@
 """Simulated historian exports of fouling shell-and-tube exchangers, with the truth behind them.
 
-Outlet temperatures come from the effectiveness relation, not from the LMTD that reads them back.
+Outlet temperatures come from the effectiveness relation. The fouling job uses the log-mean
+temperature difference instead, so each checks the other.
 """
 
 import tomllib
@@ -165,7 +166,7 @@ def _conditions(
 
 
 def _duty(sheet: dict[str, Any], conditions: FloatArray, resistance: Any) -> FloatArray:
-    """Watts through one shell with an even number of tube passes."""
+    """The duty in watts of one shell with an even number of tube passes."""
     hot_inlet, hot_flow, cold_inlet, cold_flow = conditions.T
     total, rates = 1 / sheet["clean_coefficient"] + resistance, []
     for side, flow in ((sheet["hot"], hot_flow), (sheet["cold"], cold_flow)):
@@ -192,7 +193,7 @@ def _daily_loss(
 
 
 def _best_run(prices: dict[str, float], daily_loss: FloatArray) -> float:
-    """Try every whole number of days. It is infinite if the longest is the cheapest."""
+    """The cheapest run in whole days, or infinity if the longest one tried is the cheapest."""
     spent = prices["cleaning"] + np.cumsum(daily_loss)
     run = np.arange(len(spent)) + 1.0
     best = np.argmin(spent / (run + prices["outage_days"]))
@@ -232,7 +233,7 @@ class SimulatedExchangers:
 
 
 def simulate_exchangers(count: int = 12, seed: int = 0, hours: int = 6) -> SimulatedExchangers:
-    """Two years of tags, a row every so many `hours`. The exchangers differ in size, in how they
+    """Two years of tags, a row every `hours` hours. The exchangers differ in size, in how they
     foul, in when they were last cleaned and in the price of cleaning. Every fourth has a cold flow
     meter that reads 4 % high."""
     rng, file, truth = np.random.default_rng(seed), _SHARED, {}

@@ -26,14 +26,14 @@ def _corrosion(age: FloatArray, rng: np.random.Generator) -> FloatArray:
 
 
 def _fouling(age: FloatArray, rng: np.random.Generator) -> FloatArray:
-    wander = 0.06 * np.cumsum(np.sqrt(np.diff(age, prepend=0)) * rng.normal(size=len(age)))
-    return rng.lognormal(0, 0.3) * (wander - np.expm1(-age / rng.lognormal(-0.8, 0.4)))
+    process_noise = 0.06 * np.cumsum(np.sqrt(np.diff(age, prepend=0)) * rng.normal(size=len(age)))
+    return rng.lognormal(0, 0.3) * (process_noise - np.expm1(-age / rng.lognormal(-0.8, 0.4)))
 
 
 def _crack(age: FloatArray, rng: np.random.Generator) -> FloatArray:
     """Paris's law, in a material whose resistance varies along the crack."""
-    pace = rng.lognormal(0, 0.08) * rng.lognormal(0, 0.12, len(age))
-    return np.maximum(1 - 0.55 * np.cumsum(pace * np.diff(age, prepend=0)), 0.2) ** -2 / 4
+    rate = rng.lognormal(0, 0.08) * rng.lognormal(0, 0.12, len(age))
+    return np.maximum(1 - 0.55 * np.cumsum(rate * np.diff(age, prepend=0)), 0.2) ** -2 / 4
 
 
 def _knee(age: FloatArray, rng: np.random.Generator) -> FloatArray:
@@ -124,7 +124,7 @@ def lawful(
     seed: int = 0,
 ) -> Lawful:
     """Unevenly read records, ten units of time long, that rise by 1. Each reaches its limit at
-    between a third of `reach` and 1.5 times `reach` records past its last reading."""
+    between a third of `reach` and 1.5 times `reach` record lengths past its last reading."""
     rng, frames, lives = np.random.default_rng(seed), [], {}
     for asset in range(assets):
         age = np.cumsum(np.r_[0, rng.uniform(0.5, 1.5, readings - 1)])
@@ -157,7 +157,7 @@ def replaced_walls(
 ) -> ReplacedWalls:
     """Walls that thin steadily from NOMINAL toward REQUIRED, read every two years or so.
 
-    That `share` of them was replaced, at least `since` readings before the record's end.
+    A `share` of them was replaced, at least `since` readings before the record's end.
     """
     rng, frames, truth = np.random.default_rng(seed), [], {}
     for number in range(assets):

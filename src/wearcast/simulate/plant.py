@@ -1,4 +1,4 @@
-"""A simulated register as a plant keeps it, and the walls behind it, to be read round by round."""
+"""A simulated thickness register as a plant keeps it, with true walls to take more readings of."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ POINTS = ("Top", "Right", "Bottom", "Left")
 # Size as typed, schedule, outside diameter and wall in mm.
 _PIPES = [('4"', "80", 114.3, 8.56), ("DN150", "40", 168.3, 7.11), ("NPS 8", "XS", 219.1, 12.7)]
 _YEARS = np.array([-15.0, -12, -9, -6, -3, 0])
-_IN_INCHES = 2  # The first surveys.
+_IN_INCHES = 2  # This many of the first surveys were recorded in inches.
 _CIRCUIT_SIZE, _STRESS, _STRUCTURAL = 12, 20.0, 0.11  # The last two are in ksi and in inches.
 
 

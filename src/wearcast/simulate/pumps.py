@@ -9,7 +9,7 @@ import pandas as pd
 from wearcast.core.measures.clock import today
 
 # Each sensor's usual value, its noise, its response to load, and its change at failure by a worn
-# bearing, impeller or seal. The last four are in standard deviations of the noise.
+# bearing, impeller or seal. The last four numbers are in standard deviations of the noise.
 _SENSORS = {
     "vibration (mm/s)": (2.4, 0.12, 6, 14, 4, 0),
     "bearing temperature (°C)": (58.0, 0.9, 9, 8, 0, 1),

@@ -42,11 +42,13 @@ def weathered_fleet(
     Unless `related`, they corrode steadily whatever the weather.
     """
     rng, dates = np.random.default_rng(seed), pd.date_range("2020-01-01", periods=days + 1)
-    skies = [_weather(rng, dates) for _ in range(1 if shared else assets)]
+    weathers = [_weather(rng, dates) for _ in range(1 if shared else assets)]
     names, records = [f"panel-{k + 1:02}" for k in range(assets)], []
     for k, name in enumerate(names):
-        sky = skies[k % len(skies)]
-        factor = true_acceleration(sky["temp_c"].to_numpy(), sky["rh_pct"].to_numpy()) ** related
+        weather = weathers[k % len(weathers)]
+        factor = (
+            true_acceleration(weather["temp_c"].to_numpy(), weather["rh_pct"].to_numpy()) ** related
+        )
         exposure = np.cumsum(factor * rng.lognormal(0, 0.2, len(factor))) / days
         day = (np.arange(1, readings + 1) - rng.uniform(0, 0.6, readings)) * days // readings
         loss = rng.lognormal(0, 0.25) * exposure[day.astype(int)] ** exponent
@@ -55,10 +57,11 @@ def weathered_fleet(
             pd.DataFrame({"asset": name, "date": dates[day.astype(int)], "loss_um": loss})
         )
     if not shared:
-        skies = [
-            sky.assign(asset=name)[["asset", *sky]] for sky, name in zip(skies, names, strict=True)
+        weathers = [
+            weather.assign(asset=name)[["asset", *weather]]
+            for weather, name in zip(weathers, names, strict=True)
         ]
-    return Weathered(pd.concat(records, ignore_index=True), pd.concat(skies, ignore_index=True))
+    return Weathered(pd.concat(records, ignore_index=True), pd.concat(weathers, ignore_index=True))
 
 
 def _weather(rng: np.random.Generator, dates: pd.DatetimeIndex) -> pd.DataFrame:

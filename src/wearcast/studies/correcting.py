@@ -19,13 +19,13 @@ from wearcast.kalman.smoothing.specification import (
 )
 from wearcast.screening.findings import Outlier, screen_series
 
-_ALWAYS_REFIT = 40  # The forward filter refits at each of so many readings, and then ever less.
+_ALWAYS_REFIT = 40  # The forward filter refits at every reading up to this many, then less often.
 _FALSE_FLAGS = 0.02  # The chance that noise alone gets any reading of a series flagged.
 
 
 @dataclass(frozen=True, eq=False)
 class Screened:
-    """A fit to the `used` readings, and what was doubtful among them all."""
+    """A fit to the `used` readings, and the suspected outliers among them all."""
 
     fit: Fit
     estimates: Estimates
@@ -45,7 +45,7 @@ def screened(
     fit = fitted(time[used], value[used], start, specification)
     found = fit.estimates(time, value, used)
     # A step is not Gaussian process noise, so part of it passes for noise and moves clean readings.
-    # The sign is that the estimates are far less sure than the readings between the steps.
+    # It shows as estimates whose standard error is far above the noise between the steps.
     noise = max(noise, Rounding.of(value[used]).shared_variance ** 0.5)
     stepped = bool(
         specification == ModelSpecification(specification.law)
@@ -94,7 +94,7 @@ def forward_estimates(
 
 
 def _refits(time: FloatArray, always: int) -> Iterator[tuple[int, int]]:
-    """How many readings each fit sees, and how many there are when its turn ends."""
+    """For each fit, how many readings it sees, and up to which reading it is used."""
     seen = int(np.flatnonzero(np.diff(time))[FEWEST_TIMES - 2]) + 2
     while seen <= len(time):
         following = seen + 1 if seen < always else seen + seen // 2

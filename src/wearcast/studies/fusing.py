@@ -121,7 +121,7 @@ def _solver(name: str, targets: int, seed: int) -> tuple[str, Solver]:
 
 
 def _paired(drivers: FusionSide, targets: FusionSide, window: str) -> Pairing:
-    """Where the alignments have too few rows in common to be compared, the likeliest is taken."""
+    """Pair the logs. If the alignments share too few rows to compare, take the likeliest."""
     for alignments in (
         (ALIGNMENTS, ALIGNMENTS[:-1], ALIGNMENTS[:1]) if window == "auto" else [[window]]
     ):

@@ -79,7 +79,7 @@ def load(path: str | Path) -> SoftSensor:
 
 
 def _digest(body: Any) -> str:
-    """Of the content, so that reformatting the file (even 1.0 as 1) does not count as damage."""
+    """A hash of the content, so that reformatting the file (even 1.0 as 1) is not damage."""
     plain = json.loads(json.dumps(body), parse_int=float)
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 

@@ -34,7 +34,7 @@ from wearcast.tables.schema.roles import quantities
 from wearcast.tables.table import Table
 
 _TRAINING_SHARE = 0.7
-_LEAK = 0.99  # share of the target's variance
+_LEAK = 0.99  # A feature that alone explains this share of the target's variance is suspect.
 _FEWEST_TRAINING, _FEWEST_HELD_OUT = 8, 2
 
 
@@ -244,7 +244,7 @@ def _leaks(sensor: SoftSensor, X: FloatArray, y: FloatArray) -> list[Note]:
 
 
 def _widening(held_out: pd.DataFrame, level: float) -> float:
-    """What makes the intervals hold these rows, or 1 if they miss no more than chance allows."""
+    """The factor that makes the intervals hold these rows; 1 if they nearly do already."""
     needed = (held_out.measured - held_out.predicted).abs() / (held_out.high - held_out.predicted)
     chance = max(2 * np.sqrt(level * (1 - level) / len(needed)), 0.05)
     factor = float(needed.quantile(level))

@@ -49,7 +49,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class Draft:
-    """It never changes, so a run keeps the one that it began with.
+    """The files and settings so far. It is frozen, so a run keeps the one that it began with.
 
     `entered` holds what is in each control, by the job that it was entered for and its name.
     `asked` lists the options that this job has asked about, which stay at the head of the form.

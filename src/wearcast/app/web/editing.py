@@ -82,7 +82,7 @@ def filled(draft: Draft, typed: Mapping[str, str]) -> Draft:
 def begun(uploads: Sequence[Upload]) -> Draft:
     """A first draft, for the job that these files suggest."""
     draft = with_files(Draft(), uploads)
-    if not draft.files(READINGS):  # Their names misled.
+    if not draft.files(READINGS):  # The roles guessed left no readings.
         tables = [one for one in draft.uploads if one.role in ("events", "drivers")]
         others = [one for one in draft.uploads if one not in tables]
         draft = Draft((*(replace(one, role=READINGS) for one in tables), *others))
@@ -128,7 +128,7 @@ def _likely_job(draft: Draft) -> str:
         return sum(any(words.holds(header, (one,)) for header in headers) for one in phrases)
 
     best = max(jobs, key=clues)
-    # One word, such as "sensor", may be chance. It counts if all that job lacks is a figure.
+    # One clue, such as "sensor", may be chance. It counts only if that job lacks at most a number.
     if clues(best) == 1 and (problem := Preview.of(replace(draft, job_name=best)).problem):
         wanted = jobs[best].options.get(problem.option or "")
         if not wanted or not wanted.kind & (Kind.NUMBER | Kind.PAIRS):

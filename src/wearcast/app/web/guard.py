@@ -51,7 +51,7 @@ def _is_ours(asked: str, host: str) -> bool:
 
 
 def _is_cross_site() -> bool:
-    """Browsers say where a post comes from. A program that says nothing is no other site."""
+    """Browsers say where a post comes from. A post that does not is not from a site."""
     if request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
         return True
     origin = request.headers.get("Origin") or request.referrer

@@ -35,7 +35,7 @@ def our_fault() -> InputError:
 
 
 class LimitWanted(InputError):
-    """Python and the command give rates without a limit. On the page, that must be meant."""
+    """Asks for a limit. The page runs without one only if the user confirms it."""
 
 
 @dataclass(frozen=True)

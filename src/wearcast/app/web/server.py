@@ -32,7 +32,7 @@ def serve(host: str, port: int, ready: Callable[[str], None]) -> None:
             create_app(workspaces, host),
             sockets=[listener],
             threads=8,
-            max_request_body_size=2 * MOST_BYTES,  # Short of this, our own page explains the limit.
+            max_request_body_size=2 * MOST_BYTES,  # Below this, our own page explains the limit.
         )
         shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         ready(f"http://{shown}:{listener.getsockname()[1]}/")

@@ -194,5 +194,5 @@ def today_on(clock: Clock, as_of: float | None = None) -> float | None:
 
 @lru_cache(maxsize=8)
 def _start_of(day: date, clock: Clock) -> float:
-    """Every chart of a large report asks, so the answer is kept."""
+    """Cached, because every chart of a large report needs it."""
     return float(clock.numbers(day.isoformat())[0])

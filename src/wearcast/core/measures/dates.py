@@ -89,7 +89,7 @@ class Written:
     """Texts split into the fields of dates, an array for each field.
 
     `styles` says how each text is written: "" if it is no date, "clock" for a time alone, and
-    "either" for three numbers whose order is open.
+    "either" for three numbers whose order is ambiguous.
     """
 
     styles: Any
@@ -115,7 +115,7 @@ class Written:
         return cls(pd.Categorical([match[0] if match else "" for match in matches])[which], fields)
 
     def days(self, order: Order) -> FloatArray:
-        """Days since 1970 with open dates read in `order`, or NaN for what is no date."""
+        """Days since 1970 with ambiguous dates read in `order`, or NaN for what is no date."""
         year, month, day, short = (self.fields[f] for f in ("year", "month", "day", "short"))
         either = self.styles == "either"
         if order == "month/day/year":
@@ -210,7 +210,7 @@ def _packed_moments(digits: IntArray) -> FloatArray:
 @lru_cache(maxsize=4096)
 def _match(shape: str) -> tuple[str, re.Match[str]] | None:
     """The style of a shape, and where its fields stand."""
-    # Compiling the patterns takes longer than reading a small file, so tags are ruled out first.
+    # Compiling the patterns is slow, so text that cannot be a date is ruled out first.
     if "00" not in shape or len(shape) > 70 or not shape.startswith(_OPENINGS):
         return None
     for style, pattern in _PATTERNS:

@@ -19,7 +19,8 @@ class Rounding(NamedTuple):
     def of(cls, values: FloatArray, place: float = 0.0) -> "Rounding":
         """Rounding shows when readings repeat. The step is then the one that they all lie on.
 
-        Too few distinct readings go by the decimal `place` of like ones, or else by their own.
+        If too few differ to show it, the step is `place`, the last decimal place of the sisters'
+        readings, or else that of these.
         """
         changes = np.count_nonzero(np.diff(values))
         if changes >= len(values) - 1:
@@ -35,7 +36,7 @@ class Rounding(NamedTuple):
 
     @property
     def variance(self) -> float:
-        """Of one reading's rounding error, which is uniform over a step."""
+        """The variance of one reading's rounding error, which is uniform over a step."""
         return self.step**2 / 12
 
     @property
@@ -49,7 +50,7 @@ class Rounding(NamedTuple):
 
 
 def last_place(values: FloatArray) -> float:
-    """The last decimal place to which most readings were typed, or at least a millionth of them."""
+    """The last decimal place that most readings have, down to a millionth of their size."""
     size = float(np.median(np.abs(values))) if len(values) else 0.0
     if not size:
         return 0.0

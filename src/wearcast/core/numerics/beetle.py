@@ -33,7 +33,7 @@ def beetle_search(
 ) -> Found:
     """Minimise `objective` inside a box, with three evaluations a step.
 
-    The beetle smells at two antennae along a random direction and strides toward the better:
+    Each step evaluates two points along a random direction, and moves toward the better:
     x <- x - stride * b * sign(f(x + d b) - f(x - d b)). The first walk begins at `start` (the
     middle by default) and the others anywhere. NaN counts as the worst value.
     """
@@ -43,21 +43,21 @@ def beetle_search(
     rng, span = np.random.default_rng(seed), high - low
     visited: list[tuple[float, FloatArray]] = []
 
-    def smell(point: FloatArray) -> float:
+    def evaluate(point: FloatArray) -> float:
         point = np.clip(point, low, high)
         value = float(objective(point))
         visited.append((np.inf if np.isnan(value) else value, point))
         return visited[-1][0]
 
     here = low + span / 2 if start is None else np.clip(np.asarray(start, float), low, high)
-    smell(here)
+    evaluate(here)
     for _ in range(walks):
         for stride in np.geomspace(_FIRST_STRIDE, _LAST_STRIDE, steps):
             direction = rng.uniform(-1, 1, len(span))
             reach = stride * span * direction / np.linalg.norm(direction)
-            ahead, behind = smell(here + reach / 2), smell(here - reach / 2)
+            ahead, behind = evaluate(here + reach / 2), evaluate(here - reach / 2)
             here = np.clip(here + (reach if ahead < behind else -reach), low, high)
-            smell(here)
+            evaluate(here)
         here = rng.uniform(low, high)
     value, point = min(visited, key=lambda visit: visit[0])
     return Found(point, value)

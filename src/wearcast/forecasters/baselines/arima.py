@@ -44,7 +44,7 @@ class Arima:
             expected, variance = fitted.forecast(count), fitted.params[-1]
             ar, ma = fitted.polynomial_ar, fitted.polynomial_ma
         freedom = len(seen) - len(ar) - len(ma) + 1
-        # The doubt in the drift acts as a lasting shift in the shocks.
+        # The uncertainty of the drift is one lasting shift in all the shocks of a path.
         shocks = draws.normal("arima", count) + draws.normal("arima drift", 1) / np.sqrt(len(seen))
         shocks *= np.sqrt(variance * len(seen) / freedom) * student(draws, freedom)
         changes = (

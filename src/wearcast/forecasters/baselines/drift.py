@@ -29,11 +29,11 @@ class Drift:
         misses = np.diff(value) - change * steps / signal.span
         # Two readings cannot show their scatter, so all of their change may be scatter.
         variance = np.sum(misses**2 / steps) / freedom if freedom else change**2 / signal.span
-        wander = np.sqrt(variance) * student(draws, freedom)
+        process_noise = np.sqrt(variance) * student(draws, freedom)
         z = draws.normal("drift", len(ahead))
-        rate = change / signal.span + wander * z[0] / np.sqrt(signal.span)
+        rate = change / signal.span + process_noise * z[0] / np.sqrt(signal.span)
         paths = value[-1] + ahead[:, None] * rate
-        paths[1:] += wander * np.cumsum(np.sqrt(np.diff(ahead))[:, None] * z[1:], axis=0)
+        paths[1:] += process_noise * np.cumsum(np.sqrt(np.diff(ahead))[:, None] * z[1:], axis=0)
         replicates = len(signal) - len(time)
         noise = np.sqrt(np.sum((signal.value - value[place]) ** 2) / max(replicates, 1))
         return Forecast(ahead, paths, np.full(draws.count, noise), rate)

@@ -1,7 +1,7 @@
 """How far each law of the catalogue moves between times, read off a table.
 
-Times are in records. Each law is scaled so that its size is the change over the record; that of a
-speed-up is the change had there been none, which is what sisters can be compared with.
+Times are in record lengths. Each law is scaled so that its size is the change over the record. A
+speed-up's size is the change had there been none, so that sisters' sizes can be compared.
 """
 
 import math

@@ -9,7 +9,7 @@ from wearcast.core.numerics.compiled import compiled
 from wearcast.core.numerics.draws import Draws
 from wearcast.kalman.forecasting.mixture import Mixture
 
-# Each path's rate is calmer or rougher than the record's, by a factor with this log spread.
+# Each path scales its rate's process noise by a lognormal factor with this log standard deviation.
 _ROUGHNESS = 1.1
 
 # The rows of the paths' starting state.

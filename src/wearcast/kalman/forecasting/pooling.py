@@ -172,8 +172,8 @@ def _deviation_prior(
     fleet: FleetPrior,
     default: FloatArray,
 ) -> tuple[FloatArray, FloatArray]:
-    """One Newton step on the marginal likelihood. A record informs as far as its posterior is
-    narrower than its prior, so records of three readings, which say little, add little."""
+    """One Newton step on the marginal likelihood. A record's weight is the share by which its
+    posterior is narrower than its prior, so very short records count for little."""
     log_deviations, spread = fleet.log_deviations.copy(), fleet.deviation_spread.copy()
     for j, width in enumerate(fleet.deviation_spread**2):
         informed = np.clip(1 - variances[:, j] / width, 0.1, 1)

@@ -31,7 +31,7 @@ from wearcast.kalman.smoothing.specification import ModelSpecification, StateMod
 
 # Past this many readings, models are chosen on a thinned series and then fitted to it all.
 _LONG = 8_000
-# Some models are only of use for their process noise, so it is unlikely to be too small to show.
+# The prior chance of negligible process noise, in models that exist to supply process noise.
 _SELDOM_STILL = 0.02
 
 
@@ -49,7 +49,7 @@ class LawFit:
 
     @property
     def noise_variance(self) -> float:
-        """The posterior median."""
+        """The posterior median of a reading's noise variance."""
         variances = _joined([grid.noise_variance for grid in self.grids])
         middle = np.quantile(variances, 0.5, weights=_weights(self.grids), method="inverted_cdf")
         return float(self.rounding.of_one_reading(self.scale**2 * middle))
@@ -106,7 +106,7 @@ class LawFit:
     def law(self, level: float = 0.9) -> FittedLaw:
         """The likeliest law, with intervals of that level given that it is the right one.
 
-        A law whose size may well be zero gives way to the constant one, if that was tried.
+        If its size may well be zero, the constant law is given instead, where that was tried.
         """
         law = self._law_of(self.best, level)
         flat = [grid for grid in self.grids if grid.model.family.size is None]

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray, evenly
 from wearcast.kalman.families import Family
 from wearcast.kalman.filter import sweep
 
@@ -39,7 +39,7 @@ class ScaledRecord:
     least_noise: float = LEAST_NOISE
 
     def thinned(self, most: int) -> "ScaledRecord":
-        kept = np.linspace(0, len(self.age) - 1, min(most, len(self.age))).round().astype(int)
+        kept = evenly(len(self.age), most)
         return replace(self, age=self.age[kept], value=self.value[kept])
 
 
@@ -86,7 +86,7 @@ class Grid:
     log_likelihood: FloatArray
     log_mass: FloatArray
     noise_variance: FloatArray
-    freedom: float  # behind the noise variance; infinite if that is given
+    freedom: float  # the noise variance's degrees of freedom; infinite if it is given
     size: FloatArray
     size_variance: FloatArray
     start: FloatArray
@@ -95,7 +95,7 @@ class Grid:
 
     @cached_property
     def mean_noise_variance(self) -> FloatArray:
-        """Student's factor is capped for the few readings that would make it infinite."""
+        """The posterior mean. It is capped, since with very few readings it would be infinite."""
         return self.noise_variance / max(1 - 2 / self.freedom, 0.15)
 
     @property
@@ -146,10 +146,9 @@ def likeliest(grid: Grid, record: ScaledRecord, points: int) -> tuple[float, flo
 def _ratio_prior(model: LawModel, record: ScaledRecord) -> tuple[FloatArray, list[float]]:
     """Knots of the log ratio's distribution function.
 
-    Between the knots, the process noise is hidden by the noise, slight, about as large as the
-    noise, and so large that it hides the noise. Readings can rule out the third but seldom the
-    second, so the third gets more weight. With one variance given, the ends leave the other enough
-    room.
+    The five knots bound four ranges of process noise: negligible, slight, about as large as the
+    noise, and far larger. Readings can rule out the third but seldom the second, so the third gets
+    more weight. If one variance is given, the outer knots move out to leave the other free.
     """
     count, span = len(record.age), 1 - record.age[0]
     hiding = float(count) ** (3 if model.kind == "bending" else 1)

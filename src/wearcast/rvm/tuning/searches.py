@@ -75,7 +75,7 @@ class KernelSearch:
                 leaders.append((error, point))
             return error
 
-        # Kernels far too wide all score alike, and a beetle would find no scent among them.
+        # Kernels far too wide all score alike, which would give the search no direction.
         starts = [np.array([at, 0.8, 0.0][:variables]) for at in np.linspace(lower[0], upper[0], 6)]
         beetle_search(warm, lower, upper, min(starts, key=cold), steps=steps, seed=seed)
         # A warm start can reach a model that the final fit would not, so the leaders run again.

@@ -78,7 +78,7 @@ class _FoldFit:
         return columns_of(kernel, self._rows)
 
     def _distances(self, gamma: FloatArray, squared: bool) -> FloatArray:
-        """Kernels that differ only in overall width share them."""
+        """Cached, since kernels that differ only in overall width have the same distances."""
         metric = gamma.astype(np.float32).tobytes() + bytes([squared])
         if metric != self._metric:
             centres = self._rows[: len(self._target.centred)]

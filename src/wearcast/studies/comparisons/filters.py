@@ -23,6 +23,7 @@ from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster
+from wearcast.fusion.windows import averaged
 from wearcast.studies.comparisons.splitting import errors_of, training_count
 from wearcast.studies.interface import FilterOptions
 from wearcast.studies.smoothing import smooth
@@ -73,11 +74,11 @@ def compare_filters(
     scores, filtered, forecasts, laws = [], [], [], {}
     for done, (asset, one) in enumerate(whole.series.items()):
         progress("Comparing filters", done, len(whole.series))
-        times, place = np.unique(one.time, return_inverse=True)
+        times, value = averaged(one.time, one.reading)
         if len(times) < _FEWEST:
             notes.append(Note("skipped", f"It has fewer than {_FEWEST} times.", asset))
             continue
-        age, value = times - one.law.origin, np.bincount(place, one.reading) / np.bincount(place)
+        age = times - one.law.origin
         shown, laws[asset] = whole.register.clock.times(times), str(one.law)
         for version, levels in _versions(age, value):
             filtered.append(

@@ -78,7 +78,7 @@ def _stamps(table: Table, time: str | None, start: str | None, end: str | None) 
 
 
 def _edge(table: Table, edge: words.Words, option: str, besides: str | None) -> str | None:
-    """A column of starts or ends. One of numbers must say no more than that, unlike "Flow in"."""
+    """A column of starts or ends. A numeric header such as "Flow in" does not count."""
     timely = [
         column
         for column, kind in table.kinds.items()
