@@ -41,7 +41,8 @@ class Field:
 @dataclass(frozen=True)
 class Form:
     """`asked` are the fields that questions brought to the head of the form. `problem` is a
-    message that no field can answer, and `in_use` says that one of the `more` is filled in."""
+    message that no field can answer, and `in_use` says that one of the `more` is filled in. With
+    `gentle`, the question is only for a limit, and is not shown as an error."""
 
     asked: Sequence[Field]
     main: Sequence[Field]

@@ -85,7 +85,8 @@ class Driven:
             self.shift.get(name, 0.0) for name in factor.names
         ]
         steps, sensitivity = factor.exposure(cells, coming)
-        errors = (sensitivity / steps[:, None] - absorbed) @ draws.normal("pace", len(absorbed))
+        normal = draws.normal("pace", len(absorbed))  # The name seeds it: another changes results.
+        errors = (sensitivity / steps[:, None] - absorbed) @ normal
         fluctuations = environment.fluctuations(times, draws.normal("conditions", len(steps)))
         return steps[:, None] * np.exp(np.clip(errors, -5, 5)) * fluctuations
 

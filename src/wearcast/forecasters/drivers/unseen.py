@@ -37,7 +37,7 @@ class SeenConditions:
         for asset in sisters:
             for log in asset.drivers.items():  # Assets often share one log.
                 ends[log] = max(ends[log], asset.signal.time[-1])
-        values = defaultdict(list)
+        values: dict[str, list[FloatArray]] = defaultdict(list)
         for (name, driver), end in ends.items():
             values[name] += [_sound(driver.until(end)).value]
         joined = {name: np.concatenate(own) for name, own in values.items()}
