@@ -138,17 +138,17 @@ def _without_outliers(batch: Batch, found: dict[int, Findings]) -> tuple[Batch, 
             if not len(at):
                 continue
             if len(at) > _SLIPS:
-                doubts = _outliers(
+                suspects = _outliers(
                     kept, at, _FAR.format(run.expected), possible=True, kept=run.kept
                 )
             else:
-                doubts = [
+                suspects = [
                     _outlier(kept, index, run.expected, kept=run.kept) for index in at.tolist()
                 ]
-            found[record].outliers += doubts
+            found[record].outliers += suspects
             if not run.kept:
                 used[where[at]] = False
-                real[where[at]] = any(one.possible for one in doubts)
+                real[where[at]] = any(one.possible for one in suspects)
     return _only(batch, used), real
 
 

@@ -64,14 +64,14 @@ def _is_past(asset: Asset, place: int) -> bool:
     return bool(margins(asset, asset.signal.value[place]) <= 0)
 
 
-def _doubt(asset: Asset, outlier: Outlier, clock: Clock) -> str:
+def _why_suspect(asset: Asset, outlier: Outlier, clock: Clock) -> str:
     signal, index = asset.signal, outlier.index
     return f"{signal.value[index]:.6g} at {clock.text(signal.time[index])} {outlier.reason}."
 
 
 def _set_aside(asset: Asset, outlier: Outlier, clock: Clock) -> Note:
     what = "It is" if outlier.count == 1 else f"It and the next {outlier.count - 1:,} readings are"
-    message = f"{_doubt(asset, outlier, clock)} {what} set aside."
+    message = f"{_why_suspect(asset, outlier, clock)} {what} set aside."
     return _note("set_aside", message, asset, outlier.index)
 
 
@@ -80,8 +80,8 @@ def _remeasure(asset: Asset, outlier: Outlier, clock: Clock) -> Note:
     value = asset.signal.value[place]
     if outlier.kept:
         advice = (
-            f"The last reading is suspicious: {_doubt(asset, outlier, clock)} It is kept, since no "
-            "later reading refutes it."
+            f"The last reading is suspicious: {_why_suspect(asset, outlier, clock)} It is kept, "
+            "since no later reading refutes it."
         )
     elif outlier.possible:
         advice = (

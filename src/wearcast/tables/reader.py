@@ -53,7 +53,7 @@ def read(source: Readings, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
     """
     table = load(source, **options)
     for column in table.kinds:
-        if question := table.doubt(column):
+        if question := table.ambiguity(column):
             raise question
     frame = table.frame.copy(deep=False)
     frame.attrs = {"units": dict(table.units)}

@@ -178,7 +178,7 @@ class Table:
             for cell, row in zip(self.frame[column][parsed.bad], self.rows[parsed.bad], strict=True)
         ]
 
-    def doubt(self, column: str) -> InputError | None:
+    def ambiguity(self, column: str) -> InputError | None:
         """The question to ask, if a column's dates or numbers can be read in two ways."""
         kind = self.kinds[column]
         if kind not in DATA or not is_text(self.frame[column]):
@@ -214,12 +214,12 @@ class Table:
         return parsed
 
     def _question(self, column: str, kind: Kind, parsed: Parsed) -> InputError | None:
-        if not parsed.doubt:
+        if not parsed.ambiguity:
             return None
-        message = f"{self.place(column)}: {parsed.doubt}"
+        message = f"{self.place(column)}: {parsed.ambiguity}"
         if kind != "dates":
             return Question(f'{message} Give `decimal` as "." or ",".', "decimal", (".", ","))
-        if "with its year" in parsed.doubt:
+        if "with its year" in parsed.ambiguity:
             remedy = "Give `yearfirst=True`, or else `dayfirst=True` or `dayfirst=False`."
             return Question(f"{message}\n{remedy}", "yearfirst")
         return Question(f"{message}\nGive `dayfirst=True` or `dayfirst=False`.", "dayfirst")

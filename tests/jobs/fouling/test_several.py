@@ -198,3 +198,17 @@ def test_one_exchangers_bad_prices_spare_the_others(prices):
         "E-2": False,
     }
     assert [note.asset for note in result.notes if note.kind == "not_assessed"] == ["E-2"]
+
+
+def test_a_column_of_limits_is_used():
+    days = np.arange(0.0, 200, 10)
+    table = pd.DataFrame({"Days": days, "Rf (m2K/kW)": 0.003 * days, "Rf limit (m2K/W)": 5e-4})
+    row = assess_fouling(table, **QUICK).table.iloc[0]
+    assert (row["status"], row["limit"]) == ("past_limit", 0.5)
+
+
+def test_a_scale_beside_the_unit_is_asked_about():
+    days = np.arange(0.0, 200, 10)
+    table = pd.DataFrame({"Days": days, "Rf x 10^4 (m2K/W)": 0.01 * days})
+    with pytest.raises(InputError, match="What unit"):
+        assess_fouling(table, {"limit": 5e-4}, **QUICK)

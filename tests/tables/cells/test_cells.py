@@ -35,7 +35,7 @@ PLAIN = Conventions()
 def test_numbers_as_people_write_them(cells, numbers):
     parsed = parse_numbers(pd.Series(cells, dtype=object), PLAIN)
     np.testing.assert_array_equal(parsed.values, numbers)
-    assert not parsed.bad.any() and not parsed.doubt
+    assert not parsed.bad.any() and not parsed.ambiguity
 
 
 @pytest.mark.parametrize("cell", ["<0.01", ">25", "ND", "12..4", "1,2,3", "~12", "0.5 in", "1_000"])
@@ -49,7 +49,7 @@ def test_a_cell_that_is_not_plainly_a_number_is_bad(cell):
 
 def test_a_comma_before_three_digits_is_in_doubt_until_something_settles_it():
     cells = pd.Series(["12,125", "11,875"])
-    assert "12125 or 12.125" in parse_numbers(cells, PLAIN).doubt
+    assert "12125 or 12.125" in parse_numbers(cells, PLAIN).ambiguity
     assert parse_numbers(cells, PLAIN, ",").values.tolist() == [12.125, 11.875]
 
 
@@ -81,7 +81,7 @@ def test_dates_agree_with_strptime(moments, form):
 def test_one_date_settles_the_order_for_the_whole_column():
     parsed = parse_dates(pd.Series(["3/4/2021", "3/25/2021 0:30"]), PLAIN)
     assert list(parsed.values) == [datetime(2021, 3, 4), datetime(2021, 3, 25, 0, 30)]
-    assert not parse_dates(pd.Series(["01/01/2020", "01/01/2021"]), PLAIN).doubt
+    assert not parse_dates(pd.Series(["01/01/2020", "01/01/2021"]), PLAIN).ambiguity
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,10 @@ def past_limit(source, **options):
         ),
         ("CML,Date,Thickness,Limit | A,2015-03-01,4.8,5 | A,2023-03-01,4.1,5", "A"),
         (DAYS.format("pH,Low,High", "7,6.5,8.5", "6.8,6.5,8.5", "6.4,6.5,8.5"), "a"),
+        ("CML,Date,Thickness (in),Tmin (mm) | A,2015-03-01,.4,7.62 | A,2023-03-01,.3,7.62", "A"),
+        (DAYS.format("Reading,Nominal,Tolerance", ".1,.1,.2", ".2,.1,.2", ".3,.1,.2"), "a"),
+        ("CML,Date,Remaining wall,Wall loss,Tmin | A,2015-03-01,9,1,5 | A,2023-03-01,4,6,5", "A"),
+        (DAYS.format("Trip time (ms),Max limit", "20,30", "25,30", "31,30"), "a"),
         (DAYS.format("Vibration,Alarm", "2,7.1", "4,7.1", "7.5,7.1"), "a"),
     ],
 )
@@ -100,11 +104,17 @@ def test_doubt_that_could_hide_one_is_a_question(text, options, said):
     [
         "CML,Tmin,CA,Flag thickness,Thk at next TA,2015,2023"
         " | A,3.2,3,4.5,3.1,7,6 | B,3.2,3,4.5,6.2,7,6.6",
+        f"{REGISTER} | CML-01,,0,5",
+        DAYS.format("Wear,Ra,Max limit", ".1,.12,.3", ".15,.2,.3", ".22,.31,.3"),
+        DAYS.format(
+            "Capacity (Ah),Charge (Ah),Lower limit", "2,2.02,1", "1.9,1.91,1", "1.8,1.82,1"
+        ),
+        DAYS.format("dP,Limit", "2.8,3", "1.0,3", "1.4,3"),
         f"{HEADER},Excess,Velocity,Risk"
         " | A,2015-01-01,9.1,2,7.1,5.92,1 | A,2023-01-01,8.2,2,6.2,5.9,2",
     ],
 )
-def test_a_registers_own_working_is_no_question(text):
+def test_an_ordinary_table_is_no_question(text):
     assert past_limit(csv(text)) == []
 
 

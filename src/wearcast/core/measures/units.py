@@ -246,8 +246,18 @@ def convert(values: Any, unit: str, wanted: str, what: str = "", option: str | N
     """Readings in `unit` as readings in `wanted`. Unlike `factor`, it allows for the zeros of
     temperature scales, and of gauge and absolute pressures."""
     pair = _pair(unit, wanted)
-    scaled = values * factor(unit, wanted, what, option)
-    return np.round(scaled + _shift(*pair), 9) if pair and _shift(*pair) else scaled
+    scale = factor(unit, wanted, what, option)
+    if pair and _shift(*pair):
+        return np.round(values * scale + _shift(*pair), 9)
+    return values * scale if scale == 1 else as_typed(values * scale)
+
+
+def as_typed(values: Any) -> Any:
+    """Without the last bits, which arithmetic spoils, so that 0.3 in equals a typed 7.62 mm."""
+    with np.errstate(all="ignore"):
+        places = 11 - np.floor(np.log10(np.abs(values)))
+        power = 10.0 ** np.where(np.abs(places - 11) <= 11, places, np.nan)
+        return np.where(np.isnan(power), values, np.rint(values * power) / power)[()]
 
 
 def _pair(unit: str, other: str) -> tuple[Unit, Unit] | None:

@@ -10,7 +10,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.errors import InputError
-from wearcast.core.measures.units import factor, quantity_of, same_unit
+from wearcast.core.measures.units import convert, factor, quantity_of, same_unit
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.jobs.fouling import operating
@@ -64,6 +64,8 @@ def read_historian(
     for asset, member in zip(register.assets, export.members, strict=True):
         # Each exchanger is a group of its own, so that it learns only from its own past cycles.
         limit = _limit(options["above"], member.sheet, unit)
+        if options["above"] is None and asset.above is not None:  # The table has a column of them.
+            limit = min(limit or np.inf, convert(asset.above, register.unit, unit))
         asset = Asset(
             asset.name, Signal.of([], [], unit), limit, None, asset.name, None, asset.events
         )
@@ -151,16 +153,20 @@ def _notes(record: ExchangerRecord, rows: IntArray, register: Register) -> Itera
 
 
 def _check_unit(record: ExchangerRecord, above: float | None) -> None:
-    """A column with no unit meets the file's limit as m²K/W, but only if it can be in that unit."""
+    """Ask if a ready column is far too large to be in the unit that it has to be taken in.
+
+    One with no unit meets the file's limit as m²K/W.
+    """
     found, limit = record.resistance, record.sheet.limit
     value = found.rf[found.state == "running"]
-    if found.unit or above is not None or limit is None:
+    if above is not None or limit is None or isinstance(record.sheet.equipment, Exchanger | Rig):
         return
-    if np.median(value) > min(LARGEST_RESISTANCE, _FAR_PAST * limit):
+    usual = np.median(value) * factor(found.unit, _SI, "Rf", "above")
+    if usual > min(LARGEST_RESISTANCE, _FAR_PAST * limit):
         raise InputError(
             f"What unit is {found.method} in? It reaches {value.max():.3g}, and the limit is "
-            f'{limit:g} m²K/W. Put the unit in its header, as in "Rf (m2K/kW)", or give the '
-            "limit in that unit as `above`.",
+            f'{limit:g} m²K/W. Put the unit in its header, as in "Rf (m2K/kW)" or '
+            '"Rf (10^-4 m2K/W)", or give the limit in that unit as `above`.',
             "above",
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset
+from wearcast.core.measures.gauge import bends
 from wearcast.screening.history import History
 
 GROSS = 0.1  # A wall does not grow by this share of itself, nor does a good gauge miss by it.
@@ -64,10 +65,7 @@ class WallReadings:
         at = np.flatnonzero(self.point[:-2] == self.point[2:])
         if len(at) < _FEWEST:
             return 0.0
-        time, value = self.time, self.corrected
-        share = (time[at + 1] - time[at]) / (time[at + 2] - time[at])
-        miss = value[at + 1] - (1 - share) * value[at] - share * value[at + 2]
-        return 1.4826 * float(np.median(np.abs(miss) / np.sqrt(1 + share**2 + (1 - share) ** 2)))
+        return 1.4826 * float(np.median(bends(self.time, self.corrected)[at]))
 
 
 def location_of(asset: Asset) -> Hashable:

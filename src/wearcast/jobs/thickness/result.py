@@ -20,7 +20,7 @@ from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.register.pipes import FORMULA
 from wearcast.jobs.thickness.remeasure import remeasure_list, remeasure_notes
 from wearcast.jobs.thickness.rounds import field_rows
-from wearcast.jobs.thickness.schedule import OUTLOOK, Schedule
+from wearcast.jobs.thickness.schedule import RANKING_YEARS, Schedule
 from wearcast.jobs.thickness.surveys import SurveyOffset
 from wearcast.jobs.thickness.tabulating import location_table, point_table, required_table
 
@@ -212,6 +212,7 @@ def _facts(schedule: Schedule, table: pd.DataFrame, turnaround: float | None) ->
             f"The earlier of the rule's and the date by which the forecast gives a {low * 100:g} % "
             "chance of having reached the limit."
         ),
-        "Rank": f"By the chance of reaching the limit within {OUTLOOK:g} years of the last survey",
+        "Rank": f"By the chance of reaching the limit within {RANKING_YEARS:g} years of the last "
+        "survey",
         "Rates": f"{register.unit or 'Thickness'} lost per year of {DAYS_PER_YEAR} days",
     }

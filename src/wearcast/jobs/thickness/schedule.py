@@ -17,7 +17,7 @@ from wearcast.jobs.thickness.rule import Working, intervals
 from wearcast.jobs.thickness.surveys import SurveyOffset
 
 ENDS = ("low", "median", "high")
-OUTLOOK = 5.0  # Years from the latest reading, by which locations are ranked.
+RANKING_YEARS = 5.0  # Years from the latest reading, by which locations are ranked.
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,6 +173,6 @@ class Schedule:
 
         Ranking by the low end of life would put the least known first, not the likeliest to fail.
         """
-        soon = self.worst(self.chances(np.nanmax(self.now) + OUTLOOK * self.year), np.fmax)
+        soon = self.worst(self.chances(np.nanmax(self.now) + RANKING_YEARS * self.year), np.fmax)
         spent, read = self.past_limit[self.governing], self.rule_life[self.governing] == 0
         return np.lexsort((self.worst(self.ends[1]), -soon, ~spent, ~read))

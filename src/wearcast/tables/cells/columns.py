@@ -85,12 +85,12 @@ def give_types(
             own = _with_header_order(stated, f"{name} {unit}")
             parsed[name] = parse(cells, kind, own, mark, unit, name)
         typed.kinds[name] = kind
-    orders = {found.dayfirst for found in parsed.values() if not found.doubt} - {None}
+    orders = {found.dayfirst for found in parsed.values() if not found.ambiguity} - {None}
     for name, found in parsed.items():
-        if found.doubt and typed.kinds[name] == "dates" and len(orders) == 1:
+        if found.ambiguity and typed.kinds[name] == "dates" and len(orders) == 1:
             found = parse_dates(columns[name], replace(stated, dayfirst=True in orders))
             typed.assume(name, f"read as {found.style}, like the other dates in the table.")
-        if not found.doubt and not found.bad.any():
+        if not found.ambiguity and not found.bad.any():
             _accept(typed, name, found, rows)
     for name in columns:
         _number_dates(typed, name)

@@ -31,7 +31,7 @@ def parse_dates(cells: pd.Series, stated: Conventions) -> Parsed:
     if serials:
         written = Written.of(texts)
     either = written.styles == "either"
-    order, shown, doubt = _order(written, stated, codes, texts)
+    order, shown, ambiguity = _order(written, stated, codes, texts)
     days, zoned = written.days(order), written.fields["zoned"] > 0
     good = ~np.isnan(days)
     good &= zoned if 2 * (zoned & good).sum() >= good.sum() else ~zoned
@@ -47,7 +47,7 @@ def parse_dates(cells: pd.Series, stated: Conventions) -> Parsed:
     bad = _unread(texts, good) | _half_converted(written, days, good, codes)
     style = written.styles[good.argmax()] if good.any() else ""
     style = order if style == "either" else style
-    return Parsed(moments[codes], bad[codes], style, "", doubt, " ".join(assumed), shown)
+    return Parsed(moments[codes], bad[codes], style, "", ambiguity, " ".join(assumed), shown)
 
 
 def parse_durations(cells: pd.Series) -> Parsed:

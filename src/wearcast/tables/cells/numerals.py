@@ -85,7 +85,7 @@ def parse_numbers(
     """
     codes, found = distinct(cells)
     points, commas, units = zip(*map(readings, found), strict=True)
-    values, mark, doubt, assumed = _settled(
+    values, mark, ambiguity, assumed = _settled(
         found, np.array(points), np.array(commas), stated, mark, most
     )
     unread = np.flatnonzero(np.isnan(values))
@@ -103,7 +103,7 @@ def parse_numbers(
         assumed = f"{assumed} {converted}".strip()
     bad &= ~skipped
     return Parsed(
-        values[codes], bad[codes], _MARKS[mark], unit, doubt, assumed, skipped=skipped[codes]
+        values[codes], bad[codes], _MARKS[mark], unit, ambiguity, assumed, skipped=skipped[codes]
     )
 
 
@@ -144,7 +144,7 @@ def _settled(
     mark: str | None,
     most: float,
 ) -> tuple[FloatArray, str, str, str]:
-    """The values, the decimal mark, any doubt, and what was assumed.
+    """The values, the decimal mark, any ambiguity, and what was assumed.
 
     Most cells can be read in one way only. They settle the others, such as 1,250.
     """

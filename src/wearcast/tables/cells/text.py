@@ -77,8 +77,8 @@ class Conventions:
 class Parsed:
     """A column of text, read as numbers, dates or durations.
 
-    `bad` marks the cells that are neither readable nor blank. `doubt` says why the column can be
-    read in two ways, and `assumed` what was taken for granted. `style` is how it is written.
+    `bad` marks the cells that are neither readable nor blank. `ambiguity` says why the column can
+    be read in two ways, and `assumed` what was taken for granted. `style` is how it is written.
     `skipped` marks the cells that were read as blank although they say something.
     """
 
@@ -86,7 +86,7 @@ class Parsed:
     bad: BoolArray
     style: str = ""
     unit: str = ""
-    doubt: str = ""
+    ambiguity: str = ""
     assumed: str = ""
     dayfirst: bool | None = None
     skipped: BoolArray | None = None

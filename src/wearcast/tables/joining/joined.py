@@ -72,7 +72,7 @@ class JoinedTable(Table):
             for note in part.problems(own[column], kind)
         ]
 
-    def doubt(self, column: str) -> InputError | None:
+    def ambiguity(self, column: str) -> InputError | None:
         fault = self.faults.get(column)
         return fault if isinstance(fault, Question) else None
 

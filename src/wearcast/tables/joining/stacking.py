@@ -87,7 +87,7 @@ def _numbers(name: str, held: Held) -> Stacked:
     for (part, own), given in zip(held, units, strict=True):
         pieces.append(_blank(part) if own is None else part.table.numbers(own))
         if own is not None and given and not same_unit(given, unit):
-            pieces[-1] = _tidy(convert(pieces[-1], given, unit, part.table.place(own)))
+            pieces[-1] = convert(pieces[-1], given, unit, part.table.place(own))
             message = f"{part.table.place(own)}: converted from {given} to {unit}."
             found.notes.append(Note("assumed", message))
     if not all(units):
@@ -117,12 +117,6 @@ def _check_sizes(name: str, held: Held, pieces: list[np.ndarray]) -> None:
             f"Walls are {small}, but {large}. Which unit is each in? Give it in each header, as in "
             '"Thickness (mm)".'
         )
-
-
-def _tidy(values: np.ndarray) -> np.ndarray:
-    """Without the last bits, which conversion spoils, so that 0.3 in equals a typed 7.62 mm."""
-    largest = np.abs(values[np.isfinite(values)]).max(initial=1e-200)
-    return values.round(12 - int(np.log10(largest)))
 
 
 def _times(held: Held, kind: Kind) -> Stacked:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.measures.units import convert, factor, same_unit
+from wearcast.core.measures.units import as_typed, convert, factor, same_unit
 from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
@@ -137,7 +137,10 @@ def _on_its_side(table: Table, layout: Layout, columns: list[str]) -> Limit:
     )
     rising = bool((first > 0).sum() > (first < 0).sum())
     start, end = (pd.Series(own if rising else -own).median() for own in (first, last))
-    if end > 2 * start >= 0:
+    nearest, farthest = (
+        pd.Series(own).median() for own in layout.per_asset(gaps if rising else -gaps)
+    )
+    if end > 2 * start >= 0 and end - start > 0.9 * (farthest - nearest):
         raise Question(
             f"{table.place(column)}: the readings move away from it, or are past it from the "
             "start. Name it with `above` if they must not rise to it, or with `below`.",
@@ -285,7 +288,7 @@ def _by_reading(table: Table, layout: Layout, limit: Limit) -> FloatArray:
         )
     relative = limit.centre and unit == "%" != layout.unit
     size = np.abs(values * (centre / 100 if relative else factor(unit, layout.unit, what, option)))
-    return (centre + (size if limit.rising else -size))[layout.index]
+    return as_typed(centre + (size if limit.rising else -size))[layout.index]
 
 
 def _check_percentages(layout: Layout, limit: float, unit: str, what: str, option: str) -> None:

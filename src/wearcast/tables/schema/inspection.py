@@ -104,8 +104,8 @@ def _report(
     problems = [note for note in register.notes if note.kind not in _UNDERSTOOD]
     for column in table.kinds:
         problems += cited(table.problems(column), table.sources)
-        if (doubt := table.doubt(column)) and str(doubt) != str(stop):
-            problems.append(Note("ambiguous", str(doubt)))
+        if (ambiguity := table.ambiguity(column)) and str(ambiguity) != str(stop):
+            problems.append(Note("ambiguous", str(ambiguity)))
     return Inspection(
         source=table.source,
         sources=table.sources,

@@ -20,11 +20,14 @@ _KINDS = {
     "labels": ("text", "numbers"),
 }
 LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.TOLERANCE
-_NOT_READINGS = LIMITS + words.ALARM + words.NOMINAL + words.DERIVED
+_NOT_READINGS = LIMITS + words.NOMINAL + words.DERIVED
+_OF_AN_ALARM = words.ALARM + words.LOW + words.HIGH + words.WALL + ("level", "value", "setpoint")
 _ANGLE = re.compile(
     r"\d{1,3} ?(°|º|deg|degrees?|度)|\d\d?(:[0-5][05](:00)?| ?o.?clock| ?oc| ?点钟?)"
 )
 _NOT_TIMES = words.OTHER_DATE + words.DERIVED + words.WEAR + ("interval", "per")
+# A valve's or a breaker's own timings are readings.
+_NOT_TIMES += tuple(f"{word} time" for word in ("trip", "stroke", "response", "closing", "opening"))
 
 
 def find(
@@ -173,7 +176,8 @@ def is_least_reading(table: Table, column: str, codes: IntArray) -> bool:
 def _is_reference(label: str) -> bool:
     """The header "Minimum thickness" is a limit, but "Minimum measured thickness" is a reading."""
     least_found = words.holds(label, words.MEASURED) and words.holds(label, words.LOWER_LIMIT)
-    return (words.holds(label, _NOT_READINGS) or "±" in label) and not least_found
+    alarm = words.holds(label, words.ALARM) and words.is_only(label, _OF_AN_ALARM)
+    return (words.holds(label, _NOT_READINGS) or "±" in label or alarm) and not least_found
 
 
 def _label(column: str) -> str:

@@ -16,7 +16,7 @@ from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.schema.readings.identifiers import share_overlapping
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.values import is_headed_as_readings, looks_like_readings
-from wearcast.tables.schema.roles import quantities, share_varying, value_columns
+from wearcast.tables.schema.roles import is_wall_register, quantities, share_varying, value_columns
 from wearcast.tables.table import Table
 
 _EXTREMES = ("min", "lowest", "thinnest", "worst", "max", "highest", "deepest")
@@ -28,8 +28,8 @@ def check_nothing_worse(
 ) -> None:
     """Ask, if a column that would be left out seems to hold a worse reading than those used.
 
-    Under a header such as "Retest" any worse reading counts, and under an unknown one only a
-    reading that is past the limit.
+    Any worse reading counts under a header such as "Retest", or one with the readings' unit. Under
+    another header it must be past the limit, and in a register of walls.
     """
     if np.isnan(limits).all() or not (unused := quantities(table, used)):
         return
@@ -49,8 +49,11 @@ def check_nothing_worse(
         own = convert(own, unit, layout.unit, table.place(column))
         margin = np.fmin(above - own, own - below)
         worse = (margin <= 0) & ~(worst <= 0)
-        if headed := is_headed_as_readings(column, _EXTREMES):
+        headed = is_headed_as_readings(column, _EXTREMES)
+        if headed or column in table.units:
             worse |= margin < worst - _CLEARLY * size
+        elif not is_wall_register(table):
+            continue
         if not worse.any() or not size / 3 < np.nanmedian(np.abs(own)) < 3 * size:
             continue
         extreme = (
@@ -122,6 +125,7 @@ def with_strays_kept(table: Table, layout: Layout, limits: FloatArray) -> Layout
             f"reading, {values[at]:g}, may be past its limit. Fill in the name, or delete the row."
         )
     undated = (codes >= 0) & np.isnan(layout.times) & (layout.origins < FILE_STRIDE)
+    undated &= values != 0  # A formula gives 0 for a row that is yet to be filled in.
     times, notes = layout.times.copy(), list(layout.notes)
     latest = layout.per_asset(np.where(layout.complete, times, np.nan))[1]
     latest = np.where(np.isnan(latest), np.nanmax(latest), latest)

@@ -90,21 +90,14 @@ def _is_point(table: Table, column: str, identifiers: list[str]) -> bool:
 
 
 def innermost(table: Table, identifiers: list[str]) -> str:
-    """The column with the most names, unless those are lines that each hold several CMLs."""
+    """The column with the most names, unless those are lines that may hold several CMLs."""
     if len(identifiers) == 1:
         return identifiers[0]
     fine = [column for column in identifiers if words.holds(column, words.IDENTIFIER)]
     most = max(identifiers, key=lambda column: (len(table.labels(column)[1]), column in fine))
     inner = [c for c in fine if most not in fine and words.holds(c, ("cml", "tml", "point"))]
-    lines = table.labels(most)[0]
-    return next(
-        (
-            c
-            for c in inner
-            if not words.holds(c, ("point",)) or share_varying(table, c, lines) > 0.5
-        ),
-        most,
-    )
+    shares = {column: share_varying(table, column, table.labels(most)[0]) for column in inner}
+    return next((c for c in inner if shares[c] > (0.5 if words.holds(c, ("point",)) else 0)), most)
 
 
 def found_by_content(

@@ -31,7 +31,7 @@ _EXPLAINED = (
 ) + ("last", "loss", "lost", "change", "difference", "error", "uncertainty", "offset", "id")
 _EXPLAINED += (*words.ALARM, *words.LOW, *words.HIGH, *words.TARGET, *words.AGE, "action", "next")
 _EXPLAINED += ("predicted", "projected", "forecast", "expected", "estimated", "ca", "margin")
-_EXPLAINED += ("flag", "excess", "available", "spare", "over")
+_EXPLAINED += (*words.LOST, "flag", "excess", "available", "spare", "over")
 _EXPLAINED += ("coating", "paint", "insulation", "lining", "cladding", "smoothed", "fit", "true")
 _OF_READINGS = words.READING + words.WALL + ("latest", "retest", "recheck", "repeat", "ut", "复测")
 
@@ -81,13 +81,13 @@ def chosen_values(
             table, points, [c for c in likely + least if c not in points], codes
         )
     likely = likely + least
+    if any(words.holds(column, words.LOWER_LIMIT) for column in table.kinds):
+        # A wall falls to its required thickness, and a "Loss" beside it is worked out from it.
+        left = [column for column in likely if not words.holds(column, words.LOST)]
+        likely = left if named(left, words.WALL) else likely
     found = named(likely, _MEASURE, ("mm", "mils", "inches")) or likely
     if len({spreads.without_repeat_mark(column) for column in found}) > 1:
         found = [column for column in found if share_varying(table, column, codes) > 0] or found
-    if any(words.holds(column, words.LOWER_LIMIT) for column in table.kinds):
-        # A wall falls to its required thickness, and a "Loss" beside it is worked out from it.
-        walls = [c for c in found if words.holds(c, words.WALL)]
-        found = [c for c in found if not walls or not words.holds(c, words.LOST)] or found
     if len(found) == 1:
         found += [c for c in likely if c != found[0] and _is_rival(table, c, found[0], codes)]
     each = "a point" if naming else "an asset"
@@ -173,9 +173,10 @@ def is_headed_as_readings(column: str, also: words.Words = ()) -> bool:
 
 
 def _is_rival(table: Table, column: str, value: str, codes: IntArray) -> bool:
-    """Whether another column looks just like the readings, and its header does not explain it."""
+    """Whether another column is headed as readings too, and looks just like them."""
     return (
         table.units.get(column, "") == table.units.get(value)
+        and words.holds(column, _OF_READINGS)
         and not words.holds(column, _EXPLAINED)
         and spreads.are_alike(table, [column, value])
         and share_varying(table, column, codes) > 0
