@@ -92,3 +92,9 @@ def test_noise_alone_is_no_jump(readings):
 def test_the_step_of_typed_readings():
     assert last_place(np.array([7.1, 7.13, 6.98, 7.0])) == pytest.approx(0.01)
     assert last_place(np.array([280.0, 275, 271])) == 1
+
+
+@pytest.mark.parametrize(("last", "listed"), [(4.5, ["A"]), (1.5, [])])
+def test_a_gross_jump_is_listed_in_a_table_too_small_to_show_its_noise(last, listed):
+    table = pd.DataFrame({"asset": "A", "time": [0.0, 1, 2], "value": [1.0, 1.1, last]})
+    assert jumps(table, 1.0, above=6).index.tolist() == listed

@@ -16,6 +16,7 @@ from wearcast.screening.history import History
 _FASTER = 1.5  # A jump is to at least this many times the earlier rate.
 _FALSE_ALARMS = 0.01  # The chance that noise alone lists any asset of a register.
 _THRESHOLDS = (3.0, 5.0)  # The fewest and the most standard errors that a jump must clear.
+_OF_MARGIN = 0.2  # In a very small table, a gap of this share of the margin to the limit is a jump.
 _WINDOW = 8  # Earlier readings that give the earlier rate, or twice the new ones if that is more.
 _POOLED = 10  # A group lends its noise from this many assets, and with this many readings' weight.
 
@@ -59,7 +60,13 @@ def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
     threshold = min(max(-stdtrit(freedom.sum(), chance), -ndtri(chance)), _THRESHOLDS[1])
     after = before + gain
     sign = np.array([_worsening(asset, rate) for asset, rate in zip(assets, after, strict=True)])
-    jumped = (sign * gap > threshold * noise) & (sign * after > _FASTER * np.abs(before))
+    clear = sign * gap > threshold * noise
+    if (
+        freedom.sum() < _POOLED
+    ):  # So few readings cannot show their noise, but the limit is a scale.
+        margin = np.abs(np.array([asset.limit for asset in assets], float) - level)
+        clear |= sign * gap > _OF_MARGIN * margin
+    jumped = clear & (sign * after > _FASTER * np.abs(before))
     names = pd.Index([asset.name for asset in assets], dtype=object)
     return pd.DataFrame({"before": before, "after": after}, names)[jumped]
 

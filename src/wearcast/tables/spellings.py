@@ -21,8 +21,8 @@ def known_spellings(
 
 def near_names(
     names: Collection[Hashable], known: Collection[Hashable]
-) -> dict[Hashable, Hashable]:
-    """For each new name that is one slip of the keyboard from a known one, that one.
+) -> dict[Hashable, list[Hashable]]:
+    """For each new name that is one slip of the keyboard from known ones, the likeliest of those.
 
     CML-31 is as near to CML-30 as any new location is to the last. So where only digits differ,
     the known name counts only if it is missing from `names`, as it would be after a slip. Where
@@ -46,7 +46,8 @@ def near_names(
             if same or (not strict and (numbered_alike or other not in names)):
                 ranked.append((not same, other in names, not numbered_alike, str(other), other))
         if ranked:
-            found[name] = min(ranked)[-1]
+            best = min(ranked)[:3]
+            found[name] = [one[-1] for one in sorted(ranked) if one[:3] == best]
     return found
 
 

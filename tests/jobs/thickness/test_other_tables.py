@@ -22,3 +22,9 @@ def test_the_point_with_the_history_governs_when_points_are_first_read():
     )
     row = assess_thickness([before, later]).table.set_index("asset").loc["B"]
     assert (row["point"], row["last_reading"], row["first_reading"]) == ("Bottom", 9.1, 9.5)
+
+
+def test_a_stress_in_psi_under_a_header_in_mpa_is_named():
+    table = pd.DataFrame({"Year": [2015, 2023], "Wall (mm)": [7, 2], "Allowable stress (MPa)": 2e4})
+    with pytest.raises(InputError, match=r"row 2: .* under 1000 MPa; got 20000"):
+        assess_thickness(table, size="NPS 6", design_pressure="4 MPa", structural_minimum=1)

@@ -196,3 +196,7 @@ def test_events_follow_a_counter_that_was_reset():
     assert [event.time for event in gather(tool, events=log).assets[0].events] == [850]
     with pytest.raises(InputError, match="read 350 more than once"):
         gather(tool, events=log.assign(Hours=350))
+
+
+def test_a_name_near_two_known_ones_has_the_stricter_limit():
+    assert past_limit([csv(REGISTER), csv("CML,Date,UT | CML-012,2025-09-01,5.5")]) == ["CML-012"]

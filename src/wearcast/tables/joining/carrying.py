@@ -59,13 +59,26 @@ def carried_over(
     return table.without(describing & np.isin(keys[0], keys[0][~describing]), "describes an asset")
 
 
-def with_limits_of(table: JoinedTable, asset: str, near: Mapping[str, str]) -> JoinedTable:
+def with_limits_of(
+    table: JoinedTable, roles: Mapping[str, str], near: Mapping[str, list[str]]
+) -> JoinedTable:
     """The table with the limits and pipe data of a known name given to a new name that is `near`
-    it. The new one may be a slip, and without a limit its readings could never be past it."""
+    it. The new one may be a slip, and without a limit its readings could never be past it.
+
+    Of several known names, the one with the strictest limit is taken.
+    """
     if not near:
         return table
-    names = table.frame[asset]
-    key = pd.factorize(names.replace(dict(near)))[0]
+    names, strictness = table.frame[roles["asset"]], {}
+    for role, sign in (("upper limit", -1), ("tolerance", -1), ("lower limit", 1)):
+        if role in roles:
+            limits = sign * pd.to_numeric(table.frame[roles[role]], errors="coerce")
+            strictness = limits.groupby(names).max().dropna().to_dict()
+    chosen = {
+        new: max(known, key=lambda name: strictness.get(name, -np.inf))
+        for new, known in near.items()
+    }
+    key = pd.factorize(names.replace(chosen))[0]
     for column in table.kinds:
         if words.holds(column, _SETS_A_LIMIT) and not words.holds(column, _PASSING):
             wanting = (names.isin(near) & table.frame[column].isna()).to_numpy()

@@ -43,7 +43,7 @@ def join(tables: Sequence[Table], name: str | None = None, sheets: bool = False)
     table = _table(tables, name, parts, headers, columns)
     if "asset" in roles:
         table = carried_over(table, parts, roles)
-        table = with_limits_of(table, roles["asset"], columns[roles["asset"]].near)
+        table = with_limits_of(table, roles, columns[roles["asset"]].near)
     table = _without_repeats(table, roles.get("time"))
     if sheets and not all(time_in_title(part.title) for part in parts[1:]):
         _check_one_history(table, roles)

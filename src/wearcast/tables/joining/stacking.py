@@ -37,7 +37,7 @@ class Stacked:
     converted: bool = False
     fault: InputError | None = None
     notes: list[Note] = field(default_factory=list)
-    near: dict[str, str] = field(default_factory=dict)  # The known name that a new one is near.
+    near: dict[str, list[str]] = field(default_factory=dict)  # The known names near a new one.
 
 
 def stacked(name: str, held: Held, role: str | None) -> Stacked:
@@ -134,7 +134,7 @@ def _times(held: Held, kind: Kind) -> Stacked:
 def _names(name: str, held: Held, role: str) -> Stacked:
     """Each name is spelt as it was first. A new asset whose name is near a known one is queried."""
     known: dict[Hashable, None] = {}
-    slips: dict[str, str] = {}
+    slips: dict[str, list[str]] = {}
     pieces, notes = [], []
     for number, (part, own) in enumerate(held, 1):
         if own is None:
@@ -149,7 +149,7 @@ def _names(name: str, held: Held, role: str) -> Stacked:
         if role == "asset" and known and (near := near_names(places, known)):
             rows = pd.Series(part.table.rows).groupby(codes).first() + number * FILE_STRIDE
             notes += [_query(new, old, int(rows[places[new]])) for new, old in near.items()]
-            slips |= {as_text(new): as_text(old) for new, old in near.items()}
+            slips |= {as_text(new): list(map(as_text, old)) for new, old in near.items()}
         pieces.append(np.array([*(spelt.get(one, one) for one in names), None], object)[codes])
         known |= dict.fromkeys(places)
     cells = np.concatenate(pieces)
@@ -160,9 +160,10 @@ def _names(name: str, held: Held, role: str) -> Stacked:
     return Stacked(pd.array(cells, "str"), "text", notes=notes, near=slips)
 
 
-def _query(new: Hashable, old: Hashable, row: int) -> Note:
+def _query(new: Hashable, old: list[Hashable], row: int) -> Note:
     message = (
-        f"{quoted(new)} is new, and close to {quoted(old)}. Is it the same? If so, correct the "
-        "name. It was taken as another asset, with that one's limit unless it has its own."
+        f"{quoted(new)} is new, and close to {listed(old, 'or', 3)}. Is it the same? If so, "
+        "correct the name. It was taken as another asset, with that one's limit "
+        "unless it has its own."
     )
     return Note("new_name", message, new, row)

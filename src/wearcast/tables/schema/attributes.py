@@ -10,6 +10,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Event
 from wearcast.core.errors import InputError
+from wearcast.core.measures.clock import DAYS_PER_YEAR
 from wearcast.core.measures.dates import from_numbers
 from wearcast.core.measures.units import quantity_of
 from wearcast.core.notes import Note
@@ -163,7 +164,7 @@ def _installed(table: Table, layout: Layout, column: str) -> FloatArray:
         read_as = from_numbers(layout.times)
         if read_as and read_as[1] == "years":
             dates = own.times(times)
-            return (dates.year + (dates.day_of_year - 1) / 365.25).to_numpy(float)
+            return (dates.year + (dates.day_of_year - 1) / DAYS_PER_YEAR).to_numpy(float)
     return table.times_on(layout.clock, column, "installed")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.measures.units import convert, quantity_of
+from wearcast.core.measures.units import convert, factor, quantity_of
 from wearcast.jobs.thickness.register import pipes
 from wearcast.jobs.thickness.register.columns import header_unit, units_column
 from wearcast.tables.cells.numerals import readings
@@ -29,6 +29,7 @@ CALLED = {
     "y_coefficient": ("coefficient Y", "0.4"),
 }
 UNIT_HEADERS = {"design_pressure": ("pressure", "p"), "allowable_stress": ("stress", "s")}
+_STRONGEST = 1000  # MPa. A higher stress is in another unit, and would make the wall far too thin.
 _SIZES = 'a pipe size. Write an NPS, a DN or an outside diameter, as "NPS 6", "DN150" or "168.3 mm"'
 
 
@@ -69,8 +70,11 @@ class PipeData:
         values, unit = self._amounts(option, "pressure", None)
         if unit.casefold() in ("bara", "psia", "kpaa", "mpaa") and option == "design_pressure":
             values, unit = convert(values, unit, unit[:-1] + "g"), unit[:-1] + "g"
-        sound = values > 0 if option == "allowable_stress" else values >= 0
-        return self._checked(option, values, sound, "must be above zero"), unit
+        if option != "allowable_stress":
+            return self._checked(option, values, values >= 0, "must be above zero"), unit
+        most = _STRONGEST * factor("MPa", unit)
+        self._checked(option, values, values <= most, f"of a pipe is under {most:.4g} {unit}")
+        return self._checked(option, values, values > 0, "must be above zero"), unit
 
     def fractions(self, option: str) -> FloatArray:
         values = self._amounts(option, "fraction", "m/m")[0]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,14 @@ from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock
 from wearcast.core.measures.units import convert
 from wearcast.core.notes import Note
-from wearcast.core.source import FILE_STRIDE
+from wearcast.core.source import FILE_STRIDE, Source
 from wearcast.tables import words
+from wearcast.tables.building import from_frame
 from wearcast.tables.cells.dates import today
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.labels import labels_of
+from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.questions import Question, counted, listed, quoted
-from wearcast.tables.reader import load
 from wearcast.tables.schema.readings import spreads
 from wearcast.tables.schema.readings.naming import (
     Naming,
@@ -310,8 +311,8 @@ def header_times(table: Table, labels: list[str], where: str) -> tuple[FloatArra
     """The times that headers, or the names of sheets, stand for."""
     years = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
     name = "date" if years or "dates" in map(cell_kind, labels) else "time"
-    reading: dict[str, Any] = vars(table.stated)
-    headers = load(pd.DataFrame({name: labels}), name=table.source.name, **reading)
+    cells = pd.DataFrame({name: labels})
+    headers = from_frame(cells, Source(table.source.name), FileForm(), table.stated)
     try:
         times, clock = headers.times(name)
     except InputError as error:
