@@ -25,12 +25,12 @@ class Batch:
     noise: np.ndarray
 
 
-def draw_batch(rng, count, size):
+def draw_batch(rng, count, size, hard_cases=False):
     """About `count` running assets, from fleets of `size`."""
     each = 1 + size // 8
     fleets = count // each
     assets, shared, ages, values, counts, running, process = simulate(
-        rng.integers(2**31), fleets, size
+        rng.integers(2**31), fleets, size, hard_cases
     )
     real, fleet = np.arange(MOST_READINGS) < counts[:, None], np.arange(fleets).repeat(size)
     directed = rng.random(fleets) < _DIRECTED
@@ -66,7 +66,7 @@ def draw_batch(rng, count, size):
     )
 
 
-def draw_step(seed, step):
+def draw_step(seed, hard_cases, step):
     """One training step's batches: lone assets, small fleets and large ones."""
     rng = np.random.default_rng([seed, step])
-    return [draw_batch(rng, count, int(rng.choice(sizes))) for count, sizes in _MIX]
+    return [draw_batch(rng, count, int(rng.choice(sizes)), hard_cases) for count, sizes in _MIX]

@@ -93,6 +93,12 @@ def draw_shape(shape, process):
 
 
 @njit
+def draw_plateau(shape):
+    shape.early, shape.steady, shape.late = 1.0, 0.0, 0.0
+    shape.early_law, shape.early_scale = ASYMPTOTIC, log_uniform(0.08, 0.8)
+
+
+@njit
 def vary_shape(shape, spread):
     """One asset's own version of its fleet's shape."""
     shape.early *= np.exp(spread * random.randn())

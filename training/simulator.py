@@ -9,11 +9,14 @@ import numpy as np
 from numba import njit
 from numpy import random
 from shapes import (
+    FAMILIES,
     KNEE,
     LOGARITHMIC,
+    PLATEAU,
     POWER,
     chance,
     damage,
+    draw_plateau,
     draw_shape,
     log_uniform,
     pick,
@@ -44,8 +47,10 @@ _CONSTANT, _LINEAR, _POWER, _POWER_TAIL, _ASYMPTOTIC, _EXPONENTIAL, _SPEED_UP = 
 
 
 @njit
-def simulate(seed, fleets, size):
+def simulate(seed, fleets, size, hard_cases):
     """`fleets` fleets of `size` assets each, read up to the present.
+
+    With `hard_cases`, more fleets level off, and more of their assets go straight on regardless.
 
     Returns the assets' states, what each fleet shares, the readings' ages and values (a row for
     each asset), their counts, which assets still run, and each fleet's process.
@@ -59,7 +64,7 @@ def simulate(seed, fleets, size):
     for fleet in range(fleets):
         own = slice(fleet * size, (fleet + 1) * size)
         process[fleet] = pick(PROCESS_TRAITS[:, USUAL])
-        _draw_fleet(assets[own], shared[fleet], process[fleet])
+        _draw_fleet(assets[own], shared[fleet], process[fleet], hard_cases)
         assets[own]["fleet"][:] = fleet
         records = ages[own], values[own], counts[own], running[own]
         _read_fleet(assets[own], shared[fleet], PROCESS_TRAITS[process[fleet]], *records)
@@ -122,10 +127,13 @@ def _draw_usual(usual, traits):
 
 
 @njit
-def _draw_fleet(assets, shared, process):
+def _draw_fleet(assets, shared, process, hard_cases):
     """The assets' traits. They differ by chance, and some fleets hold several populations."""
     usual = np.zeros(1, ASSET)[0]
     draw_shape(usual.shape, process)
+    if hard_cases and chance(FAMILIES[process, PLATEAU]):
+        draw_plateau(usual.shape)
+    levels_off = usual.shape.early == 1 and usual.shape.early_law != POWER
     either_way = _draw_usual(usual, PROCESS_TRAITS[process])
     for knots in shared:
         kept = random.random() if chance(0.5) else 0.0
@@ -159,8 +167,11 @@ def _draw_fleet(assets, shared, process):
         z[1] = linked * z[0] + np.sqrt(1 - linked * linked) * z[1]
         asset.life, asset.size = np.exp(life_spread * z[0]), np.exp(size_spread * z[1])
         # The first asset is always forecast, so the network sees many that depart from their fleet.
-        if chance(strangers) or (i == 0 and chance(0.1)):
-            factor, asset.departs = _departure(asset.shape, process), 1.0
+        straight_on = (
+            hard_cases and levels_off and 3 * i < len(assets) - 1 and i < 3 and chance(0.3)
+        )
+        if straight_on or chance(strangers) or (i == 0 and chance(0.1)):
+            factor, asset.departs = _departure(asset.shape, process, straight_on), 1.0
             asset.size, asset.offset = asset.size * factor, asset.offset / factor**offset_scales
             asset.noise /= factor**noise_scales
         vary_shape(asset.shape, shape_spread)
@@ -178,13 +189,15 @@ def _draw_fleet(assets, shared, process):
 
 
 @njit
-def _departure(shape, process):
+def _departure(shape, process, straight_on):
     """Make an asset unlike its fleet, and return the factor on its size.
 
     It may wear much faster or slower, or follow another law. That law may also match the fleet's
     at first, as when an asset goes straight on where its sisters level off.
     """
     kind, age = random.random(), log_uniform(0.04, 0.5)
+    if straight_on:
+        kind, age = 0.0, shape.early_scale * log_uniform(0.1, 1.5)
     usual = damage(shape, age)
     if kind < 0.3:
         shape.early, shape.steady, shape.late = 0.0, 1.0, 0.0

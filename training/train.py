@@ -79,13 +79,16 @@ def loss(weights, batch):
     return total, plain[:, 0, 2:14].mean(1).log().mean().item()
 
 
-def train(weights, steps, seed, workers, rate=_RATE):
+def train(weights, steps, seed, workers, rate=_RATE, hard_cases=False):
     weights = {
         k: torch.tensor(v, dtype=torch.float32, requires_grad=True) for k, v in weights.items()
     }
     optimisers, watched, began = list(map(Soap, weights.values())), [], time.monotonic()
     loader = torch.utils.data.DataLoader(
-        range(steps), batch_size=None, collate_fn=partial(draw_step, seed), num_workers=workers
+        range(steps),
+        batch_size=None,
+        collate_fn=partial(draw_step, seed, hard_cases),
+        num_workers=workers,
     )
     for step, batches in enumerate(loader):
         totals, plain = zip(*(loss(weights, batch) for batch in batches), strict=True)
@@ -123,6 +126,8 @@ def main():
     torch.set_flush_denormal(True)
     weights = new_weights(np.random.default_rng(args.seed))
     weights = train(weights, args.steps, args.seed, args.workers)
+    # Rare, costly cases are learnt faster once the network knows the common ones.
+    weights = train(weights, args.steps // 10, args.seed + 1, args.workers, _RATE / 5, True)
     np.savez(args.out, **weights, **familiar_region(args.seed))
 
 

@@ -66,14 +66,11 @@ def test_readings_after_an_origin_change_nothing_in_its_forecasts(change):
     )
 
 
-# A backtest takes the network's quantiles from its samples, where `predict` reads them directly.
-@pytest.mark.parametrize(("method", "tolerance"), [("kalman", 1e-7), ("auto", 5e-3)])
-def test_a_forecast_is_the_one_that_assess_would_have_made(method, tolerance):
+@pytest.mark.parametrize("method", ["kalman", "auto"])
+def test_a_forecast_is_the_one_that_assess_would_have_made(method):
     forecasts = run(above=0.8, origins=[52], method=method).forecasts
     then = wearcast.assess(TABLE, **COLUMNS, above=0.8, as_of=52, method=method)
-    np.testing.assert_allclose(
-        forecasts[["low", "median", "high"]], then.predict(forecasts), tolerance
-    )
+    np.testing.assert_allclose(forecasts[["low", "median", "high"]], then.predict(forecasts))
 
 
 def test_leaving_out_cuts_one_asset_and_shows_the_others_whole():

@@ -31,9 +31,8 @@ def shown_in_testing(table, **options):
     return spy.shown
 
 
-# The track record takes the network's quantiles from its samples, and `predict` does not.
-@pytest.mark.parametrize(("method", "tolerance"), [("kalman", 1e-6), ("auto", 5e-3)])
-def test_it_is_what_assess_would_have_said_of_the_shortened_table(method, tolerance):
+@pytest.mark.parametrize("method", ["kalman", "auto"])
+def test_it_is_what_assess_would_have_said_of_the_shortened_table(method):
     table = fleet("corrosion", assets=8, readings=10).drop(columns="truth")
     seen, later = table[table["time"] < 70], table[table["time"] > 70]
     low, median, high = assessed(seen, method=method).predict(later).T
@@ -42,7 +41,7 @@ def test_it_is_what_assess_would_have_said_of_the_shortened_table(method, tolera
     record = assessed(table, method=method).track_record
     assert (record.assets, record.readings) == (8, 24)
     assert record.held == later["value"].between(low, high).sum()
-    assert record.error == pytest.approx((later["value"] - median).abs().mean(), tolerance)
+    assert record.error == pytest.approx((later["value"] - median).abs().mean())
     assert record.line_error == pytest.approx((later["value"] - line).abs().mean())
 
 

@@ -24,13 +24,18 @@ def line(count=20, noise=0.05, seed=0):
     return series(10 - 0.1 * np.arange(count) + np.random.default_rng(seed).normal(0, noise, count))
 
 
+def lone_lines():
+    return pd.concat(line(seed=seed).assign(asset=seed, own=seed) for seed in range(20))
+
+
 @METHODS
 def test_a_planted_line_is_recovered(method):
-    row = assess(line(), below=6, method=method).table.iloc[0]
-    assert row["status"] == "degrading"
-    assert row["rate"] == pytest.approx(-0.1, rel=0.12)
-    assert row["life_low"] < 21 < row["life_high"]
-    assert row["life_median"] == pytest.approx(21, rel=0.12)
+    table = assess(lone_lines(), below=6, group="own", method=method).table
+    assert table["status"].eq("degrading").all()
+    assert ((table["life_low"] < 21) & (table["life_high"] > 21)).all()
+    for column, truth in (("rate", -0.1), ("life_median", 21)):
+        assert table[column].median() == pytest.approx(truth, rel=0.03)
+        assert ((table[column] / truth - 1) ** 2).mean() ** 0.5 < 0.12
 
 
 @pytest.mark.parametrize("readings", [3, 5, 10, 30])
@@ -79,7 +84,9 @@ def test_two_or_three_readings_give_wide_bands(method, values):
 def test_equal_readings_show_no_trend(values):
     result = assess(series(values), above=8)
     assert result.table.loc[0, "status"] == "no_trend"
-    assert result.predict([20])[0, 1] == pytest.approx(values[0], abs=0.05)
+    low, median, high = result.predict([2 * len(values)])[0]
+    assert low <= values[0] <= high
+    assert median == pytest.approx(values[0], abs=0.05)
 
 
 def test_one_reading_borrows_from_its_own_group():
@@ -179,7 +186,8 @@ def test_without_a_limit_there_are_rates_and_forecasts():
     assert result.table.loc[0, "status"] == "degrading"
     assert result.life_quantiles().isna().all(axis=None)
     np.testing.assert_allclose(result.predict([25, 1e4])[0], result.predict([25])[0])
-    assert result.predict([25])[0, 1] == pytest.approx(7.5, abs=0.1)
+    medians = assess(lone_lines(), group="own").predict({"asset": range(20), "time": 25})[:, 1]
+    assert np.sqrt(np.mean((medians - 7.5) ** 2)) < 0.06
 
 
 def test_a_long_record_uses_all_its_readings_and_keeps_their_noise():
@@ -189,9 +197,10 @@ def test_a_long_record_uses_all_its_readings_and_keeps_their_noise():
     np.testing.assert_allclose(result.predict([10.01])[0], [6.71, 10, 13.29], atol=0.15)
 
 
-def test_an_absurd_asset_does_not_stop_or_spoil_the_rest():
+@pytest.mark.parametrize("repeats", [1, 150])
+def test_an_absurd_asset_does_not_stop_or_spoil_the_rest(repeats):
     table = fleet("steady", 6, 8)
-    absurd = series([0, 1e300, -1e300, 1e308, 3], asset="absurd")
+    absurd = series([0, 1e300, -1e300, 1e308, 3] * repeats, asset="absurd")
     with np.errstate(all="ignore"):
         mixed = assess(pd.concat([table, absurd]), above=3).life_quantiles()
     clean = assess(table, above=3).life_quantiles()

@@ -8,7 +8,6 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.forecast import sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.evaluation.metrics import crps
@@ -42,11 +41,12 @@ def score(
     split: Split, *, rising: bool | None, horizon: float, band: FloatArray, alpha: float
 ) -> Scores | None:
     """The scores of one split, or None if the forecaster gives no forecast."""
-    case, outcome, samples = split.case, split.outcome, split.readings()
-    if samples is None:
+    case, outcome, forecast = split.case, split.outcome, split.forecast()
+    if forecast is None:
         return None
     later, lives = outcome.later, []
-    ends, losses = sample_quantiles(samples, band), crps(samples, later.value)
+    ends = forecast.quantiles(split.ahead, band, case.draws)
+    losses = crps(forecast.readings(split.ahead, case.draws), later.value)
     readings = np.column_stack([later.time, later.value, ends, losses, outcome.scored])
     true = outcome.end - case.now
     if true > 0 and (life := judge(case, rising=rising, horizon=horizon, band=band).life):

@@ -8,6 +8,7 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
+from wearcast.core.forecast import Forecast
 from wearcast.core.register import Register
 from wearcast.evaluation.folds import Fold
 from wearcast.pipeline.cases import Case, open_cases
@@ -43,10 +44,9 @@ class Split:
         history = self.case.history
         return history.operating(self.outcome.later.time - history.origin)
 
-    def readings(self) -> FloatArray | None:
-        """Samples of the later readings, a row for each, or None if there is no forecast."""
-        forecast = self.case.forecast(self.outcome.later.time[-1])
-        return None if forecast is None else forecast.readings(self.ahead, self.case.draws)
+    def forecast(self) -> Forecast | None:
+        """The forecast as far as the last of the later readings, if there is one."""
+        return self.case.forecast(self.outcome.later.time[-1])
 
 
 @dataclass(frozen=True, eq=False)

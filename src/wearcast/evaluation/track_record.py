@@ -10,7 +10,6 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.forecast import sample_quantiles
 from wearcast.core.register import Register
 from wearcast.evaluation.folds import FEWEST_TIMES, holdout_fold
 from wearcast.evaluation.splitter import Split, Splitter
@@ -102,10 +101,10 @@ def _sample(assets: Iterable[Asset]) -> tuple[Asset, ...]:
 def _tally(split: Split, band: FloatArray) -> tuple[int, int, float, float] | None:
     """Readings, those held, and the summed errors of the forecast and of a straight line."""
     scored = split.outcome.scored
-    if not scored.any() or (samples := split.readings()) is None:
+    if not scored.any() or (forecast := split.forecast()) is None:
         return None
     truth, seen = split.outcome.later.value[scored], split.case.history.current.signal
-    low, median, high = sample_quantiles(samples[scored], band).T
+    low, median, high = forecast.quantiles(split.ahead[scored], band, split.case.draws).T
     centre, mean = seen.time.mean(), seen.value.mean()
     time = (seen.time - centre) / seen.span
     ahead = (seen.time[-1] + split.ahead[scored] - centre) / seen.span

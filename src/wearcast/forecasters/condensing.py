@@ -9,6 +9,7 @@ from wearcast.core.asset import Asset, Signal
 
 _LONG = 500
 _BINS = 250
+LARGEST = 1e100  # Absurd numbers are cut to this, so that their sums and squares stay finite.
 
 
 def condense(asset: Asset) -> tuple[Asset, float]:
@@ -31,7 +32,8 @@ def averaged(signal: Signal, most: int) -> tuple[FloatArray, FloatArray, float]:
     times = 1 + np.count_nonzero(fresh)
     if times == len(signal) <= most:
         return signal.time, signal.value, 0.0
-    since, change = signal.time - signal.time[0], signal.value - signal.value[0]
+    level = signal.value.clip(-LARGEST, LARGEST)
+    since, change = signal.time - signal.time[0], level - level[0]
     if times > most:
         fresh = np.diff(np.floor(since * ((most - 1) / signal.span) + 0.500001)) > 0
     first = np.append(0, 1 + np.flatnonzero(fresh))
@@ -46,4 +48,4 @@ def averaged(signal: Signal, most: int) -> tuple[FloatArray, FloatArray, float]:
     removed = float(np.std(change - np.interp(since, time, value)))
     time += signal.time[0]
     time[-1] = signal.time[-1]
-    return time, value + signal.value[0], removed
+    return time, value + level[0], removed

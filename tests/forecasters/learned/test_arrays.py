@@ -79,4 +79,5 @@ def test_quantiles_read_directly_agree_with_the_sampled_paths(sign):
         np.testing.assert_allclose(direct, sample_quantiles(samples, levels), rtol=1e-2)
     plain = Forecast(forecast.ahead, forecast.paths, forecast.noise, forecast.rate)
     limit = {"above" if sign > 0 else "below": 3 * sign}
-    assert (forecast.life(**limit).times <= plain.life(**limit).times * (1 + 1e-9)).all()
+    touched, reached = (one.life(**limit).quantiles(levels) for one in (forecast, plain))
+    assert (touched <= reached * (1 + 1e-9)).all()

@@ -42,9 +42,9 @@ def cut_fleets():
     return pd.concat(parts, ignore_index=True)
 
 
-def assess_cut(table, group, method="auto"):
+def assess_cut(table, group, **options):
     seen = table.loc[table["seen"], ["asset", "time", "value"]].assign(like=table[group])
-    return wearcast.assess(seen, asset="asset", group="like", above=0.8, method=method)
+    return wearcast.assess(seen, asset="asset", group="like", above=0.8, **options)
 
 
 @pytest.mark.parametrize(("group", "most"), [("group", 0.45), ("asset", 0.9)])
@@ -52,7 +52,9 @@ def test_it_beats_a_random_walk_with_honest_bands(cut_fleets, group, most):
     later = cut_fleets[~cut_fleets["seen"]]
 
     def loss_and_cover(method):
-        found = assess_cut(cut_fleets, group, method).predict(later[["asset", "time"]], QUANTILES)
+        found = assess_cut(cut_fleets, group, method=method).predict(
+            later[["asset", "time"]], QUANTILES
+        )
         miss = later[["value"]].to_numpy() - found
         loss = np.maximum(QUANTILES * miss, (QUANTILES - 1) * miss).mean(axis=1)
         held = (miss[:, 0] >= 0) & (miss[:, -1] <= 0)
@@ -63,18 +65,35 @@ def test_it_beats_a_random_walk_with_honest_bands(cut_fleets, group, most):
     assert 0.85 < ours["held"].mean() < 0.97
 
 
-@pytest.mark.parametrize("group", ["group", "asset"])
-def test_the_life_interval_holds_from_both_sides(cut_fleets, group):
-    """Only lives that end within the record are known, so both are capped at the record's end."""
-    lives, early, late = assess_cut(cut_fleets, group).life_quantiles([0.05, 0.95]), [], []
-    for name, own in cut_fleets.groupby("asset"):
+def life_misses(table, lives):
+    """The shares of lives that end before the low end and after the high end. Only lives that end
+    within the record are known, so both the truth and the forecast are capped at its end."""
+    early, late = [], []
+    for name, own in table.groupby("asset"):
         now, worst = own["time"][own["seen"]].max(), own["truth"].cummax()
         if now < 100 and worst[own["seen"]].max() < 0.8:
             truth = np.interp(0.8, worst, own["time"]) - now
             early.append(truth < min(lives.loc[name, 0.05], 100 - now))
             late.append(truth > lives.loc[name, 0.95])
-    assert np.mean(early) <= 0.08
-    assert 0.85 <= 1 - np.mean(early) - np.mean(late) <= 0.985
+    return np.mean(early), np.mean(late)
+
+
+@pytest.mark.parametrize("group", ["group", "asset"])
+def test_the_life_interval_holds_from_both_sides(cut_fleets, group):
+    misses = life_misses(cut_fleets, assess_cut(cut_fleets, group).life_quantiles([0.05, 0.95]))
+    assert 0.85 <= 1 - sum(misses) <= 0.97
+
+
+@pytest.mark.parametrize("group", ["group", "asset"])
+def test_with_the_process_named_few_lives_end_before_the_low_end(cut_fleets, group):
+    named = {"knee": "battery", "crack": "fatigue", "tool": "wear", "lamp": "ageing"}
+    named |= {kind: kind for kind in ("fouling", "clogging")}
+    processes = cut_fleets["group"].map(named).fillna("corrosion")
+    lives = [
+        assess_cut(own, group, process=process).life_quantiles([0.05, 0.95])
+        for process, own in cut_fleets.groupby(processes)
+    ]
+    assert life_misses(cut_fleets, pd.concat(lives))[0] <= 0.08
 
 
 @pytest.mark.parametrize("process", [None, "corrosion"])
@@ -166,8 +185,8 @@ def test_a_covariate_with_no_effect_changes_nothing_within_its_range(noise):
 
 
 def test_a_record_unlike_any_in_training_goes_to_the_filter():
-    time = np.arange(40.0)
-    table = record(time, 0.02 * time + np.sin(time**2 / 12))
+    time = np.append(0, 1000 + np.arange(39) / 1000)  # One old reading, and a burst of new ones.
+    table = record(time, 0.01 * np.arange(40) + 1e-3 * time)
     result = wearcast.assess(table, above=5)
     assert any("Kalman filter" in note.message for note in result.notes)
     filtered = wearcast.assess(table, above=5, method="kalman")

@@ -16,7 +16,7 @@ from wearcast.core.forecast import Forecast
 from wearcast.core.notes import Note
 from wearcast.core.numerics.draws import Draws
 from wearcast.core.processes import IRREVERSIBLE, PROCESSES
-from wearcast.forecasters.condensing import averaged
+from wearcast.forecasters.condensing import LARGEST, averaged
 from wearcast.forecasters.learned.axes import LAWS, RATE_UNIT
 from wearcast.forecasters.learned.covariates import Acceleration
 from wearcast.forecasters.learned.inputs import network_inputs, trend
@@ -28,7 +28,6 @@ from wearcast.forecasters.protocol import Forecaster
 from wearcast.forecasters.training_records import training_records
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-_LARGEST = 1e100
 _LIKELY, _FEWEST_ALIKE = 0.5, 3
 _UNLIKE = "It does not wear like its sisters, so its forecast leans on its own readings."
 _UNFAMILIAR = (
@@ -87,8 +86,13 @@ class Learned:
 
         There is none for a lone reading, or for a record that the network does not recognise.
         """
-        with np.errstate(all="ignore"):
-            return _forecasts(pairs)
+        found: dict[int, QuantileForecast | None] = {}
+        alone = [all(one.name == asset.name for one in own.sisters) for own, asset in pairs]
+        for kind in set(alone):  # Lone assets take another path through the network.
+            rows = [row for row, own in enumerate(alone) if own == kind]
+            with np.errstate(all="ignore"):
+                found.update(zip(rows, _forecasts([pairs[row] for row in rows]), strict=True))
+        return [found[row] for row in range(len(pairs))]
 
     def _factor(self, asset: Asset) -> float:
         return self.acceleration.factor(asset) if self.acceleration else 1.0
@@ -108,8 +112,8 @@ def _readings(assets: Sequence[Asset]) -> tuple[FloatArray, FloatArray, IntArray
     count = np.array(list(map(len, times)))
     born = np.array([one.born for one in assets]).repeat(count)
     # An absurd number must not overflow, or it would spoil the rest of its batch.
-    age, value = (np.concatenate(one).clip(-_LARGEST, _LARGEST) for one in (times, values))
-    return age - born.clip(-_LARGEST, _LARGEST), value, count, np.array(scatter)
+    age, value = (np.concatenate(one).clip(-LARGEST, LARGEST) for one in (times, values))
+    return age - born.clip(-LARGEST, LARGEST), value, count, np.array(scatter)
 
 
 def _direction(assets: Sequence[Asset]) -> int:
