@@ -59,7 +59,8 @@ class Assessment(FleetForecast, Displayed):
         asked = [(self.case(name), times[where]) for name, where in rows.items()]
         for case, own in asked:
             check_future(case, own, self.register.clock)
-        answers = self.workers.map("Predicting", partial(reading_quantiles, levels=levels), asked)
+        workers = self.workers_for([case for case, _ in asked])
+        answers = workers.map("Predicting", partial(reading_quantiles, levels=levels), asked)
         out = np.empty((len(times), len(levels)))
         for where, answer in zip(rows.values(), answers, strict=True):
             out[where] = answer

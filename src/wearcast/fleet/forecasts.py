@@ -46,13 +46,18 @@ class FleetForecast:
         work = partial(
             judge, rising=self.register.rising, horizon=self.horizon, band=self.settings.band
         )
-        verdicts = self.workers.map("Finding lives", work, cases)
+        verdicts = self.workers_for(cases).map("Finding lives", work, cases)
         names = [case.history.asset.name for case in cases]
         return replace(
             self,
             cases=dict(zip(names, cases, strict=True)),
             verdicts=dict(zip(names, verdicts, strict=True)),
         )
+
+    def workers_for(self, cases: Sequence[Case]) -> Workers:
+        """Reading off the network's answers takes less time than sending them to a process."""
+        ready = 2 * sum(case.prepared is not None for case in cases) > len(cases)
+        return replace(self.workers, n_jobs=1) if ready else self.workers
 
     @cached_property
     def table(self) -> pd.DataFrame:
