@@ -62,6 +62,45 @@ ONE_POINT = {
         {},
     ),
     "readings": (KEYS.assign(Nominal=80, Before=80 + FOUND, After=80 + LEFT, MPE=0.5), {}),
+    "limits on the readings": (
+        KEYS.assign(Before=80 + FOUND, After=80 + LEFT, **{"Low limit": 79.5, "High limit": 80.5}),
+        {},
+    ),
+    "limits about a nominal": (
+        KEYS.assign(
+            Nominal=80, Before=80 + FOUND, After=80 + LEFT, Min=79.5, **{"Max limit": 80.5}
+        ),
+        {},
+    ),
+    "limits on the errors": (ERRORS.assign(**{"Lower tol": -0.5, "Upper tol": 0.5}), {}),
+    "share of the reading in the cells": (
+        KEYS.assign(Range="0-900", Applied=50, AF=50 + FOUND, AL=50 + LEFT, Tol="1% of reading"),
+        {},
+    ),
+    "share of the reading beside errors": (
+        KEYS.assign(
+            Span=900, Applied=50, **{"AF error": FOUND, "AL error": LEFT, "Tol (% rdg)": 1}
+        ),
+        {},
+    ),
+    "tolerances of two kinds": (
+        ERRORS.assign(Span=200, Tolerance=np.where(KEYS["Tag"] < "PT-4", "±0.5 psi", "0.25 % FS")),
+        {},
+    ),
+    "each instrument in its own unit": (
+        ERRORS.assign(Tolerance=np.where(KEYS["Tag"] < "PT-4", "0.5 psi", "0.5 bar")),
+        {},
+    ),
+    "words for no adjustment": (
+        ERRORS.assign(**{"As left": LEFT.astype(object).fillna("not adjusted")}),
+        {"tolerance": 0.5},
+    ),
+    "reference read again": (
+        KEYS.assign(
+            **{"Ref before": 80, "UUT before": 80 + FOUND, "Ref after": 81, "UUT after": 81 + LEFT}
+        ),
+        {"tolerance": 0.5},
+    ),
     "nominal given": (
         KEYS.assign(a=80 + FOUND, b=80 + LEFT),
         {"found": "a", "left": "b", "nominal": 80, "tolerance": 0.5},
@@ -186,6 +225,16 @@ def test_a_mark_of_adjustment_stands_for_an_as_left_error_of_zero():
     assert intervals(marked, tolerance=0.5) == intervals(zeroed, tolerance=0.5)
 
 
+@pytest.mark.parametrize("left", [0.0, np.nan])
+def test_a_calibration_marked_as_failed_counts_without_a_value(left):
+    dates = pd.date_range("2020", periods=4, freq="YS")
+    table = pd.DataFrame({"Tag": "A", "Date": dates, "Found": 0.1, "Left": 0.0, "Result": "Pass"})
+    table.loc[3, ["Found", "Left", "Result"]] = np.nan, left, "Fail"
+    result = wearcast.assess_calibration(table, tolerance=0.5, as_of="2023-01-02")
+    assert result.table["status"].item() == "failing"
+    assert result.table["interval_days"].item() <= 366 and "failing" in fragment(result)
+
+
 def test_without_as_left_errors_nothing_is_lengthened():
     rows = wearcast.assess_calibration(KEYS.assign(Error=FOUND), tolerance=0.5).table
     assert (rows["interval_days"] <= rows["present_interval_days"]).all()
@@ -196,6 +245,12 @@ def test_without_as_left_errors_nothing_is_lengthened():
     [
         (ERRORS, {}, "tolerance"),
         (ERRORS, {"tolerance": 0}, "tolerance"),
+        (KEYS.assign(Nominal=80, Before=80 + FOUND, Limit=80.5), {}, "tolerance"),
+        (
+            wide("AF {}%", "AL {}%", lambda p, e: 4 + 0.16 * (p + e)),
+            {"tolerance": 0.5},
+            "tolerance",
+        ),
         (ERRORS, {"tolerance": 0.5, "reliability": 95}, "reliability"),
         (ERRORS, {"tolerance": 0.5, "step": 0.5}, "step"),
         (ERRORS, {"tolerance": 0.5, "as_of": "2001-01-01"}, "as_of"),

@@ -23,7 +23,14 @@ NOMINAL = (
     *("applied", "input", "setpoint", "set point", "true", "标准值", "sollwert"),
 )
 _NOT_VALUES = (*words.TOLERANCE, "limit", "pass", "fail", "status", "result", "uncertainty", "temp")
+_LOW, _HIGH = (
+    ("low", "lower", "lo", "min", "minimum", "lsl", "下限"),
+    ("high", "upper", "hi", "max", "maximum", "usl", "上限"),
+)
+_OF_LIMITS = (*words.TOLERANCE, "limit", "spec", "allowed", "allowable", "acceptable", "acceptance")
 _FILLERS = ("as", "at", "reading", "value", "output", "of", "span", "cal", "adjustment", "pct")
+_VERDICT = ("result", "status", "pass", "verdict", "condition", "outcome", "结论")
+_FAILED = ("fail", "failed", "oot", "out of tolerance", "out of tol", "不合格")
 _ABOUT = frozenset((*FOUND, *LEFT, *ERROR, *NOMINAL, *_FILLERS))
 _SHARE = re.compile(r"(?<![\d.])(?<![\d.] )%|\b(pct|percent|per cent|span|fs)\b")
 
@@ -51,6 +58,9 @@ def point_columns(
         if column not in (*taken, *founds, *lefts) and not words.holds(column, _NOT_VALUES)
         if kind in ("numbers", "empty") or (kind == "text" and _has_digits(table, column))
     ]
+    # "Ref before" is the reference's reading, where another column has the instrument's.
+    own = [c for c in free if not words.holds(c, NOMINAL) or words.holds(c, ERROR)]
+    free = own if _headed(own, FOUND) else free
     founds = founds or _headed(free, FOUND) or _lone_value(table, free)
     if lefts and len(lefts) != len(founds):
         raise InputError(f"`left` needs one column for each of {listed(founds)}.", "left")
@@ -73,6 +83,41 @@ def point_columns(
             "left",
         )
     return [PointColumns(a, b, by_label.get(a)) for a, b in zip(labels, founds, strict=True)]
+
+
+def limit_columns(table: Table, tolerance: Any, free: Sequence[str]) -> tuple[str, str] | None:
+    """The columns of a lower and an upper limit, unless the user gave another tolerance."""
+    numbers = {c: split_unit(c)[0] for c in free if table.kinds[c] == "numbers"}
+    low, high = (
+        [
+            c
+            for c, name in numbers.items()
+            if words.holds(name, end) and words.is_only(name, end + _OF_LIMITS)
+        ]
+        for end in (_LOW, _HIGH)
+    )
+    if len(low) != 1 or len(high) != 1:
+        return None
+    pair = low[0], high[0]
+    if tolerance is not None:
+        return pair if set(table.matching(tolerance)) & set(pair) else None
+    # A bare "Min" and "Max" may be the instrument's range, so one must be headed as a limit.
+    stated = any(words.holds(c, (*_OF_LIMITS, "usl", "上限")) for c in pair)
+    other = named([c for c in free if c not in pair], words.TOLERANCE)
+    return pair if stated and not other else None
+
+
+def marked_failed(table: Table, used: dict[str, str]) -> BoolArray:
+    """The rows whose own verdict, in a column such as "Result", is that the instrument failed."""
+    failed = np.zeros(len(table.rows), bool)
+    for column in (c for c, kind in table.kinds.items() if kind == "text"):
+        if words.holds(column, _VERDICT) and not words.holds(column, LEFT):
+            codes, labels = table.labels(column)
+            said = [words.plain(str(label)) in _FAILED for label in labels]
+            if any(said):
+                used[f"verdict {column}"] = column
+                failed |= np.array([*said, False])[codes]
+    return failed
 
 
 def left_rows(table: Table, taken: Collection[str]) -> tuple[str, BoolArray] | None:

@@ -9,11 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.units import convert, factor
 from wearcast.core.notes import Note
-from wearcast.jobs.calibration.columns import ERROR, NOMINAL, PointColumns, in_percent, label_of
+from wearcast.jobs.calibration.columns import (
+    ERROR,
+    FOUND,
+    LEFT,
+    NOMINAL,
+    PointColumns,
+    in_percent,
+    label_of,
+    limit_columns,
+)
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import readings
 from wearcast.tables.cells.text import is_text
@@ -26,6 +35,12 @@ _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _RANGE = rf"^\s*{_NUMBER}[^\d.]*?(?:to|[-–~…]|\.\.+)\s*\+?{_NUMBER}"
 _LOW_END = ("lrv", "range low", "range min", "lower range", "low range", "min range")
 _HIGH_END = ("urv", "range high", "range max", "upper range", "high range", "max range")
+_OF_READING = ("reading", "rdg", "rd", "measured value", "rate", "读数")
+_UNCHANGED = (
+    r"(?i)\s*(not? ?adj\w*( \w+)?|unadjusted|no change|unchanged|same( as found)?|n/?c)\.?\s*"
+)
+_OWN_UNIT = r"(?<=\d)\s*[^\d\s.,]\D*(2O)?$"  # As in "1 psi" and "1 inH2O".
+_SIGNAL_SPAN = 16.0  # mA, from 4 to 20
 _ABSURD = 5  # Values that are typically this many tolerances are readings, and not errors.
 
 
@@ -58,8 +73,13 @@ class ErrorReader:
             )
         nominal, span = self._nominal(found)
         if nominal is not None:
-            found, left = found - nominal, left - nominal
-        tolerance = np.broadcast_to(self._tolerance(nominal, span), found.shape)
+            found, left = found - nominal, left - self._nominal_when_left(nominal)
+        if limits := limit_columns(self.table, self.options.get("tolerance"), self._free()):
+            centre, tolerance = self._between(limits, nominal)
+            found, left = found - centre, left - centre
+        else:
+            tolerance = self._tolerance(nominal, span)
+        tolerance = np.broadcast_to(tolerance, found.shape)
         if np.nanmedian(np.abs(found) / tolerance) > _ABSURD:
             raise Question(
                 f"{self.table.place(self.points[0].found)}: most values are many times the "
@@ -72,7 +92,12 @@ class ErrorReader:
     def _values(self, column: str | None, option: str) -> FloatArray:
         if column is None:
             return np.full(len(self.asset), np.nan)
-        values, unit = self.table.numbers(column, option), self.table.units.get(column, "")
+        table = self.table
+        if option == "left" and is_text(cells := table.frame[column]):
+            table = _with_cells(
+                table, column, cells.mask(cells.str.fullmatch(_UNCHANGED, na=False))
+            )
+        values, unit = table.numbers(column, option), table.units.get(column, "")
         values = np.where(np.isfinite(values), values, np.nan)
         return values * factor(unit, self.unit, self.table.place(column), option)
 
@@ -104,16 +129,56 @@ class ErrorReader:
         elif point := self.used.get("point"):
             candidates.append(((point,), _leading_numbers(table.frame[point])[None]))
         choices = [(*each, np.nan) for each in candidates]
-        choices += [(names, 4 + 0.16 * values, 16.0) for names, values in candidates]
+        choices += [
+            (names, 4 + _SIGNAL_SPAN * values / 100, _SIGNAL_SPAN) for names, values in candidates
+        ]
         misses = [_typical(found - values) for _, values, _ in choices]
         if not choices or min(misses) > _typical(found) / 5:
             return None, np.nan
         names, values, span = choices[int(np.argmin(misses))]
         self.used |= {f"nominal {n}".removesuffix(" 1"): c for n, c in enumerate(names, 1)}
         source = quoted(names[0]) if names else "the test points in the headers"
-        signal = ", as per cent of a 4-20 mA signal" if span == 16 else ""
+        signal = ", as per cent of a 4-20 mA signal" if span > 0 else ""
         self.notes.append(Note("assumed", f"Took errors as the readings less {source}{signal}."))
         return np.broadcast_to(values, found.shape), span
+
+    def _nominal_when_left(self, nominal: FloatArray) -> FloatArray:
+        """The reference may be read again after adjusting, as in "Ref before" and "Ref after"."""
+        again = [c for c in self._free() if words.holds(c, NOMINAL) and words.holds(c, LEFT)]
+        if len(again) != 1 or not words.holds(self.used.get("nominal", ""), FOUND):
+            return nominal
+        self.used["nominal left"] = again[0]
+        values = self._values(again[0], "nominal")
+        return np.where(np.isnan(values), nominal, values)
+
+    def _references(self) -> FloatArray | None:
+        """The nominal values beside a column of errors, where the tolerance depends on them."""
+        free = [c for c in self._free() if self.table.kinds[c] == "numbers"]
+        if len(found := named(free, NOMINAL)) != 1:
+            return None
+        self.used["nominal"] = found[0]
+        return self._values(found[0], "nominal")
+
+    def _between(
+        self, limits: tuple[str, str], nominal: FloatArray | None
+    ) -> tuple[FloatArray, FloatArray]:
+        """The error midway between a lower and an upper limit, and half their distance.
+
+        The limits may be on the errors, as -1 and 1 are, or on the readings, as 49 and 51 are.
+        """
+        self.used |= {"tolerance low": limits[0], "tolerance high": limits[1]}
+        low, high = (self._values(column, "tolerance") for column in limits)
+        if np.nanmedian(low / high) == 1:  # Both are sizes, as in "minus 0.5, plus 0.5".
+            low = -low
+        centre, half = (low + high) / 2, np.where(high != low, np.abs(high - low) / 2, np.nan)
+        if nominal is None and words.holds(self.points[0].found, ERROR):
+            nominal = self._references()
+        if nominal is not None and _typical(centre - nominal) < _typical(centre):
+            centre = centre - nominal
+        if nominal is None or _typical(centre / half) > 1e-6:
+            message = "Measured errors from midway between the lower and the upper limit."
+            self.notes.append(Note("assumed", message))
+        return centre, half
 
     def _tolerance(self, nominal: FloatArray | None, span: float) -> FloatArray:
         given = self.options.get("tolerance")
@@ -129,8 +194,46 @@ class ErrorReader:
         values = np.where(values != 0, np.abs(values), np.nan)
         if not np.isfinite(values).any():
             raise InputError("`tolerance` must be a number above zero.", "tolerance")
-        if unit == "%" and nominal is not None and words.holds(str(given), ("reading", "rdg")):
-            return np.where(nominal != 0, values / 100 * np.abs(nominal), np.nan)
+        shares, of_reading = self._shares(given, unit)
+        if not shares.any():
+            self._check_plain(values, unit, nominal, span)
+        tolerance = values
+        if not shares.all():
+            tolerance = self._converted(values, "" if unit == "%" else unit, nominal, span)
+        if (shares & ~of_reading).any():
+            tolerance = np.where(shares, self._converted(values, "%", nominal, span), tolerance)
+        if of_reading.any() and (self.unit != "%" or nominal is not None):
+            if nominal is None and (nominal := self._references()) is None:
+                message = "The tolerance is a share of the reading. Add a column of nominal values."
+                raise InputError(f"{self.table.source.name}: {message}", "tolerance")
+            parts = np.where(nominal != 0, values / 100 * np.abs(nominal), np.nan)
+            tolerance = np.where(of_reading, parts, tolerance)
+        return tolerance
+
+    def _shares(self, given: Any, unit: str) -> tuple[BoolArray, BoolArray]:
+        """The rows whose tolerance is in per cent, and those where that is of the reading."""
+        said = pd.Series(str(given), range(len(self.asset)))
+        if (column := self.used.get("tolerance")) and is_text(cells := self._cells(column)):
+            said = column + " " + self._filled(cells).fillna("").astype("str")
+        shares = said.str.contains("%").to_numpy() | (unit == "%")
+        return shares, shares & said.map(lambda text: words.holds(text, _OF_READING)).to_numpy()
+
+    def _check_plain(
+        self, values: FloatArray, unit: str, nominal: FloatArray | None, span: float
+    ) -> None:
+        """Ask about a tolerance that is likelier to be something else, and would hide failures."""
+        if nominal is not None and _typical(values - np.abs(nominal)) < _typical(nominal) / 5:
+            message = "is about as large as the readings. Give the error allowed, or both limits."
+        elif not unit and _typical(values) > span / 100:
+            message = 'may be in mA or in per cent of span. Give its unit, as in "0.5 %".'
+        else:
+            return
+        raise Question(f"{self.table.source.name}: `tolerance` {message}", "tolerance")
+
+    def _converted(
+        self, values: FloatArray, unit: str, nominal: FloatArray | None, span: float
+    ) -> FloatArray:
+        """Tolerances in the errors' unit."""
         if not unit or (unit == "%") == (self.unit == "%"):
             return values * factor(unit, self.unit, "`tolerance`", "tolerance")
         spans = np.full(len(values), span) if span > 0 else self._span(nominal, unit)
@@ -186,19 +289,45 @@ class ErrorReader:
         column = self.used[option] = table.column(given, option)
         unit = table.units.get(column, "")
         unit = "%" if option == "tolerance" and in_percent(table, column) else unit
-        if is_text(cells := table.frame[column]):
+        if is_text(cells := self._cells(column)):
             text = cells.astype("str").str.replace(_EITHER_WAY, "", regex=True)
             ends = text.str.extract(_RANGE).astype(float)
             text = text.mask(
                 ends[0].notna() & (option == "span"), (ends[1] - ends[0]).astype("str")
             )
-            if text.dropna().str.contains("%").all():
+            shares = text.dropna().str.contains("%")
+            if shares.all():
                 text, unit = text.str.replace(r"%.*", "", regex=True), "%"
-            table = replace(table, frame=table.frame.assign(**{column: text}))
+            elif not self.unit:
+                text = text.str.replace(_OWN_UNIT, "", regex=True)
+            elif option == "tolerance":
+                text = text.str.replace(r"%.*", "", regex=True)
+            table = _with_cells(table, column, text)
         values = pd.Series(table.numbers(column, option))
-        if option != "nominal" and values.hasnans:
-            values = values.groupby(self.asset).ffill().groupby(self.asset).bfill()
-        return values.to_numpy(), unit
+        return (values if option == "nominal" else self._filled(values)).to_numpy(), unit
+
+    def _cells(self, column: str) -> pd.Series:
+        """Errors without a unit are each in their own instrument's. So cells such as "1 bar" and
+        "1 psi" are wanted as they were typed, and not converted to one unit."""
+        table, cells = self.table, self.table.frame[column]
+        if self.unit or column not in table.typed:
+            return cells
+        typed = table.typed[column]().reindex(table.rows).astype("str").set_axis(cells.index)
+        if typed.str.extract(f"({_OWN_UNIT})")[0].str.strip().nunique() < 2:
+            return cells
+        message = f"The errors have no unit, so {quoted(column)} was used as typed, unconverted."
+        if (note := Note("assumed", message)) not in self.notes:
+            self.notes.append(note)
+        return typed
+
+    def _filled(self, cells: pd.Series) -> pd.Series:
+        if not cells.hasnans:
+            return cells
+        return cells.groupby(self.asset).ffill().groupby(self.asset).bfill()
+
+
+def _with_cells(table: Table, column: str, cells: pd.Series) -> Table:
+    return replace(table, frame=table.frame.assign(**{column: cells}))
 
 
 def _leading_numbers(cells: pd.Series) -> FloatArray:

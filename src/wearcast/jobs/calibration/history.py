@@ -39,7 +39,7 @@ def calibrations(frame: pd.DataFrame) -> pd.DataFrame:
     return visits.assign(
         gap=visits.groupby("asset")["day"].diff().replace(0, np.nan),
         adjusted=np.bincount(visit, changed) > 0,
-        failed=visits["found"].abs() > _SLACK,
+        failed=(visits["found"].abs() > _SLACK) | (np.bincount(visit, frame["marked"]) > 0),
         left_out=visits["after"].abs() > _SLACK,
     )
 

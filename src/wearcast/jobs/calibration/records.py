@@ -13,7 +13,7 @@ from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.source import Source, cited
-from wearcast.jobs.calibration.columns import headed_as, left_rows, point_columns
+from wearcast.jobs.calibration.columns import headed_as, left_rows, marked_failed, point_columns
 from wearcast.jobs.calibration.errors import ErrorReader
 from wearcast.jobs.calibration.replacements import SERIAL, by_life, replacements, ticked
 from wearcast.tables import words
@@ -48,6 +48,7 @@ class CalibrationRecords:
     Its `asset`, `group` and `point` index the lists of names. `life` counts an instrument's
     replacements, and `day` is the time in days. `found`, `left` and `tolerance` are in `unit`.
     `left` is blank where nothing was adjusted. `has_left` is false if the table cannot say that.
+    `marked` says that the record itself calls the calibration a failure.
     """
 
     frame: pd.DataFrame
@@ -112,6 +113,7 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
         "found": found,
         "left": left,
         "tolerance": tolerance,
+        "marked": marked_failed(table, used),
         "replaced": replaced,
         "serial": serial,
         "row": table.rows,
@@ -176,7 +178,7 @@ def _complete(
     table: Table, frame: pd.DataFrame, names: list[Hashable], notes: list[Note]
 ) -> pd.DataFrame:
     """The rows that can be used. The others are counted, and any failure among them is named."""
-    valued = frame["found"].notna() | frame["left"].notna()
+    valued = frame["found"].notna() | frame["left"].notna() | frame["marked"]
     causes = {
         "no instrument": valued & (frame["asset"] < 0),
         "no date": (valued | frame["replaced"]) & (frame["asset"] >= 0) & frame["day"].isna(),
@@ -228,5 +230,5 @@ def _merged(frame: pd.DataFrame, expected: bool, notes: list[Note]) -> pd.DataFr
         notes.append(Note("assumed", message, row=int(frame["row"][repeats].min())))
     worst = frame.loc[frame["found"].abs().sort_values(kind="stable").index].groupby(keys)["found"]
     rest = dict.fromkeys(("group", "left", "tolerance", "serial"), "last")
-    merged = frame.groupby(keys).agg(rest | {"replaced": "any", "row": "first"})
+    merged = frame.groupby(keys).agg(rest | {"marked": "any", "replaced": "any", "row": "first"})
     return merged.assign(found=worst.last()).reset_index()

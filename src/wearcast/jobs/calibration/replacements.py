@@ -74,7 +74,7 @@ def by_life(frame: pd.DataFrame) -> pd.DataFrame:
         frame["life"] = (first & (frame["replaced"] | renumbered)).groupby(frame["asset"]).cumsum()
         swaps = frame[frame["replaced"]]
         old = swaps[swaps["found"].notna()].assign(left=np.nan, life=swaps["life"] - 1)
-        new = swaps.assign(found=np.nan, left=swaps["left"].fillna(0))
+        new = swaps.assign(found=np.nan, marked=False, left=swaps["left"].fillna(0))
         frame = pd.concat([frame[~frame["replaced"]], old, new]).sort_values(
             ["asset", "day", "life"]
         )
