@@ -225,3 +225,28 @@ def test_with_no_telling_sensor_lives_rest_on_age():
 def test_bad_input_is_named(table, options, words):
     with pytest.raises(InputError, match=words):
         assess_health(table, **options)
+
+
+def test_a_row_for_each_sensor_gives_the_same(plain):
+    long = TABLE.melt(["pump", "day"], var_name="Sensor name", value_name="Value")
+    result = assess_health(long, asset="pump", time="day", failed=FAILED)
+    assert lives(result).to_numpy() == pytest.approx(lives(plain).to_numpy(), rel=0.02)
+
+
+def test_a_denial_holds_only_for_its_own_clause(plain):
+    sound = TABLE[LAST & ~BROKE][["pump", "day"]].assign(event="Inspected, no failure found")
+    events = pd.concat([ENDS.assign(event="Bearing failed, not repairable"), sound])
+    assert lives(assess_health(TABLE, asset="pump", time="day", events=events)).equals(lives(plain))
+
+
+def test_failed_and_suspended_may_be_letters(plain):
+    marked = TABLE.assign(state=np.where(BROKE, "F", "S"))
+    result = assess_health(marked, asset="pump", time="day", failed="state")
+    assert lives(result).equals(lives(plain))
+
+
+def test_a_unit_past_its_limit_has_no_median_life_left():
+    twins = TABLE[BROKE].assign(pump=lambda rows: rows.pump.astype(str) + " again")
+    result = assess_health(pd.concat([TABLE, twins]), asset="pump", time="day", failed=FAILED)
+    worn = result.table[result.table.status == "past_limit"]
+    assert len(worn) and (worn.life_median == 0).all() and (worn.life_high > 0).any()

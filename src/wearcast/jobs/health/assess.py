@@ -61,6 +61,8 @@ def assess_health(
     doubts = list(_doubts(log, choice, index, states, current))
     doubted = np.unique([at for at, _, grave in doubts if grave]).astype(int)
     lives[doubted] = calibration.with_low_end_opened(lives[doubted])
+    # Half of the failed units had failed by the time they were this worn, so the median life is 0.
+    lives[states.health <= 0, : lives.shape[1] // 2 + 1] = 0.0
     seen = log.born[current] + runs.end[current]
     now = seen if log.as_of is None else np.full(len(seen), log.as_of)
     lives = np.maximum(lives - (now - seen)[:, None], 0.0)

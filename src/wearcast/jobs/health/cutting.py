@@ -53,8 +53,9 @@ def one_row_per_time(
             "different units or lives, give each its own name.",
             "asset",
         )
-    message = f"Averaged {counted(len(again), 'row')} with others of the same unit and time."
-    notes.append(Note("assumed", message, row=int(rows[again].min())))
+    if len(twice := again[np.isfinite(values[again] - values[again - 1]).any(axis=1)]):
+        message = f"Averaged {counted(len(twice), 'row')} with others of the same unit and time."
+        notes.append(Note("assumed", message, row=int(rows[twice].min())))
     first = ~np.isin(np.arange(len(units)), again)
     means = pd.DataFrame(values).groupby(first.cumsum()).mean().to_numpy()
     return readings.only(first)._replace(values=means)

@@ -37,6 +37,7 @@ _SURVIVAL = ("censored", "running", "survived", "suspended")
 _SAYS_FAILED = re.compile(r"\bfail|\bbroke|breakdown|\bdead\b|seiz|故障|失效|ausfall|panne")
 _SAYS_NOT = re.compile(r"^(n|no|false|0|none|ok|否)$|\b(no|not|non|never|before)\b|无|未")
 _SAYS_SOUND = re.compile(r"^$|normal|good|run|health|service|operat|censor|suspend|surviv|正常")
+_CLAUSES = re.compile(r"[,;(]|\. | [-–] | (?:and|but) ")
 _FILE_NAME = re.compile(r"\.(csv|tsv|txt|dat|xls[xm]?|ods|parquet)$", re.IGNORECASE)
 _RANGE = re.compile(r"(\d{1,9}) ?(?:-|–|\.\.) ?(\d{1,9})")
 
@@ -225,6 +226,8 @@ def _marks(table: Table, column: str) -> tuple[BoolArray, BoolArray]:
     codes, labels = table.labels(column)
     if words.holds(column, _SURVIVAL):
         failed = [bool(_SAYS_NOT.search(_said(label))) for label in labels]
+    elif {_said(label) for label in labels} == {"f", "s"}:  # Failed or suspended.
+        failed = [_said(label) == "f" for label in labels]
     else:
         any_mark = table.kinds[column] != "text" or words.holds(column, _FAILURE)
         failed = [_is_failure(label, any_mark or label is True) for label in labels]
@@ -235,11 +238,15 @@ def _marks(table: Table, column: str) -> tuple[BoolArray, BoolArray]:
 
 def _is_failure(label: object, any_mark: bool) -> bool:
     """With `any_mark`, as under the header "Failure", a word such as "bearing" counts too."""
+    # A denial holds only for its own clause: "failed, not repairable" is a failure.
+    clauses = [_said(clause) for clause in _CLAUSES.split(str(label))]
+    if any(_SAYS_FAILED.search(each) and not _SAYS_NOT.search(each) for each in clauses):
+        return True
     said = _said(label)
     if _SAYS_NOT.search(said):
         return False
     sound = _SAYS_SOUND.search(said) or meaning(said) == "replacement"
-    return bool(_SAYS_FAILED.search(said)) or (any_mark and not sound)
+    return any_mark and not sound
 
 
 def _said(label: object) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
@@ -26,6 +27,7 @@ from wearcast.tables.table import Table
 
 _MOST_COLUMNS, _MOST_VALUES = 500, 50_000_000
 _MOST_LABELS = 12  # in a column of words, for it to be an operating mode
+_SENSOR = ("sensor", "parameter", "variable", "signal", "channel", "measurement", "metric")
 _ANSWERS = ("rul", "remaining life", "remaining useful life", "time to failure", "ttf", "剩余寿命")
 
 
@@ -62,7 +64,7 @@ class SensorLog:
 
 def read_log(source: Any, options: Mapping[str, Any]) -> SensorLog:
     reading = picked(ReadingOptions, options)
-    table = load(source, **reading)
+    table = _with_sensors_in_columns(load(source, **reading))
     marking = failure_columns(table, options["failed"], options["events"])
     register, units, times, taken = _units_and_times(table, options, list(marking.values()))
     reader = EndingsReader(table, register, units, times)
@@ -104,6 +106,29 @@ def read_log(source: Any, options: Mapping[str, Any]) -> SensorLog:
     return SensorLog(
         table, register, runs, unit, born, current, rows, unread, labels, conditions, answers, as_of
     )
+
+
+def _with_sensors_in_columns(table: Table) -> Table:
+    """A historian's export has one column of values, and another that names each row's sensor.
+    Each sensor gets a column here, which is blank in the other sensors' rows."""
+    naming = [
+        c for c in table.kinds if table.kinds[c] == "text" and words.is_only(c, (*_SENSOR, "name"))
+    ]
+    naming = [c for c in naming if words.holds(c, _SENSOR)]
+    values = [c for c in quantities(table) if words.is_only(c, ("sensor", *words.READING))]
+    if len(naming) != 1 or len(values) != 1:
+        return table
+    codes, labels = table.labels(naming[0])
+    if len(labels) > _MOST_COLUMNS or len(labels) * len(codes) > _MOST_VALUES:
+        message = "it names too many sensors for so many rows. Give each sensor a column."
+        raise InputError(f"{table.place(naming[0])}: {message}", "sensors")
+    readings = table.numbers(values[0], "sensors")
+    spread = {str(name): np.where(codes == at, readings, np.nan) for at, name in enumerate(labels)}
+    kinds = {c: kind for c, kind in table.kinds.items() if c not in (*naming, *values)}
+    frame = pd.DataFrame({**table.frame[list(kinds)], **spread}, table.frame.index)
+    note = Note("assumed", f"Took {quoted(naming[0])} to name the sensor in each row.")
+    kinds |= dict.fromkeys(spread, "numbers")
+    return replace(table, frame=frame, kinds=kinds, notes=(*table.notes, note))
 
 
 def _units_and_times(
