@@ -243,3 +243,58 @@ def test_the_report_has_its_four_charts_and_says_how_far_it_extrapolates(populat
     page = (tmp_path / "report.html").read_text("utf-8")
     for text in ("Probability plot", "Life against", "Paths and", "Residuals", "extrapolated to"):
         assert text in page
+
+
+def ovens():
+    """Simulated: six units at each of three temperatures, which lose output steadily."""
+    table, rng = (
+        grid(celsius=[85, 105, 125], n=range(6), hours=[0, 500, 1000, 2000]),
+        np.random.default_rng(1),
+    )
+    unit = table.index // 4
+    rate = 1e-3 * 3 ** ((table.celsius - 85) / 20) * rng.lognormal(0, 0.1, 18)[unit]
+    value = 100 - rate * table.hours + rng.normal(0, 0.2, len(table))
+    return table.assign(unit=[f"U{n}" for n in unit], value=value).drop(columns="n")
+
+
+OVENS, STEADY = ovens(), {"below": 70, "law": "linear", "value": "value"}
+
+
+@pytest.mark.parametrize("cells", [OVENS.celsius, OVENS.celsius.astype(str) + "C/85%RH"])
+def test_a_stress_under_any_header_is_not_pooled_unasked(cells):
+    table = OVENS.drop(columns="celsius").assign(leg=cells)
+    with pytest.raises(InputError, match="looks like a stress"):
+        wearcast.lifetime(table, **STEADY)
+    harmless = table.assign(shelf=OVENS.index // 4 % 3 + 2)
+    assert len(wearcast.lifetime(harmless, stress={"leg": "none"}, **STEADY).units) == 18
+
+
+def test_a_stress_in_merged_cells_holds_for_the_units_below():
+    merged = OVENS.assign(celsius=OVENS.celsius.mask(OVENS.celsius.duplicated()))
+    lives = [b10(table, use={"celsius": 50}, **STEADY) for table in (merged, OVENS)]
+    assert lives[0] == pytest.approx(lives[1])
+
+
+def test_columns_of_replicates_are_specimens():
+    wide = OVENS.assign(rep=[f"Rep {n % 6}" for n in OVENS.index // 4])
+    wide = wide.pivot_table("value", ["celsius", "hours"], "rep").reset_index()
+    options = {"below": 70, "law": "linear", "use": {"celsius": 50}}
+    single = OVENS.drop(columns="unit")
+    assert b10(wide, **options)[0] == pytest.approx(b10(single, **options)[0], rel=0.01)
+
+
+def test_slower_wear_when_hotter_is_a_warning():
+    swapped = OVENS.assign(celsius=210 - OVENS.celsius)
+    assert wearcast.lifetime(swapped, use={"celsius": 50}, **STEADY).warnings[0].kind == "direction"
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"above": 130, "use": {"celsius": 50}}, "move away"),
+        ({"below": 70, "use": {"celsius": "50 K"}}, "too far"),
+    ],
+)
+def test_a_slip_in_an_accelerated_test_is_named(options, said):
+    with pytest.raises(InputError, match=said):
+        wearcast.lifetime(OVENS, **options)

@@ -166,9 +166,20 @@ class Population(Displayed):
     def warnings(self) -> list[Note]:
         """The signs that the model does not hold for this test."""
         return [
+            *self._direction_warnings(),
             *model_warnings(self.fit, self.unit_levels),
             *life_warnings(self.test, self.units),
         ]
+
+    def _direction_warnings(self) -> list[Note]:
+        hot = any(each.relation == "arrhenius" for each in self.test.stresses)
+        if not hot or self.parameters.loc["activation_energy", "estimate"] > 0:
+            return []
+        message = (
+            "The units wore no faster when hotter, against what Arrhenius says. Check that each "
+            "unit has its right temperature, and that the levels differed in nothing else."
+        )
+        return [Note("direction", message)]
 
     @property
     def notes(self) -> list[Note]:

@@ -17,16 +17,24 @@ from wearcast.core.options import picked
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.jobs.lifetime.model.paths import Exposure
-from wearcast.jobs.lifetime.stresses import Stress, check_levels, looks_like_stress, read_stresses
+from wearcast.jobs.lifetime.stresses import (
+    Stress,
+    acts_like_stress,
+    check_levels,
+    looks_like_stress,
+    read_stresses,
+)
 from wearcast.screening.history import trace
 from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question, counted, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema.gathering import gather
+from wearcast.tables.schema.readings.naming import block_heads
 from wearcast.tables.table import Table
 
 _FEWEST_UNITS, _FEWEST_SPECIMENS = 3, 6
+_SPECIMEN = ("specimen", "sample", "coupon")
 _GATHERED = ("asset", "time", "value", "above", "below", "installed")
 
 
@@ -110,7 +118,13 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
             f"{place}: it is before the test began. Correct it, or `installed`.", "time"
         )
 
-    conditions = _conditions(table, stresses, unit, age, rows)
+    # Beside a named stress, a column such as an oven's number would only repeat it.
+    for column in () if stresses else table.kinds:
+        if column not in (*register.columns.values(), *ignored) and acts_like_stress(
+            table, column, rows, unit, age, value
+        ):
+            raise _unnamed_stress(table, column)
+    conditions = _conditions(table, stresses, unit, age, rows, notes)
     kept = np.isfinite(conditions).all(axis=1)
     if not kept.all():
         message = f"Skipped {counted(int((~kept).sum()), 'reading')} with a blank stress."
@@ -159,13 +173,18 @@ def _gathered(
     register = gather(table, reserved=hidden, **choices, group="none", covariates=[])
     for column in [*suspects, *(c for c in others if c not in register.columns.values())]:
         if table.frame[column].nunique() > 1:
-            raise Question(
-                f"{table.place(column)}: this looks like a stress that differs between readings. "
-                f"Give its value in normal use as `use={column}=VALUE`, or pool all the units "
-                f"with `stress={column}=none`.",
-                "use",
-            )
+            raise _unnamed_stress(table, column)
     return register
+
+
+def _unnamed_stress(table: Table, column: str) -> Question:
+    split = "Put each stress in a column of numbers. " if table.kinds[column] == "text" else ""
+    return Question(
+        f"{table.place(column)}: this looks like a stress that differs between readings. {split}"
+        f"Give its value in normal use as `use={column}=VALUE`, or pool all the units "
+        f"with `stress={column}=none`.",
+        "use",
+    )
 
 
 def _is_set(cells: pd.Series) -> bool:
@@ -179,6 +198,11 @@ def _is_destructive(register: Register, assets: Sequence[Asset], named: bool) ->
     column = register.columns.get("asset")
     if (column is None and len(assets) == 1) or not any(asset.signal.span for asset in assets):
         return True
+    if column is None and all(
+        words.holds(str(a.name), words.REPLICATE + _SPECIMEN) for a in assets
+    ):
+        # Columns such as "Rep 1" and "Rep 2", in which an age comes again at each stress.
+        return any((np.diff(asset.signal.time) == 0).any() for asset in assets)
     if column is None or named or words.holds(column, words.ASSET):
         return False
     return bool(np.mean(np.concatenate([np.diff(a.signal.time) == 0 for a in assets])) > 1 / 3)
@@ -235,12 +259,24 @@ def _elapsed(unit: IntArray, age: FloatArray) -> FloatArray:
 
 
 def _conditions(
-    table: Table, stresses: Sequence[Stress], unit: IntArray, age: FloatArray, rows: IntArray
+    table: Table,
+    stresses: Sequence[Stress],
+    unit: IntArray,
+    age: FloatArray,
+    rows: IntArray,
+    notes: list[Note],
 ) -> FloatArray:
     """The stresses at each reading. A stress typed once holds for the rest of its unit."""
     places, columns = table.rows.searchsorted(rows), []
     for stress in stresses:
-        values = table.numbers(stress.column, "stress")[places]
+        cells = table.numbers(stress.column, "stress")
+        values, heads = cells[places], block_heads(np.isfinite(cells), cells)
+        typed = cells[np.isfinite(cells)]
+        unstated = ~pd.Series(np.isfinite(values)).groupby(unit).any()
+        if heads is not None and unstated.mean() >= 0.5 and np.diff(typed).all():  # Merged cells.
+            values = cells[heads][places]
+            message = f"Rows with no {quoted(stress.column)} were given the one above."
+            notes.append(Note("assumed", message))
         if np.isnan(values).any():
             filled = pd.Series(values).groupby(unit).ffill()
             values = filled.groupby(unit).bfill().to_numpy()

@@ -1,13 +1,16 @@
 """The stresses of a test: their columns, their units, and how each one speeds up the clock."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite, isnan
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.units import convert, quantity_of
 from wearcast.tables import words
@@ -18,7 +21,9 @@ from wearcast.tables.table import Table
 KELVIN_PER_EV = 11_604.518  # The reciprocal of Boltzmann's constant.
 RELATIONS = {"arrhenius": "Arrhenius", "power": "inverse power", "exponential": "exponential"}
 _FARTHEST = 20  # Levels count as one if use lies this many times their range away from them.
+_APART = 0.08  # Stresses that differ by more than this share are not one chamber's readings.
 _TEMPERATURE = ("temp", "temperature", "temperatur", "temperatura", "温度")
+_SETTING = re.compile(r"\d ?(°|℃|%|deg|(C|F|K|[mk]?[VAWN]|[kM]Pa|psi|bar|rpm|Hz)\b)")
 _STRESS = ("stress", "humidity", "rh", "voltage", "volts", "load", "湿度", "电压", "应力")
 
 
@@ -115,6 +120,13 @@ def check_levels(stresses: Sequence[Stress], conditions: FloatArray) -> list[int
         tested, use = stress.transform(conditions[:, at]), stress.transform(stress.use)
         gap = max(tested.min() - use, use - tested.max(), 0)
         if gap > _FARTHEST * np.ptp(tested) + 1e-9 * abs(use):
+            low, high = conditions[:, at].min(), conditions[:, at].max()
+            if high - low > _APART * max(abs(low), abs(high)):
+                raise InputError(
+                    f"`use` of {stress.text(stress.use)} is too far from the tested "
+                    f"{stress.text(low)} to {stress.text(high)} to extrapolate. Check its unit.",
+                    "use",
+                )
             raise InputError(
                 f"{quoted(stress.column)} was tested at one level only, about "
                 f"{stress.text(np.median(conditions[:, at]))}, which cannot show how much slower "
@@ -139,6 +151,37 @@ def is_temperature(table: Table, column: str) -> bool:
 
 def looks_like_stress(table: Table, column: str) -> bool:
     return is_temperature(table, column) or words.holds(column, _STRESS)
+
+
+def acts_like_stress(
+    table: Table, column: str, rows: IntArray, unit: IntArray, age: FloatArray, value: FloatArray
+) -> bool:
+    """Whether a column holds a few settings, at which the units clearly wear at different rates.
+
+    This finds a stress whatever its header, as "Tj" or a "Condition" of "85C/85%RH".
+    """
+    codes, labels = table.labels(column)
+    if table.kinds[column] == "text":
+        settings = all(_SETTING.search(str(label)) for label in labels)
+    else:
+        settings = table.kinds[column] == "numbers" and not set(labels) <= {0, 1}
+    wear = np.abs(value - np.median(value[age == age.min()]))
+    readings = pd.DataFrame(
+        {"level": codes[table.rows.searchsorted(rows)], "age": age, "wear": wear}
+    )
+    units = readings[(age > age.min()) & (readings["level"] >= 0)]
+    units = units.groupby(unit[units.index]).agg({"level": "first", "age": "sum", "wear": "sum"})
+    rates = np.log((units["wear"] / units["age"]).loc[lambda rate: rate > 0])
+    levels = rates.groupby(units["level"])
+    count, freedom = levels.ngroups, len(rates) - levels.ngroups
+    # A second column of ages differs between specimens too, but is no stress.
+    ages = readings.groupby("level")["age"].nunique()
+    if not settings or not 1 < count <= freedom or ages.max() == 1:
+        return False
+    means = levels.transform("mean")
+    between, within = ((means - rates.mean()) ** 2).sum(), ((rates - means) ** 2).sum()
+    ratio = between / (count - 1) / max(within / freedom, 1e-300)
+    return bool(np.ptp(means) > np.log(2) and fdtrc(count - 1, freedom, ratio) < 1e-3)
 
 
 def _relation(given: Any) -> str:

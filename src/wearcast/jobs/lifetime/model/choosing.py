@@ -152,17 +152,24 @@ def _pilot(exposure: Exposure, values: FloatArray, scale: ReadingScale) -> PathF
     return pilot
 
 
-def _check_wear(pilot: PathFit) -> None:
-    """Regress the readings on the pilot's path, within units where each was read repeatedly."""
-    exposure, (age, _, _) = pilot.exposure, pilot.paths(pilot.state)
-    known = pilot.model.scale.pinned
-    rows = np.array([pilot.model.shape(age, pilot.typical), pilot.wear])
+def _wear_score(pilot: PathFit, path: FloatArray) -> float:
+    """The t statistic of the readings against a path, within units where each was read often."""
+    exposure, known = pilot.exposure, pilot.model.scale.pinned
+    rows = np.array([path, pilot.wear])
     groups = np.zeros_like(exposure.unit) if exposure.destructive else exposure.unit
     if not known:
         rows -= [(np.bincount(groups, row) / np.bincount(groups))[groups] for row in rows]
     (xx, xy), (_, yy) = rows @ rows.T
-    freedom = max(len(age) - (0 if known else groups[-1] + 1) - 1, 1)
-    score = xy * np.sqrt(freedom / max(xx * yy - xy**2, 1e-300))
+    freedom = max(len(path) - (0 if known else groups[-1] + 1) - 1, 1)
+    return float(xy * np.sqrt(freedom / max(xx * yy - xy**2, 1e-300)))
+
+
+def _check_wear(pilot: PathFit) -> None:
+    age = pilot.paths(pilot.state)[0]
+    if (score := _wear_score(pilot, pilot.model.shape(age, pilot.typical))) > _CLEAR_WEAR:
+        return
+    # Wear in the wrong direction leaves the pilot's effects arbitrary, so plain time is tried too.
+    score = min(score, _wear_score(pilot, pilot.exposure.ages(0 * pilot.effects)))
     given, other = ("above", "below") if pilot.model.scale.size > 0 else ("below", "above")
     if score < -_CLEAR_WEAR:
         raise InputError(
@@ -170,11 +177,10 @@ def _check_wear(pilot: PathFit) -> None:
             f"{other} the limit, give it as `{other}` instead of `{given}`.",
             given,
         )
-    if not score > _CLEAR_WEAR:
-        raise InputError(
-            "The readings show no wear beyond their own scatter, so no life can be given. "
-            "Test for longer, at a higher stress, or with more units."
-        )
+    raise InputError(
+        "The readings show no wear beyond their own scatter, so no life can be given. "
+        "Test for longer, at a higher stress, or with more units."
+    )
 
 
 def _candidates(

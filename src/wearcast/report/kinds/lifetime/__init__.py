@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from wearcast.jobs.lifetime.population import Population
 from wearcast.jobs.lifetime.stresses import RELATIONS, conditions_text
 from wearcast.report.kinds.common import register_facts
 from wearcast.report.kinds.lifetime import charts
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures, typed
-from wearcast.report.text import BLANK, counted, exact, number, titled, words
+from wearcast.report.text import Format, counted, exact, number, numbers, titled, words
 
 _FAR = 3.0  # A life this many times the oldest tested age rests on the law's shape.
 _MEANINGS = {
@@ -82,6 +83,23 @@ def _figure(age: float) -> str:
     return "never" if math.isinf(age) else number(float(f"{age:.3g}"))
 
 
+def _alike(values: ArrayLike) -> Format:
+    """`_figure` for a whole column, with the decimals that its smallest number needs."""
+    known = np.asarray(values, float)
+    least = known[known > 0].min(initial=10)
+    places = 1 - math.floor(math.log10(least))
+
+    def written(age: float) -> str:
+        plain = math.isfinite(age) and age < 1e9 and places <= 4
+        return f"{float(f'{age:.3g}'):,.{places}f}" if plain else _figure(age)
+
+    return written
+
+
+def _rounded(label: str, values: ArrayLike) -> Column:
+    return figures(label, values, _alike(values))
+
+
 def _age(result: Population, age: float) -> str:
     return _figure(age) if math.isinf(age) else f"{_figure(age)} {result.test.clock.unit}".strip()
 
@@ -140,9 +158,9 @@ def _lives(result: Population, failed: pd.DataFrame) -> list[str | ReportTable |
     rows, unit = result.table, result.test.clock.unit
     lives = [
         Column("Failed", rows["probability"], lambda share: f"{100 * share:g} %", True),
-        figures(titled("By age", unit), rows["life"], _figure),
-        figures("Low", rows["low"], _figure),
-        figures("High", rows["high"], _figure),
+        _rounded(titled("By age", unit), rows["life"]),
+        _rounded("Low", rows["low"]),
+        _rounded("High", rows["high"]),
     ]
     shares = [
         figures(titled("Age", unit), failed["time"], number),
@@ -163,15 +181,15 @@ def _levels(result: Population) -> ReportTable:
     rows, unit = result.levels, result.test.clock.unit
     factors = zip(rows["factor_low"], rows["factor_high"], strict=True)
     faster = [
-        figures("Times as fast", rows["factor"], _figure),
+        _rounded("Times as fast", rows["factor"]),
         figures("Bounds", [f"{_figure(low)} to {_figure(high)}" for low, high in factors], str),
     ]
     columns = [
-        *(figures(titled(s.column, s.unit), rows[s.column], number) for s in result.test.stresses),
+        *(typed(titled(s.column, s.unit), rows[s.column].round(9)) for s in result.test.stresses),
         figures("Units", rows["units"], exact),
-        figures(titled("Tested for", unit), rows["tested_for"], number, spare=True),
+        figures(titled("Tested for", unit), rows["tested_for"], spare=True),
         *(faster if result.test.stresses else []),
-        figures(titled("Median life", unit), rows["median_life"], _figure),
+        _rounded(titled("Median life", unit), rows["median_life"]),
         figures("Failed", rows["failed"], exact),
         figures("Expected", rows["expected_failed"], "{:,.1f}".format),
     ]
@@ -210,32 +228,31 @@ def _equation(result: Population) -> str:
 def _parameters(result: Population) -> ReportTable:
     rows = result.parameters.rename(_MEANINGS)
     names = rows.index.str.replace(r"^(.*)_log_sd$", r"spread of ln(\1) between units", regex=True)
-    written = partial(number, digits=4)
-    columns = [figures(end.capitalize(), rows[end], written) for end in rows]
+    # Each parameter has its own unit, so it is a row that shares a format, and not a column.
+    cells = np.array([list(map(numbers(row), row)) for row in rows.to_numpy()])
+    columns = [figures(end.capitalize(), cells[:, at].tolist(), str) for at, end in enumerate(rows)]
     return ReportTable([Column("Parameter", list(names)), *columns], "parameter")
 
 
 def _units(result: Population) -> ReportTable:
     rows, unit = result.units.sort_values("fitted_life_in_use"), result.test.clock.unit
     seen = np.where(rows["failed"], "by the end", "not failed")
+    written = _alike(rows["observed_life"])
     observed = [
-        _life(a) if np.isfinite(a) else w for a, w in zip(rows["observed_life"], seen, strict=True)
+        written(a) if np.isfinite(a) else w
+        for a, w in zip(rows["observed_life"], seen, strict=True)
     ]
-    in_use = figures(titled("Fitted life in use", unit), rows["fitted_life_in_use"], _life)
+    in_use = _rounded(titled("Fitted life in use", unit), rows["fitted_life_in_use"])
     columns = [
         Column("Unit", rows["asset"].tolist(), exact),
-        *(figures(titled(s.column, s.unit), rows[s.column], number) for s in result.test.stresses),
-        figures(titled("Tested for", unit), rows["tested_for"], number),
+        *(typed(titled(s.column, s.unit), rows[s.column].round(9)) for s in result.test.stresses),
+        figures(titled("Tested for", unit), rows["tested_for"]),
         typed("Last reading", rows["last_reading"]),
         figures(titled("Observed life", unit), observed, str),
-        figures(titled("Fitted life", unit), rows["fitted_life"], _life),
+        _rounded(titled("Fitted life", unit), rows["fitted_life"]),
         *([in_use] if result.test.stresses else []),
     ]
     return ReportTable(columns, "unit", most=500)
-
-
-def _life(age: float) -> str:
-    return BLANK if math.isnan(age) else _figure(age)
 
 
 def _units_key(result: Population) -> str:
