@@ -11,6 +11,7 @@ from numpy import random
 from shapes import (
     FAMILIES,
     KNEE,
+    LINE,
     LOGARITHMIC,
     PLATEAU,
     POWER,
@@ -50,7 +51,8 @@ _CONSTANT, _LINEAR, _POWER, _POWER_TAIL, _ASYMPTOTIC, _EXPONENTIAL, _SPEED_UP = 
 def simulate(seed, fleets, size, hard_cases):
     """`fleets` fleets of `size` assets each, read up to the present.
 
-    With `hard_cases`, more fleets level off, and more of their assets go straight on regardless.
+    With `hard_cases`, more fleets level off while some of their assets go straight on, and more
+    are perfectly steady.
 
     Returns the assets' states, what each fleet shares, the readings' ages and values (a row for
     each asset), their counts, which assets still run, and each fleet's process.
@@ -77,7 +79,7 @@ def _sometimes(probability, low, high):
 
 
 @njit
-def _draw_usual(usual, traits):
+def _draw_usual(usual, traits, steady):
     """What a fleet's usual asset is like, apart from its shape."""
     usual.gain, usual.factor, usual.period = 1.0, 1.0, 1.0
     usual.rate_memory, usual.transient_memory = log_uniform(0.02, 2), log_uniform(0.01, 0.3)
@@ -89,8 +91,10 @@ def _draw_usual(usual, traits):
     elif not chance(traits[FROM_ZERO] / (1 - traits[FALLING])):
         usual.offset = log_uniform(0.03, 10)
     straight = not usual.shape.early and not usual.shape.late
-    exact = chance(traits[EXACT] * (2.8 if straight else 0.6))
+    exact = steady or chance(traits[EXACT] * (2.8 if straight else 0.6))
     faint, reversible = chance(traits[FAINT]), traits[REVERSIBLE]
+    if steady:
+        usual.noise = log_uniform(0.004, 0.06)
     usual.exact = exact
     if not exact:
         usual.rate_noise = _sometimes(0.65, 0.03, 0.9)
@@ -133,8 +137,11 @@ def _draw_fleet(assets, shared, process, hard_cases):
     draw_shape(usual.shape, process)
     if hard_cases and chance(FAMILIES[process, PLATEAU]):
         draw_plateau(usual.shape)
+    steady = hard_cases and len(assets) > 3 and chance(FAMILIES[process, LINE] ** 2 * 3)
+    if steady:
+        usual.shape.early, usual.shape.steady, usual.shape.late = 0.0, 1.0, 0.0
     levels_off = usual.shape.early == 1 and usual.shape.early_law != POWER
-    either_way = _draw_usual(usual, PROCESS_TRAITS[process])
+    either_way = _draw_usual(usual, PROCESS_TRAITS[process], steady)
     for knots in shared:
         kept = random.random() if chance(0.5) else 0.0
         knots[:] = random.randn(SHARED_KNOTS)
@@ -168,7 +175,7 @@ def _draw_fleet(assets, shared, process, hard_cases):
         asset.life, asset.size = np.exp(life_spread * z[0]), np.exp(size_spread * z[1])
         # The first asset is always forecast, so the network sees many that depart from their fleet.
         straight_on = (
-            hard_cases and levels_off and 3 * i < len(assets) - 1 and i < 3 and chance(0.3)
+            hard_cases and levels_off and 3 * i < len(assets) - 1 and i < 3 and chance(0.45)
         )
         if straight_on or chance(strangers) or (i == 0 and chance(0.1)):
             factor, asset.departs = _departure(asset.shape, process, straight_on), 1.0
