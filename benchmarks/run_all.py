@@ -42,7 +42,7 @@ def main() -> None:
         ["screening"],
         ["reports"],
         ["interfaces"],
-        ["fleet_speed", *args.peer],
+        ["fleet_speed", *args.peer, "--large"],
         ["startup", *args.peer],
     ]
     one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
