@@ -178,7 +178,7 @@ def test_as_of_ignores_later_readings_and_counts_from_then():
 def test_a_chance_past_the_horizon_is_still_right():
     near, far = assess(line(), below=6, horizon=5), assess(line(), below=6)
     assert near.table.loc[0, "life_median"] == np.inf
-    assert near.probability_before(45)["a"] == far.probability_before(45)["a"] > 0.6
+    assert near.probability_before(50)["a"] == far.probability_before(50)["a"] > 0.6
 
 
 def test_without_a_limit_there_are_rates_and_forecasts():

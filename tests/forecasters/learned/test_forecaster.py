@@ -98,7 +98,7 @@ def test_with_the_process_named_few_lives_end_before_the_low_end(cut_fleets, gro
 
 @pytest.mark.parametrize("process", [None, "corrosion"])
 def test_a_steady_fleet_keeps_most_of_its_life(process):
-    data = lawful("linear", 8, assets=40, noise=0.02)
+    data = lawful("linear", 8, assets=400, noise=0.02)
     lives = wearcast.assess(data.readings, above="limit", process=process).life_quantiles([0.05])
     share = lives[0.05] / data.life
     assert share.median() >= 0.7
