@@ -110,10 +110,13 @@ def _left_out_misses(
 
 
 def _beyond_neighbours(readings: TrainingRows, row: int, precision: FloatArray) -> float:
+    """How far a target lies outside its neighbours' range. If that is less than the range itself,
+    it only continues their slope, as the last row of a run-away does, and counts as 0."""
     distance = distances(readings.rows[[row]], readings.rows, precision)[0]
     distance[row] = np.inf
     near = readings.target[distance.argpartition(_NEIGHBOURS)[:_NEIGHBOURS]]
-    return float(max(readings.target[row] - near.max(), near.min() - readings.target[row]))
+    beyond = float(max(readings.target[row] - near.max(), near.min() - readings.target[row]))
+    return beyond if beyond > np.ptp(near) else 0.0
 
 
 def _far_off(model: Model, suspects: TrainingRows, others: TrainingRows) -> IntArray:
