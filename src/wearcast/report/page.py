@@ -24,7 +24,7 @@ from wearcast.report.parts import (
     describe,
 )
 from wearcast.report.remarks import assumed, message_in_words, notes_table, problems, provenance
-from wearcast.report.text import counted
+from wearcast.tables.questions import counted
 
 _PAGE_ROWS = 500  # Rows in view at first.
 _PLAIN_BYTES = 1_500_000  # A table's rows past this size are packed, for the script to unpack.

@@ -11,7 +11,8 @@ import wearcast
 from wearcast.core.notes import Note
 from wearcast.core.options import respelt
 from wearcast.report.parts import Column, Document, ReportTable
-from wearcast.report.text import counted, exact, words
+from wearcast.report.text import exact, words
+from wearcast.tables.questions import counted
 
 # Kinds of note that cast doubt on the input, and what page one says of them.
 _DOUBTS = {

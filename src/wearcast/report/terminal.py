@@ -15,7 +15,7 @@ from rich.cells import cell_len, chop_cells
 from wearcast.report.escaping import plain
 from wearcast.report.parts import Column, Document, ReportTable, describe
 from wearcast.report.remarks import assumed, problems, varied
-from wearcast.report.text import counted
+from wearcast.tables.questions import counted
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -15,6 +15,7 @@ from rich.cells import cell_len, set_cell_size
 from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock, today
 from wearcast.report.escaping import plain
+from wearcast.tables.questions import counted
 
 Format = Callable[[Any], str]
 BLANK = "–"
@@ -28,10 +29,6 @@ def shortened(text: object, width: int) -> str:
         return line
     end = set_cell_size(line[::-1], tail)[::-1].strip()
     return f"{set_cell_size(line, width - tail - 1).strip()}…{end}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def titled(name: object, unit: str = "") -> str:

@@ -21,7 +21,8 @@ from wearcast.report.kinds.common import (
     value_label,
 )
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
-from wearcast.report.text import counted, exact, hundredths, number, percent, titled
+from wearcast.report.text import exact, hundredths, number, percent, titled
+from wearcast.tables.questions import counted
 
 _STEPS = 8  # Bins of how far ahead a forecast looked.
 

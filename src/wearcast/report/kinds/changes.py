@@ -8,7 +8,8 @@ import pandas as pd
 
 from wearcast.fleet.changes import OVERDUE, PAST_LIMIT
 from wearcast.report.parts import Column, Document, ReportTable, Section
-from wearcast.report.text import as_typed, cell, counted, day, exact, numbers
+from wearcast.report.text import as_typed, cell, day, exact, numbers
+from wearcast.tables.questions import counted
 
 
 def opened_with_changes(

@@ -10,9 +10,10 @@ from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
-from wearcast.report.text import counted, exact, hundredths, titled, words
+from wearcast.report.text import exact, hundredths, titled, words
 from wearcast.studies.comparisons.filters import FilterComparison
 from wearcast.studies.comparisons.lags import LagComparison
+from wearcast.tables.questions import counted
 
 
 def describe_lags(result: LagComparison) -> Document:

@@ -26,7 +26,6 @@ from wearcast.report.parts import (
 from wearcast.report.remarks import doubts, flags_in_words
 from wearcast.report.text import (
     TimeScale,
-    counted,
     deadline,
     exact,
     hundredths,
@@ -37,6 +36,7 @@ from wearcast.report.text import (
     titled,
     words,
 )
+from wearcast.tables.questions import counted
 
 _ROWS, _CURVES, _POINTS = 20, 40, 300  # units in the overview, failures drawn, points on a curve
 _ENDS = {"low": "Earliest", "median": "Median", "high": "Latest"}

@@ -5,7 +5,8 @@ from dataclasses import asdict
 import pandas as pd
 
 from wearcast.report.parts import Column, Document, ReportTable, Section, figures
-from wearcast.report.text import counted, words
+from wearcast.report.text import words
+from wearcast.tables.questions import counted
 from wearcast.tables.schema.inspection import Inspection
 
 _DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}

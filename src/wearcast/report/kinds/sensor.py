@@ -11,8 +11,9 @@ import pandas as pd
 from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Mark, Pen
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
-from wearcast.report.text import counted, hundredths, number, numbers, percent, titled
+from wearcast.report.text import hundredths, number, numbers, percent, titled
 from wearcast.studies.soft_sensor import SensorFit, SensorPrediction
+from wearcast.tables.questions import counted
 
 _LISTED, _INPUTS = 2000, 8  # Rows and input columns on the page; the exports hold them all.
 

@@ -7,8 +7,9 @@ from wearcast.report import chart as draw
 from wearcast.report.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
-from wearcast.report.text import counted, exact, number, numbers, percent, titled, words
+from wearcast.report.text import exact, number, numbers, percent, titled, words
 from wearcast.studies.smoothed import Smoothing
+from wearcast.tables.questions import counted
 
 _READING = Pen(draw.GREY, 6)
 _LISTED = 2000  # Readings on the page; the exports hold them all.

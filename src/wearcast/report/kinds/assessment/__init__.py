@@ -28,17 +28,8 @@ from wearcast.report.parts import (
     row_charts,
 )
 from wearcast.report.remarks import doubts, flags_in_words
-from wearcast.report.text import (
-    TimeScale,
-    counted,
-    exact,
-    number,
-    numbers,
-    percent,
-    reading,
-    titled,
-    words,
-)
+from wearcast.report.text import TimeScale, exact, number, numbers, percent, reading, titled, words
+from wearcast.tables.questions import counted
 
 URGENT = advice.URGENT
 _STATUSES = {

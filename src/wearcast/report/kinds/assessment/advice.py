@@ -8,7 +8,8 @@ import pandas as pd
 
 from wearcast.report.kinds.assessment.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
 from wearcast.report.parts import Column, ReportTable, Section
-from wearcast.report.text import counted, deadline, exact, listed, named
+from wearcast.report.text import deadline, exact, listed, named
+from wearcast.tables.questions import counted
 
 URGENT = 10  # Of each sort of asset, the most that the list of what to do names.
 # By the kind of note: what the headline says of the assets, and what the list says of one.

@@ -19,7 +19,8 @@ from wearcast.report.parts import (
     figures,
     row_charts,
 )
-from wearcast.report.text import BLANK, counted, exact, listed, named, percent
+from wearcast.report.text import BLANK, exact, listed, named, percent
+from wearcast.tables.questions import counted
 
 _URGENT = 12  # The most instruments on the first page.
 _ALARMS = ("out_of_tolerance", "failing")

@@ -12,7 +12,8 @@ from wearcast.jobs.lifetime.stresses import RELATIONS, conditions_text
 from wearcast.report.kinds.common import register_facts
 from wearcast.report.kinds.lifetime import charts
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures, typed
-from wearcast.report.text import Format, counted, exact, number, numbers, titled, words
+from wearcast.report.text import Format, exact, number, numbers, titled, words
+from wearcast.tables.questions import counted
 
 _FAR = 3.0  # A life this many times the oldest tested age rests on the law's shape.
 _MEANINGS = {

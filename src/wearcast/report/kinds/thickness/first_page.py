@@ -11,7 +11,8 @@ from wearcast.report.kinds.thickness.wording import (
     Walls,
     when,
 )
-from wearcast.report.text import counted, dated, deadline, listed, named
+from wearcast.report.text import dated, deadline, listed, named
+from wearcast.tables.questions import counted
 
 # The reasons to measure again that page one names.
 _CONCERNS = {
