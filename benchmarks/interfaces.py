@@ -29,14 +29,14 @@ from pathlib import Path
 import pandas as pd
 
 import wearcast
-from wearcast.app.catalogue import JOBS, job_called
 from wearcast.app.cli import command_called
+from wearcast.app.examples import EXAMPLES, Example
 from wearcast.app.spelling import flag
 from wearcast.app.web import editing
 from wearcast.app.web.pages import create_app
 from wearcast.app.web.uploads import Workspaces
+from wearcast.catalogue import JOBS, job_called
 from wearcast.core.progress import silent
-from wearcast.simulate.examples import EXAMPLES, Example
 
 # The papers' experiments refit at every origin and take minutes, so they run only if named.
 SLOW = ("compare-filters", "compare-lags")

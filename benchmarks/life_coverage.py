@@ -10,11 +10,11 @@ import sys
 import pandas as pd
 
 import wearcast
-from wearcast.simulate.fleets import LAWS, REQUIRED, lawful, replaced_walls
+from wearcast.simulate.fleets import LAWS, REQUIRED, fleet_of_law, replaced_walls
 
 
 def row(law, readings, method, assets, together=False, **options):
-    data = lawful(law, readings, assets, **options)
+    data = fleet_of_law(law, readings, assets, **options)
     table = data.readings.assign(own=data.readings["asset"] // (25 if together else 1))
     result = wearcast.assess(
         table, asset="asset", time="time", value="value", above="limit", group="own", method=method

@@ -6,13 +6,13 @@ python docs/command_tables.py
 from collections import defaultdict
 from pathlib import Path
 
-from wearcast.app.catalogue import JOBS
 from wearcast.app.cli import command_called
+from wearcast.app.examples import EXAMPLES
 from wearcast.app.parsing import explained, input_placeholder, placeholder
 from wearcast.app.spelling import flag, with_flags
 from wearcast.app.starting import TOOLS
+from wearcast.catalogue import JOBS
 from wearcast.core.options import Kind, Option
-from wearcast.simulate.examples import EXAMPLES
 
 PAGE = Path(__file__).with_name("command.md")
 MARK = "<!-- The rest is written by command_tables.py. -->"

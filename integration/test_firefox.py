@@ -17,8 +17,8 @@ import pytest
 from marionette_driver import By, Wait, errors
 from marionette_driver.marionette import Marionette
 
-from wearcast.app.catalogue import page_jobs
-from wearcast.simulate.examples import EXAMPLES
+from wearcast.app.examples import EXAMPLES
+from wearcast.catalogue import page_jobs
 
 NAMES = [f"P-{number}" for number in range(101, 171)]
 

@@ -1,51 +1,50 @@
 """Rates, forecasts and remaining life from a few noisy measurements.
 
-Names load on first use, so that `import wearcast` costs next to nothing.
+The public names are the function of each job in `catalogue.py`, and those in `_OTHER_NAMES`. Each
+is imported when it is first used, so that `import wearcast` takes next to no time.
 """
 
-from importlib import import_module
+from collections.abc import Iterator
+from pkgutil import resolve_name
 from typing import Any
 
 from wearcast.core.display import Displayed
+from wearcast.core.version import __version__ as __version__
 
-__version__ = "0.2.0"
+_OTHER_NAMES = (
+    "wearcast.core.errors:InputError",
+    "wearcast.core.notes:Note",
+    "wearcast.tables.reader:read",
+    "wearcast.rvm.regressor:RVR",
+    "wearcast.rvm.tuned:RVRCV",
+    "wearcast.fleet.assessment:Assessment",
+    "wearcast.kalman.smoothing.specification:StateModel",
+    "wearcast.report.plotting:plot",
+    "wearcast.report.kinds.thickness.field_sheet:write_field_sheet",
+    "wearcast.report.writing:write_report",
+)
 
-_HOMES = {
-    "InputError": "core.errors",
-    "Note": "core.notes",
-    "read": "tables.reader",
-    "RVR": "rvm.regressor",
-    "RVRCV": "rvm.tuned",
-    "assess": "fleet.assess",
-    "Assessment": "fleet.assessment",
-    "backtest": "fleet.backtest",
-    "smooth": "studies.smoothing",
-    "StateModel": "kalman.smoothing.specification",
-    "fuse": "studies.fusing",
-    "fit_sensor": "studies.soft_sensor",
-    "predict_table": "studies.soft_sensor",
-    "compare_filters": "studies.comparisons.filters",
-    "compare_lags": "studies.comparisons.lags",
-    "assess_thickness": "jobs.thickness.assess",
-    "assess_fouling": "jobs.fouling.assess",
-    "assess_calibration": "jobs.calibration.assess",
-    "assess_health": "jobs.health.assess",
-    "lifetime": "jobs.lifetime.assess",
-    "plot": "report.plotting",
-    "write_field_sheet": "report.kinds.thickness.field_sheet",
-    "write_report": "report.writing",
-}
-__all__ = list(_HOMES)
+
+def _public_names() -> Iterator[str]:
+    """Each public name, as "module:name"."""
+    from wearcast.catalogue import JOBS, job_called
+
+    yield from _OTHER_NAMES
+    for command in JOBS:
+        yield job_called(command).function
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'wearcast' has no attribute {name!r}")
-    return getattr(import_module(f"wearcast.{_HOMES[name]}"), name)
+    if name == "__all__":
+        return [path.partition(":")[2] for path in _public_names()]
+    for path in _public_names():
+        if path.endswith(f":{name}"):
+            return resolve_name(path)
+    raise AttributeError(f"module 'wearcast' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__getattr__("__all__"), "__version__"]
 
 
 def _notebook_html(result: Any) -> str:

@@ -10,9 +10,9 @@ from pkgutil import resolve_name
 import pytest
 
 import wearcast
-from wearcast.app.catalogue import JOBS, job_called
 from wearcast.app.cli import command_called
 from wearcast.app.spelling import command_line, flag, with_flags
+from wearcast.catalogue import JOBS, job_called
 from wearcast.simulate.fouling_rig import fouling_rig
 from wearcast.simulate.weathered import weathered_fleet
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from wearcast.simulate.examples import EXAMPLES
+from wearcast.app.examples import EXAMPLES
 
 QUICKER = dict.fromkeys(("weathering", "thickness", "fouling"), "--method drift")
 QUICKER["rig"] = "--train 60"

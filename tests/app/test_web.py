@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from wearcast.app.catalogue import page_jobs
+from wearcast.app.examples import EXAMPLES
 from wearcast.app.web import uploads
 from wearcast.app.web.pages import create_app
 from wearcast.app.web.uploads import Workspaces
-from wearcast.simulate.examples import EXAMPLES
+from wearcast.catalogue import page_jobs
 
 RUN = {"below": "5", "method": "drift"}
 ON_THE_PAGE = [name for name, one in EXAMPLES.items() if one.command in page_jobs()]

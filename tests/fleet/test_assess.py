@@ -4,7 +4,7 @@ import polars
 import pytest
 
 import wearcast
-from wearcast.simulate.fleets import LAWS, fleet, lawful
+from wearcast.simulate.fleets import LAWS, fleet, fleet_of_law
 
 COLUMNS = {"asset": "asset", "time": "time", "value": "value"}
 LIVES = ["life_low", "life_median", "life_high"]
@@ -42,7 +42,7 @@ def test_a_planted_line_is_recovered(method):
 @pytest.mark.parametrize("law", LAWS)
 @pytest.mark.parametrize("method", ["kalman", "auto"])
 def test_the_life_interval_holds(method, law, readings):
-    data = lawful(law, readings, 200 if law in ("asymptotic", "exponential") else 40)
+    data = fleet_of_law(law, readings, 200 if law in ("asymptotic", "exponential") else 40)
     alone = data.readings.assign(own=data.readings["asset"])
     lives = assess(alone, above="limit", group="own", method=method).life_quantiles([0.05, 0.95])
     ratios = lives.div(data.life, axis=0)

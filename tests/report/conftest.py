@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import wearcast
+from wearcast.app.examples import EXAMPLES
 from wearcast.simulate.dual_rate import seawater
-from wearcast.simulate.examples import EXAMPLES
 from wearcast.simulate.exchanger import simulate_historian
 from wearcast.simulate.fouling_rig import fouling_rig
 from wearcast.simulate.thickness import simulate_register

@@ -11,8 +11,6 @@ import warnings
 from collections.abc import Sequence
 from textwrap import fill
 
-from wearcast import __version__
-from wearcast.app.catalogue import JOBS, job_called
 from wearcast.app.console import remark
 from wearcast.app.interrupts import no_interrupt_lost
 from wearcast.app.outputs import output_options
@@ -20,8 +18,10 @@ from wearcast.app.parsing import CommandParser, suggestion
 from wearcast.app.running import run, say
 from wearcast.app.spelling import with_flags
 from wearcast.app.starting import TOOLS
+from wearcast.catalogue import JOBS, job_called
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job
+from wearcast.core.version import __version__
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 

@@ -108,7 +108,7 @@ def _has_desktop() -> bool:
 
 @with_options
 def example(name: ExampleName, **options: Unpack[ExampleOptions]) -> None:
-    from wearcast.simulate.examples import EXAMPLES, example_called
+    from wearcast.app.examples import EXAMPLES, example_called
 
     if name is None:
         say("Examples, all simulated. Write one out with: wearcast example NAME\n")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import wearcast
+from wearcast.core.version import __version__
 from wearcast.report.parts import Document, describe
 from wearcast.report.remarks import notes_frame
 
@@ -42,7 +42,7 @@ def json_text(document: Document) -> str:
         "site": document.site or None,
         "author": document.author or None,
         "issued": document.issued,
-        "version": wearcast.__version__,
+        "version": __version__,
     }
     return json.dumps(_strict(whole), allow_nan=False)
 

@@ -10,14 +10,17 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from wearcast.core.display import Displayed
 from wearcast.core.measures.clock import today
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.report.chart import Chart
 from wearcast.report.escaping import plain
 from wearcast.report.text import Format, as_typed, cell, day, exact, numbers
+from wearcast.tables.questions import counted
 
-# By the name of its class, so that describing one kind of result never imports another.
+# The function in `kinds/` that describes each kind of result. Both are given by name, so that
+# describing one kind never imports another.
 _KINDS = {
     "Assessment": "assessment:describe",
     "ThicknessResult": "thickness.document:describe",
@@ -236,6 +239,19 @@ def describe(result: Any, site: str | None = None, author: str | None = None) ->
         if kind.__name__ in _KINDS:
             document = resolve_name(f"wearcast.report.kinds.{_KINDS[kind.__name__]}")(result)
             return describe(document, site, author)
+    if isinstance(result, Displayed):
+        return describe(_plain_document(result), site, author)
     raise TypeError(
         f"Expected the result of a wearcast function such as assess; got {type(result).__name__}."
     )
+
+
+def _plain_document(result: Any) -> Document:
+    """The `table`, `notes` and `sources` of a result that has no entry in `_KINDS`."""
+    rows = result.table
+    table = ReportTable([column_of(name, values) for name, values in rows.items()])
+    headline, section = (
+        f"The table has {counted(len(rows), 'row')}.",
+        Section("Table", [table], True),
+    )
+    return Document("Results", [headline], [section], rows, result.notes, sources=result.sources)

@@ -7,9 +7,9 @@ from itertools import count
 
 import pandas as pd
 
-import wearcast
 from wearcast.core.notes import Note
 from wearcast.core.options import respelt
+from wearcast.core.version import __version__
 from wearcast.report.parts import Column, Document, ReportTable
 from wearcast.report.text import exact, words
 from wearcast.tables.questions import counted
@@ -118,5 +118,5 @@ def provenance(document: Document, command: str | None) -> list[tuple[str, str]]
         ("Input", f"{source.name}, SHA-256 {source.digest}" if source.digest else source.name)
         for source in document.sources
     ]
-    version = ("Version", f"wearcast {wearcast.__version__}")
+    version = ("Version", f"wearcast {__version__}")
     return [*dict.fromkeys(inputs), version, *([("Command", command)] if command else [])]

@@ -108,21 +108,21 @@ LAWS: dict[str, Callable[[FloatArray, float], FloatArray]] = {
 
 
 @dataclass(frozen=True)
-class Lawful:
+class FleetOfLaw:
     """`readings` has the columns `asset`, `time`, `value` and `limit`; `life` is by asset."""
 
     readings: pd.DataFrame
     life: pd.Series
 
 
-def lawful(
+def fleet_of_law(
     law: str,
     readings: int,
     assets: int = 100,
     noise: float = 0.04,
     reach: float = 1.0,
     seed: int = 0,
-) -> Lawful:
+) -> FleetOfLaw:
     """Unevenly read records, ten units of time long, that rise by 1. Each reaches its limit at
     between a third of `reach` and 1.5 times `reach` record lengths past its last reading."""
     rng, frames, lives = np.random.default_rng(seed), [], {}
@@ -137,7 +137,7 @@ def lawful(
                 {"asset": asset, "time": 10 * age / age[-1], "value": value, "limit": limit}
             )
         )
-    return Lawful(pd.concat(frames, ignore_index=True), 10 * pd.Series(lives))
+    return FleetOfLaw(pd.concat(frames, ignore_index=True), 10 * pd.Series(lives))
 
 
 NOMINAL, REQUIRED = 10.0, 6.0
@@ -176,3 +176,50 @@ def replaced_walls(
         pd.concat(frames, ignore_index=True),
         pd.DataFrame.from_dict(truth, "index", columns=columns),
     )
+
+
+def lasers_example() -> dict[str, pd.DataFrame]:
+    """Operating current that creeps up at each laser's own rate, as a gamma process."""
+    rng, hours = np.random.default_rng(11), np.arange(0, 4001, 250)
+    names = [f"L{number:02}" for number in range(1, 16)]
+    steps = rng.gamma(9, rng.lognormal(np.log(0.49), 0.24, (15, 1)) / 9, (15, len(hours) - 1))
+    rise = np.cumsum(steps, axis=1) + rng.normal(0, 0.06, steps.shape)
+    table = {
+        "Laser": np.repeat(names, len(hours)),
+        "Time (h)": np.tile(hours, len(names)),
+        "Current rise (%)": np.pad(rise, ((0, 0), (1, 0))).ravel().round(2),
+    }
+    return {"lasers.csv": pd.DataFrame(table)}
+
+
+def batteries_example() -> dict[str, pd.DataFrame]:
+    """Slow fade and then a knee, which the older cells have shown and the younger have not."""
+    rng, cells = np.random.default_rng(3), []
+    for number, age in enumerate([1000, 1000, 950, 900, 700, 650, 550, 450, 400, 250], 1):
+        cycle = np.arange(0, age + 1, 25)
+        used = cycle / rng.lognormal(np.log(1000), 0.08)
+        fade = 0.2 * used**0.7 + 0.06 * np.logaddexp(0, (used - 0.72) / 0.06)
+        capacity = rng.normal(2.5, 0.015) - fade + rng.normal(0, 0.005, len(cycle))
+        columns = {"Cell": f"C{number:02}", "Cycle": cycle, "Capacity (Ah)": capacity.round(3)}
+        cells.append(pd.DataFrame(columns))
+    return {"batteries.csv": pd.concat(cells)}
+
+
+def filters_example() -> dict[str, pd.DataFrame]:
+    """Pressure drop read on uneven rounds, with changed cartridges, a blank and a typing slip."""
+    rng, start = np.random.default_rng(5), pd.Timestamp("2024-01-08")
+    readings, changes = [], []
+    for name in ("F-101", "F-102", "F-103", "F-201", "F-202", "F-203"):
+        day, life = np.cumsum(rng.integers(4, 11, 60)), rng.integers(150, 260)
+        drop = 20 + 14 * np.expm1(1.7 * (day % life) / life) + rng.normal(0, 0.9, len(day))
+        dates = start + pd.to_timedelta(day, "D")
+        columns = {"Filter": name, "Date": dates, "Pressure drop (kPa)": drop.round(1)}
+        readings.append(pd.DataFrame(columns))
+        changed = start + pd.to_timedelta(np.arange(life, day[-1] + 1, life), "D")
+        changes.append(pd.DataFrame({"Filter": name, "Date": changed, "Event": "replacement"}))
+    table = pd.concat(readings, ignore_index=True)
+    table.loc[[110, 172], "Pressure drop (kPa)"] *= np.array([np.nan, 10])
+    return {
+        "filters.csv": table.round({"Pressure drop (kPa)": 1}),
+        "filter_changes.csv": pd.concat(changes),
+    }

@@ -6,7 +6,7 @@ import pytest
 
 import wearcast
 from wearcast.core.processes import PROCESSES
-from wearcast.simulate.fleets import KINDS, fleet, lawful
+from wearcast.simulate.fleets import KINDS, fleet, fleet_of_law
 
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
@@ -98,7 +98,7 @@ def test_with_the_process_named_few_lives_end_before_the_low_end(cut_fleets, gro
 
 @pytest.mark.parametrize("process", [None, "corrosion"])
 def test_a_steady_fleet_keeps_most_of_its_life(process):
-    data = lawful("linear", 8, assets=400, noise=0.02)
+    data = fleet_of_law("linear", 8, assets=400, noise=0.02)
     lives = wearcast.assess(data.readings, above="limit", process=process).life_quantiles([0.05])
     share = lives[0.05] / data.life
     assert share.median() >= 0.7

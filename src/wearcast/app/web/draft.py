@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from wearcast.app.catalogue import job_called
 from wearcast.app.outputs import HEADING
 from wearcast.app.spelling import command_line
 from wearcast.app.values import apart, value_of
+from wearcast.catalogue import job_called
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job, Kind, Option, options_of, picked
 from wearcast.core.source import Source

@@ -6,12 +6,12 @@ from pathlib import PurePath
 
 from werkzeug.datastructures import FileStorage, MultiDict
 
-from wearcast.app.catalogue import page_jobs
 from wearcast.app.values import apart
 from wearcast.app.web.controls import names_of, roles_of
 from wearcast.app.web.draft import READINGS, Draft, Upload, is_typed
 from wearcast.app.web.preview import Preview
 from wearcast.app.web.uploads import Workspace
+from wearcast.catalogue import page_jobs
 from wearcast.core.errors import InputError
 from wearcast.core.options import Kind
 from wearcast.tables import words

@@ -22,7 +22,7 @@ from flask import (
 from flask.typing import ResponseReturnValue as Answer
 from werkzeug.exceptions import HTTPException
 
-from wearcast.app.catalogue import page_jobs
+from wearcast.app.examples import EXAMPLES
 from wearcast.app.web import editing
 from wearcast.app.web.controls import Form, roles_of, with_labels
 from wearcast.app.web.draft import READINGS, Draft
@@ -30,9 +30,9 @@ from wearcast.app.web.guard import REPORT_POLICY, guard
 from wearcast.app.web.preview import OUR_FAULT, Preview
 from wearcast.app.web.runs import Run
 from wearcast.app.web.uploads import IDLE_HOURS, Workspace, Workspaces
+from wearcast.catalogue import page_jobs
 from wearcast.core.errors import InputError
 from wearcast.report.exports import download_name
-from wearcast.simulate.examples import EXAMPLES
 
 MOST_BYTES = 200_000_000
 _PATIENCE = 0.4  # Seconds that a request waits for a run to end, so that its end shows at once.

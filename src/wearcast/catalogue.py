@@ -1,4 +1,8 @@
-"""The jobs that the command and the page offer. A new job is one line here."""
+"""Every job, by the name of its command.
+
+One line here offers a job in Python, in the command and on the web page. It says where the `Job`
+is described, so that running one job does not import the others.
+"""
 
 from functools import cache
 from pkgutil import resolve_name
