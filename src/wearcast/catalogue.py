@@ -10,26 +10,26 @@ from pkgutil import resolve_name
 from wearcast.core.options import Job
 
 JOBS = {
-    "assess": "fleet.interface:ASSESS",
-    "thickness": "jobs.thickness.interface:JOB",
-    "fouling": "jobs.fouling.interface:JOB",
-    "calibration": "jobs.calibration.interface:JOB",
-    "lifetime": "jobs.lifetime.interface:JOB",
-    "health": "jobs.health.interface:JOB",
-    "backtest": "fleet.interface:BACKTEST",
-    "smooth": "studies.interface:SMOOTH",
-    "fuse": "studies.interface:FUSE",
-    "fit": "studies.interface:FIT",
-    "predict": "studies.interface:PREDICT",
-    "compare-filters": "studies.interface:COMPARE_FILTERS",
-    "compare-lags": "studies.interface:COMPARE_LAGS",
-    "inspect": "tables.schema.options:INSPECT",
+    "assess": "wearcast.fleet.interface:ASSESS",
+    "thickness": "wearcast.jobs.thickness.interface:JOB",
+    "fouling": "wearcast.jobs.fouling.interface:JOB",
+    "calibration": "wearcast.jobs.calibration.interface:JOB",
+    "lifetime": "wearcast.jobs.lifetime.interface:JOB",
+    "health": "wearcast.jobs.health.interface:JOB",
+    "backtest": "wearcast.fleet.interface:BACKTEST",
+    "smooth": "wearcast.studies.interface:SMOOTH",
+    "fuse": "wearcast.studies.interface:FUSE",
+    "fit": "wearcast.studies.interface:FIT",
+    "predict": "wearcast.studies.interface:PREDICT",
+    "compare-filters": "wearcast.studies.interface:COMPARE_FILTERS",
+    "compare-lags": "wearcast.studies.interface:COMPARE_LAGS",
+    "inspect": "wearcast.tables.schema.options:INSPECT",
 }
 
 
 @cache
 def job_called(name: str) -> Job:
-    return resolve_name(f"wearcast.{JOBS[name]}")
+    return resolve_name(JOBS[name])
 
 
 def page_jobs() -> dict[str, Job]:

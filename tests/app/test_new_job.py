@@ -50,7 +50,7 @@ def test_python_has_it(walls, tmp_path):
     (tmp_path / "walls.csv").write_text(walls())
     result = wearcast.peaks(tmp_path / "walls.csv", margin=1)
     assert result.table.to_dict("records") == EXPECTED
-    assert "11.01" in result._repr_html_()
+    assert "slow" in result._repr_html_()
 
 
 def test_the_command_has_it_and_keeps_its_input(command, walls):

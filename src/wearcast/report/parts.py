@@ -250,8 +250,6 @@ def _plain_document(result: Any) -> Document:
     """The `table`, `notes` and `sources` of a result that has no entry in `_KINDS`."""
     rows = result.table
     table = ReportTable([column_of(name, values) for name, values in rows.items()])
-    headline, section = (
-        f"The table has {counted(len(rows), 'row')}.",
-        Section("Table", [table], True),
-    )
-    return Document("Results", [headline], [section], rows, result.notes, sources=result.sources)
+    headline = [f"The table has {counted(len(rows), 'row')}."]
+    sections = [Section("Table", [table], brief=True)]
+    return Document("Results", headline, sections, rows, result.notes, sources=result.sources)
