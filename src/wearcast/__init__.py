@@ -19,7 +19,7 @@ _OTHER_NAMES = (
     "wearcast.rvm.tuned:RVRCV",
     "wearcast.fleet.assessment:Assessment",
     "wearcast.kalman.smoothing.specification:StateModel",
-    "wearcast.report.plotting:plot",
+    "wearcast.report.drawing.plotting:plot",
     "wearcast.report.kinds.thickness.field_sheet:write_field_sheet",
     "wearcast.report.writing:write_report",
 )

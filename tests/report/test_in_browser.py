@@ -10,9 +10,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import wearcast
-from wearcast.report import chart as draw
+from wearcast.report.drawing import chart as draw
 from wearcast.report import page as pages
-from wearcast.report.chart import Axis, Chart
+from wearcast.report.drawing.chart import Axis, Chart
 from wearcast.report.escaping import plain
 from wearcast.report.page import page
 from wearcast.report.parts import (

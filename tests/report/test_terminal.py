@@ -71,7 +71,7 @@ def test_anything_else_is_refused_by_name():
 def test_printing_an_assessment_loads_nothing_heavy():
     code = (
         "import sys, wearcast.report.terminal, wearcast.report.exports, "
-        "wearcast.report.kinds.assessment; print(*sys.modules)"
+        "wearcast.report.kinds.assessment.document; print(*sys.modules)"
     )
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True

@@ -14,7 +14,7 @@ from wearcast.core.display import Displayed
 from wearcast.core.measures.clock import today
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
-from wearcast.report.chart import Chart
+from wearcast.report.drawing.chart import Chart
 from wearcast.report.escaping import plain
 from wearcast.report.text import Format, as_typed, cell, day, exact, numbers
 from wearcast.tables.questions import counted
@@ -22,19 +22,19 @@ from wearcast.tables.questions import counted
 # The function in `kinds/` that describes each kind of result. Both are given by name, so that
 # describing one kind never imports another.
 _KINDS = {
-    "Assessment": "assessment:describe",
+    "Assessment": "assessment.document:describe",
     "ThicknessResult": "thickness.document:describe",
     "FoulingResult": "fouling.document:describe",
-    "CalibrationResult": "calibration:describe",
-    "HealthResult": "health:describe",
-    "Population": "lifetime:describe",
+    "CalibrationResult": "calibration.document:describe",
+    "HealthResult": "health.document:describe",
+    "Population": "lifetime.document:describe",
     "Backtest": "backtest:describe",
-    "Smoothing": "smoothing:describe",
-    "Fusion": "fusion:describe",
-    "FilterComparison": "comparisons:describe_filters",
-    "LagComparison": "comparisons:describe_lags",
-    "SensorFit": "sensor:describe_fit",
-    "SensorPrediction": "sensor:describe_prediction",
+    "Smoothing": "studies.smoothing:describe",
+    "Fusion": "studies.fusion:describe",
+    "FilterComparison": "studies.comparisons:describe_filters",
+    "LagComparison": "studies.comparisons:describe_lags",
+    "SensorFit": "studies.sensor:describe_fit",
+    "SensorPrediction": "studies.sensor:describe_prediction",
     "Inspection": "inspection:describe",
 }
 

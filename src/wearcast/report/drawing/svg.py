@@ -15,7 +15,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from wearcast.core.arrays import FloatArray
-from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.drawing.scales import SCALES
 from wearcast.report.drawing.ticks import Tick, ticks
 from wearcast.report.escaping import html_prose, html_text

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from wearcast.report.chart import Axis
+from wearcast.report.drawing.chart import Axis
 from wearcast.report.drawing.scales import SCALES
 from wearcast.report.text import number, shortened
 

@@ -11,8 +11,8 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
 from wearcast.fleet.backtest_result import Backtest
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import (
     held_too_few,
     register_facts,

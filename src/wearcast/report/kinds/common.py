@@ -3,7 +3,7 @@
 import math
 
 from wearcast.core.register import Register
-from wearcast.report.chart import Axis
+from wearcast.report.drawing.chart import Axis
 from wearcast.report.text import TimeScale, titled
 
 

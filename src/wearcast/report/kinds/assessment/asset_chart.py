@@ -8,8 +8,8 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.predicting import band_values
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Mark, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import time_axis, value_label
 from wearcast.report.text import exact, percent
 from wearcast.screening.history import History

@@ -7,9 +7,9 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.fleet.expected_failures import expected_failures
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Mark, Pen
-from wearcast.report.kinds.assessment.lives import Lives
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
+from wearcast.report.kinds.assessment.view import Lives
 from wearcast.report.text import exact, percent, titled
 
 ROWS = 20  # Assets named in a chart.

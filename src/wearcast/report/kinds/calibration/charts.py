@@ -9,8 +9,8 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.jobs.calibration.assess import CalibrationResult
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.text import BLANK, day, exact, number, percent, titled, words
 
 _FOUND, _FAILED, _LEFT = Pen(draw.INK, 5), Pen(draw.RED, 8), Pen(draw.GREEN, 7, marker="diamond")

@@ -10,10 +10,10 @@ import pandas as pd
 from wearcast.core.asset import Asset
 from wearcast.jobs.fouling.assess import FoulingResult
 from wearcast.jobs.fouling.cleaning import CleaningPlan
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Mark, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.assessment.asset_chart import asset_chart
-from wearcast.report.kinds.assessment.lives import Lives
+from wearcast.report.kinds.assessment.view import Lives
 from wearcast.report.kinds.common import time_axis, value_label
 from wearcast.report.text import titled
 

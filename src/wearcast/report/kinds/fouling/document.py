@@ -10,9 +10,9 @@ import pandas as pd
 
 from wearcast.jobs.fouling.assess import INDEPENDENT, FoulingResult
 from wearcast.jobs.fouling.decision import instruction, when, window
-from wearcast.report.chart import Chart
-from wearcast.report.kinds import assessment
-from wearcast.report.kinds.assessment.lives import Lives
+from wearcast.report.drawing.chart import Chart
+from wearcast.report.kinds.assessment import document as assessment
+from wearcast.report.kinds.assessment.view import Lives
 from wearcast.report.kinds.fouling import charts
 from wearcast.report.parts import (
     Charts,

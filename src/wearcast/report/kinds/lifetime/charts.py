@@ -8,8 +8,8 @@ from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.measures.units import convert
 from wearcast.jobs.lifetime.population import Population
 from wearcast.jobs.lifetime.stresses import Stress, conditions_text
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Mark, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import value_label
 from wearcast.report.text import titled
 

@@ -10,16 +10,16 @@ import pandas as pd
 
 from wearcast.jobs.thickness.register.pipes import FORMULA
 from wearcast.jobs.thickness.result import ThicknessResult
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Pen
-from wearcast.report.kinds import assessment
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Pen
+from wearcast.report.kinds.assessment import document as assessment
 from wearcast.report.kinds.assessment import overview
 from wearcast.report.kinds.assessment.asset_chart import asset_chart
-from wearcast.report.kinds.assessment.lives import Lives
+from wearcast.report.kinds.assessment.view import Lives
 from wearcast.report.kinds.changes import opened_with_changes
 from wearcast.report.kinds.thickness.field_sheet import field_sheet_bytes
 from wearcast.report.kinds.thickness.first_page import advice, first_page, headline
-from wearcast.report.kinds.thickness.wording import Walls, when, years
+from wearcast.report.kinds.thickness.view import Walls, when, years
 from wearcast.report.parts import (
     Charts,
     Column,

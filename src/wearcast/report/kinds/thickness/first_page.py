@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from wearcast.report.kinds.thickness.wording import (
+from wearcast.report.kinds.thickness.view import (
     AT_LIMIT,
     DUE_SOON,
     PROBABLY,

@@ -6,8 +6,8 @@ from functools import partial
 import pandas as pd
 
 from wearcast.core.register import Register
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import exact, hundredths, titled, words

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Mark, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import hundredths, number, numbers, percent, titled
 from wearcast.studies.soft_sensor import SensorFit, SensorPrediction

@@ -9,8 +9,8 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import Clock
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import hundredths
 from wearcast.studies.fused import Fusion

@@ -11,8 +11,8 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import today_on
 from wearcast.jobs.health.result import HealthResult
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import held_too_few, register_facts, time_axis
 from wearcast.report.parts import (
     Charts,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.report.kinds.assessment.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
+from wearcast.report.kinds.assessment.view import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
 from wearcast.report.parts import Column, ReportTable, Section
 from wearcast.report.text import deadline, exact, listed, named
 from wearcast.tables.questions import counted

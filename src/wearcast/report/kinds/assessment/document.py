@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
-from wearcast.report.chart import Chart
-from wearcast.report.kinds.assessment import advice, overview
+from wearcast.report.drawing.chart import Chart
+from wearcast.report.kinds.assessment import first_page, overview
 from wearcast.report.kinds.assessment.asset_chart import asset_chart
-from wearcast.report.kinds.assessment.lives import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
+from wearcast.report.kinds.assessment.view import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
 from wearcast.report.kinds.changes import opened_with_changes
 from wearcast.report.kinds.common import held_too_few, register_facts
 from wearcast.report.parts import (
@@ -31,7 +31,7 @@ from wearcast.report.remarks import doubts, flags_in_words
 from wearcast.report.text import TimeScale, exact, number, numbers, percent, reading, titled, words
 from wearcast.tables.questions import counted
 
-URGENT = advice.URGENT
+URGENT = first_page.URGENT
 _STATUSES = {
     "degrading": "degrading",
     "no_trend": "with no clear trend",
@@ -43,13 +43,13 @@ def describe(result: Assessment) -> Document:
     lives, effects = Lives(result), result.driver_effects
     charts = row_charts(lives.soonest, partial(_chart, lives))
     sections = [
-        *advice.actions(lives),
+        *first_page.actions(lives),
         _fleet(lives),
         Section("Each asset" if len(result.table) > 1 else "Readings and forecast", [charts]),
         *_drivers(effects),
         track_record(result),
     ]
-    cautions = [*advice.concerns(lives), *doubts(result.notes), *caution(result)]
+    cautions = [*first_page.concerns(lives), *doubts(result.notes), *caution(result)]
     document = Document(
         "Remaining life" if lives.limited else "Rates and forecasts",
         [*(lives.headline() if lives.limited else _without_lives(lives)), *cautions],
@@ -60,7 +60,7 @@ def describe(result: Assessment) -> Document:
         result.register.sources,
         sheets={"driver_effects": effects} if len(effects) else {},
         values=values(result),
-        **advice.page_one(lives, bool(cautions)),
+        **first_page.page_one(lives, bool(cautions)),
     )
     if result.since is None:
         return document
@@ -195,7 +195,7 @@ def _table(lives: Lives) -> ReportTable:
         columns.append(Column("Group", rows["group"], exact, spare=True))
     if rows["flags"].ne("").any():
         columns.append(Column("Notes", rows["flags"], flags_in_words, spare=True))
-    return advice.marked(columns, rows, searched=len(rows) > 1, tags=rows["status"].map(words))
+    return first_page.marked(columns, rows, searched=len(rows) > 1, tags=rows["status"].map(words))
 
 
 def _drivers(effects: pd.DataFrame) -> list[Section]:

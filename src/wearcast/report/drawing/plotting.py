@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
-from wearcast.report.chart import Chart, Mark
+from wearcast.report.drawing.chart import Chart, Mark
 from wearcast.report.drawing.scales import SCALES
 from wearcast.report.drawing.ticks import ticks
 from wearcast.report.escaping import plain

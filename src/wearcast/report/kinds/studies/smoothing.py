@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from functools import partial
 
-from wearcast.report import chart as draw
-from wearcast.report.chart import Axis, Chart, Pen
+from wearcast.report.drawing import chart as draw
+from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import exact, number, numbers, percent, titled, words
