@@ -21,10 +21,10 @@ from playwright.sync_api import sync_playwright
 
 import wearcast
 from wearcast.report.drawing import svg
+from wearcast.report.drawing.plotting import draw_chart
 from wearcast.report.drawing.ticks import ticks
 from wearcast.report.page import page
 from wearcast.report.parts import Charts, describe
-from wearcast.report.drawing.plotting import draw_chart
 from wearcast.report.workbook import workbook_bytes
 
 

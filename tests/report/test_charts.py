@@ -14,12 +14,12 @@ from scipy import stats
 import wearcast
 from wearcast.core.measures.clock import Clock
 from wearcast.report.drawing import chart as draw
-from wearcast.report.drawing.chart import Axis, Chart
 from wearcast.report.drawing import svg
+from wearcast.report.drawing.chart import Axis, Chart
+from wearcast.report.drawing.plotting import draw_chart
 from wearcast.report.drawing.ticks import ticks
 from wearcast.report.kinds.assessment.asset_chart import asset_chart
 from wearcast.report.parts import Charts, describe
-from wearcast.report.drawing.plotting import draw_chart
 
 
 def marks_of(result, name):

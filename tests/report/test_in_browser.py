@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import wearcast
-from wearcast.report.drawing import chart as draw
 from wearcast.report import page as pages
+from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart
 from wearcast.report.escaping import plain
 from wearcast.report.page import page

@@ -1,0 +1,1 @@
+"""The report of `assess`. The thickness and fouling reports build on its parts."""

@@ -1,0 +1,1 @@
+"""The reports of the studies: smoothing, fusion, soft sensors and the comparisons."""
