@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from wearcast import InputError, assess
-from wearcast.core.measures.gauge import last_place
+from wearcast.core.measures.gauge import last_decimal_place
 from wearcast.fleet.rate_jumps import rate_jumps
 
 
@@ -90,8 +90,8 @@ def test_noise_alone_is_no_jump(readings):
 
 
 def test_the_step_of_typed_readings():
-    assert last_place(np.array([7.1, 7.13, 6.98, 7.0])) == pytest.approx(0.01)
-    assert last_place(np.array([280.0, 275, 271])) == 1
+    assert last_decimal_place(np.array([7.1, 7.13, 6.98, 7.0])) == pytest.approx(0.01)
+    assert last_decimal_place(np.array([280.0, 275, 271])) == 1
 
 
 @pytest.mark.parametrize(("last", "listed"), [(4.5, ["A"]), (1.5, [])])

@@ -14,7 +14,7 @@ import xlwt
 
 import wearcast
 from wearcast import InputError
-from wearcast.tables import limits
+from wearcast.tables import size_limits
 from wearcast.tables.reader import load
 from wearcast.tables.schema.gathering import gather
 
@@ -258,8 +258,8 @@ def test_merged_cells_hold_their_value_in_every_row(survey, tmp_path, contents):
 
 @pytest.mark.parametrize("what", ["bytes", "rows", "columns", "cells"])
 def test_a_file_past_a_limit_is_refused(survey, monkeypatch, what):
-    assert limits.MOST["rows"] > 10 * 525_600
-    monkeypatch.setitem(limits.MOST, what, 4)
+    assert size_limits.MOST["rows"] > 10 * 525_600
+    monkeypatch.setitem(size_limits.MOST, what, 4)
     with pytest.raises(InputError, match=f"too large: the limit is 4 {what}"):
         load(survey)
 
@@ -275,6 +275,6 @@ def test_a_workbook_that_would_fill_the_memory_is_refused(survey, tmp_path, monk
     path = workbook(tmp_path / "a.xlsx", UT=rows_of(survey))
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 2_000_000)
-    monkeypatch.setitem(limits.MOST, "bytes unpacked", 1_000_000)
+    monkeypatch.setitem(size_limits.MOST, "bytes unpacked", 1_000_000)
     with pytest.raises(InputError, match="bytes unpacked"):
         load(path)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.core.measures.gauge import last_place
+from wearcast.core.measures.gauge import last_decimal_place
 from wearcast.screening.history import History
 
 _FASTER = 1.5  # A jump is to at least this many times the earlier rate.
@@ -55,7 +55,9 @@ def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
     freedom = np.maximum(count - 2, 1)
     squares = np.where(count > 2, total(old * residual**2), gap**2)
     groups = pd.factorize(pd.Series([asset.group for asset in assets], dtype=object))[0] + 1
-    noise = np.maximum(_noise(squares, freedom, groups, count > 2), last_place(value) / 12**0.5)
+    noise = np.maximum(
+        _noise(squares, freedom, groups, count > 2), last_decimal_place(value) / 12**0.5
+    )
     chance = min(_FALSE_ALARMS / len(assets), ndtr(-_THRESHOLDS[0]))
     threshold = min(max(-stdtrit(freedom.sum(), chance), -ndtri(chance)), _THRESHOLDS[1])
     after = before + gain

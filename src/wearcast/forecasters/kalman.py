@@ -10,7 +10,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast
-from wearcast.core.measures.gauge import Rounding, last_place
+from wearcast.core.measures.gauge import Rounding, last_decimal_place
 from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.skew import skewed
 from wearcast.forecasters.training_records import training_records
@@ -39,7 +39,7 @@ class Kalman:
         chosen = training_records(sisters, _MOST_SISTERS)
         if not chosen or len(sisters) < 2:
             return Kalman()
-        place = last_place(np.concatenate([one.signal.value for one in chosen]))
+        place = last_decimal_place(np.concatenate([one.signal.value for one in chosen]))
         units = [_record_units(one, place) for one in chosen]
         counts = [len(one.signal) for one in chosen]
         usual = RecordUnits(*np.exp(np.average(np.log(units), axis=0, weights=counts)))

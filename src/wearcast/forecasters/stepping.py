@@ -9,7 +9,7 @@ from scipy.special import chdtri
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
 from wearcast.core.forecast import Forecast
-from wearcast.core.measures.gauge import bends
+from wearcast.core.measures.gauge import pseudo_residuals
 from wearcast.core.numerics.draws import Draws
 
 _MOST_STEPS = 240
@@ -148,7 +148,7 @@ def _hidden_noise(signal: Signal, step: float) -> float:
     hidden = 3 * min(np.mean(1 - np.minimum(gaps / step, 1) ** 2), 0.5)
     if hidden < 0.15:
         return 0.0
-    return float(np.sqrt(hidden * np.mean(bends(signal.time, signal.value) ** 2)))
+    return float(np.sqrt(hidden * np.mean(pseudo_residuals(signal.time, signal.value) ** 2)))
 
 
 def windows(series: FloatArray, lags: int) -> tuple[FloatArray, FloatArray]:

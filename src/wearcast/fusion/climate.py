@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.measures.clock import DAYS_PER_YEAR
+from wearcast.core.measures.units import DAYS_PER_YEAR
 
 _FEWEST_CYCLES, _FEWEST_YEARS = 1.0, 0.75
 _FLUCTUATION_BINS = 24

@@ -13,7 +13,8 @@ import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock, today
+from wearcast.core.measures.clock import Clock, today
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.report.escaping import plain
 from wearcast.tables.questions import counted
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.measures.clock import DAYS_PER_YEAR
+from wearcast.core.measures.units import DAYS_PER_YEAR
 
 LAST_SURVEY = pd.Timestamp("2026-06-01")
 _WALLS = np.array([7.11, 8.18, 9.27, 10.97, 12.7, 15.09, 18.26, 23.01, 28.58, 36.53, 50.01])  # mm

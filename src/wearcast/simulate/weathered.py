@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.measures.clock import DAYS_PER_YEAR
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.simulate.dual_rate import slow_noise
 
 

@@ -17,7 +17,7 @@ from wearcast.tables.formats.sheet import FileForm, Sheet
 from wearcast.tables.formats.trimming import trim
 from wearcast.tables.questions import NoRows, listed
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 
 def from_frame(frame: pd.DataFrame, source: Source, form: FileForm, stated: Conventions) -> Table:

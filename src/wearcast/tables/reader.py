@@ -14,7 +14,7 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.core.options import Readings, with_options
 from wearcast.core.source import Source
-from wearcast.tables import limits
+from wearcast.tables import size_limits
 from wearcast.tables.building import from_frame, from_sheet
 from wearcast.tables.cells.columns import give_types
 from wearcast.tables.cells.kinds import DATA
@@ -194,7 +194,7 @@ def _restated(table: Table, stated: Conventions) -> Table:
     given = {
         key: value for key, value in vars(stated).items() if value != getattr(Conventions, key)
     }
-    if (stated := replace(table.stated, **given)) == table.stated:
+    if (stated := replace(table.conventions, **given)) == table.conventions:
         return table
     names = [n for n, kind in table.kinds.items() if kind in DATA and is_text(table.frame[n])]
     columns, rows = {name: table.frame[name] for name in names}, pd.Index(table.rows)
@@ -205,14 +205,14 @@ def _restated(table: Table, stated: Conventions) -> Table:
         frame=table.frame.assign(**settled),
         units=typed.units,
         notes=(*table.notes, *typed.notes),
-        stated=stated,
+        conventions=stated,
         styles={**table.styles, **typed.styles},
     )
 
 
 def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
     """A file's bytes. Its format is told from them, since names and suffixes mislead."""
-    path, most = None, limits.MOST["bytes"]
+    path, most = None, size_limits.MOST["bytes"]
     if source == "-":
         source, name = sys.stdin.buffer, name or "standard input"
     try:
@@ -223,11 +223,11 @@ def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
         else:
             path = Path(source).expanduser()
             name = name or getattr(source, "name", path.name)  # An upload has a name of its own.
-            limits.check(name, "bytes", path.stat().st_size)
+            size_limits.check(name, "bytes", path.stat().st_size)
             with path.open("rb") as file:
                 data = file.read() if path.is_file() else file.read(most + 1)
     except OSError as error:
         message = f"Cannot read {path or name}: {error.strerror}. Check the file's name and folder."
         raise InputError(message) from error
-    limits.check(name, "bytes", len(data))
+    size_limits.check(name, "bytes", len(data))
     return data, Source(name, path)

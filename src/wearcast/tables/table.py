@@ -11,7 +11,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
-from wearcast.core.measures.dates import from_numbers
+from wearcast.core.measures.dates import dates_from_numbers
 from wearcast.core.measures.units import factor
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
@@ -23,7 +23,7 @@ from wearcast.tables.cells.numerals import is_bound, is_number
 from wearcast.tables.cells.text import UNCALCULATED, Conventions, Parsed, as_text, is_text
 from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.questions import Question, counted, listed, quoted
-from wearcast.tables.units import split_unit, time_unit
+from wearcast.tables.unit_labels import split_unit, time_unit
 
 _NEVER_CALCULATED = (
     "its formula was never calculated, so the file holds no result. Open the workbook in Excel and "
@@ -50,17 +50,17 @@ class Table:
     notes: tuple[Note, ...] = ()
     source: Source = field(default_factory=Source)
     form: FileForm = field(default_factory=FileForm)
-    stated: Conventions = field(default_factory=Conventions)
+    conventions: Conventions = field(default_factory=Conventions)
     styles: Mapping[str, str] = field(default_factory=dict)
     aliases: Mapping[str, list[str]] = field(default_factory=dict)
-    typed: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)
+    original_cells: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)
     converted: frozenset[str] = frozenset()  # The columns with cells that were in another unit.
     skipped: Mapping[int, str] = field(default_factory=dict)
 
     @property
-    def reading(self) -> dict[str, Any]:
+    def reading_options(self) -> dict[str, Any]:
         """The options with which to `load` a table that goes with this one, such as its events."""
-        return vars(self.stated) | {"shared": True}
+        return vars(self.conventions) | {"shared": True}
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -130,7 +130,9 @@ class Table:
         """A column of dates, durations or numbers as floats, with the clock that they count on."""
         column = self.column(name, option)
         cells = self._time_cells(column, option)
-        clock = Clock.of(cells, time_unit(column, self.units.get(column, "")), self.stated.order)
+        clock = Clock.of(
+            cells, time_unit(column, self.units.get(column, "")), self.conventions.order
+        )
         if cells.dtype.kind in "iuf":
             return cells.to_numpy(float, na_value=np.nan), clock
         return clock.numbers(cells), clock
@@ -146,7 +148,7 @@ class Table:
             return clock.numbers(dates if clock.zone else dates.tz_localize(None))
         if not clock.calendar and not own.calendar:
             return times * factor(own.unit, clock.unit, self.place(column), option)
-        if clock.calendar and own.unit in ("", "years") and (found := from_numbers(times)):
+        if clock.calendar and own.unit in ("", "years") and (found := dates_from_numbers(times)):
             return clock.numbers(found[0])
         held, wanted = ("numbers", "dates") if clock.calendar else ("dates", "numbers")
         raise InputError(
@@ -159,8 +161,8 @@ class Table:
         """A column's distinct names in order, and which of them each row has (-1 for none)."""
         column = self.column(name, option)
         cells = self.frame[column]
-        if column in self.typed:
-            cells = self.typed[column]().loc[self.rows]
+        if column in self.original_cells:
+            cells = self.original_cells[column]().loc[self.rows]
         codes, names = labels_of(cells, typed=self.form.format not in ("frame", "parquet"))
         if UNCALCULATED in names:
             row = self.rows[np.argmax(codes == names.index(UNCALCULATED))]
@@ -199,7 +201,7 @@ class Table:
 
     def _parsed(self, column: str, kind: Kind) -> Parsed:
         unit = self.units.get(column, "")
-        return parse(self.frame[column], kind, self.stated, self.form.decimal, unit, column)
+        return parse(self.frame[column], kind, self.conventions, self.form.decimal, unit, column)
 
     def _checked(self, column: str, kind: Kind, option: str | None) -> Parsed:
         parsed = self._parsed(column, kind)

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wearcast.core.measures.dates import from_numbers
+from wearcast.core.measures.dates import dates_from_numbers
 from wearcast.tables.cells.dates import parse_dates
 from wearcast.tables.cells.numerals import parse_numbers
 from wearcast.tables.cells.text import Conventions
 from wearcast.tables.schema.readings.signals import split_signals
-from wearcast.tables.units import split_unit, time_unit
+from wearcast.tables.unit_labels import split_unit, time_unit
 
 PLAIN = Conventions()
 
@@ -110,7 +110,7 @@ def test_offsets_carry_time_across_a_clock_change():
 
 @pytest.mark.parametrize("number", [2024, 45292, 20240101, 1_704_067_200, 1_704_067_200_000])
 def test_numbers_that_stand_for_dates(number):
-    dates, _ = from_numbers(np.array([number, np.nan]))
+    dates, _ = dates_from_numbers(np.array([number, np.nan]))
     assert dates[0] == datetime(2024, 1, 1) and pd.isna(dates[1])
 
 

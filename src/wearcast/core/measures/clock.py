@@ -14,8 +14,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.measures.dates import Order, Written, from_numbers
-from wearcast.core.measures.units import DAYS_PER_YEAR as DAYS_PER_YEAR
+from wearcast.core.measures.dates import Order, Written, dates_from_numbers
 from wearcast.core.measures.units import factor, quantity_of
 
 _MICROSECONDS_PER_DAY = 86_400e6
@@ -132,7 +131,9 @@ class Clock:
             return pd.DatetimeIndex([time])
         if (text := _text(time)) in ("today", "now"):
             return pd.DatetimeIndex([today()])
-        if re.fullmatch(r"\d+\.?\d*", text) and (found := from_numbers(np.array([float(text)]))):
+        if re.fullmatch(r"\d+\.?\d*", text) and (
+            found := dates_from_numbers(np.array([float(text)]))
+        ):
             return found[0]
         written = Written.of([text])
         orders: list[Order] = ["day/month/year", "month/day/year", "year/month/day"]
@@ -182,6 +183,11 @@ def today() -> date:
         raise InputError(
             f'WEARCAST_TODAY must be a date, written as 2027-01-31; got "{fixed}".'
         ) from None
+
+
+def end_of_today() -> float:
+    """The coming midnight, in days since 1970."""
+    return float(np.datetime64(today(), "D").astype(np.int64) + 1)
 
 
 def today_on(clock: Clock, as_of: float | None = None) -> float | None:

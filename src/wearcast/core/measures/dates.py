@@ -165,7 +165,7 @@ def days_of(year: IntArray, month: IntArray, day: IntArray) -> FloatArray:
     return np.where(real & (day <= end - start), start + day - 1, np.nan)
 
 
-def from_numbers(values: FloatArray) -> tuple[pd.DatetimeIndex, str] | None:
+def dates_from_numbers(values: FloatArray) -> tuple[pd.DatetimeIndex, str] | None:
     """The dates that numbers stand for, and in what way, if all lie in the range of one way."""
     known = np.isfinite(values)
     if not known.any() or np.abs(values[known]).max() > 1e15:

@@ -30,7 +30,7 @@ class Rounding(NamedTuple):
         even = bool((np.abs(gaps / step - np.round(gaps / step)) < 0.1).all())
         coarsest = _COARSEST * float(np.abs(values).max())
         if not even or (len(gaps) < 2 and step > coarsest):
-            step = min(step, place or last_place(values), coarsest)
+            step = min(step, place or last_decimal_place(values), coarsest)
         # A run of equal readings shares its error, but over several runs the errors cancel.
         return cls(step, max(len(values) / (changes + 1) ** 1.5, 1.0))
 
@@ -49,7 +49,7 @@ class Rounding(NamedTuple):
         return np.maximum(variance - self.shared_variance, 0) + self.variance
 
 
-def last_place(values: FloatArray) -> float:
+def last_decimal_place(values: FloatArray) -> float:
     """The last decimal place that most readings have, down to a millionth of their size."""
     size = float(np.median(np.abs(values))) if len(values) else 0.0
     if not size:
@@ -60,7 +60,7 @@ def last_place(values: FloatArray) -> float:
     return float(steps[typed.argmax() if typed.any() else -1])
 
 
-def bends(time: FloatArray, value: FloatArray) -> FloatArray:
+def pseudo_residuals(time: FloatArray, value: FloatArray) -> FloatArray:
     """Each inner reading's distance to the line through its neighbours, scaled so that on a
     straight line it is distributed as the size of the noise."""
     width = time[2:] - time[:-2]

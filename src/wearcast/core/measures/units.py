@@ -249,10 +249,10 @@ def convert(values: Any, unit: str, wanted: str, what: str = "", option: str | N
     scale = factor(unit, wanted, what, option)
     if pair and _shift(*pair):
         return np.round(values * scale + _shift(*pair), 9)
-    return values * scale if scale == 1 else as_typed(values * scale)
+    return values * scale if scale == 1 else without_float_error(values * scale)
 
 
-def as_typed(values: Any) -> Any:
+def without_float_error(values: Any) -> Any:
     """Without the last bits, which arithmetic spoils, so that 0.3 in equals a typed 7.62 mm."""
     with np.errstate(all="ignore"):
         places = 11 - np.floor(np.log10(np.abs(values)))

@@ -9,7 +9,8 @@ import pandas as pd
 
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock, today_on
+from wearcast.core.measures.clock import Clock, today_on
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.notes import Note
 from wearcast.core.options import Readings, with_options
 from wearcast.jobs.calibration import history

@@ -13,7 +13,7 @@ from wearcast.tables import words
 from wearcast.tables.questions import Question, listed
 from wearcast.tables.schema.roles import named, the_one
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 FOUND = ("found", "asfound", "af", "before", "received", "pre", "调整前", "校准前", "调前")
 LEFT = ("left", "asleft", "al", "after", "returned", "post", "调整后", "校准后", "调后")

@@ -24,7 +24,7 @@ from wearcast.jobs.calibration.columns import (
     limit_columns,
 )
 from wearcast.tables import words
-from wearcast.tables.cells.numerals import readings
+from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, quoted
 from wearcast.tables.schema.roles import find, named
@@ -283,7 +283,7 @@ class ErrorReader:
             bare = (
                 re.sub(rf"{_EITHER_WAY}|(?<=%).*", "", given) if isinstance(given, str) else given
             )
-            point, comma, unit = readings(bare)
+            point, comma, unit = read_number(bare)
             if not isnan(number := comma if isnan(point) else point):
                 return np.full(len(self.asset), number), "%" if "%" in str(given) else unit
         column = self.used[option] = table.column(given, option)
@@ -310,9 +310,11 @@ class ErrorReader:
         """Errors without a unit are each in their own instrument's. So cells such as "1 bar" and
         "1 psi" are wanted as they were typed, and not converted to one unit."""
         table, cells = self.table, self.table.frame[column]
-        if self.unit or column not in table.typed:
+        if self.unit or column not in table.original_cells:
             return cells
-        typed = table.typed[column]().reindex(table.rows).astype("str").set_axis(cells.index)
+        typed = (
+            table.original_cells[column]().reindex(table.rows).astype("str").set_axis(cells.index)
+        )
         if typed.str.extract(f"({_OWN_UNIT})")[0].str.strip().nunique() < 2:
             return cells
         message = f"The errors have no unit, so {quoted(column)} was used as typed, unconverted."

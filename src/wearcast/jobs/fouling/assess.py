@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock, today_on
+from wearcast.core.measures.clock import Clock, today_on
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import cited

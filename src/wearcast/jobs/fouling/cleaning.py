@@ -8,7 +8,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.forecast import sample_quantiles
-from wearcast.core.measures.clock import DAYS_PER_YEAR
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.jobs.fouling.datasheet import Prices
 from wearcast.jobs.fouling.streams import Streams
 from wearcast.pipeline.cases import Case

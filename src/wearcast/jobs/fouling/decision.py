@@ -8,7 +8,8 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock
+from wearcast.core.measures.clock import Clock
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.notes import Note
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.fouling.cleaning import (

@@ -88,7 +88,7 @@ def read_export(table: Table, sheets: Sequence[Datasheet], options: Mapping[str,
         notes.append(Note("unused", f"The table has no rows for {listed(idle, most=100)}."))
     register = replace(register, assets=tuple(assets), notes=tuple(notes))
     if marks is None:
-        how = {"encoding": options["encoding"], **table.reading}
+        how = {"encoding": options["encoding"], **table.reading_options}
         register = with_any_events(register, table, layout, None, options["events"], **how)
     return Export(table, register, members)
 

@@ -14,7 +14,7 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.units import convert, quantity_of
 from wearcast.tables import words
-from wearcast.tables.cells.numerals import readings
+from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.table import Table
 
@@ -225,5 +225,5 @@ def _temperature_unit(table: Table, column: str, given: str | None) -> str:
 
 
 def _quantity(given: Any) -> tuple[float, str]:
-    point, comma, unit = readings(given)
+    point, comma, unit = read_number(given)
     return comma if isnan(point) else point, unit

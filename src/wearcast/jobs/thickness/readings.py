@@ -8,7 +8,7 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.core.measures.gauge import bends
+from wearcast.core.measures.gauge import pseudo_residuals
 from wearcast.screening.history import History
 
 GROSS = 0.1  # A wall does not grow by this share of itself, nor does a good gauge miss by it.
@@ -65,7 +65,7 @@ class WallReadings:
         at = np.flatnonzero(self.point[:-2] == self.point[2:])
         if len(at) < _FEWEST:
             return 0.0
-        return 1.4826 * float(np.median(bends(self.time, self.corrected)[at]))
+        return 1.4826 * float(np.median(pseudo_residuals(self.time, self.corrected)[at]))
 
 
 def location_of(asset: Asset) -> Hashable:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.measures.clock import DAYS_PER_YEAR
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.notes import Note
 from wearcast.core.register import JOINT, Register
 from wearcast.core.source import cited

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from wearcast.core.measures.gauge import last_place
+from wearcast.core.measures.gauge import last_decimal_place
 from wearcast.fleet.changes import Standing, compare, latest_times
 from wearcast.fleet.rate_jumps import rate_jumps
 from wearcast.jobs.thickness.readings import GROWTH
@@ -27,7 +27,7 @@ def field_rows(schedule: Schedule, due_by: float) -> pd.DataFrame:
     years = np.fmax(np.fmax(due, schedule.today) - working.time[2], 0) / schedule.year
     noise = 3 * schedule.readings.scatter or GROWTH * last
     call = np.fmax(last - 2 * rate * years - noise, schedule.limit)
-    if step := last_place(schedule.readings.typed):
+    if step := last_decimal_place(schedule.readings.typed):
         size = 10 ** np.floor(np.log10(np.median(np.abs(schedule.readings.typed))))
         step = np.clip(step, size / 1000, size / 10)
         # Up to the next step, so that a reading that equals the limit is below it.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.measures.gauge import bends
+from wearcast.core.measures.gauge import pseudo_residuals
 from wearcast.kalman.forecasting import catalogue
 from wearcast.kalman.forecasting.mixture import Filtered, Prior, weigh
 
@@ -103,7 +103,7 @@ def pool(records: Sequence[tuple[Filtered, RecordUnits]]) -> FleetPrior:
     spread = 2 * math.sqrt(np.mean(rates**2)) or typical.rate
     # To be on the safe side, the passes start by taking all roughness as noise.
     start = default.copy()
-    rough = np.concatenate([bends(f.time, f.value) * one.scale for f, one in records])
+    rough = np.concatenate([pseudo_residuals(f.time, f.value) * one.scale for f, one in records])
     if (rough := rough[rough > 1e-9 * typical.scale]).size:
         start[0, 0] = math.log(1.4826 * np.median(rough))
     fleet = FleetPrior(

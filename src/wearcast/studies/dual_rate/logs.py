@@ -19,7 +19,7 @@ from wearcast.tables import words
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.schema.roles import named, quantities, the_one, time_columns
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _START = (*words.START, "in", "installed", "inserted", "immersed", "放入")
 _END = (*words.END, "out", "removed", "retrieved", "取出")

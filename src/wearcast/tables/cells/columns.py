@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from wearcast.core.measures.dates import from_numbers
+from wearcast.core.measures.dates import dates_from_numbers
 from wearcast.core.measures.units import same_unit
 from wearcast.core.notes import Note
 from wearcast.tables import words
@@ -17,7 +17,7 @@ from wearcast.tables.cells.labels import is_plain_integer
 from wearcast.tables.cells.numerals import parse_numbers
 from wearcast.tables.cells.text import Conventions, Parsed, as_text, distinct, is_text, row_ranges
 from wearcast.tables.questions import counted, listed, quoted
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _DOTTED_TIME = re.compile(r"([01]?\d|2[0-4])\.[0-5]\d\.[0-5]\d")
 _DIGITS = re.compile(r"\d*[.,]?\d*")
@@ -178,7 +178,7 @@ def _number_dates(typed: Typed, name: str) -> None:
     dated = words.holds(label, words.DATE) and not words.holds(label, counts)
     if not dated and not words.is_only(name, (*words.TIME, "month")):
         return
-    found = from_numbers(cells.to_numpy(float, na_value=np.nan))
+    found = dates_from_numbers(cells.to_numpy(float, na_value=np.nan))
     # A count of time does not spell out valid months and days by chance.
     if found and (dated or (found[1].startswith("yyyy") and not (cells % 1).any())):
         typed.put(name, found[0], "dates", found[1])

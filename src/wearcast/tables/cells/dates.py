@@ -7,19 +7,14 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.core.measures import clock
-from wearcast.core.measures.dates import Order, Written, days_of, from_numbers
+from wearcast.core.measures.clock import end_of_today
+from wearcast.core.measures.dates import Order, Written, dates_from_numbers, days_of
 from wearcast.tables.cells.text import Conventions, Parsed, distinct, folded, is_no_reading
 from wearcast.tables.questions import counted
 
 # An Excel serial number, or yyyymmdd.
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?|\d{8}(?:\.0)?", re.ASCII)
 _IN_ORDER_BY_CHANCE = 4  # Up to so many dates may well fall in order when they are misread.
-
-
-def today() -> float:
-    """The end of this day, in days since 1970."""
-    return float(np.datetime64(clock.today(), "D").astype(np.int64) + 1)
 
 
 def parse_dates(cells: pd.Series, stated: Conventions) -> Parsed:
@@ -73,7 +68,7 @@ def _spell_out_serials(texts: list[str], written: Written) -> str:
     """Replace the numbers among the texts by their dates, and return an example."""
     numbers = [at for at in np.flatnonzero(written.styles == "") if _SERIAL.fullmatch(texts[at])]
     values = np.array([float(texts[at].replace(",", ".")) for at in numbers])
-    if not (found := from_numbers(values)):
+    if not (found := dates_from_numbers(values)):
         return ""
     example = f"{texts[numbers[0]]} as {found[0][0]:%Y-%m-%d}"
     for at, text in zip(numbers, found[0].round("s").astype(str), strict=True):
@@ -124,7 +119,7 @@ def _starts_with_year(year_first: FloatArray, year_last: FloatArray, mark: str) 
     A reading is ruled out if it gives a date that does not exist or is over a year ahead, or if it
     scrambles rows that the other reading puts in order.
     """
-    fits, rival_fits = ((days <= today() + 366).all() for days in (year_first, year_last))
+    fits, rival_fits = ((days <= end_of_today() + 366).all() for days in (year_first, year_last))
     if not fits or np.array_equal(year_first, year_last):
         return False
     steps_back, rival_steps_back = _steps_back(year_first), _steps_back(year_last)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from math import inf, isnan, nan
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from wearcast.tables.cells.text import (
     is_no_reading,
 )
 from wearcast.tables.questions import quoted
-from wearcast.tables.units import is_unit
+from wearcast.tables.unit_labels import is_unit
 
 _WITH_POINT = re.compile(
     r"[+-]?(?:(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
@@ -43,23 +43,36 @@ _FAR_APART = 8  # Numbers that differ by this factor from all others may be in a
 _MARKS = {".": "decimal point", ",": "decimal comma"}
 
 
-def readings(cell: Any) -> tuple[float, float, str]:
-    """A cell's value with a decimal point and with a decimal comma, or NaN, and its unit."""
+class CellNumber(NamedTuple):
+    """A cell's number under each decimal mark, or NaN where that mark does not fit."""
+
+    point: float
+    comma: float
+    unit: str = ""
+
+    @property
+    def value(self) -> float:
+        """The number, with a decimal point if both marks fit. It is NaN for other text."""
+        return self.comma if isnan(self.point) else self.point
+
+
+def read_number(cell: Any) -> CellNumber:
+    """The number in one cell or option, such as 12.4, "12,4" or "12.4 mm"."""
     if not isinstance(cell, str):
         value = float(cell) if isinstance(cell, Number) else nan  # type: ignore[arg-type]
-        return value, value, ""
+        return CellNumber(value, value)
     text = folded(cell)
     point, comma = _value(text), _value(text.translate(_SWAP_MARKS))
     if isnan(point) and isnan(comma) and (match := _BEFORE_UNIT.fullmatch(clean(cell))):
         glued_letter = len(match[2]) == 1 and match[2].isalpha() and " " not in match[0]
         if is_unit(match[2]) and match[2][0] not in "-/(" and not glued_letter:
-            return *readings(match[1])[:2], match[2]
-    return point, comma, ""
+            return read_number(match[1])._replace(unit=match[2])
+    return CellNumber(point, comma)
 
 
 def is_number(cell: Any) -> bool:
     """Whether a cell belongs in a column of numbers, as a bound such as <0.01 does."""
-    point, comma, _ = readings(cell)
+    point, comma, _ = read_number(cell)
     return not (isnan(point) and isnan(comma)) or is_bound(cell)
 
 
@@ -84,7 +97,7 @@ def parse_numbers(
     A cell such as 5,985 is in doubt if reading it as thousands gives more than `most`.
     """
     codes, found = distinct(cells)
-    points, commas, units = zip(*map(readings, found), strict=True)
+    points, commas, units = zip(*map(read_number, found), strict=True)
     values, mark, ambiguity, assumed = _settled(
         found, np.array(points), np.array(commas), stated, mark, most
     )
@@ -111,7 +124,7 @@ def decimal_mark(columns: Iterable[list[str]], delimiter: str) -> str | None:
     """The decimal mark that a file's first rows show, if they show one."""
     columns = [list(set(column)) for column in columns]
     forms = set("\0".join(map("\0".join, columns)).translate(_ALIKE).split("\0"))
-    values = np.array([readings(form)[:2] for form in forms])
+    values = np.array([read_number(form)[:2] for form in forms])
     shown = _marks_shown(values[:, 0], values[:, 1])
     if shown or delimiter != ";":
         return shown[0] if len(shown) == 1 else None

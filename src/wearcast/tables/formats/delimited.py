@@ -16,7 +16,7 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.core.measures.dates import FIRST_YEAR, LAST_YEAR
 from wearcast.core.notes import Note
-from wearcast.tables import limits, words
+from wearcast.tables import size_limits, words
 from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.cells.numerals import decimal_mark, is_number
 from wearcast.tables.cells.text import NO_READING, blank, distinct, is_text
@@ -42,8 +42,10 @@ def read_delimited(data: bytes, name: str, encoding: str | None, decimal: str | 
     grid, ends = split_lines(head, delimiter, name)
     width = max([1, *map(len, grid)])
     # Counting lines slows a clean read by a tenth, so small files are only checked once parsed.
-    large = delimiter == " " or len(data) * width > 2 * limits.MOST["cells"]
-    limits.check_shape(name, (data.count(b"\n") or data.count(b"\r")) - 1 if large else 1, width)
+    large = delimiter == " " or len(data) * width > 2 * size_limits.MOST["cells"]
+    size_limits.check_shape(
+        name, (data.count(b"\n") or data.count(b"\r")) - 1 if large else 1, width
+    )
     if delimiter == " ":
         return _read_spaced(data.decode(), name, encoding)
 
@@ -111,7 +113,7 @@ class _Body:
         self, width: int, given: dict[int, Any], iso: list[int], numeric: list[int]
     ) -> pd.DataFrame:
         """Columns are text unless `given` a type, or None to infer one."""
-        limits.check(self.name, "columns", width)
+        size_limits.check(self.name, "columns", width)
         types: dict[int, Any] = dict.fromkeys(range(width), "str") | given
         stream = io.BytesIO(self.data)
         stream.seek(self.offset)
@@ -128,14 +130,14 @@ class _Body:
                 na_values=dict.fromkeys([*numeric, *iso], _BLANKS),
                 skip_blank_lines=False,
                 skipinitialspace=self.padded,
-                nrows=min(limits.MOST["rows"], limits.MOST["cells"] // width) + 1,
+                nrows=min(size_limits.MOST["rows"], size_limits.MOST["cells"] // width) + 1,
             )
         except pd.errors.ParserError as error:
             if longer := re.search(r"saw (\d+)", str(error)):
                 return self._parse(max(int(longer[1]), width + 8), given, iso, numeric)
             inside = re.search(r"starting at row (\d+)", str(error))
             raise self.open_quote(self.row + int(inside[1]) if inside else self.row) from error
-        limits.check_shape(self.name, *cells.shape)
+        size_limits.check_shape(self.name, *cells.shape)
         return cells.set_axis(pd.RangeIndex(self.row, self.row + len(cells)))
 
     def open_quote(self, row: int) -> InputError:

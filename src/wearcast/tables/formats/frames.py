@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from wearcast.core.errors import InputError
-from wearcast.tables import limits
+from wearcast.tables import size_limits
 from wearcast.tables.cells.text import as_text
 from wearcast.tables.formats.header import letter
 
@@ -44,9 +44,9 @@ def read_parquet(data: bytes, name: str) -> pd.DataFrame:
     try:
         file = parquet.ParquetFile(io.BytesIO(data))
         about = file.metadata
-        limits.check_shape(name, about.num_rows, about.num_columns)
+        size_limits.check_shape(name, about.num_rows, about.num_columns)
         groups = map(about.row_group, range(about.num_row_groups))
-        limits.check(name, "bytes unpacked", sum(group.total_byte_size for group in groups))
+        size_limits.check(name, "bytes unpacked", sum(group.total_byte_size for group in groups))
         return as_pandas(file.read().to_pandas(date_as_object=False))
     except (ArrowException, OSError) as error:
         message = f"{name} cannot be opened as Parquet ({error}). Export it again."

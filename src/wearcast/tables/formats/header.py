@@ -11,7 +11,7 @@ from wearcast.core.arrays import BoolArray
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind, commonest
 from wearcast.tables.cells.text import NO_NAME, as_text
-from wearcast.tables.units import is_unit, means_minimum, split_unit
+from wearcast.tables.unit_labels import is_unit, means_minimum, split_unit
 
 Grid = Sequence[Sequence[Any]]
 HEAD_ROWS = 200

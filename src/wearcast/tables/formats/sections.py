@@ -17,7 +17,7 @@ from wearcast.tables.cells.text import as_text, distinct, is_text
 from wearcast.tables.formats.header import Header, are_units, bare_unit, label_key
 from wearcast.tables.formats.sheet import Sheet
 from wearcast.tables.questions import quoted
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _PAGE_OR_DATE = re.compile(r"page \d+( ?(of|/) ?\d+)?|\d+[-/.]\d+[-/.]\d+([ t][\d:]{4,})?", re.I)
 # Where each of a section's columns belongs, and the unit that it states.

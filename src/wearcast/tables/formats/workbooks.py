@@ -12,7 +12,7 @@ import pandas as pd
 
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.tables import limits, words
+from wearcast.tables import size_limits, words
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.text import folded
 from wearcast.tables.formats.header import HEAD_ROWS, Header
@@ -21,7 +21,7 @@ from wearcast.tables.formats.sheet import FileForm, Sheet, cells_of, head_of
 from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.formats.zipped import Zipped, mend
 from wearcast.tables.questions import NoRows, Question, listed, quoted
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _READINGS = (*words.READING, *words.WALL, "ut")
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -43,7 +43,7 @@ def read_workbook(data: bytes, name: str, sheet: str | int | None) -> list[Sheet
         with _readable(name):
             page = book.get_sheet_by_name(title, load_merged_cells=format_ != "ods")
         if page.end is not None:
-            limits.check_shape(name, page.end[0] + 1, page.end[1] + 1, "workbook cells")
+            size_limits.check_shape(name, page.end[0] + 1, page.end[1] + 1, "workbook cells")
             pages[title] = page
     if not pages:
         raise NoRows(f"{name} has nothing in {listed(wanted)}. Choose a sheet with readings.")

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wearcast.core.errors import InputError
-from wearcast.tables import limits
+from wearcast.tables import size_limits
 from wearcast.tables.cells.text import UNCALCULATED
 from wearcast.tables.questions import quoted
 
@@ -46,7 +46,9 @@ class Zipped:
 
 def mend(data: bytes, name: str) -> Zipped:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        limits.check(name, "bytes unpacked", sum(part.file_size for part in archive.infolist()))
+        size_limits.check(
+            name, "bytes unpacked", sum(part.file_size for part in archive.infolist())
+        )
         if "content.xml" in archive.namelist():
             return Zipped(_with(archive, _mended_ods(archive, name)) or data, "ods")
         book = _part(archive, "xl/workbook.xml")
@@ -150,7 +152,7 @@ def _without_strays(xml: bytes, place: str) -> tuple[bytes, list[str]]:
     if stated and last:
         rows, columns = max(int(stated[2]), int(last[1])), _column_number(stated[1])
         if rows * columns <= _SMALL_GRID or rows * columns <= 10 * xml.count(b"</c>"):
-            limits.check_shape(place, rows, columns, "workbook cells")
+            size_limits.check_shape(place, rows, columns, "workbook cells")
             return xml, []
     if not (cells := _ADDRESS.findall(xml)):
         return xml, []
@@ -166,7 +168,7 @@ def _without_strays(xml: bytes, place: str) -> tuple[bytes, list[str]]:
             f"{place} is nearly empty, but reaches as far as cell {edge}. Delete what lies outside "
             "the table, and the empty rows within it."
         )
-    limits.check_shape(place, int(far[0]), int(far[1]), "workbook cells")
+    size_limits.check_shape(place, int(far[0]), int(far[1]), "workbook cells")
     addresses = [b"".join(cells[index]) for index in np.flatnonzero(stray)]
     if addresses:
         pattern = _TAG + rb'c\b[^>]*?\br="(?:%s)".*?</(?:\w+:)?c>' % b"|".join(addresses)

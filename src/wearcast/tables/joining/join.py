@@ -10,7 +10,7 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE, cited
-from wearcast.tables import limits
+from wearcast.tables import size_limits
 from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.joining.carrying import carried_over, with_limits_of
 from wearcast.tables.joining.joined import JoinedTable
@@ -22,7 +22,7 @@ from wearcast.tables.questions import counted, quoted
 from wearcast.tables.schema.readings.identifiers import share_overlapping
 from wearcast.tables.schema.roles import extremes
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 
 def join(tables: Sequence[Table], name: str | None = None, sheets: bool = False) -> JoinedTable:
@@ -35,7 +35,7 @@ def join(tables: Sequence[Table], name: str | None = None, sheets: bool = False)
     parts = prepared(tables)
     headers, roles = matched_columns(parts)
     names = list(dict.fromkeys(column for own in headers for column in own))
-    limits.check_shape(name, sum(len(part.table.rows) for part in parts), len(names))
+    size_limits.check_shape(name, sum(len(part.table.rows) for part in parts), len(names))
     played, columns = {column: role for role, column in reversed(roles.items())}, {}
     for column in names:
         held = [(part, own.get(column)) for part, own in zip(parts, headers, strict=True)]
@@ -77,7 +77,7 @@ def _table(
         notes=(*notes, *(note for column in columns.values() for note in column.notes)),
         source=replace(tables[0].source, name=name),
         form=replace(tables[0].form, header_row=None),
-        stated=tables[0].stated,
+        conventions=tables[0].conventions,
         aliases=dict(aliases),
         converted=frozenset(now for now, column in columns.items() if column.converted),
         skipped=skipped,

@@ -175,7 +175,7 @@ def _lengthened(part: Part) -> Part:
         kinds=kinds,
         notes=(*table.notes, *layout.notes),
         form=replace(table.form, format="frame"),
-        typed={},
+        original_cells={},
     )
     long = Part(rows, part.roles)
     if layout.kind == "column per asset":

@@ -10,9 +10,8 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Event
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import DAYS_PER_YEAR
-from wearcast.core.measures.dates import from_numbers
-from wearcast.core.measures.units import quantity_of
+from wearcast.core.measures.dates import dates_from_numbers
+from wearcast.core.measures.units import DAYS_PER_YEAR, quantity_of
 from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.cells.text import is_text
@@ -20,7 +19,7 @@ from wearcast.tables.questions import quoted
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import LIMITS, named, quantities, the_one
 from wearcast.tables.table import Table
-from wearcast.tables.units import is_unit, split_unit
+from wearcast.tables.unit_labels import is_unit, split_unit
 
 # A register's "Remaining life" or "Last reading" would let a backtest see the future.
 _OUTCOMES = (words.MEASURED + words.PREVIOUS + words.INSTALLED + LIMITS) + (
@@ -161,7 +160,7 @@ def _installed(table: Table, layout: Layout, column: str) -> FloatArray:
     """A column of installation times. Beside calendar years such as 2015, dates become years."""
     times, own = table.times(column, "installed")
     if own.calendar and not layout.clock.calendar:
-        read_as = from_numbers(layout.times)
+        read_as = dates_from_numbers(layout.times)
         if read_as and read_as[1] == "years":
             dates = own.times(times)
             return (dates.year + (dates.day_of_year - 1) / DAYS_PER_YEAR).to_numpy(float)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.measures.units import as_typed, convert, factor, same_unit
+from wearcast.core.measures.units import convert, factor, same_unit, without_float_error
 from wearcast.core.notes import Note
 from wearcast.tables import words
-from wearcast.tables.cells.numerals import readings
+from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, quoted
 from wearcast.tables.schema.readings.layouts import Layout
@@ -27,7 +27,7 @@ from wearcast.tables.schema.roles import (
 )
 from wearcast.tables.spellings import without_slips
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED + ("mill", "fabrication")
 _OF_THE_WALL = words.WALL + words.READING + ("ut", "remaining")
@@ -230,7 +230,7 @@ def levels(table: Table, layout: Layout, limits: list[Limit]) -> tuple[FloatArra
 def _given(table: Table, rising: bool, given: float | str) -> Limit:
     option = "above" if rising else "below"
     bare = _EITHER_WAY.sub("", given).strip() if isinstance(given, str) else given
-    point, comma, unit = readings(bare)
+    point, comma, unit = read_number(bare)
     if isinstance(given, str) and isnan(point) and isnan(comma):
         column = table.column(given, option)
         return Limit(rising, column, tolerance=_is_tolerance(table, column))
@@ -288,7 +288,7 @@ def _by_reading(table: Table, layout: Layout, limit: Limit) -> FloatArray:
         )
     relative = limit.centre and unit == "%" != layout.unit
     size = np.abs(values * (centre / 100 if relative else factor(unit, layout.unit, what, option)))
-    return as_typed(centre + (size if limit.rising else -size))[layout.index]
+    return without_float_error(centre + (size if limit.rising else -size))[layout.index]
 
 
 def _check_percentages(layout: Layout, limit: float, unit: str, what: str, option: str) -> None:

@@ -11,12 +11,11 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Event
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import Clock
+from wearcast.core.measures.clock import Clock, end_of_today
 from wearcast.core.measures.units import factor
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables import words
-from wearcast.tables.cells.dates import today
 from wearcast.tables.questions import NoRows, counted, quoted
 from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
 from wearcast.tables.schema.event_words import logged_kinds, marked_kinds, meaning
@@ -189,7 +188,7 @@ def _attached(register: Register, logs: list[list[Event]], notes: list[Note]) ->
     register = replace(register, assets=assets, notes=(*register.notes, *notes))
     if not register.clock.calendar:
         return register
-    now = max(today(), *(asset.signal.time[-1] for asset in assets if len(asset.signal)))
+    now = max(end_of_today(), *(asset.signal.time[-1] for asset in assets if len(asset.signal)))
     return _without(register, lambda e: e.kind != "shutdown" and e.time > now, "yet to come")
 
 

@@ -18,7 +18,6 @@ from wearcast.tables.cells.text import as_text
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.reader import load
-from wearcast.tables.scales import check_one_unit
 from wearcast.tables.schema import attributes, bounds, safeguards
 from wearcast.tables.schema.accounts import account
 from wearcast.tables.schema.bounds import Limit
@@ -34,6 +33,7 @@ from wearcast.tables.schema.readings.row_units import in_one_unit
 from wearcast.tables.schema.readings.signals import split_signals
 from wearcast.tables.schema.roles import names_points
 from wearcast.tables.table import Table
+from wearcast.tables.unit_jumps import check_one_unit
 
 
 def gather(
@@ -63,7 +63,7 @@ def understand(
     if unknown := options.keys() - TableOptions.__annotations__.keys():
         raise TypeError(f"{listed(sorted(unknown))} is no option of a table.")
     options = dict.fromkeys(TableOptions.__annotations__) | dict(options)
-    reading = {"encoding": options["encoding"], **table.reading}
+    reading = {"encoding": options["encoding"], **table.reading_options}
     table = _without_reserved(table, options, reserved or {})
     by_row, table = unit_column(table), in_one_unit(table)
     reserved = {

@@ -12,7 +12,7 @@ from wearcast.tables import words
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, flag, listed
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit, time_unit
+from wearcast.tables.unit_labels import split_unit, time_unit
 
 _KINDS = {
     "numbers": ("numbers",),

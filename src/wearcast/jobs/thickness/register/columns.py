@@ -16,7 +16,7 @@ from wearcast.tables import words
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import the_one
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 # For each option, the words of which its header must have one, and the others that it may have.
 # Any further word makes it something else, as in "Insulation class" or "Operating pressure".

@@ -11,7 +11,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import JOINT
 from wearcast.tables.schema.roles import names_points
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 if TYPE_CHECKING:
     from wearcast.jobs.thickness.register.locations import Locations

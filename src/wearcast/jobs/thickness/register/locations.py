@@ -9,7 +9,8 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import DAYS_PER_YEAR, today_on
+from wearcast.core.measures.clock import today_on
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.jobs.thickness.readings import location_of
@@ -36,14 +37,14 @@ from wearcast.jobs.thickness.register.wall_units import (
 from wearcast.jobs.thickness.register.walls import as_a_wall, with_unnamed_points
 from wearcast.jobs.thickness.rule import CAPS, class_called
 from wearcast.tables import words
-from wearcast.tables.cells.numerals import readings
+from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.questions import Question, counted, listed
-from wearcast.tables.scales import check_one_unit
 from wearcast.tables.schema.events import with_any_events
 from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.readings.layouts import Layout, says
 from wearcast.tables.schema.readings.row_units import in_one_unit
 from wearcast.tables.table import Table
+from wearcast.tables.unit_jumps import check_one_unit
 
 _SHARED = ("asset", "time", "value", "below", "group")
 _OLDEST = 200  # Years.
@@ -154,7 +155,7 @@ def _understood(
             '"Thickness", or use `assess` with the greatest loss allowed as `above`.',
             "value",
         )
-    limit_unit = table.units.get(limit, "") if limit else readings(choices["below"])[2]
+    limit_unit = table.units.get(limit, "") if limit else read_number(choices["below"])[2]
     labelled = bool(unit or (register.unit and limit_unit))
     if (unit := stated_unit(unit, register.unit)) != register.unit:
         table = replace(table, units={**table.units, **dict.fromkeys(walls, unit)})

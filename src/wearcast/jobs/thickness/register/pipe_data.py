@@ -12,7 +12,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.measures.units import convert, factor, quantity_of
 from wearcast.jobs.thickness.register import pipes
 from wearcast.jobs.thickness.register.columns import header_unit, units_column
-from wearcast.tables.cells.numerals import readings
+from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, quoted
 from wearcast.tables.table import Table
@@ -122,7 +122,7 @@ class PipeData:
         table, count = self.table, len(self.table.rows)
         if option in self.values:
             given = self.values[option]
-            point, comma, unit = readings(given)
+            point, comma, unit = read_number(given)
             if "," in str(given) and abs(point - comma) > 0:
                 raise InputError(f"`{option}`: write {quoted(given)} without the comma.", option)
             if not math.isfinite(number := comma if math.isnan(point) else point):
@@ -136,7 +136,7 @@ class PipeData:
             units = np.where(codes < 0, units, np.array(labels, object)[codes])
         if is_text(table.frame[column]):
             codes, labels = table.labels(column)
-            cells = [readings(label) for label in labels]
+            cells = [read_number(label) for label in labels]
             if cells and all(unit and not math.isnan(number) for number, _, unit in cells):
                 numbers, _, own = zip(*cells, strict=True)
                 return np.append(numbers, np.nan)[codes], np.array(own)[codes]

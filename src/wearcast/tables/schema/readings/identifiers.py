@@ -9,7 +9,7 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.tables import words
 from wearcast.tables.schema.roles import names_points, share_varying, the_one
 from wearcast.tables.table import Table
-from wearcast.tables.units import is_measure
+from wearcast.tables.unit_labels import is_measure
 
 _LOCATION = ("cml", "tml", "location", "loc", "tag", "asset", "测点", "messstelle")
 

@@ -10,13 +10,12 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import DAYS_PER_YEAR, Clock
-from wearcast.core.measures.units import convert
+from wearcast.core.measures.clock import Clock, end_of_today
+from wearcast.core.measures.units import DAYS_PER_YEAR, convert
 from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE, Source
 from wearcast.tables import words
 from wearcast.tables.building import from_frame
-from wearcast.tables.cells.dates import today
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.formats.sheet import FileForm
@@ -40,7 +39,7 @@ from wearcast.tables.schema.roles import (
     time_columns,
 )
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit, time_unit
+from wearcast.tables.unit_labels import split_unit, time_unit
 
 _EARLIEST, _LONGEST_GAP = -65 * DAYS_PER_YEAR, 30 * DAYS_PER_YEAR  # 1905, and 30 years.
 
@@ -199,7 +198,7 @@ def _times(table: Table, column: str) -> tuple[FloatArray, Clock, list[Note]]:
     times, clock = table.times(column, "time")
     notes: list[Note] = []
     if clock.calendar:
-        odd = (times < _EARLIEST) | (times > today())
+        odd = (times < _EARLIEST) | (times > end_of_today())
         usual = times[~odd & np.isfinite(times)]
         if 0 < odd.sum() < len(usual):
             gaps = np.maximum(usual.min() - times[odd], times[odd] - usual.max())
@@ -209,7 +208,7 @@ def _times(table: Table, column: str) -> tuple[FloatArray, Clock, list[Note]]:
                     "decades from the other dates. Correct the cell or leave it blank.",
                     "time",
                 )
-        if 0 < (ahead := times > today() + 1).sum() < len(usual):
+        if 0 < (ahead := times > end_of_today() + 1).sum() < len(usual):
             message = (
                 f"{counted(ahead.sum(), 'row')} dated after today, such as "
                 f"{clock.text(times[ahead][0])}. If that is a slip, it lengthens the life."
@@ -312,7 +311,7 @@ def header_times(table: Table, labels: list[str], where: str) -> tuple[FloatArra
     years = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
     name = "date" if years or "dates" in map(cell_kind, labels) else "time"
     cells = pd.DataFrame({name: labels})
-    headers = from_frame(cells, Source(table.source.name), FileForm(), table.stated)
+    headers = from_frame(cells, Source(table.source.name), FileForm(), table.conventions)
     try:
         times, clock = headers.times(name)
     except InputError as error:

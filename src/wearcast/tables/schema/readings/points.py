@@ -16,7 +16,7 @@ from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.naming import combined, point_labels, with_points
 from wearcast.tables.schema.roles import LIMITS, extremes, is_headed_point, names_points
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _NOT_POINTS = (
     words.REMARK + words.REPLICATE + words.WALL + words.DERIVED + words.DATE + LIMITS + ("loss",)

@@ -14,7 +14,7 @@ from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.schema.roles import is_side, time_columns, value_columns
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _MEASURE = (*words.READING, *words.WEAR, "ut")
 _OCCASION = ("survey", "inspection", "insp", "of", "on")

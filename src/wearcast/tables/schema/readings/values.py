@@ -23,7 +23,7 @@ from wearcast.tables.schema.roles import (
     value_columns,
 )
 from wearcast.tables.table import Table
-from wearcast.tables.units import split_unit
+from wearcast.tables.unit_labels import split_unit
 
 _MEASURE = words.READING + words.WEAR
 _EXPLAINED = (
