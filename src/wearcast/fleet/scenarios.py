@@ -16,7 +16,7 @@ from wearcast.fleet.forecasts import FleetForecast
 from wearcast.forecasters.drivers.acceleration import UsesDrivers
 from wearcast.pipeline.cases import Case, with_prepared
 from wearcast.tables.questions import listed
-from wearcast.tables.schema.drivers import with_drivers
+from wearcast.tables.schema.auxiliary.drivers import with_drivers
 
 Result = TypeVar("Result", bound=FleetForecast)
 # The cases, the names of the drivers that were changed, and notes that say how.

@@ -1,6 +1,7 @@
 """Questions for the user, and the wording that messages share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from wearcast.core.errors import InputError
 
@@ -18,23 +19,22 @@ class NoRows(InputError):
 
 
 def quoted(cell: object, most: int = 60) -> str:
+    """A cell or a name in quotation marks, on one line and cut to `most` characters."""
     text = " ".join(str(cell).split())
     return f'"{text}"' if len(text) <= most else f'"{text[: most - 1]}…"'
 
 
-def listed(names: Iterable[object], last: str = "and", most: int = 8) -> str:
-    """Names in running text: "a", "b" and 3 more."""
+def listed(
+    names: Iterable[object], last: str = "and", most: int = 8, show: Callable[[Any], str] = quoted
+) -> str:
+    """Names in running text, as in: "a", "b" and 3 more. `show` writes each name."""
     names = list(names)
-    shown = [quoted(name) for name in names[:most]]
+    shown = [show(name) for name in names[:most]]
     if len(names) > most:
         shown.append(f"{len(names) - most:,} more")
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def flag(option: str) -> str:
-    """An option as messages name it. Each interface respells it in its own way."""
-    return f"`{option}`"

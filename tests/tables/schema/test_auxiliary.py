@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from wearcast import InputError
-from wearcast.tables.schema.drivers import with_drivers
+from wearcast.tables.schema.auxiliary.drivers import with_drivers
 from wearcast.tables.schema.gathering import gather
 
 READINGS = pd.DataFrame(

@@ -5,9 +5,9 @@ import pytest
 import wearcast
 from wearcast import InputError
 from wearcast.tables.reader import load
+from wearcast.tables.schema.columns import columns_of, find_column
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.schema.inspection import inspect
-from wearcast.tables.schema.roles import find
 
 REGISTER = """\
 No.,Unit,Circuit,CML,Install date,Inspection date,Nominal,Reading (mm),Min thickness,Inspector
@@ -42,11 +42,11 @@ def test_the_usual_register_needs_no_options(write):
 
 def test_other_jobs_find_their_columns(write):
     table = load(write(REGISTER))
-    assert find(table, ["nominal"]) == "Nominal"
-    assert find(table, ["install"], "times") == "Install date"
-    assert find(table, ["class"], "labels") is None
+    assert find_column(table, columns_of(table, "numbers"), ("nominal",)) == "Nominal"
+    assert find_column(table, columns_of(table, "dates"), ("install",)) == "Install date"
+    assert find_column(table, columns_of(table), ("class",)) is None
     with pytest.raises(InputError, match="`installed`"):
-        find(table, ["date"], "times", "installed")
+        find_column(table, columns_of(table, "dates"), ("date",), option="installed")
 
 
 @pytest.mark.parametrize("options", [{}, {"asset": "CML"}])

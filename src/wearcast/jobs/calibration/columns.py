@@ -11,7 +11,7 @@ from wearcast.core.arrays import BoolArray
 from wearcast.core.errors import InputError
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed
-from wearcast.tables.schema.roles import named, the_one
+from wearcast.tables.schema.columns import best_matches, one_or_ask
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
 
@@ -68,12 +68,12 @@ def point_columns(
     others = [c for c in free if words.holds(c, LEFT) and c not in founds]
     others = [c for c in others if words.holds(c, ERROR) == as_errors] or others
     if len(founds) == 1:
-        lefts = lefts or ([the_one(table, others, "left")] if others else [])
+        lefts = lefts or ([one_or_ask(table, others, "left")] if others else [])
         return [PointColumns("", founds[0], next(iter(lefts), None))]
     labels = [label_of(column) for column in founds]
     if len(set(labels)) < len(labels):
         if found is None:
-            the_one(table, founds, "found", ", once for each test point")
+            one_or_ask(table, founds, "found", ", once for each test point")
         labels = founds
     by_label = dict(zip(labels, lefts, strict=False)) or {label_of(c): c for c in others}
     if not lefts and (unmatched := [c for c in others if label_of(c) not in labels]):
@@ -103,7 +103,7 @@ def limit_columns(table: Table, tolerance: Any, free: Sequence[str]) -> tuple[st
         return pair if set(table.matching(tolerance)) & set(pair) else None
     # A bare "Min" and "Max" may be the instrument's range, so one must be headed as a limit.
     stated = any(words.holds(c, (*_OF_LIMITS, "usl", "上限")) for c in pair)
-    other = named([c for c in free if c not in pair], words.TOLERANCE)
+    other = best_matches([c for c in free if c not in pair], words.TOLERANCE)
     return pair if stated and not other else None
 
 
@@ -155,7 +155,7 @@ def headed_as(
         none = str(given).lower() == "none" and not table.matching(given)
         return None if none else table.column(given, option)
     free = [c for c, kind in table.kinds.items() if c not in taken and kind in ("text", "numbers")]
-    return next(iter(named(free, *phrases)), None)
+    return next(iter(best_matches(free, *phrases)), None)
 
 
 def _given(table: Table, given: Any, option: str) -> list[str]:
@@ -171,9 +171,11 @@ def _headed(columns: Sequence[str], phrases: words.Words) -> list[str]:
 
 def _lone_value(table: Table, free: Sequence[str]) -> list[str]:
     free = [c for c in free if table.kinds[c] == "numbers" and not words.holds(c, LEFT + NOMINAL)]
-    found = named(free, ERROR, (*words.READING, "indicated", "indication", "output", "drift"))
+    found = best_matches(
+        free, ERROR, (*words.READING, "indicated", "indication", "output", "drift")
+    )
     several = len({label_of(column) for column in found}) == len(found) > 1
-    return found if several else [the_one(table, found, "found")]
+    return found if several else [one_or_ask(table, found, "found")]
 
 
 def _has_digits(table: Table, column: str) -> bool:

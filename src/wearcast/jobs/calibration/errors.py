@@ -27,7 +27,7 @@ from wearcast.tables import words
 from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, quoted
-from wearcast.tables.schema.roles import find, named
+from wearcast.tables.schema.columns import best_matches, columns_of, find_column
 from wearcast.tables.table import Table
 
 _EITHER_WAY = r"±|\+ ?/? ?-"
@@ -154,7 +154,7 @@ class ErrorReader:
     def _references(self) -> FloatArray | None:
         """The nominal values beside a column of errors, where the tolerance depends on them."""
         free = [c for c in self._free() if self.table.kinds[c] == "numbers"]
-        if len(found := named(free, NOMINAL)) != 1:
+        if len(found := best_matches(free, NOMINAL)) != 1:
             return None
         self.used["nominal"] = found[0]
         return self._values(found[0], "nominal")
@@ -185,7 +185,7 @@ class ErrorReader:
         if given is None:
             free = [c for c in self._free() if self.table.kinds[c] in ("numbers", "text")]
             free = [c for c in free if self.table.frame[c].astype("str").str.contains(r"\d").any()]
-            found = named(free, words.TOLERANCE, ("limit", "accuracy", "spec", "allowed"))
+            found = best_matches(free, words.TOLERANCE, ("limit", "accuracy", "spec", "allowed"))
             if len(found) != 1:
                 message = "How large an error is allowed? Give `tolerance`: a number or a column."
                 raise Question(f"{self.table.source.name}: {message}", "tolerance", found)
@@ -252,13 +252,21 @@ class ErrorReader:
         """From the option, a column, the ends of the range, or else the test points."""
         table, taken = self.table, list(self.used.values())
         wanted = self.unit if tolerance_unit == "%" else tolerance_unit
-        low, high = (find(table, ends, besides=taken) for ends in (_LOW_END, _HIGH_END))
+        low, high = (
+            find_column(table, columns_of(table, "numbers", besides=taken), ends)
+            for ends in (_LOW_END, _HIGH_END)
+        )
         given = self.options.get("span")
         if given is None and low and high:
             self.used |= {"range low": low, "range high": high}
             spans, unit = table.numbers(high) - table.numbers(low), table.units.get(high, "")
         elif given is not None or (
-            given := find(table, ("span", "range", "量程"), "labels", "span", taken)
+            given := find_column(
+                table,
+                columns_of(table, "text", "numbers", besides=taken),
+                ("span", "range", "量程"),
+                option="span",
+            )
         ):
             spans, unit = self._setting(given, "span")
         elif nominal is not None:

@@ -21,8 +21,10 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
-from wearcast.tables.schema.readings.naming import Naming, block_heads, name_rows
-from wearcast.tables.schema.roles import named, the_one, time_columns
+from wearcast.tables.schema.codes import block_heads
+from wearcast.tables.schema.columns import best_matches, one_or_ask
+from wearcast.tables.schema.readings.naming import Naming, name_rows
+from wearcast.tables.schema.roles import time_columns
 from wearcast.tables.table import Table
 
 _TAG = (("tag", "位号"), ("instrument", "asset", "gauge", "gage", "transmitter", "sensor", "仪表"))
@@ -65,7 +67,7 @@ class CalibrationRecords:
 
 def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
     table = load(source, **picked(ReadingOptions, options))
-    time = options.get("time") or the_one(table, _dates(table), "time")
+    time = options.get("time") or one_or_ask(table, _dates(table), "time")
     used = {"time": table.column(time, "time")}
     times, clock = table.times(time, "time")
     if not clock.days_per_unit:
@@ -147,7 +149,7 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
 
 def _dates(table: Table) -> list[str]:
     found = time_columns(table)
-    return named(found, ("cal", "calibration", "calibrated", "performed")) or found
+    return best_matches(found, ("cal", "calibration", "calibrated", "performed")) or found
 
 
 def _instruments(table: Table, given: Any, times: FloatArray, used: dict[str, str]) -> Naming:

@@ -9,7 +9,7 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.jobs.calibration.columns import headed_as
 from wearcast.tables import words
-from wearcast.tables.schema.event_words import meaning
+from wearcast.tables.schema.auxiliary.event_words import event_kind
 from wearcast.tables.table import Table
 
 SERIAL = ("serial", "sn", "s n", "序列号", "出厂编号")
@@ -55,7 +55,7 @@ def _says_replaced(remark: str) -> bool:
     plain = ("instrument", "transmitter", "sensor", "gauge", "unit", "device", "with", "new", "and")
     more = ("out", "failed", "fail", "was", "the", "spare", "by", "a", "installed", "calibrated")
     rest = [word for word in words.plain(remark).split() if word not in plain + more]
-    return meaning(remark) == "replacement" and all(meaning(w) == "replacement" for w in rest)
+    return event_kind(remark) == "replacement" and all(event_kind(w) == "replacement" for w in rest)
 
 
 def by_life(frame: pd.DataFrame) -> pd.DataFrame:

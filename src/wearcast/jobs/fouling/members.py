@@ -20,10 +20,11 @@ from wearcast.jobs.fouling.datasheet import Datasheet, read_datasheets
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.accounts import unused_note
-from wearcast.tables.schema.events import events_column, with_any_events
+from wearcast.tables.schema.auxiliary.events import events_column, with_events
+from wearcast.tables.schema.columns import best_matches, one_or_ask
 from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.roles import named, quantities, the_one, time_columns
+from wearcast.tables.schema.roles import quantities, time_columns
 from wearcast.tables.table import Table
 
 _RF_WORDS = ("rf", "fouling", "resistance", "热阻")
@@ -53,7 +54,7 @@ class Export:
 
 def read_export(table: Table, sheets: Sequence[Datasheet], options: Mapping[str, Any]) -> Export:
     given = options["time"] or next((sheet.time for sheet in sheets if sheet.time), None)
-    time = table.column(given, "time") if given else the_one(table, time_columns(table), "time")
+    time = table.column(given, "time") if given else one_or_ask(table, time_columns(table), "time")
     marks, asset = events_column(table, options["events"]), options["asset"]
     tags = [found[0] for sheet in sheets for found in map(table.matching, sheet.tags) if found]
     names = [c for c in table.kinds if words.is_only(c, _NAMES) and c not in (time, marks, *tags)]
@@ -89,7 +90,7 @@ def read_export(table: Table, sheets: Sequence[Datasheet], options: Mapping[str,
     register = replace(register, assets=tuple(assets), notes=tuple(notes))
     if marks is None:
         how = {"encoding": options["encoding"], **table.reading_options}
-        register = with_any_events(register, table, layout, None, options["events"], **how)
+        register = with_events(register, table, layout, None, options["events"], **how)
     return Export(table, register, members)
 
 
@@ -105,7 +106,9 @@ def _repeats(table: Table, time: str, names: Sequence[str]) -> bool:
 def _rf_columns(table: Table, time: str) -> list[str]:
     # A soft sensor's prediction goes on where the measured column beside it stops.
     columns = quantities(table, [time])
-    found = [name for name in columns if name.endswith("_predicted")] or named(columns, _RF_WORDS)
+    found = [name for name in columns if name.endswith("_predicted")] or best_matches(
+        columns, _RF_WORDS
+    )
     found = [name for name in found if not words.holds(name, ("limit", "design", "allowable"))]
     if not found and len(columns) != 1:
         raise InputError(
@@ -115,7 +118,7 @@ def _rf_columns(table: Table, time: str) -> list[str]:
         )
     # Columns of several exchangers each carry a name such as E-101. Others are one thing twice.
     several = len(found) > 1 and all(any(map(str.isdigit, _bare(table, name))) for name in found)
-    return found if several else [the_one(table, found or columns, "value")]
+    return found if several else [one_or_ask(table, found or columns, "value")]
 
 
 def _bare(table: Table, column: str) -> str:
@@ -195,5 +198,5 @@ def _member(
     member = Member(sheet, layout.index[own], layout.times[own])
     if not ready:
         return member
-    column = layout.read[own[0] // len(table.rows) if len(own) else 0].value
+    column = layout.reading_columns[own[0] // len(table.rows) if len(own) else 0].value
     return replace(member, values=layout.values[own], columns=f"the column {quoted(column)}")

@@ -16,9 +16,9 @@ from wearcast.core.register import Register
 from wearcast.core.source import Source
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
-from wearcast.tables.schema.auxiliary import load_auxiliary, owners, time_column
-from wearcast.tables.schema.event_words import meaning
-from wearcast.tables.schema.roles import named
+from wearcast.tables.schema.auxiliary.event_words import event_kind
+from wearcast.tables.schema.auxiliary.loading import find_owners, load_auxiliary, time_column
+from wearcast.tables.schema.columns import best_matches
 from wearcast.tables.table import Table
 
 _FAILURE = (
@@ -66,10 +66,10 @@ def failure_columns(table: Table, failed: Any, events: Any) -> dict[str, str]:
             if isinstance(name, str) and table.matching(name)
         }
     headed = [c for c in table.kinds if words.is_only(c, _FAILURE + _SURVIVAL + ("is", "flag"))]
-    dated = [c for c in named(list(table.kinds), _FAILURE) if table.kinds[c] == "dates"]
+    dated = [c for c in best_matches(list(table.kinds), _FAILURE) if table.kinds[c] == "dates"]
     worded = [
         column
-        for column in named(list(table.kinds), _STATE)
+        for column in best_matches(list(table.kinds), _STATE)
         if any(_is_failure(label, False) for label in table.labels(column)[1])
     ]
     if len(found := headed or dated or worded) != 1:
@@ -146,14 +146,14 @@ class EndingsReader:
         return not few or (bool(late) and (values[marked] != 1).any())
 
     def _add_table(self, table: Table, option: str) -> None:
-        owned = owners(table, self._register, option)
+        owned = find_owners(table, self._register, option)
         if not owned.assets:
             message = "has no column of the readings' unit names. Head it as in the readings."
             raise InputError(f"{table.source.name} {message}", option)
         free = [column for column in table.kinds if column not in owned.columns]
         flags = [c for c in free if set(table.frame[c].dropna().tolist()) <= {0, 1}]
         worded = [column for column in free if table.kinds[column] == "text"]
-        kinds = named(worded + flags, _FAILURE + _SURVIVAL, _STATE + words.KIND) or [
+        kinds = best_matches(worded + flags, _FAILURE + _SURVIVAL, _STATE + words.KIND) or [
             c for c in worded if any(_is_failure(label, False) for label in table.labels(c)[1])
         ]
         times, others = np.full(len(table.rows), np.nan), [*owned.columns, *worded, *kinds[:1]]
@@ -231,7 +231,7 @@ def _marks(table: Table, column: str) -> tuple[BoolArray, BoolArray]:
     else:
         any_mark = table.kinds[column] != "text" or words.holds(column, _FAILURE)
         failed = [_is_failure(label, any_mark or label is True) for label in labels]
-    replaced = [meaning(label) == "replacement" for label in labels]
+    replaced = [event_kind(label) == "replacement" for label in labels]
     rows = np.array([*failed, False])[codes]
     return rows, np.array([*replaced, False])[codes] & ~rows
 
@@ -245,7 +245,7 @@ def _is_failure(label: object, any_mark: bool) -> bool:
     said = _said(label)
     if _SAYS_NOT.search(said):
         return False
-    sound = _SAYS_SOUND.search(said) or meaning(said) == "replacement"
+    sound = _SAYS_SOUND.search(said) or event_kind(said) == "replacement"
     return any_mark and not sound
 
 

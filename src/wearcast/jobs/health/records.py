@@ -21,8 +21,9 @@ from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, quoted
 from wearcast.tables.reader import load
+from wearcast.tables.schema.columns import one_or_ask
 from wearcast.tables.schema.readings.naming import name_rows
-from wearcast.tables.schema.roles import quantities, the_one, time_columns
+from wearcast.tables.schema.roles import quantities, time_columns
 from wearcast.tables.table import Table
 
 _MOST_COLUMNS, _MOST_VALUES = 500, 50_000_000
@@ -136,7 +137,7 @@ def _units_and_times(
 ) -> tuple[Register, IntArray, FloatArray, list[str]]:
     """The units, each row's unit and time, and all the columns that are no sensors."""
     given = _named(table, options["asset"], "asset") or []
-    time = options["time"] or the_one(table, time_columns(table, [*given, *besides]), "time")
+    time = options["time"] or one_or_ask(table, time_columns(table, [*given, *besides]), "time")
     time = table.column(time, "time")
     times, clock = table.times(time, "time")
     naming = name_rows(table, given, None, times, [time, *besides])

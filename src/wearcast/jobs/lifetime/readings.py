@@ -29,8 +29,8 @@ from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question, counted, quoted
 from wearcast.tables.reader import load
+from wearcast.tables.schema.codes import block_heads
 from wearcast.tables.schema.gathering import gather
-from wearcast.tables.schema.readings.naming import block_heads
 from wearcast.tables.table import Table
 
 _FEWEST_UNITS, _FEWEST_SPECIMENS = 3, 6

@@ -17,7 +17,8 @@ from wearcast.fusion.error_codes import error_codes
 from wearcast.fusion.validation import FEWEST_ROWS
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed
-from wearcast.tables.schema.roles import named, quantities, the_one, time_columns
+from wearcast.tables.schema.columns import best_matches, one_or_ask
+from wearcast.tables.schema.roles import quantities, time_columns
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
 
@@ -74,7 +75,7 @@ def _stamps(table: Table, time: str | None, start: str | None, end: str | None) 
     end = end or _edge(table, _END, "end", start)
     if start and (last := end or time) and last != start:
         return [last, start]
-    return [time or the_one(table, time_columns(table), "time")]
+    return [time or one_or_ask(table, time_columns(table), "time")]
 
 
 def _edge(table: Table, edge: words.Words, option: str, besides: str | None) -> str | None:
@@ -85,8 +86,8 @@ def _edge(table: Table, edge: words.Words, option: str, besides: str | None) -> 
         if kind == "dates"
         or (kind == "numbers" and words.is_only(split_unit(column)[0], edge + _TIMES))
     ]
-    found = named([column for column in timely if column != besides], edge)
-    return the_one(table, found, option) if found else None
+    found = best_matches([column for column in timely if column != besides], edge)
+    return one_or_ask(table, found, option) if found else None
 
 
 def _common_clock(tables: Sequence[Table], stamps: Sequence[list[str]]) -> Clock:

@@ -12,7 +12,8 @@ from wearcast.tables import words
 from wearcast.tables.joining.joined import JoinedTable
 from wearcast.tables.joining.parts import Part
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.roles import LIMITS, extremes
+from wearcast.tables.schema.codes import extremes
+from wearcast.tables.schema.roles import LIMITS
 
 # Headers of what stays true of an asset, and of what is true of one reading only.
 _LASTING = (

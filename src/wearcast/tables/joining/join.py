@@ -19,8 +19,7 @@ from wearcast.tables.joining.parts import Part, is_naming
 from wearcast.tables.joining.preparing import prepared
 from wearcast.tables.joining.stacking import Stacked, stacked
 from wearcast.tables.questions import counted, quoted
-from wearcast.tables.schema.readings.identifiers import share_overlapping
-from wearcast.tables.schema.roles import extremes
+from wearcast.tables.schema.codes import extremes, share_overlapping
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
 

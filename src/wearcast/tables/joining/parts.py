@@ -11,17 +11,13 @@ import numpy as np
 from wearcast.core.errors import InputError
 from wearcast.tables import words
 from wearcast.tables.questions import Question, quoted
-from wearcast.tables.schema.attributes import found_group, is_headed_installed
-from wearcast.tables.schema.readings.layouts import Layout, arrange
+from wearcast.tables.schema.attributes import find_group_column, is_headed_installed
+from wearcast.tables.schema.columns import best_matches
+from wearcast.tables.schema.readings.arranging import find_layout
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.naming import name_rows
 from wearcast.tables.schema.readings.spreads import point_label, survey_columns
-from wearcast.tables.schema.roles import (
-    is_headed_point,
-    named,
-    names_points,
-    quantities,
-    time_columns,
-)
+from wearcast.tables.schema.roles import is_headed_point, names_points, quantities, time_columns
 from wearcast.tables.table import Table
 
 _LIMITS = {
@@ -48,9 +44,9 @@ class Part:
 
     @classmethod
     def of(cls, table: Table) -> "Part":
-        group, layout, fault = found_group(table, ()), None, None
+        group, layout, fault = find_group_column(table, ()), None, None
         try:
-            layout = arrange(table, group=group)
+            layout = find_layout(table, group=group)
             roles, used = layout.columns, set(layout.used)
         except InputError as error:
             roles = _main_roles(table, group)
@@ -127,6 +123,6 @@ def _other_roles(table: Table, free: list[str], group: str | None) -> dict[str, 
     }
     numbers = [c for c in quantities(table) if c in free and not words.holds(c, words.MEASURED)]
     for role, vocabulary in _LIMITS.items():
-        found[role] = named(numbers, vocabulary)
+        found[role] = best_matches(numbers, vocabulary)
         numbers = [column for column in numbers if not words.holds(column, vocabulary)]
     return {role: own[0] for role, own in found.items() if len(own) == 1}

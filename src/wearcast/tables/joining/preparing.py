@@ -17,7 +17,7 @@ from wearcast.tables.cells.kinds import Kind
 from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.joining.parts import Part
 from wearcast.tables.questions import quoted
-from wearcast.tables.schema.readings.layouts import header_times
+from wearcast.tables.schema.readings.arranging import header_times
 from wearcast.tables.schema.readings.naming import labels_by_block, point_key
 from wearcast.tables.schema.readings.row_units import in_one_unit
 from wearcast.tables.schema.readings.spreads import point_label
@@ -144,9 +144,9 @@ def _stack_as_they_are(parts: Sequence[Part]) -> bool:
     long: set[str] = set()
     for layout in layouts:
         if layout.kind == "long":
-            long.add(point_key(point_label(layout.read[0].value)))
+            long.add(point_key(point_label(layout.reading_columns[0].value)))
         else:
-            wide.update(point_key(point_label(one.value)) for one in layout.read)
+            wide.update(point_key(point_label(one.value)) for one in layout.reading_columns)
     kinds = {layout.kind for layout in layouts} - {"long"}
     return not kinds or (len(kinds) == 1 and "column per survey" not in kinds and long <= wide)
 
@@ -158,7 +158,7 @@ def _lengthened(part: Part) -> Part:
         return part
     # A row with no reading at all stays, so that its asset is still known and accounted for.
     read = ~np.isnan(layout.values)
-    read[: len(table.rows)] |= ~read.reshape(len(layout.read), -1).any(axis=0)
+    read[: len(table.rows)] |= ~read.reshape(len(layout.reading_columns), -1).any(axis=0)
     order = np.flatnonzero(read)[np.argsort(layout.index[read], kind="stable")]
     index, naming = layout.index[order], layout.naming
     kinds = {

@@ -18,7 +18,7 @@ from wearcast.tables.cells.text import as_text
 from wearcast.tables.joining.parts import Part, is_naming
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.readings.naming import labels_by_block, point_key, point_labels
-from wearcast.tables.schema.readings.row_units import follows_the_readings
+from wearcast.tables.schema.readings.row_units import shares_readings_unit
 from wearcast.tables.schema.roles import is_side, is_wall_register
 from wearcast.tables.spellings import known_spellings, near_names
 
@@ -76,7 +76,7 @@ def _numbers(name: str, held: Held) -> Stacked:
     """A limit with no unit of its own is in that of its part's readings."""
     stated = [part.table.units.get(own or "", "") for part, own in held]
     usual = next((part.unit for part, _ in held if part.unit), "")
-    borrows = follows_the_readings(name)
+    borrows = shares_readings_unit(name)
     units = [
         unit or (part.unit if borrows and own else "")
         for (part, own), unit in zip(held, stated, strict=True)
@@ -100,7 +100,7 @@ def _numbers(name: str, held: Held) -> Stacked:
 def _check_sizes(name: str, held: Held, pieces: list[np.ndarray]) -> None:
     """Ask, if walls with no stated unit are many times thicker in one part than in another."""
     walls = any(is_wall_register(part.table) for part, _ in held)
-    of_wall = is_side(name) or (follows_the_readings(name) and not words.holds(name, ("loss",)))
+    of_wall = is_side(name) or (shares_readings_unit(name) and not words.holds(name, ("loss",)))
     if not (walls and of_wall):
         return
     sizes = {

@@ -12,9 +12,9 @@ from wearcast.core.register import Accounts
 from wearcast.core.source import FILE_STRIDE, locate
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed, quoted
+from wearcast.tables.schema.codes import extremes, pair_codes
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.readings.naming import combined
-from wearcast.tables.schema.roles import LIMITS, extremes
+from wearcast.tables.schema.roles import LIMITS
 from wearcast.tables.table import Table
 
 _BY_KIND = {"empty": "empty", "text": "text", "dates": "other dates", "durations": "other times"}
@@ -41,6 +41,17 @@ def unused_note(
         columns[reason].append(column)
     said = [f"{listed(names, most=100)} ({reason})" for reason, names in columns.items()]
     return [Note("unused", f"Not used: {'; '.join(said)}.")] if said else []
+
+
+def skipped_note(rows: IntArray, why: str, noun: str = "row") -> list[Note]:
+    """A note such as "Skipped 3 rows with no time." at the first of `rows`, if there are any."""
+    message = f"Skipped {counted(len(rows), noun)} {why}."
+    return [Note("blank", message, row=int(rows.min()))] if len(rows) else []
+
+
+def assumed_note(guesses: Collection[str]) -> list[Note]:
+    """One note for all the guesses, such as '"Date" as the time', or no note if there is none."""
+    return [Note("assumed", f"Took {', '.join(guesses)}.")] if guesses else []
 
 
 def account(
@@ -122,7 +133,7 @@ def _given_twice(
     limit nothing says which is safer, so different values all stay, as replicates.
     """
     whole = np.flatnonzero(layout.complete)
-    moments = combined(layout.naming.codes[whole], pd.factorize(layout.times[whole])[0])[0]
+    moments = pair_codes(layout.naming.codes[whole], pd.factorize(layout.times[whole])[0])[0]
     first, last = extremes(layout.origins[whole].astype(float), moments, int(moments.max()) + 1)
     shared = (first < last)[moments]
     at, margins = whole[shared], layout.margins(limits)
@@ -134,7 +145,7 @@ def _given_twice(
     losers = found[~wins].assign(value=layout.values[found["at"][~wins]]).sort_values("value")
     pairs = pd.merge_asof(losers, winners, on="value", by="moment", direction="nearest")
     lost, won = pairs.sort_values("at_x")[["at_x", "at_y"]].to_numpy(np.int64).T
-    converted = any(one.value in table.converted for one in layout.read)
+    converted = any(one.value in table.converted for one in layout.reading_columns)
     same = np.isclose(layout.values[lost], layout.values[won], _ROUNDING if converted else 1e-9, 0)
     notes = []
     for loser, winner in zip(lost[~same].tolist(), won[~same].tolist(), strict=True):
@@ -154,5 +165,5 @@ def _given_twice(
 
 def _place(table: Table, layout: Layout, reading: int) -> str:
     name, row = locate(table.rows[layout.index[reading]], table.sources)
-    column = layout.read[reading // len(table.rows)].value
-    return f"{name}, row {row}" + (f", {quoted(column)}" if len(layout.read) > 1 else "")
+    column = layout.reading_columns[reading // len(table.rows)].value
+    return f"{name}, row {row}" + (f", {quoted(column)}" if len(layout.reading_columns) > 1 else "")

@@ -16,8 +16,9 @@ from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import quoted
+from wearcast.tables.schema.columns import best_matches, one_or_ask
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.roles import LIMITS, named, quantities, the_one
+from wearcast.tables.schema.roles import LIMITS, quantities
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import is_unit, split_unit
 
@@ -34,7 +35,7 @@ _OF_INSTALLING = (
 )
 
 
-def found_group(table: Table, besides: Collection[str]) -> str | None:
+def find_group_column(table: Table, besides: Collection[str]) -> str | None:
     """The first column headed "circuit", "group" or the like."""
     found = [
         column
@@ -42,7 +43,7 @@ def found_group(table: Table, besides: Collection[str]) -> str | None:
         if kind in ("text", "numbers") and column not in besides
         if words.is_only(column, (*words.GROUP, "id", "name", "corrosion", "piping"))
     ]
-    return next(iter(named(found, ("circuit", "回路"), words.GROUP)), None)
+    return next(iter(best_matches(found, ("circuit", "回路"), words.GROUP)), None)
 
 
 def groups(table: Table, layout: Layout, column: str | None) -> tuple[list[Hashable], list[Note]]:
@@ -123,8 +124,8 @@ def found_installed(table: Table, layout: Layout, besides: Collection[str]) -> s
                 continue  # It is then named among the unused columns.
             if np.fmin.reduce(dates) <= np.fmax.reduce(layout.times):
                 found.append(column)
-    first = named(found, ("in service", "commissioned", "commissioning"), words.INSTALLED)
-    return the_one(table, first, "installed") if found else None
+    first = best_matches(found, ("in service", "commissioned", "commissioning"), words.INSTALLED)
+    return one_or_ask(table, first, "installed") if found else None
 
 
 def starts(

@@ -16,15 +16,9 @@ from wearcast.tables import words
 from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, quoted
+from wearcast.tables.schema.columns import best_matches, one_or_ask
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.roles import (
-    LIMITS,
-    is_least_reading,
-    named,
-    quantities,
-    share_varying,
-    the_one,
-)
+from wearcast.tables.schema.roles import LIMITS, is_least_reading, quantities, share_varying
 from wearcast.tables.spellings import without_slips
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
@@ -64,7 +58,7 @@ def given_limits(table: Table, above: float | str | None, below: float | str | N
 
 def found_limits(table: Table, layout: Layout, besides: Collection[str]) -> list[Limit]:
     """The columns whose headers call them limits."""
-    value = layout.read[0].value
+    value = layout.reading_columns[0].value
     # A bare ± under any other header may be the gauge's accuracy.
     allowed = (*LIMITS, "spec", "specification", "allowed", "allowable")
     signed = [
@@ -81,23 +75,27 @@ def found_limits(table: Table, layout: Layout, besides: Collection[str]) -> list
         if not is_least_reading(table, column, layout.naming.codes[: len(table.rows)])
     ]
     sided = [column for column in steady if column not in signed]
-    lower = named(sided, words.LOWER_LIMIT)
+    lower = best_matches(sided, words.LOWER_LIMIT)
     wall = any(words.holds(column, words.OF_A_WALL) for column in (value, *lower))
-    upper = [] if wall and lower else named([c for c in sided if c not in lower], words.UPPER_LIMIT)
-    found = [Limit(True, the_one(table, upper, "above"))] if upper else []
-    found += [Limit(False, the_one(table, lower, "below"))] if lower else []
+    upper = (
+        []
+        if wall and lower
+        else best_matches([c for c in sided if c not in lower], words.UPPER_LIMIT)
+    )
+    found = [Limit(True, one_or_ask(table, upper, "above"))] if upper else []
+    found += [Limit(False, one_or_ask(table, lower, "below"))] if lower else []
     if found:
         return found
     if sided:
         return [_on_its_side(table, layout, sided)]
     if steady and not wall:
-        return _both_ways(Limit(True, the_one(table, steady, "above"), tolerance=True))
+        return _both_ways(Limit(True, one_or_ask(table, steady, "above"), tolerance=True))
     return [] if wall else _loosely_headed(table, layout, besides)
 
 
 def _loosely_headed(table: Table, layout: Layout, besides: Collection[str]) -> list[Limit]:
     """Constant columns headed "Low" and "High", or else the one headed "Alarm" or the like."""
-    codes, value = layout.naming.codes[: len(table.rows)], layout.read[0].value
+    codes, value = layout.naming.codes[: len(table.rows)], layout.reading_columns[0].value
     loose = [
         column
         for column in quantities(table, besides)
@@ -126,8 +124,8 @@ def _on_its_side(table: Table, layout: Layout, columns: list[str]) -> Limit:
 
     Readings that run away from it may instead have been past it from the start.
     """
-    column = the_one(table, columns, "below", " (or `above`, if the readings rise to it)")
-    value = layout.read[0].value
+    column = one_or_ask(table, columns, "below", " (or `above`, if the readings rise to it)")
+    value = layout.reading_columns[0].value
     if words.holds(value, words.WALL) and words.is_only(split_unit(value)[0], _OF_THE_WALL):
         return Limit(False, column)
     gaps = _by_reading(table, layout, Limit(True, column)) - layout.values
@@ -158,7 +156,7 @@ def centred(
     if not any(one.tolerance or words.holds(one.column or "", words.TOLERANCE) for one in limits):
         return limits
     whole, centre, typical = layout.complete, None, 0.0
-    for column in named(quantities(table, besides), words.TARGET):
+    for column in best_matches(quantities(table, besides), words.TARGET):
         targets = table.numbers(column)[layout.index][whole]
         nearer = (
             np.nansum(np.abs(layout.values[whole] - targets)) < np.abs(layout.values[whole]).sum()
@@ -293,7 +291,7 @@ def _by_reading(table: Table, layout: Layout, limit: Limit) -> FloatArray:
 
 def _check_percentages(layout: Layout, limit: float, unit: str, what: str, option: str) -> None:
     """Ask if one of the limit and the readings seems to be a fraction, and the other in percent."""
-    headed = not layout.unit and words.holds(layout.read[0].value, _PERCENTAGES)
+    headed = not layout.unit and words.holds(layout.reading_columns[0].value, _PERCENTAGES)
     if (layout.unit == "%" or headed) and not unit and 0 < limit <= 1:
         if (usual := np.median(layout.values[layout.complete])) > _FAR * limit:
             raise InputError(

@@ -20,13 +20,15 @@ from wearcast.tables.questions import listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema import attributes, bounds, safeguards
 from wearcast.tables.schema.accounts import account
+from wearcast.tables.schema.auxiliary.drivers import with_drivers
+from wearcast.tables.schema.auxiliary.events import events_column, with_events
 from wearcast.tables.schema.bounds import Limit
-from wearcast.tables.schema.drivers import with_drivers
-from wearcast.tables.schema.events import events_column, with_any_events
+from wearcast.tables.schema.columns import is_keyword
 from wearcast.tables.schema.options import TableOptions
 from wearcast.tables.schema.readings import chronology
+from wearcast.tables.schema.readings.arranging import find_layout
 from wearcast.tables.schema.readings.identifiers import unit_column
-from wearcast.tables.schema.readings.layouts import Layout, arrange, says
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.naming import without_namesakes
 from wearcast.tables.schema.readings.points import split_into_points
 from wearcast.tables.schema.readings.row_units import in_one_unit
@@ -72,9 +74,9 @@ def understand(
     }
     marks = events_column(table, options["events"])
     register, layout = _readings(table, options, marks, reserved)
-    register = with_any_events(register, table, layout, marks, options["events"], **reading)
+    register = with_events(register, table, layout, marks, options["events"], **reading)
     if units:
-        check_one_unit(table, layout.read[0].value, register.assets)
+        check_one_unit(table, layout.reading_columns[0].value, register.assets)
         limit_unit = table.units.get(register.columns.get("limit", ""), "")
         register = replace(
             register, unit=register.unit or limit_unit * ("target" not in register.columns)
@@ -165,8 +167,11 @@ def _readings(
         events,
     ]
     fields += [_by_asset(covariates, count), [{} for _ in range(count)]]
-    if naming.homes is not None:
-        fields += [[naming.locations[home] for home in naming.homes.tolist()], naming.points]
+    if naming.location_codes is not None:
+        fields += [
+            [naming.locations[home] for home in naming.location_codes.tolist()],
+            naming.points,
+        ]
     notes = (
         *table.notes,
         *layout.notes,
@@ -193,12 +198,14 @@ def _laid_out(
         for one in (options["asset"], options["time"], options["value"], options["group"])
     )
     if given:
-        group = None if says(table, given, "none") else table.column(options["group"], "group")
+        group = (
+            None if is_keyword(table, given, "none") else table.column(options["group"], "group")
+        )
     else:
-        group = attributes.found_group(
+        group = attributes.find_group_column(
             table, [*taken, *covariates, *_matching(table, asset, time, value)]
         )
-    layout = arrange(table, asset, time[0] if time else None, value, group, taken + covariates)
+    layout = find_layout(table, asset, time[0] if time else None, value, group, taken + covariates)
     if not layout.complete.any():
         raise InputError(
             f"{table.source.name} has no row with {listed(layout.used)} filled in. "
@@ -206,7 +213,7 @@ def _laid_out(
         )
     if group == layout.columns.get("asset") and not given:
         group = None
-    split = not says(table, asset, "none")
+    split = not is_keyword(table, asset, "none")
     if split:
         layout = split_into_points(table, layout, taken)
     layout = replace(layout, naming=without_namesakes(layout.naming))
@@ -219,7 +226,7 @@ def _given_installed(table: Table, given: Any) -> tuple[str | None, Any]:
     """The column that `installed` names, or else the time that it is."""
     if not isinstance(given, str):
         return None, given
-    if says(table, [given], "none"):
+    if is_keyword(table, [given], "none"):
         return None, None
     if table.matching(given) or not any(map(str.isdigit, given)):
         return table.column(given, "installed"), None

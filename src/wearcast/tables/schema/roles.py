@@ -1,24 +1,20 @@
 """Finding the column that plays a role, by its name and its content."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import IntArray
 from wearcast.core.source import FILE_STRIDE
 from wearcast.tables import words
 from wearcast.tables.cells.text import is_text
-from wearcast.tables.questions import Question, flag, listed
+from wearcast.tables.schema.codes import extremes
+from wearcast.tables.schema.columns import best_matches
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit, time_unit
 
-_KINDS = {
-    "numbers": ("numbers",),
-    "times": ("dates", "durations", "numbers"),
-    "labels": ("text", "numbers"),
-}
 LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.TOLERANCE
 _NOT_READINGS = LIMITS + words.NOMINAL + words.DERIVED
 _OF_AN_ALARM = words.ALARM + words.LOW + words.HIGH + words.WALL + ("level", "value", "setpoint")
@@ -30,44 +26,6 @@ _NOT_TIMES = words.OTHER_DATE + words.DERIVED + words.WEAR + ("interval", "per")
 _NOT_TIMES += tuple(f"{word} time" for word in ("trip", "stroke", "response", "closing", "opening"))
 
 
-def find(
-    table: Table,
-    phrases: Iterable[str],
-    kind: str = "numbers",
-    option: str | None = None,
-    besides: Collection[str | None] = (),
-) -> str | None:
-    """The column of "numbers", "times" or "labels" whose header holds one of the phrases.
-
-    A header that is nothing but a phrase wins. If several are still level, this asks for `option`.
-    """
-    free = [c for c, held in table.kinds.items() if held in _KINDS[kind] and c not in besides]
-    found = named(free, tuple(map(words.plain, phrases)))
-    return the_one(table, found, option) if found else None
-
-
-def named(columns: Sequence[str], *vocabularies: words.Words) -> list[str]:
-    """The columns that best match the first vocabulary that any of them matches."""
-    for vocabulary in vocabularies:
-        found = [column for column in columns if words.holds(_label(column), vocabulary)]
-        if found:
-            return [c for c in found if words.is_only(_label(c), vocabulary)] or found
-    return []
-
-
-def the_one(table: Table, found: Sequence[str], option: str | None, remedy: str = "") -> str:
-    """The only candidate for a role, or the question that would settle it."""
-    if len(found) == 1:
-        return found[0]
-    role = f"the {option.replace('_', ' ')} column" if option else "the column wanted"
-    ask = f"Name it with {flag(option)}{remedy}." if option else "Rename or remove the others."
-    if found:
-        message = f"{table.source.name}: {listed(found, 'or')} could each be {role}. {ask}"
-    else:
-        message = f"{table.source.name}: {role} is not clear among {listed(table.kinds)}. {ask}"
-    raise Question(message, option, found or list(table.kinds))
-
-
 def time_columns(table: Table, besides: Collection[str | None] = ()) -> list[str]:
     """The likeliest columns to say when each row was measured."""
     free = {c: kind for c, kind in table.kinds.items() if c not in besides}
@@ -76,9 +34,9 @@ def time_columns(table: Table, besides: Collection[str | None] = ()) -> list[str
     counts = [c for c in usable if free[c] in ("numbers", "durations")]
     if dates:
         rivals = [c for c in counts if words.is_only(c, words.TIME) and c not in table.units]
-        return (named(dates, words.DATE + words.TIME) or dates) + rivals
+        return (best_matches(dates, words.DATE + words.TIME) or dates) + rivals
     return (
-        named(counts, words.DATE + words.TIME, words.AGE)
+        best_matches(counts, words.DATE + words.TIME, words.AGE)
         or [c for c in counts if free[c] == "durations" or _counts_time(table, c)]
         or [c for c in usable if words.is_only(c, words.DATE + words.TIME)]
         or [c for c in counts if words.plain(_label(c)) in ("t", "x")]
@@ -130,14 +88,6 @@ def names_points(table: Table, column: str) -> bool:
         return False
     labels = table.labels(column)[1]
     return len(labels) > 1 and all(map(is_side, labels))
-
-
-def extremes(values: FloatArray, codes: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
-    """The least and greatest value for each code, or NaN where it has none."""
-    least, greatest = np.full((2, count + 1), np.nan)
-    np.fmin.at(least, codes, values)
-    np.fmax.at(greatest, codes, values)
-    return least[:count], greatest[:count]
 
 
 def share_varying(table: Table, column: str, codes: IntArray) -> float:

@@ -13,7 +13,7 @@ from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
-from wearcast.tables.schema.readings.identifiers import share_overlapping
+from wearcast.tables.schema.codes import share_overlapping
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.values import is_headed_as_readings, looks_like_readings
 from wearcast.tables.schema.roles import is_wall_register, quantities, share_varying, value_columns
@@ -61,7 +61,7 @@ def check_nothing_worse(
         )
         if extreme or looks_like_readings(table, column, own, middle, codes):
             at = int(np.where(worse, margin, np.inf).argmin())
-            read = [one.value for one in layout.read]
+            read = [one.value for one in layout.reading_columns]
             message = (
                 f"{table.place(column, table.rows[at])}: {own[at]:g} is nearer the limit than what "
                 f"is under {listed(read, 'or')}. Is it a reading?"
@@ -86,7 +86,8 @@ def check_each_file_read(table: Table, layout: Layout, used: Collection[str]) ->
             if own and not words.holds(column, words.COVARIATE + words.PREVIOUS + ("last",)):
                 raise InputError(
                     f"{table.place(column, table.rows[filled][0])}: no column of this file was "
-                    f"matched to the readings. Head its readings {quoted(layout.read[0].value)}."
+                    f"matched to the readings. Head its readings "
+                    f"{quoted(layout.reading_columns[0].value)}."
                 )
 
 

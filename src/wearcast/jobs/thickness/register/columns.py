@@ -13,8 +13,8 @@ from wearcast.core.asset import Asset
 from wearcast.core.measures.units import quantity_of
 from wearcast.jobs.thickness.readings import location_of
 from wearcast.tables import words
+from wearcast.tables.schema.columns import one_or_ask
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.roles import the_one
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
 
@@ -73,7 +73,7 @@ def found_columns(table: Table, given: Mapping[str, Any]) -> dict[str, list[str]
                 own = [column for column in own if words.holds(column, ("design",))] or own
             if own:
                 found[option] = (
-                    own if option in ("size", "replaced") else [the_one(table, own, option)]
+                    own if option in ("size", "replaced") else [one_or_ask(table, own, option)]
                 )
                 taken.update(own)
     return found

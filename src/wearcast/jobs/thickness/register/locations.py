@@ -39,9 +39,10 @@ from wearcast.jobs.thickness.rule import CAPS, class_called
 from wearcast.tables import words
 from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.questions import Question, counted, listed
-from wearcast.tables.schema.events import with_any_events
+from wearcast.tables.schema.auxiliary.events import with_events
+from wearcast.tables.schema.columns import is_keyword
 from wearcast.tables.schema.gathering import understand
-from wearcast.tables.schema.readings.layouts import Layout, says
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.row_units import in_one_unit
 from wearcast.tables.table import Table
 from wearcast.tables.unit_jumps import check_one_unit
@@ -81,7 +82,9 @@ def read_locations(
     given = {option: options[option] for option in (*_SHARED, *OPTIONS)}
     table, events = in_one_unit(table), options["events"]
     unmarked = (
-        {"replaced": "none"} if isinstance(events, str) and says(table, [events], "none") else {}
+        {"replaced": "none"}
+        if isinstance(events, str) and is_keyword(table, [events], "none")
+        else {}
     )
     found = found_columns(table, given | unmarked | {"events": named_column(table, events)})
     named = {o: [column] for o in OPTIONS if (column := named_column(table, given[o]))}
@@ -148,7 +151,7 @@ def _understood(
         if column := units_column(table, "pressure", about):
             reserved[column] = "unit"
     register, layout = understand(table, choices, reserved, units=False)
-    walls, limit = [one.value for one in layout.read], register.columns.get("limit")
+    walls, limit = [one.value for one in layout.reading_columns], register.columns.get("limit")
     if choices["value"] is None and words.holds(walls[0], words.LOST):
         raise InputError(
             f"{table.place(walls[0])}: this is metal lost, not the wall that is left. Add a column "
@@ -161,7 +164,7 @@ def _understood(
         table = replace(table, units={**table.units, **dict.fromkeys(walls, unit)})
         register, layout = understand(table, choices, reserved, units=False)
     for marks in own.get("replaced", ()):
-        register = with_any_events(register, table, layout, marks, marks)
+        register = with_events(register, table, layout, marks, marks)
     check_one_unit(table, walls[0], register.assets, wall=True)
     assets, moved = with_unnamed_points(register.assets)
     notes = (*register.notes, *check_limits(table, assets, labelled), *moved)

@@ -31,7 +31,7 @@ class Steps:
     @classmethod
     def of(cls, layout: Layout) -> "Steps":
         order = np.flatnonzero(layout.complete)
-        if len({(one.time, one.when) for one in layout.read}) > 1:
+        if len({(one.time, one.when) for one in layout.reading_columns}) > 1:
             order = order[:0]  # The times run across the columns, and not down the rows.
         order = order[np.argsort(layout.naming.codes[order], kind="stable")]
         assets, step = layout.naming.codes[order], np.diff(layout.times[order])
@@ -68,7 +68,7 @@ def restarts(layout: Layout) -> tuple[IntArray, IntArray]:
 
 def past_midnight(table: Table, layout: Layout) -> Layout:
     """The layout with a day added wherever a time of day starts again."""
-    column = layout.read[0].time
+    column = layout.reading_columns[0].time
     if column is None or table.kinds[column] not in ("dates", "durations"):
         return layout
     times, calendar = layout.times, layout.clock.calendar
@@ -162,7 +162,7 @@ def check_direction(table: Table, layout: Layout, limits: FloatArray) -> None:
     The header may say so. Or else the rows all run from high times to low ones, and only in that
     order do the readings move towards their limit.
     """
-    column = layout.read[0].time
+    column = layout.reading_columns[0].time
     if column is None or layout.clock.calendar:
         return
     if words.holds(column, words.COUNTDOWN) and np.nanmax(layout.times, initial=0) > 0:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.tables import words
-from wearcast.tables.schema.roles import names_points, share_varying, the_one
+from wearcast.tables.schema.columns import one_or_ask
+from wearcast.tables.schema.roles import names_points, share_varying
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import is_measure
 
@@ -24,16 +25,6 @@ def repeats_in_time(times: FloatArray, codes: IntArray | None = None) -> bool:
     known = (moments >= 0) if codes is None else (moments >= 0) & (codes >= 0)
     keys = moments if codes is None else moments * (codes.max() + 1) + codes
     return len(pd.unique(keys[known])) < known.sum()
-
-
-def share_overlapping(codes: IntArray, parts: IntArray, times: FloatArray) -> float:
-    """Where a name recurs in another part of a table, how often both cover the same period."""
-    spans = (
-        pd.Series(np.where(codes < 0, np.nan, times)).groupby([codes, parts]).agg(["min", "max"])
-    )
-    spans = spans.dropna().sort_values("min")
-    before = spans.groupby(level=0)["max"].shift().dropna()
-    return float((spans["min"][before.index] <= before).mean()) if len(before) else 0.0
 
 
 def unit_column(table: Table) -> str | None:
@@ -121,7 +112,7 @@ def found_by_content(
         return None
     finest = max(found, key=lambda column: labels[column].max())
     rivals = [c for c in found if c == finest or share_varying(table, c, labels[finest]) > 0]
-    return the_one(table, rivals, "asset", ', or give `asset="none"` for a single one')
+    return one_or_ask(table, rivals, "asset", ', or give `asset="none"` for a single one')
 
 
 def _repeats(codes: IntArray) -> bool:

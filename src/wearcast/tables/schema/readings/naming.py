@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.notes import Note
 from wearcast.core.register import JOINT, name_key
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
+from wearcast.tables.schema.codes import block_heads, extremes, pair_codes, share_overlapping
 from wearcast.tables.schema.readings.identifiers import (
     found_by_content,
     headed_as_names,
     innermost,
     repeats_in_time,
-    share_overlapping,
 )
-from wearcast.tables.schema.roles import extremes, share_varying
+from wearcast.tables.schema.roles import share_varying
 from wearcast.tables.table import Table
 
 _SEPARATORS = re.compile(r"[\s_-]")
@@ -31,7 +31,8 @@ _DITTO = frozenset(('"', "''", "〃", "”", "ditto", "Ditto", "do.", "dto.", "i
 class Naming:
     """Each row's asset as an index into `names`, or -1. A name is made of `columns`' cells.
 
-    Once locations are split into points, `points` has each asset's point, `homes` has its index
+    Once locations are split into points, `points` has each asset's
+    point, `location_codes` has its index
     into `locations`, and `point_columns` are the columns that told the points apart.
     """
 
@@ -40,7 +41,7 @@ class Naming:
     columns: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
     locations: Sequence[Hashable] = ()
-    homes: IntArray | None = None
+    location_codes: IntArray | None = None
     points: Sequence[Hashable] = ()
     point_columns: tuple[str, ...] = ()
 
@@ -72,7 +73,7 @@ def name_rows(
         given = [found]
     naming, *inner = (_by_column(table, column) for column in given)
     for part in inner:
-        codes, outer, own = combined(naming.codes, part.codes)
+        codes, outer, own = pair_codes(naming.codes, part.codes)
         names = [
             joined(naming.names[a], part.names[b] if b >= 0 else None)
             for a, b in zip(outer.tolist(), own.tolist(), strict=True)
@@ -118,22 +119,12 @@ def names_in(table: Table, columns: Sequence[str]) -> tuple[IntArray, list[Hasha
     codes, names = table.labels(columns[0])
     for column in columns[1:]:
         inner, labels = table.labels(column)
-        codes, outer, own = combined(np.where((codes < 0) & (inner >= 0), len(names), codes), inner)
+        codes, outer, own = pair_codes(
+            np.where((codes < 0) & (inner >= 0), len(names), codes), inner
+        )
         first, second = [*names, None], [*labels, None]
         names = [joined(first[a], second[b]) for a, b in zip(outer, own, strict=True)]
     return codes, names
-
-
-def combined(outer: IntArray, inner: IntArray) -> tuple[IntArray, IntArray, IntArray]:
-    """A code for each pair of codes that occurs, and the two parts of each new code.
-
-    A row whose `outer` code is -1 stays so. An `inner` code of -1 counts like any other.
-    """
-    width = int(inner.max(initial=0)) + 2
-    pairs = np.where(outer >= 0, outer.astype(float) * width + inner + 1, np.nan)
-    codes, found = pd.factorize(pairs, sort=True)
-    first, second = np.divmod(found.astype(np.int64), width)
-    return codes, first, second - 1
 
 
 def with_points(
@@ -143,24 +134,24 @@ def with_points(
 
     Where no column names the assets, the labels alone do, and there are no locations.
     """
-    split, outer, inner = combined(naming.codes, codes)
+    split, outer, inner = pair_codes(naming.codes, codes)
     own = [labels[code] if code >= 0 else None for code in inner.tolist()]
     parents = [naming.names[code] for code in outer.tolist()]
     columns = () if column is None else (column,)
     if not naming.columns and len(naming.names) == 1:
         names = [naming.names[0] if point is None else point for point in own]
         return Naming(split, names, columns, naming.notes)
-    if naming.homes is None:
+    if naming.location_codes is None:
         naming = replace(naming, locations=naming.names)
-        homes, points = outer, own
+        location_codes, points = outer, own
     else:
-        homes = naming.homes[outer]
+        location_codes = naming.location_codes[outer]
         points = list(map(joined, (naming.points[code] for code in outer.tolist()), own))
     return replace(
         naming,
         codes=split,
         names=list(map(joined, parents, own)),
-        homes=homes,
+        location_codes=location_codes,
         points=points,
         point_columns=naming.point_columns + columns,
     )
@@ -180,7 +171,7 @@ def without_namesakes(naming: Naming) -> Naming:
         naming,
         codes=np.append(merged, -1)[naming.codes],
         names=names.tolist(),
-        homes=None if naming.homes is None else naming.homes[kept],
+        location_codes=None if naming.location_codes is None else naming.location_codes[kept],
         points=[naming.points[at] for at in kept.tolist()] if naming.points else (),
     )
 
@@ -190,14 +181,6 @@ def joined(outer: Hashable | None, inner: Hashable | None) -> Hashable:
     if outer is None or inner is None:
         return inner if outer is None else outer
     return f"{outer}{JOINT}{inner}"
-
-
-def block_heads(filled: BoolArray, cells: np.ndarray) -> IntArray | None:
-    """The row that heads each row's block, if a column is written once above blank cells."""
-    repeated = (filled[1:] & filled[:-1] & (cells[1:] == cells[:-1])).any()
-    if not filled[0] or repeated or 3 * (~filled).sum() < len(filled):
-        return None
-    return np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))
 
 
 def _by_column(table: Table, column: str) -> Naming:
@@ -255,7 +238,7 @@ def _within(table: Table, naming: Naming, parent: str, times: FloatArray) -> Nam
     columns = (records[name].to_numpy() for name in ("asset", "place", "time"))
     if varying <= 0.5 and not together and not share_overlapping(*columns):
         return naming
-    codes, own, outer = combined(naming.codes, places)
+    codes, own, outer = pair_codes(naming.codes, places)
     order = np.lexsort((own, outer))
     codes = np.append(np.argsort(order), -1)[codes]
     names = [

@@ -10,11 +10,12 @@ from wearcast.core.arrays import BoolArray, IntArray
 from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.questions import quoted
+from wearcast.tables.schema.codes import extremes, pair_codes
 from wearcast.tables.schema.readings.chronology import restarts
 from wearcast.tables.schema.readings.identifiers import unit_column
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.readings.naming import combined, point_labels, with_points
-from wearcast.tables.schema.roles import LIMITS, extremes, is_headed_point, names_points
+from wearcast.tables.schema.readings.naming import point_labels, with_points
+from wearcast.tables.schema.roles import LIMITS, is_headed_point, names_points
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
 
@@ -59,12 +60,12 @@ def split_into_points(table: Table, layout: Layout, besides: Collection[str | No
 def _unplaced(layout: Layout) -> list[Note]:
     """A note for each location that has points, and also readings that name none of them."""
     naming = layout.naming
-    if naming.homes is None or None not in naming.points:
+    if naming.location_codes is None or None not in naming.points:
         return []
     read = np.zeros(len(naming.names), bool)
     read[naming.codes[layout.complete]] = True
     unnamed = np.array([point is None for point in naming.points])
-    mixed = read & unnamed & np.isin(naming.homes, naming.homes[read & ~unnamed])
+    mixed = read & unnamed & np.isin(naming.location_codes, naming.location_codes[read & ~unnamed])
     message = "Some of its readings name no point, so they are followed apart from its points."
     return [Note("assumed", message, naming.names[at]) for at in np.flatnonzero(mixed)]
 
@@ -125,7 +126,7 @@ def _clashes(layout: Layout) -> Clashes:
     whole = np.flatnonzero(layout.complete)
     moments = _visits(layout, whole, layout.naming.codes)
     if layout.origins.any():
-        moments = combined(moments, layout.origins[whole])[0]
+        moments = pair_codes(moments, layout.origins[whole])[0]
     shared = np.bincount(moments)[moments] > 1
     sets, found = pd.factorize(moments[shared])
     before, after = restarts(layout)
@@ -154,7 +155,7 @@ def _are_series(
     Numbers under an unknown header must also settle every clash, or recur at nearly every time.
     """
     which, assets = np.flatnonzero(layout.complete & mixed), layout.naming.codes
-    series = combined(assets, labels)[0]
+    series = pair_codes(assets, labels)[0]
     before, after = (_times_per_series(layout, which, codes) for codes in (assets, series))
     if after < min(before, 1.5 if headed else 2):
         return False
@@ -171,7 +172,7 @@ def _are_followed(layout: Layout, labels: IntArray) -> bool:
     only says where each survey found its minimum is neither.
     """
     which, assets = np.flatnonzero(layout.complete), layout.naming.codes
-    series = combined(assets, labels)[0]
+    series = pair_codes(assets, labels)[0]
     if len(pd.unique(series[which])) == len(pd.unique(assets[which])):
         return False
     order = which[np.lexsort((layout.times[which], assets[which]))]

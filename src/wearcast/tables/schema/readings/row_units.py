@@ -18,7 +18,7 @@ _IN_THEIR_UNIT = words.READING + words.WEAR + LIMITS + ("nominal", "nom", "tnom"
 _OTHERWISE = (*words.CONDITION, *words.DERIVED, "size", "diameter", "bore", "od", "nps", "stress")
 
 
-def follows_the_readings(column: str) -> bool:
+def shares_readings_unit(column: str) -> bool:
     """Whether a column with no unit is in that of the readings, as a limit or a nominal wall is."""
     if words.holds(column, words.DERIVED + words.DATE + words.AGE):
         return False
@@ -33,7 +33,7 @@ def in_one_unit(table: Table) -> Table:
     codes, labels = table.labels(column)
     units, likely = [str(label) for label in labels], value_columns(table)
     read = point_columns(table, likely) + [one.value for one in survey_columns(table, ())]
-    found = [c for c in quantities(table) if c in read or follows_the_readings(c)]
+    found = [c for c in quantities(table) if c in read or shares_readings_unit(c)]
     found = found if set(found) & set(likely) else found + likely * (len(likely) == 1)
     unit = units[np.bincount(codes[codes >= 0]).argmax()]
     headed = [table.units[c] for c in found if c in likely and c in table.units]

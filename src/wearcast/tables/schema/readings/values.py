@@ -8,6 +8,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.tables import words
+from wearcast.tables.schema.columns import best_matches, one_or_ask
 from wearcast.tables.schema.readings import spreads
 from wearcast.tables.schema.readings.identifiers import repeats_in_time
 from wearcast.tables.schema.readings.naming import Naming
@@ -15,11 +16,9 @@ from wearcast.tables.schema.roles import (
     LIMITS,
     is_least_reading,
     is_side,
-    named,
     names_points,
     quantities,
     share_varying,
-    the_one,
     value_columns,
 )
 from wearcast.tables.table import Table
@@ -41,7 +40,7 @@ def candidates(
 ) -> list[str]:
     """The columns that could hold readings. With `every`, the user says that all of them do."""
     found = value_columns(table, taken)
-    if named(found, _MEASURE) and not every:
+    if best_matches(found, _MEASURE) and not every:
         return found
     if repeats_in_time(times):
         found = [c for c in found if len(found) == 1 or not _labels_rows(table, c, times)] or found
@@ -73,9 +72,9 @@ def chosen_values(
     points = spreads.point_columns(table, likely)
     # Beside a column of readings, a constant "North" and "East" are coordinates.
     if points and (
-        not named(likely, _MEASURE)
+        not best_matches(likely, _MEASURE)
         or any(share_varying(table, c, codes) for c in points)
-        or named(points, _MEASURE)
+        or best_matches(points, _MEASURE)
     ):
         return points + _beyond(
             table, points, [c for c in likely + least if c not in points], codes
@@ -84,15 +83,15 @@ def chosen_values(
     if any(words.holds(column, words.LOWER_LIMIT) for column in table.kinds):
         # A wall falls to its required thickness, and a "Loss" beside it is worked out from it.
         left = [column for column in likely if not words.holds(column, words.LOST)]
-        likely = left if named(left, words.WALL) else likely
-    found = named(likely, _MEASURE, ("mm", "mils", "inches")) or likely
+        likely = left if best_matches(left, words.WALL) else likely
+    found = best_matches(likely, _MEASURE, ("mm", "mils", "inches")) or likely
     if len({spreads.without_repeat_mark(column) for column in found}) > 1:
         found = [column for column in found if share_varying(table, column, codes) > 0] or found
     if len(found) == 1:
         found += [c for c in likely if c != found[0] and _is_rival(table, c, found[0], codes)]
     each = "a point" if naming else "an asset"
     remedy = f', or give `value="all"` if each column is {each}' if found else ""
-    return [the_one(table, found, "value", remedy)]
+    return [one_or_ask(table, found, "value", remedy)]
 
 
 def _labels_rows(table: Table, column: str, times: FloatArray) -> bool:

@@ -17,11 +17,16 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables import words
 from wearcast.tables.questions import NoRows, counted, quoted
-from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
-from wearcast.tables.schema.event_words import logged_kinds, marked_kinds, meaning
+from wearcast.tables.schema.auxiliary.event_words import event_kind, logged_kinds, marked_kinds
+from wearcast.tables.schema.auxiliary.loading import (
+    find_owners,
+    load_auxiliary,
+    notes_on,
+    time_column,
+)
+from wearcast.tables.schema.columns import best_matches, is_keyword
 from wearcast.tables.schema.readings.chronology import on_counter
-from wearcast.tables.schema.readings.layouts import Layout, says
-from wearcast.tables.schema.roles import named
+from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.table import Table
 
 
@@ -30,8 +35,8 @@ def events_column(table: Table, events: Any) -> str | None:
     if events is None:
         headed = [c for c in table.kinds if words.is_only(c, ("event", "events", "事件"))]
         worded = [column for column in headed if table.kinds[column] in ("text", "empty")]
-        return next((c for c in worded if any(map(meaning, table.labels(c)[1]))), None)
-    if not isinstance(events, str) or events == "-" or says(table, [events], "none"):
+        return next((c for c in worded if any(map(event_kind, table.labels(c)[1]))), None)
+    if not isinstance(events, str) or events == "-" or is_keyword(table, [events], "none"):
         return None
     if not table.matching(events) and (
         Path(events).suffix or Path(events).exists() or _sheet(table, events)
@@ -40,7 +45,7 @@ def events_column(table: Table, events: Any) -> str | None:
     return None if Path(events).is_file() else table.column(events, "events")
 
 
-def with_any_events(
+def with_events(
     register: Register, table: Table, layout: Layout, marks: str | None, events: Any, **reading: Any
 ) -> Register:
     """The register with the events in the column `marks`, or else those that `events` gives.
@@ -54,7 +59,7 @@ def with_any_events(
     sheet = _sheet(table, "events" if events is None else events)
     if sheet and (marks is None or events is None):
         try:
-            register = with_events(
+            register = _with_event_table(
                 register,
                 table.source.path,
                 layout.counters,
@@ -71,8 +76,8 @@ def with_any_events(
         and events is not None
         and not (isinstance(events, str) and events.lower() == "none")
     ):
-        register = with_events(register, events, layout.counters, **reading)
-    value = layout.read[0].value
+        register = _with_event_table(register, events, layout.counters, **reading)
+    value = layout.reading_columns[0].value
     if register.rising is False and words.holds(value, words.WALL):
         return without_cleanings(register)
     if words.holds(value, words.WEAR) and not words.holds(value, ("drift",)):
@@ -94,7 +99,7 @@ def _noted(register: Register, kind: str, message: str) -> Register:
     return replace(register, notes=(*register.notes, Note(kind, message)))
 
 
-def with_events(
+def _with_event_table(
     register: Register,
     events: Any,
     counters: Mapping[Hashable, FloatArray] | None = None,
@@ -105,11 +110,13 @@ def with_events(
         table = load_auxiliary(events, register, "events", **reading)
     except NoRows:
         return _noted(register, "blank", "No events are listed.")
-    owned = owners(table, register, "events")
+    owned = find_owners(table, register, "events")
     free = [column for column in table.kinds if column not in owned.columns]
     timed = [column for column in free if table.kinds[column] != "text"]
-    stops = ("stop", "stopped") if named(timed, words.DATE + words.TIME + words.START) else ()
-    ending = named(timed, words.END, stops, words.DURATION)[:1]
+    stops = (
+        ("stop", "stopped") if best_matches(timed, words.DATE + words.TIME + words.START) else ()
+    )
+    ending = best_matches(timed, words.END, stops, words.DURATION)[:1]
     time = time_column(table, register, "events", [*owned.columns, *ending])
     times = table.times_on(register.clock, time, "events")
     ends = _ends(table, register.clock, times, ending[0]) if ending else times * np.nan

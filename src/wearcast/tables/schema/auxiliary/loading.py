@@ -16,8 +16,9 @@ from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
+from wearcast.tables.schema.columns import best_matches
 from wearcast.tables.schema.readings.naming import names_in
-from wearcast.tables.schema.roles import named, time_columns
+from wearcast.tables.schema.roles import time_columns
 from wearcast.tables.table import Table
 
 
@@ -38,14 +39,14 @@ def load_auxiliary(source: Any, register: Register, option: str, **reading: Any)
     try:
         table = load(source, name=name, **reading)
     except InputError as error:
-        sheets = named(error.choices, vocabulary) if isinstance(error, Question) else []
+        sheets = best_matches(error.choices, vocabulary) if isinstance(error, Question) else []
         if sheets and error.option == "sheet":
             return load(source, name=name, sheet=sheets[0], **reading)
         error.option = option if error.option in (None, "sheet") else error.option
         raise
     if reading.get("sheet"):
         return table
-    sheets = named(table.form.sheets, vocabulary)
+    sheets = best_matches(table.form.sheets, vocabulary)
     if sheets and table.source.path and table.form.sheet not in sheets:
         return load(table.source.path, name=table.source.name, sheet=sheets[0], **reading)
     own = table.source.digest and table.source.digest in {one.digest for one in register.sources}
@@ -70,9 +71,9 @@ def time_column(table: Table, register: Register, option: str, besides: Collecti
     free = [column for column in table.kinds if column not in besides]
     found = (
         [column for column in same if (column in dates) == calendar]
-        or named(fitting, words.START, words.DATE + words.TIME)
+        or best_matches(fitting, words.START, words.DATE + words.TIME)
         or fitting
-        or named(free, words.START)
+        or best_matches(free, words.START)
         or time_columns(table, besides)
         or [column for column in free if table.kinds[column] == "numbers" and len(free) == 1]
     )
@@ -83,7 +84,7 @@ def time_column(table: Table, register: Register, option: str, besides: Collecti
     return found[0]
 
 
-def owners(table: Table, register: Register, option: str) -> Owners:
+def find_owners(table: Table, register: Register, option: str) -> Owners:
     """By the asset's column, or else the group's; a table with neither is about every asset.
 
     A row that names a location is about all its points.

@@ -8,7 +8,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.questions import listed
-from wearcast.tables.schema.roles import named
+from wearcast.tables.schema.columns import best_matches
 from wearcast.tables.table import Table
 
 # Parts that can be replaced without renewing what is measured.
@@ -43,7 +43,7 @@ _GRADES = ("light", "medium", "heavy", "minor", "major", "deep", "chemical", "me
 _YES = re.compile(r"y|yes|1|true|x|✓|✔|√|done|是|ja|oui|si|sí|sim")
 
 
-def meaning(text: object) -> Any:
+def event_kind(text: object) -> Any:
     """The kind of event that words describe: also "restart", "" for none and None for unknown."""
     said = words.plain(str(text))
     found = next((kind for kind, pattern in _MEANINGS.items() if re.search(pattern, said)), None)
@@ -52,7 +52,7 @@ def meaning(text: object) -> Any:
 
 def marked_kinds(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any], list[Note]]:
     """The kind of event that each label in a column of the readings stands for."""
-    headed, dated = meaning(column), table.kinds[column] == "dates"
+    headed, dated = event_kind(column), table.kinds[column] == "dates"
     ticks = [dated or bool(_YES.fullmatch(str(label).casefold())) for label in labels]
     if any(ticks) and not headed:
         raise InputError(
@@ -60,7 +60,9 @@ def marked_kinds(table: Table, column: str, labels: list[Hashable]) -> tuple[lis
             'Head it "replaced", "cleaned" or "shutdown", or write those words in its cells.',
             "events",
         )
-    kinds = [headed if tick else meaning(label) for label, tick in zip(labels, ticks, strict=True)]
+    kinds = [
+        headed if tick else event_kind(label) for label, tick in zip(labels, ticks, strict=True)
+    ]
     unknown = [label for label, kind in zip(labels, kinds, strict=True) if kind is None]
     # Under "Cleaned" any word is a grade, but "TBC" under "Replaced" must not renew a wall.
     graded = headed if headed not in (None, "replacement") and table.kinds[column] == "text" else ""
@@ -75,19 +77,21 @@ def logged_kinds(
     table: Table, free: list[str], time: str, ended: bool
 ) -> tuple[list[Any], str | None, list[Note]]:
     """Each row's kind, and the column that says so. Failing that, a header or file name does."""
-    hint = meaning(time) or meaning(table.form.sheet or "") or meaning(table.source.name)
+    hint = event_kind(time) or event_kind(table.form.sheet or "") or event_kind(table.source.name)
     hint = None if hint == "restart" else hint
     # To a historian "shutdown" is no reading, so a column of that word alone counts as empty.
     texts = [c for c in free if table.kinds[c] in ("text", "empty") and table.labels(c)[1]]
-    telling = [c for c in texts if any(meaning(label) for label in table.labels(c)[1][:200])]
-    column = next(iter(named(telling, words.KIND) or telling or named(texts, words.KIND)), None)
+    telling = [c for c in texts if any(event_kind(label) for label in table.labels(c)[1][:200])]
+    column = next(
+        iter(best_matches(telling, words.KIND) or telling or best_matches(texts, words.KIND)), None
+    )
     if column is None:
         kind = hint or ("shutdown" if ended else "replacement")
         message = f"{table.source.name} does not name its events, so each was taken as a {kind}."
         note = Note("assumed", f'{message} Add a "kind" column to change that.')
         return [kind] * len(table.rows), None, [note]
     codes, labels = table.labels(column)
-    kinds, usual = [meaning(label) for label in labels], meaning(column) or hint or ""
+    kinds, usual = [event_kind(label) for label in labels], event_kind(column) or hint or ""
     if not usual and labels and all(words.is_only(str(label), _GRADES) for label in labels):
         usual = "cleaning"
     notes = []

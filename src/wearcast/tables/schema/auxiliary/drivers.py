@@ -10,7 +10,12 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables.questions import counted, listed
-from wearcast.tables.schema.auxiliary import load_auxiliary, notes_on, owners, time_column
+from wearcast.tables.schema.auxiliary.loading import (
+    find_owners,
+    load_auxiliary,
+    notes_on,
+    time_column,
+)
 from wearcast.tables.schema.readings.signals import split_signals
 from wearcast.tables.schema.roles import quantities
 
@@ -22,7 +27,7 @@ def with_drivers(register: Register, drivers: Any, **reading: Any) -> Register:
     with neither to all; assets that share rows share the same `Signal` objects.
     """
     table = load_auxiliary(drivers, register, "drivers", **reading)
-    owned = owners(table, register, "drivers")
+    owned = find_owners(table, register, "drivers")
     time = time_column(table, register, "drivers", owned.columns)
     times = table.times_on(register.clock, time, "drivers")
     columns = quantities(table, [time, *owned.columns])

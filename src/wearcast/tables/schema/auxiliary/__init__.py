@@ -1,0 +1,1 @@
+"""Tables that go with the readings: events and drivers."""

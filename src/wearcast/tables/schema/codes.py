@@ -1,0 +1,59 @@
+"""Arrays of codes. A code is an index into a list of labels, and -1 stands for a blank."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+
+
+def by_code(values: Any, codes: IntArray, blank: Any = np.nan) -> np.ndarray:
+    """`values[codes]`, with `blank` wherever the code is -1."""
+    return np.append(values, blank)[codes]
+
+
+def extremes(values: FloatArray, codes: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
+    """The least and the greatest value for each of `count` codes, or NaN where it has none."""
+    least, greatest = np.full((2, count + 1), np.nan)  # The last entry collects the blanks.
+    np.fmin.at(least, codes, values)
+    np.fmax.at(greatest, codes, values)
+    return least[:count], greatest[:count]
+
+
+def pair_codes(outer: IntArray, inner: IntArray) -> tuple[IntArray, IntArray, IntArray]:
+    """A new code for each pair of codes that occurs, and the two parts of each new code.
+
+    A row whose `outer` code is blank stays blank. A blank `inner` code counts like any other.
+    """
+    width = int(inner.max(initial=0)) + 2
+    pairs = np.where(outer >= 0, outer.astype(float) * width + inner + 1, np.nan)
+    codes, found = pd.factorize(pairs, sort=True)
+    first, second = np.divmod(found.astype(np.int64), width)
+    return codes, first, second - 1
+
+
+def block_heads(filled: BoolArray, cells: np.ndarray) -> IntArray | None:
+    """The row that heads each row's block, if a column is written once above blank cells.
+
+    That is so if the first cell is filled, a third are blank, and none repeats the one above.
+    """
+    repeated = (filled[1:] & filled[:-1] & (cells[1:] == cells[:-1])).any()
+    if not filled[0] or repeated or 3 * (~filled).sum() < len(filled):
+        return None
+    return last_marked(filled)
+
+
+def last_marked(marked: BoolArray) -> IntArray:
+    """For each row, the nearest marked row at or above it, or 0 if there is none."""
+    return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), 0))
+
+
+def share_overlapping(codes: IntArray, parts: IntArray, times: FloatArray) -> float:
+    """Where a code recurs in another part of a table, how often both cover the same period."""
+    known_times = pd.Series(np.where(codes < 0, np.nan, times))
+    spans = known_times.groupby([codes, parts]).agg(["min", "max"]).dropna().sort_values("min")
+    previous_end = spans.groupby(level=0)["max"].shift().dropna()
+    if previous_end.empty:
+        return 0.0
+    return float((spans["min"][previous_end.index] <= previous_end).mean())
