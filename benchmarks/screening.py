@@ -9,7 +9,7 @@ import numpy as np
 
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.measures.clock import Clock
-from wearcast.screening.history import trace
+from wearcast.screening.history import screen
 
 RNG = np.random.default_rng(0)
 
@@ -44,7 +44,7 @@ def screened(kind, assets, readings):
     age = np.arange(float(readings))
     fleet = tuple(Asset(n, Signal.of(age, KINDS[kind](age)), above=1e9) for n in range(assets))
     start = time.process_time()
-    histories = trace(fleet, True, Clock())
+    histories = screen(fleet, True, Clock())
     return time.process_time() - start, np.mean([bool(history.past) for history in histories])
 
 

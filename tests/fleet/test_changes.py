@@ -20,7 +20,7 @@ def changes(table, since=9.0, **options):
 
 
 def jumps(table, since=9.0, **options):
-    cases = assess(table, method="drift", **options).cases
+    cases = assess(table, method="drift", **options).models
     return rate_jumps([case.history for case in cases.values()], since)
 
 

@@ -63,7 +63,7 @@ def _origins(group: Sequence[History], calendar: bool) -> list[float]:
 
 def _testable(history: History) -> tuple[float, float, float]:
     """The earliest origin, the best one and the end, of the last life that is long enough."""
-    for places in reversed(history.places):
+    for places in reversed(history.kept):
         if len(time := np.unique(history.asset.signal.time[places])) >= FEWEST_TIMES:
             return time[1], time[round(_SEEN * len(time)) - 1], time[-1]
     return np.inf, np.inf, np.inf

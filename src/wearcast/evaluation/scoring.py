@@ -12,7 +12,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.evaluation.metrics import crps
 from wearcast.evaluation.splitter import Split
-from wearcast.pipeline.verdict import judge
+from wearcast.pipeline.prognosis import make_prognosis
 
 _READING_COLUMNS = ["time", "reading", "low", "median", "high", "crps", "scored"]
 _LIFE_COLUMNS = ["end", "life_used", "true_life", "life_low", "life_median", "life_high", "within"]
@@ -41,21 +41,21 @@ def score(
     split: Split, *, rising: bool | None, horizon: float, band: FloatArray, alpha: float
 ) -> Scores | None:
     """The scores of one split, or None if the forecaster gives no forecast."""
-    case, outcome, forecast = split.case, split.outcome, split.forecast()
+    model, outcome, forecast = split.model, split.outcome, split.forecast()
     if forecast is None:
         return None
     later, lives = outcome.later, []
-    ends = forecast.quantiles(split.ahead, band, case.draws)
-    losses = crps(forecast.readings(split.ahead, case.draws), later.value)
+    ends = forecast.quantiles(split.ahead, band, model.draws)
+    losses = crps(forecast.readings(split.ahead, model.draws), later.value)
     readings = np.column_stack([later.time, later.value, ends, losses, outcome.scored])
-    true = outcome.end - case.now
-    if true > 0 and (life := judge(case, rising=rising, horizon=horizon, band=band).life):
-        current = case.history.current
-        age = case.now - (current.signal.time[0] if current.start is None else current.start)
+    true = outcome.end - model.now
+    if true > 0 and (life := make_prognosis(model, rising=rising, horizon=horizon, band=band).life):
+        current = model.history.current
+        age = model.now - (current.signal.time[0] if current.start is None else current.start)
         within = np.mean(np.abs(life.times - true) <= alpha * true)
         lives = [outcome.end, age / (age + true), true, *life.quantiles(band), within]
     life_rows = np.array(lives).reshape(-1, len(_LIFE_COLUMNS))
-    return Scores(case.history.asset.name, case.now, readings, life_rows)
+    return Scores(model.history.asset.name, model.now, readings, life_rows)
 
 
 def tabulate(scores: Mapping[str, Sequence[Scores | None]], register: Register) -> ScoreTables:

@@ -11,10 +11,10 @@ from wearcast.core.asset import Asset, Signal
 from wearcast.core.forecast import Forecast
 from wearcast.core.register import Register
 from wearcast.evaluation.folds import Fold
-from wearcast.pipeline.cases import Case, open_cases
+from wearcast.pipeline.models import AssetModel, fit_models
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
-from wearcast.screening.history import History, trace
+from wearcast.screening.history import History, screen
 from wearcast.screening.margins import margins
 
 
@@ -33,20 +33,20 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """A case that knows nothing after its `now`, and the outcome to score it on."""
+    """A model that knows nothing after its `now`, and the outcome to score it on."""
 
-    case: Case
+    model: AssetModel
     outcome: Outcome
 
     @property
     def ahead(self) -> FloatArray:
         """The running time from the last reading seen to each later one."""
-        history = self.case.history
-        return history.operating(self.outcome.later.time - history.origin)
+        history = self.model.history
+        return history.running_time(self.outcome.later.time)
 
     def forecast(self) -> Forecast | None:
         """The forecast as far as the last of the later readings, if there is one."""
-        return self.case.forecast(self.outcome.later.time[-1])
+        return self.model.forecast(self.outcome.later.time[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Splitter:
     @cached_property
     def histories(self) -> dict[Hashable, History]:
         """The whole records, screened. They say which later readings can be scored."""
-        histories = trace(self.register.assets, self.register.rising, self.register.clock)
+        histories = screen(self.register.assets, self.register.rising, self.register.clock)
         return {history.asset.name: history for history in histories}
 
     def split(self, origins: Fold, settings: Settings, workers: Workers) -> list[Split]:
@@ -81,13 +81,13 @@ class Splitter:
             for asset in self.register.assets
         )
         seen = replace(self.register, assets=assets)
-        cases = open_cases(seen, replace(settings, as_of=None), workers)
+        models = fit_models(seen, replace(settings, as_of=None), workers)
         return [
-            Split(replace(case, now=origins[name]), outcomes[name])
-            for case in cases
-            if (name := case.history.asset.name) in origins
+            Split(replace(model, now=origins[name]), outcomes[name])
+            for model in models
+            if (name := model.history.asset.name) in origins
             and len(outcomes[name].later)
-            and case.history.current.signal.span > 0
+            and model.history.current.signal.span > 0
         ]
 
     def _outcome(self, history: History, origin: float) -> Outcome:
@@ -114,7 +114,7 @@ def _end(asset: Asset, life: Signal) -> float:
 def _life_at(history: History, origin: float) -> IntArray:
     """The places of the kept readings of the life that was running, and measured, at that time."""
     time, renewals = history.asset.signal.time, [e for e in history.events if e.kind != "shutdown"]
-    for places in reversed(history.places):
+    for places in reversed(history.kept):
         if time[places[0]] <= origin:
             over = any(time[places[-1]] <= event.time <= origin for event in renewals)
             return places[:0] if over else places

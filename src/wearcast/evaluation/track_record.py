@@ -103,8 +103,8 @@ def _tally(split: Split, band: FloatArray) -> tuple[int, int, float, float] | No
     scored = split.outcome.scored
     if not scored.any() or (forecast := split.forecast()) is None:
         return None
-    truth, seen = split.outcome.later.value[scored], split.case.history.current.signal
-    low, median, high = forecast.quantiles(split.ahead[scored], band, split.case.draws).T
+    truth, seen = split.outcome.later.value[scored], split.model.history.current.signal
+    low, median, high = forecast.quantiles(split.ahead[scored], band, split.model.draws).T
     centre, mean = seen.time.mean(), seen.value.mean()
     time = (seen.time - centre) / seen.span
     ahead = (seen.time[-1] + split.ahead[scored] - centre) / seen.span

@@ -26,8 +26,8 @@ from wearcast.fleet.predicting import (
     quantile_levels,
     reading_quantiles,
 )
-from wearcast.pipeline.cases import Case
-from wearcast.pipeline.verdict import chance_by, judge
+from wearcast.pipeline.models import AssetModel
+from wearcast.pipeline.prognosis import chance_by, make_prognosis
 from wearcast.tables.questions import listed
 
 _BAND = (0.05, 0.5, 0.95)
@@ -43,9 +43,9 @@ class Assessment(FleetForecast, Displayed):
     @cached_property
     def notes(self) -> list[Note]:
         """Every guess, set-aside reading and fallback."""
-        notes = [*self.register.notes, *driver_notes(self.cases)]
-        for name, case in self.cases.items():
-            notes += [*case.history.notes, *self.verdicts[name].notes]
+        notes = [*self.register.notes, *driver_notes(self.models)]
+        for name, model in self.models.items():
+            notes += [*model.history.notes, *self.prognoses[name].notes]
         return cited(notes, self.register.sources)
 
     @cached_property
@@ -56,10 +56,10 @@ class Assessment(FleetForecast, Displayed):
     def predict(self, at: Any, quantiles: Sequence[float] = _BAND) -> FloatArray:
         """Quantiles of future readings, noise included: a row for each row of `at`."""
         levels, (times, rows) = quantile_levels(quantiles), asked_times(at, self.register)
-        asked = [(self.case(name), times[where]) for name, where in rows.items()]
-        for case, own in asked:
-            check_future(case, own, self.register.clock)
-        workers = self.workers_for([case for case, _ in asked])
+        asked = [(self.model(name), times[where]) for name, where in rows.items()]
+        for model, own in asked:
+            check_future(model, own, self.register.clock)
+        workers = self.workers_for([model for model, _ in asked])
         answers = workers.map("Predicting", partial(reading_quantiles, levels=levels), asked)
         out = np.empty((len(times), len(levels)))
         for where, answer in zip(rows.values(), answers, strict=True):
@@ -69,7 +69,7 @@ class Assessment(FleetForecast, Displayed):
     def life_quantiles(self, quantiles: Sequence[float] = _BAND) -> pd.DataFrame:
         """Quantiles of remaining life by asset: inf beyond the horizon, NaN where unknown."""
         levels = quantile_levels(quantiles)
-        lives = [self.verdicts[name].life for name in self._index]
+        lives = [self.prognoses[name].life for name in self._index]
         rows = [life.quantiles(levels) if life else np.full(len(levels), np.nan) for life in lives]
         return pd.DataFrame(np.array(rows), self._index, levels)
 
@@ -88,15 +88,15 @@ class Assessment(FleetForecast, Displayed):
         return expected_failures(self, self.probability_before, times, level)
 
     def _chance_by(self, name: Hashable, when: float) -> float:
-        case, life = self.cases[name], self.verdicts[name].life
+        model, life = self.models[name], self.prognoses[name].life
         if life is None:
             return np.nan
-        left = when - case.now
+        left = when - model.now
         if left < 0:
-            return chance_by(case, when) if life.times[0] == 0 else 0.0
+            return chance_by(model, when) if life.times[0] == 0 else 0.0
         if left > self.horizon:
             rising, band = self.register.rising, self.settings.band
-            life = judge(case, rising=rising, horizon=left, band=band).life
+            life = make_prognosis(model, rising=rising, horizon=left, band=band).life
         return life.probability_within(left) if life else np.nan
 
     def bands(
@@ -105,23 +105,23 @@ class Assessment(FleetForecast, Displayed):
         """Quantiles of one asset's true level, or with `noise` of its readings, indexed by times
         from its last reading to `until`. It is empty where there is no forecast."""
         clock, levels = self.register.clock, quantile_levels(quantiles)
-        times, values = band_values(self.case(name), clock.number(until, "until"), levels, noise)
+        times, values = band_values(self.model(name), clock.number(until, "until"), levels, noise)
         return pd.DataFrame(values, clock.times(times), levels)
 
     @cached_property
     def driver_effects(self) -> pd.DataFrame:
         """Which drivers matter: each one's `importance`, and its `rate_ratio`, high over low."""
-        return effects_table(self.cases, "group" in self.register.columns)
+        return effects_table(self.models, "group" in self.register.columns)
 
     def scenario(self, change: Any) -> "Assessment":
         """This assessment under another future: amounts to add to the drivers, such as
         {"temp_c": -5}, or another table of them. Nothing is learnt anew."""
         return scenarios.scenario(self, change)
 
-    def case(self, name: Hashable) -> Case:
+    def model(self, name: Hashable) -> AssetModel:
         """The asset of that name, in any spelling that the table had."""
-        case = self.cases.get(name) or self.cases.get(self.register.lookup(name))
-        if case is None:
+        model = self.models.get(name) or self.models.get(self.register.lookup(name))
+        if model is None:
             points = [str(point.name) for point in self.register.points_of(name)]
             remedy = (
                 f"Name one of its points: {listed(points, 'or')}."
@@ -129,7 +129,7 @@ class Assessment(FleetForecast, Displayed):
                 else "See the table's names."
             )
             raise InputError(f'No asset is called "{name}". {remedy}', "asset")
-        return case
+        return model
 
     def __repr__(self) -> str:
         return f"{self.table}\n{self.track_record}"

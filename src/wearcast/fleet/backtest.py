@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any, Unpack
@@ -10,7 +10,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
+from wearcast.core.notes import Note
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
@@ -19,10 +21,9 @@ from wearcast.evaluation.folds import plan_folds
 from wearcast.evaluation.metrics import life_scores, reading_scores
 from wearcast.evaluation.scoring import Scores, ScoreTables, score, tabulate
 from wearcast.evaluation.splitter import Splitter
-from wearcast.fleet.backtest_result import Backtest
 from wearcast.fleet.interface import BacktestOptions
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.pipeline.cases import HORIZON_IN_RECORDS, longest_record
+from wearcast.pipeline.models import HORIZON_IN_RECORDS, longest_record
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
@@ -32,6 +33,29 @@ from wearcast.tables.schema.options import TableOptions
 Method = str | Forecaster
 
 _MOST_READINGS = 500
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest(Displayed):
+    """How each method did on readings that it was not shown.
+
+    `table` has a row per method. `forecasts` has a row per method, origin and later reading; those
+    that are `scored` make up the table. `lives` has a row per method and origin of each life that
+    went on to reach its limit. `protocol` says in words how the records were cut.
+    """
+
+    table: pd.DataFrame
+    forecasts: pd.DataFrame
+    lives: pd.DataFrame
+    protocol: str
+    level: float
+    known_drivers: bool
+    notes: tuple[Note, ...]
+    register: Register
+
+    def __repr__(self) -> str:
+        table = self.table.to_string(index=False, float_format="{:.3g}".format)
+        return f"{table}\n{self.protocol}"
 
 
 @with_options

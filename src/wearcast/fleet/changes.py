@@ -24,7 +24,7 @@ _SOONER = 0.25  # The share of the remaining time by which a median life must sh
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class Snapshot:
     """Where each asset stands. Times are numbers on the register's clock.
 
     `read` is the time of its latest reading, or NaN if it has none. `due` is when it next needs
@@ -40,7 +40,7 @@ class Standing:
     expected: FloatArray
     earlier_than: FloatArray
 
-    def of(self, names: Sequence[Hashable]) -> "Standing":
+    def of(self, names: Sequence[Hashable]) -> "Snapshot":
         """The standing of these assets. One that is not here has never been read."""
         place = {name: at for at, name in enumerate(self.names)}
         at = np.array([place.get(name, -1) for name in names], int)
@@ -49,7 +49,7 @@ class Standing:
             for column in (self.read, self.reading, self.due, self.expected, self.earlier_than)
         )
         past_limit = np.append(self.past_limit, False)[at]
-        return Standing(names, read, reading, past_limit, due, expected, earlier_than)
+        return Snapshot(names, read, reading, past_limit, due, expected, earlier_than)
 
 
 def no_changes() -> pd.DataFrame:
@@ -78,14 +78,14 @@ def assessment_changes(now: FleetForecast, since: float) -> pd.DataFrame:
     before = then and _standing(FleetForecast.of(*then, now.workers), since)
     after, clock = _standing(now, since), now.register.clock
     today = np.fmax.reduce(after.read) if now.settings.as_of is None else now.settings.as_of
-    jumps = rate_jumps([case.history for case in now.cases.values()], since)
+    jumps = rate_jumps([model.history for model in now.models.values()], since)
     words = "asset", f"rate per {(clock.unit or 'unit time').removesuffix('s')}", "earliest end"
-    return compare(before, after, jumps, (since, today), clock.times, *words)
+    return compare_snapshots(before, after, jumps, (since, today), clock.times, *words)
 
 
-def compare(
-    before: Standing | None,
-    after: Standing,
+def compare_snapshots(
+    before: Snapshot | None,
+    after: Snapshot,
     jumps: pd.DataFrame,
     period: tuple[float, float],
     times: Callable[[FloatArray], Any],
@@ -101,7 +101,7 @@ def compare(
     """
     since, today = period
     blank = np.zeros(0)
-    was = (before or Standing([], blank, blank, blank > 0, blank, blank, blank)).of(after.names)
+    was = (before or Snapshot([], blank, blank, blank > 0, blank, blank, blank)).of(after.names)
     names = np.fromiter(after.names, object)
     read, known = after.read > since, np.isfinite(was.read)
     spent = after.past_limit & ~was.past_limit
@@ -132,18 +132,18 @@ def compare(
 
 def latest_times(assessment: FleetForecast, names: Sequence[Hashable]) -> FloatArray:
     """When each asset was last read, even if that reading was set aside."""
-    times = (assessment.cases[name].history.asset.signal.time for name in names)
+    times = (assessment.models[name].history.asset.signal.time for name in names)
     return np.array([own[-1] if len(own) else np.nan for own in times])
 
 
-def _standing(assessment: FleetForecast, since: float) -> Standing:
+def _standing(assessment: FleetForecast, since: float) -> Snapshot:
     table = assessment.table
     names = table["asset"].tolist()
-    now = np.array([assessment.cases[name].now for name in names])
+    now = np.array([assessment.models[name].now for name in names])
     past_limit = (table["status"] == "past_limit").to_numpy()
     due = np.where(past_limit, np.nan, now + table["life_low"].to_numpy())
     median = now + table["life_median"].to_numpy()
     left = np.minimum(median, now + assessment.horizon) - since
     reading = table["last_reading"].to_numpy(float)
     read = latest_times(assessment, names)
-    return Standing(names, read, reading, past_limit, due, median, since + (1 - _SOONER) * left)
+    return Snapshot(names, read, reading, past_limit, due, median, since + (1 - _SOONER) * left)

@@ -10,19 +10,19 @@ from wearcast.core.asset import Asset, Signal
 from wearcast.core.notes import Note
 from wearcast.forecasters.drivers.acceleration import Effect, UsesDrivers, logged
 from wearcast.fusion.error_codes import error_codes
-from wearcast.pipeline.cases import Case
+from wearcast.pipeline.models import AssetModel
 from wearcast.tables.questions import counted, listed
 
 
-def effects_of(case: Case) -> tuple[Effect, ...]:
-    """The effects of the drivers that the case's forecaster uses."""
-    return case.forecaster.effects if isinstance(case.forecaster, UsesDrivers) else ()
+def effects_of(model: AssetModel) -> tuple[Effect, ...]:
+    """The effects of the drivers that the model's forecaster uses."""
+    return model.forecaster.effects if isinstance(model.forecaster, UsesDrivers) else ()
 
 
-def effects_table(cases: Mapping[Hashable, Case], grouped: bool) -> pd.DataFrame:
+def effects_table(models: Mapping[Hashable, AssetModel], grouped: bool) -> pd.DataFrame:
     """A row for each driver in each group, the most important first."""
     rows = []
-    for group, members in _groups(cases).items():
+    for group, members in _groups(models).items():
         effects = sorted(effects_of(members[0]), key=lambda effect: -effect.importance)
         logs = _logs(members)
         for name in sorted(set(logs.values()) - {effect.driver for effect in effects}):
@@ -33,13 +33,13 @@ def effects_table(cases: Mapping[Hashable, Case], grouped: bool) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["group"] * grouped + [f.name for f in fields(Effect)])
 
 
-def driver_notes(cases: Mapping[Hashable, Case]) -> Iterator[Note]:
+def driver_notes(models: Mapping[Hashable, AssetModel]) -> Iterator[Note]:
     """Which drivers the forecasts use, and where they are not known."""
-    for log, name in _logs(cases.values()).items():
+    for log, name in _logs(models.values()).items():
         if (coded := error_codes(log.value)).any():
             codes, row = counted(coded.sum(), "error code"), log.rows[coded.argmax()]
             yield Note("set_aside", f'Left out {codes} of the driver "{name}", from its row {row}.')
-    for group, members in _groups(cases).items():
+    for group, members in _groups(models).items():
         where = "" if group is None else f' in group "{group}"'
         if names := [effect.driver for effect in effects_of(members[0])]:
             yield from _how_used(names, members, where)
@@ -47,26 +47,26 @@ def driver_notes(cases: Mapping[Hashable, Case]) -> Iterator[Note]:
             yield Note("drivers", f"{_why_unused(members)}{where}, so no forecast uses them.")
 
 
-def _how_used(names: list[str], cases: Sequence[Case], where: str) -> Iterator[Note]:
+def _how_used(names: list[str], models: Sequence[AssetModel], where: str) -> Iterator[Note]:
     planned = 0
-    for case in cases:
-        asset = case.history.asset
+    for model in models:
+        asset = model.history.asset
         if logs := logged(asset.drivers, names):
-            planned += any(log.time[-1] > case.history.origin for log in logs)
+            planned += any(log.time[-1] > model.history.origin for log in logs)
         else:
             message = f"It lacks {listed(names, 'or')}, so its forecast uses no drivers."
             yield Note("fallback", message, asset.name)
     yield Note(
         "drivers",
         f"The rate{where} follows {listed(names)}. Later rows are taken as a plan for {planned} of "
-        f"{counted(len(cases), 'asset')}; past the last row, conditions vary as they have so far.",
+        f"{counted(len(models), 'asset')}; past the last row, conditions vary as they have so far.",
     )
 
 
-def _why_unused(cases: Sequence[Case]) -> str:
-    if not isinstance(cases[0].forecaster, UsesDrivers):
+def _why_unused(models: Sequence[AssetModel]) -> str:
+    if not isinstance(models[0].forecaster, UsesDrivers):
         return "This method takes no drivers"
-    if not any(_overlaps(case.history.asset) for case in cases):
+    if not any(_overlaps(model.history.asset) for model in models):
         return "The drivers' times do not overlap the readings'"
     return "The drivers were not seen to change the rate"
 
@@ -79,14 +79,14 @@ def _overlaps(asset: Asset) -> bool:
     )
 
 
-def _logs(cases: Iterable[Case]) -> dict[Signal, str]:
+def _logs(models: Iterable[AssetModel]) -> dict[Signal, str]:
     """Each distinct record of a driver, with the driver's name."""
-    return {log: name for c in cases for name, log in c.history.asset.drivers.items() if len(log)}
+    return {log: name for c in models for name, log in c.history.asset.drivers.items() if len(log)}
 
 
-def _groups(cases: Mapping[Hashable, Case]) -> dict[Hashable, list[Case]]:
+def _groups(models: Mapping[Hashable, AssetModel]) -> dict[Hashable, list[AssetModel]]:
     """The groups in which some asset has drivers."""
-    groups: dict[Hashable, list[Case]] = {}
-    for case in cases.values():
-        groups.setdefault(case.history.asset.group, []).append(case)
+    groups: dict[Hashable, list[AssetModel]] = {}
+    for model in models.values():
+        groups.setdefault(model.history.asset.group, []).append(model)
     return {name: group for name, group in groups.items() if _logs(group)}

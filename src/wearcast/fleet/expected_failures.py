@@ -50,7 +50,7 @@ def expected_failures(
     known = {asset.name: asset for asset in register.assets}
     names = [name for name in known if name in chances.index]
     own = chances.loc[names].to_numpy(float)
-    shared = shared_error([case.history.current.signal for case in fleet.cases.values()])
+    shared = shared_error([model.history.current.signal for model in fleet.models.values()])
     counts = failure_counts(own, [known[name] for name in names], shared, fleet.settings.seed)
     low, high = np.quantile(counts, [(1 - level) / 2, (1 + level) / 2], 1, method="inverted_cdf")
     table = {"expected": own.sum(axis=0), "low": low, "high": high}

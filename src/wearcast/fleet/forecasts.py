@@ -10,21 +10,21 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.core.register import Register
 from wearcast.fleet.summary import summary_table
-from wearcast.pipeline.cases import HORIZON_IN_RECORDS, Case, longest_record, open_cases
+from wearcast.pipeline.models import HORIZON_IN_RECORDS, AssetModel, fit_models, longest_record
+from wearcast.pipeline.prognosis import Prognosis, make_prognosis
 from wearcast.pipeline.settings import Settings
-from wearcast.pipeline.verdict import Verdict, judge
 from wearcast.pipeline.workers import Workers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FleetForecast:
-    """`cases` and `verdicts` are keyed by asset name."""
+    """`models` and `prognoses` are keyed by asset name."""
 
     register: Register
     settings: Settings
     horizon: float
-    cases: Mapping[Hashable, Case]
-    verdicts: Mapping[Hashable, Verdict]
+    models: Mapping[Hashable, AssetModel]
+    prognoses: Mapping[Hashable, Prognosis]
     workers: Workers
 
     @classmethod
@@ -36,30 +36,33 @@ class FleetForecast:
             raise InputError(
                 f"`as_of` is before the first reading, {when}. Give a later time.", "as_of"
             )
-        cases = open_cases(register, settings, workers)
-        longest = longest_record([case.history.asset for case in cases])
+        models = fit_models(register, settings, workers)
+        longest = longest_record([model.history.asset for model in models])
         horizon = settings.horizon or HORIZON_IN_RECORDS * longest
-        return cls(register, settings, horizon, {}, {}, workers).with_cases(cases)
+        return cls(register, settings, horizon, {}, {}, workers).with_models(models)
 
-    def with_cases(self, cases: Sequence[Case]) -> Self:
-        """With these cases, and their verdicts, in place of its own."""
+    def with_models(self, models: Sequence[AssetModel]) -> Self:
+        """With these models, and their prognoses, in place of its own."""
         work = partial(
-            judge, rising=self.register.rising, horizon=self.horizon, band=self.settings.band
+            make_prognosis,
+            rising=self.register.rising,
+            horizon=self.horizon,
+            band=self.settings.band,
         )
-        verdicts = self.workers_for(cases).map("Finding lives", work, cases)
-        names = [case.history.asset.name for case in cases]
+        prognoses = self.workers_for(models).map("Finding lives", work, models)
+        names = [model.history.asset.name for model in models]
         return replace(
             self,
-            cases=dict(zip(names, cases, strict=True)),
-            verdicts=dict(zip(names, verdicts, strict=True)),
+            models=dict(zip(names, models, strict=True)),
+            prognoses=dict(zip(names, prognoses, strict=True)),
         )
 
-    def workers_for(self, cases: Sequence[Case]) -> Workers:
+    def workers_for(self, models: Sequence[AssetModel]) -> Workers:
         """Reading off the network's answers takes less time than sending them to a process."""
-        ready = 2 * sum(case.prepared is not None for case in cases) > len(cases)
+        ready = 2 * sum(model.prepared is not None for model in models) > len(models)
         return replace(self.workers, n_jobs=1) if ready else self.workers
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per asset, most urgent first."""
-        return summary_table(self.register, self.settings, self.cases, self.verdicts)
+        return summary_table(self.register, self.settings, self.models, self.prognoses)

@@ -10,9 +10,9 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
 from wearcast.core.register import Register
-from wearcast.pipeline.cases import Case
+from wearcast.pipeline.models import AssetModel
+from wearcast.pipeline.prognosis import from_last_reading
 from wearcast.pipeline.readings import LastReading
-from wearcast.pipeline.verdict import from_last_reading
 from wearcast.tables.reader import load
 from wearcast.tables.schema.readings.naming import names_in
 from wearcast.tables.table import Table
@@ -54,39 +54,40 @@ def _column(table: Table, register: Register, role: str) -> str | None:
     return found[0] if found else None
 
 
-def check_future(case: Case, times: FloatArray, clock: Clock) -> None:
+def check_future(model: AssetModel, times: FloatArray, clock: Clock) -> None:
     if not np.isfinite(times).all():
-        raise InputError(f'A time asked for "{case.history.asset.name}" is blank.', "at")
-    if times.min(initial=np.inf) < case.history.origin - 1e-9 * case.stride:
+        raise InputError(f'A time asked for "{model.history.asset.name}" is blank.', "at")
+    if times.min(initial=np.inf) < model.history.origin - 1e-9 * model.time_scale:
         raise InputError(
-            f'{clock.text(times.min())} is before the forecast of "{case.history.asset.name}" '
-            f"starts, at {clock.text(case.history.origin)}. For the past, use `smooth` or `as_of`.",
+            f'{clock.text(times.min())} is before the forecast of "{model.history.asset.name}" '
+            f"starts, at {clock.text(model.history.origin)}. "
+            "For the past, use `smooth` or `as_of`.",
             "at",
         )
 
 
-def reading_quantiles(asked: tuple[Case, FloatArray], levels: FloatArray) -> FloatArray:
-    case, times = asked
-    forecast = case.forecast(times.max()) if len(times) else None
+def reading_quantiles(asked: tuple[AssetModel, FloatArray], levels: FloatArray) -> FloatArray:
+    model, times = asked
+    forecast = model.forecast(times.max()) if len(times) else None
     if forecast is None:
         return np.full((len(times), len(levels)), np.nan)
-    ahead = case.history.operating(times - case.history.origin)
+    ahead = model.history.running_time(times)
     runs = (ahead[start : start + _AT_ONCE] for start in range(0, len(ahead), _AT_ONCE))
-    return np.concatenate([forecast.quantiles(run, levels, case.draws) for run in runs])
+    return np.concatenate([forecast.quantiles(run, levels, model.draws) for run in runs])
 
 
 def band_values(
-    case: Case, end: float, levels: FloatArray, noise: bool = False, points: int = 61
+    model: AssetModel, end: float, levels: FloatArray, noise: bool = False, points: int = 61
 ) -> tuple[FloatArray, FloatArray]:
     """Times from the last reading to `end`, and a row of quantiles for each: of the true level,
     from which life was found, or with `noise` of the readings. Both are empty with no forecast."""
-    origin, forecast = case.history.origin, case.forecast(end)
+    origin, forecast = model.history.origin, model.forecast(end)
     if forecast is None:
         return np.empty(0), np.empty((0, len(levels)))
-    forecast = from_last_reading(forecast, LastReading.of(case.history.current))
+    forecast = from_last_reading(forecast, LastReading.of(model.history.current))
     times = np.linspace(origin, max(end, origin), points)
-    ahead = case.history.operating(times - origin)
-    return times, forecast.quantiles(ahead, levels, case.draws if noise else None)
+    ahead = model.history.running_time(times)
+    return times, forecast.quantiles(ahead, levels, model.draws if noise else None)
 
 
 def quantile_levels(quantiles: Sequence[float]) -> FloatArray:

@@ -75,10 +75,10 @@ def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
 
 def _window(history: History, since: float) -> tuple[Asset, FloatArray, FloatArray] | None:
     """The present life's readings around `since`, timed from the last one before it."""
-    if not history.measured or not history.places:
+    if not history.measured or not history.kept:
         return None
     signal = history.current.signal
-    split = int(history.asset.signal.time[history.places[-1]].searchsorted(since, "right"))
+    split = int(history.asset.signal.time[history.kept[-1]].searchsorted(since, "right"))
     first = max(split - max(_WINDOW, 2 * (len(signal) - split)), 0)
     if not split or not signal.time[first] < signal.time[split - 1] < signal.time[-1]:
         return None

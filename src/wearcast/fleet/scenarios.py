@@ -14,13 +14,13 @@ from wearcast.core.notes import Note
 from wearcast.fleet.driver_effects import effects_of
 from wearcast.fleet.forecasts import FleetForecast
 from wearcast.forecasters.drivers.acceleration import UsesDrivers
-from wearcast.pipeline.cases import Case, with_prepared
+from wearcast.pipeline.models import AssetModel, with_prepared
 from wearcast.tables.questions import listed
 from wearcast.tables.schema.auxiliary.drivers import with_drivers
 
 Result = TypeVar("Result", bound=FleetForecast)
-# The cases, the names of the drivers that were changed, and notes that say how.
-Changed = tuple[dict[Hashable, Case], list[str], list[Note]]
+# The models, the names of the drivers that were changed, and notes that say how.
+Changed = tuple[dict[Hashable, AssetModel], list[str], list[Note]]
 
 _FROM_NOW = "A scenario: from each last reading on,"
 _COMPARED = ("life_low", "life_median", "life_high", "date_low", "date_median", "date_high")
@@ -36,65 +36,65 @@ def compare(result: FleetForecast, scenarios: Mapping[str, Any]) -> pd.DataFrame
 
 def scenario(result: Result, change: Any) -> Result:
     """The assessment under a shift of the future's drivers, or under another table of them."""
-    given = {name for case in result.cases.values() for name in case.history.asset.drivers}
+    given = {name for model in result.models.values() for name in model.history.asset.drivers}
     if not given:
         raise InputError("A scenario needs an assessment that was given drivers.", "drivers")
-    cases, names, notes = (_shifted if isinstance(change, Mapping) else _planned)(result, change)
+    models, names, notes = (_shifted if isinstance(change, Mapping) else _planned)(result, change)
     if unknown := [name for name in names if name not in given]:
         known = ", ".join(sorted(given))
         raise InputError(f'No driver is called "{unknown[0]}". Use {known}.', "shift")
-    used = {effect.driver for case in cases.values() for effect in effects_of(case)}
+    used = {effect.driver for model in models.values() for effect in effects_of(model)}
     notes += [
         Note("scenario", f'No effect of "{name}" was learnt, so the scenario cannot show one.')
         for name in names
         if name not in used
     ]
     register = replace(result.register, notes=(*result.register.notes, *notes))
-    changed = with_prepared(list(cases.values()), result.workers)
-    return replace(result, register=register).with_cases(changed)
+    changed = with_prepared(list(models.values()), result.workers)
+    return replace(result, register=register).with_models(changed)
 
 
 def _shifted(result: FleetForecast, shift: Mapping[str, float]) -> Changed:
     if not all(isinstance(by, Real) and np.isfinite(by) for by in shift.values()):
         raise InputError('A shift gives each driver a number, as {"temp_c": -5} does.', "shift")
-    learnt = {id(case.forecaster): case.forecaster for case in result.cases.values()}
+    learnt = {id(model.forecaster): model.forecaster for model in result.models.values()}
     moved = {
         key: forecaster.shifted(shift) if isinstance(forecaster, UsesDrivers) else forecaster
         for key, forecaster in learnt.items()
     }
-    cases = {
-        name: replace(case, forecaster=moved[id(case.forecaster)])
-        for name, case in result.cases.items()
+    models = {
+        name: replace(model, forecaster=moved[id(model.forecaster)])
+        for name, model in result.models.items()
     }
     changes = ", ".join(f"{name} {by:+g}" for name, by in shift.items())
-    return cases, list(shift), [Note("scenario", f"{_FROM_NOW} {changes}.")]
+    return models, list(shift), [Note("scenario", f"{_FROM_NOW} {changes}.")]
 
 
 def _planned(result: FleetForecast, table: Any) -> Changed:
     planned = with_drivers(result.register, table)
-    cases = {a.name: _with_plan(result.cases[a.name], a.drivers) for a in planned.assets}
+    models = {a.name: _with_plan(result.models[a.name], a.drivers) for a in planned.assets}
     names = sorted({name for asset in planned.assets for name in asset.drivers})
     source = planned.sources[-1].name
     if not any(
-        log.time[-1] > result.cases[asset.name].history.origin
+        log.time[-1] > result.models[asset.name].history.origin
         for asset in planned.assets
         for log in asset.drivers.values()
     ):
         raise InputError(f"A plan needs rows after the last reading; {source} has none.", "drivers")
     told = Note("scenario", f"{_FROM_NOW} {listed(names)} as in {source}.")
-    return cases, names, [told, *planned.notes[len(result.register.notes) :]]
+    return models, names, [told, *planned.notes[len(result.register.notes) :]]
 
 
-def _with_plan(case: Case, plan: Mapping[str, Signal]) -> Case:
+def _with_plan(model: AssetModel, plan: Mapping[str, Signal]) -> AssetModel:
     """The drivers as logged up to the last reading, and as planned after it."""
-    history, drivers = case.history, dict(case.history.current.drivers)
+    history, drivers = model.history, dict(model.history.current.drivers)
     for name in plan.keys() & drivers.keys():
         past, future = drivers[name].until(history.origin), plan[name]
         future = future.select(future.time > history.origin)
-        time = history.origin + history.operating(future.time - history.origin)
+        time = history.origin + history.running_time(future.time)
         if len(future):
             drivers[name] = Signal.of(np.r_[past.time, time], np.r_[past.value, future.value])
     return replace(
-        case,
+        model,
         history=replace(history, current=replace(history.current, drivers=drivers)),
     )

@@ -57,7 +57,7 @@ class Screening:
 
 
 @np.errstate(all="ignore")
-def screen(batch: Batch) -> Screening:
+def screen_batch(batch: Batch) -> Screening:
     found: dict[int, Findings] = defaultdict(Findings)
     kept, real = _without_outliers(batch, found)
     series = kept.envelope()

@@ -12,7 +12,7 @@ from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.screening.downtime import Downtime
-from wearcast.screening.findings import Findings, Screening, screen
+from wearcast.screening.findings import Findings, Screening, screen_batch
 from wearcast.screening.lives import EventLog, batch_of
 from wearcast.screening.remarks import remarks, unmeasured
 
@@ -39,13 +39,14 @@ class History:
     set_aside: Signal
     events: tuple[Event, ...]
     notes: tuple[Note, ...]
-    places: tuple[IntArray, ...] = ()
+    kept: tuple[IntArray, ...] = ()
     downtime: Downtime | None = None
     measured: bool = True
     noise: float = 0.0
 
-    def operating(self, elapsed: FloatArray) -> FloatArray:
-        """How much of each time after `origin` is spent running."""
+    def running_time(self, times: FloatArray) -> FloatArray:
+        """How long the asset runs between `origin` and each of these times."""
+        elapsed = times - self.origin
         if self.downtime is None:
             return elapsed
         return self.downtime.running(self.origin + elapsed) - self.downtime.running(self.origin)
@@ -58,7 +59,7 @@ class History:
         return np.maximum(reached - self.origin, 0)
 
 
-def trace(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> list[History]:
+def screen(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> list[History]:
     """Each asset's history, from its readings and events.
 
     An asset's own limits say which way it wears. `rising` says so for those without any.
@@ -66,7 +67,7 @@ def trace(assets: Sequence[Asset], rising: bool | None, clock: Clock) -> list[Hi
     if not assets:
         return []
     logs = list(map(EventLog.of, assets))
-    screening = screen(batch_of(assets, logs, rising))
+    screening = screen_batch(batch_of(assets, logs, rising))
     kept, noise = screening.kept, screening.noise.tolist()
     bounds, histories, record = [0, *kept.stops.tolist()], [], 0
     for asset, log in zip(assets, logs, strict=True):

@@ -21,7 +21,7 @@ def register(shifts, locations=12, seed=0):
 
 def seen(result):
     """The readings that the forecast was given, in the register's order."""
-    cases = result.assessment.cases
+    cases = result.assessment.models
     return np.concatenate([cases[f"L{n}"].history.asset.signal.value for n in range(len(cases))])
 
 

@@ -109,7 +109,7 @@ def _decided(assessment: Assessment, historian: Historian, stops: Stops) -> Foul
     }
     days = clock.days_per_unit or np.nan
     cycles = pd.concat(
-        [_cycles(assessment.cases[name].history, clock, days) for name in records],
+        [_cycles(assessment.models[name].history, clock, days) for name in records],
         ignore_index=True,
     )
     table = _table(assessment, records, decisions, cycles)

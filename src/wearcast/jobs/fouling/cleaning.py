@@ -11,7 +11,7 @@ from wearcast.core.forecast import sample_quantiles
 from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.jobs.fouling.datasheet import Prices
 from wearcast.jobs.fouling.streams import Streams
-from wearcast.pipeline.cases import Case
+from wearcast.pipeline.models import AssetModel
 
 WINDOW = 0.02  # A run is in the window if it costs no more than this much over the best.
 FURTHEST = 10 * DAYS_PER_YEAR  # Any exchanger is opened for inspection within this time.
@@ -72,7 +72,7 @@ class Course:
     unseen: float
 
     @classmethod
-    def of(cls, case: Case, until: float, days: float, band: FloatArray) -> "Course | None":
+    def of(cls, case: AssetModel, until: float, days: float, band: FloatArray) -> "Course | None":
         """`days` is the length of one unit of time. There is no course without a forecast."""
         forecast, cycle = case.forecast(until), case.history.current
         if forecast is None:

@@ -24,7 +24,7 @@ from wearcast.jobs.fouling.cleaning import (
 )
 from wearcast.jobs.fouling.datasheet import Prices
 from wearcast.jobs.fouling.historian import ExchangerRecord, unplanned
-from wearcast.pipeline.cases import Case
+from wearcast.pipeline.models import AssetModel
 
 _UNKNOWN = np.full(3, np.nan)
 
@@ -61,11 +61,11 @@ class Decision:
 
 def decide(result: Assessment, row: Any, record: ExchangerRecord, stops: Stops) -> Decision:
     """`row` is the exchanger's row of the assessment's table."""
-    case, prices = result.cases[row.asset], record.sheet.prices
+    case, prices = result.models[row.asset], record.sheet.prices
     try:
         priced = Decision() if prices is None else _priced(result, case, record, prices, stops)
     except InputError as error:
-        if len(result.cases) == 1:
+        if len(result.models) == 1:
             raise
         priced = Decision(notes=(unplanned(error, row.asset),))
     today = case.now if stops.today is None else max(stops.today, case.now)
@@ -81,7 +81,7 @@ def decide(result: Assessment, row: Any, record: ExchangerRecord, stops: Stops) 
 
 
 def _priced(
-    result: Assessment, case: Case, record: ExchangerRecord, prices: Prices, stops: Stops
+    result: Assessment, case: AssetModel, record: ExchangerRecord, prices: Prices, stops: Stops
 ) -> Decision:
     history, days = case.history, _days(result.register.clock)
     stop = max(case.now if stops.next is None else stops.next, case.now)
@@ -94,7 +94,7 @@ def _priced(
     plan = plan_cleaning(course, reach * days, daily_loss, prices)
     ahead = np.maximum(np.array([plan.earliest, plan.best, plan.latest]) - plan.age, 0) / days
     window = np.maximum(history.origin + history.elapsed(ahead), case.now)
-    wait, end = history.operating(np.array([stop, following]) - history.origin) * days
+    wait, end = history.running_time(np.array([stop, following])) * days
     saved = saving(course, wait, max(end - wait, 0), daily_loss, prices)
     notes = []
     if course.unseen:

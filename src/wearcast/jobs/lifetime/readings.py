@@ -24,7 +24,7 @@ from wearcast.jobs.lifetime.stresses import (
     looks_like_stress,
     read_stresses,
 )
-from wearcast.screening.history import trace
+from wearcast.screening.history import screen
 from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question, counted, quoted
@@ -243,14 +243,14 @@ def _limit(assets: Sequence[Asset]) -> tuple[float, bool]:
 def _screened(assets: list[Asset], rising: bool, clock: Clock, notes: list[Note]) -> BoolArray:
     """Which readings are of a unit's first life, and are not outliers."""
     kept = []
-    for asset, history in zip(assets, trace(tuple(assets), rising, clock), strict=True):
+    for asset, history in zip(assets, screen(tuple(assets), rising, clock), strict=True):
         notes += history.notes
-        if len(history.places) > 1:
-            row = int(asset.signal.rows[history.places[1][0]])
+        if len(history.kept) > 1:
+            row = int(asset.signal.rows[history.kept[1][0]])
             message = "It was renewed here, so only its earlier readings are used."
             notes.append(Note("unused", message, asset.name, row))
         kept.append(np.zeros(len(asset.signal), bool))
-        kept[-1][history.places[0] if history.places else slice(None)] = True
+        kept[-1][history.kept[0] if history.kept else slice(None)] = True
     return np.concatenate(kept)
 
 

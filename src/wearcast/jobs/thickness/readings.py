@@ -81,9 +81,9 @@ def _usable(history: History) -> BoolArray:
     """
     signal = history.asset.signal
     kept = np.zeros(len(signal), bool)
-    if not history.measured or not history.places:
+    if not history.measured or not history.kept:
         return kept
-    kept[history.places[-1]] = True
+    kept[history.kept[-1]] = True
     renewed = max((event.time for event in history.events), default=-np.inf)
     miss = signal.value / np.interp(signal.time, signal.time[kept], signal.value[kept] + 1e-300) - 1
     last_and_low = (signal.time == signal.time[-1]) & (miss < 0) & (signal.value >= 0)

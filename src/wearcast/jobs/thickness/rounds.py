@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.measures.gauge import last_decimal_place
-from wearcast.fleet.changes import Standing, compare, latest_times
+from wearcast.fleet.changes import Snapshot, compare_snapshots, latest_times
 from wearcast.fleet.rate_jumps import rate_jumps
 from wearcast.jobs.thickness.readings import GROWTH
 from wearcast.jobs.thickness.schedule import Schedule
@@ -57,11 +57,11 @@ def field_rows(schedule: Schedule, due_by: float) -> pd.DataFrame:
 def location_changes(before: Schedule | None, after: Schedule, since: float) -> pd.DataFrame:
     """A row per change to a location. Of its points' jumps in rate, the fastest is shown."""
     register, (codes, locations) = after.assessment.register, after.sites
-    histories = [after.assessment.cases[name].history for name in after.names]
+    histories = [after.assessment.models[name].history for name in after.names]
     jumps = (rate_jumps(histories, since) * -after.year).sort_values("after")
     place = {name: at for at, name in enumerate(after.names)}
     jumps.index = pd.Index(locations[codes[[place[name] for name in jumps.index]]], dtype=object)
-    return compare(
+    return compare_snapshots(
         None if before is None else _standing(before, since),
         _standing(after, since),
         jumps[~jumps.index.duplicated("last")],
@@ -73,7 +73,7 @@ def location_changes(before: Schedule | None, after: Schedule, since: float) -> 
     )
 
 
-def _standing(schedule: Schedule, since: float) -> Standing:
+def _standing(schedule: Schedule, since: float) -> Snapshot:
     """The locations by due date. One that has only its nominal wall has not been read."""
     read = latest_times(schedule.assessment, schedule.names)
     read[read == [schedule.locations.new_walls.get(name, np.nan) for name in schedule.names]] = (
@@ -82,7 +82,7 @@ def _standing(schedule: Schedule, since: float) -> Standing:
     due = schedule.dates[1][schedule.first_due]
     order = np.argsort(due, kind="stable")
     point, due = schedule.governing[order], due[order]
-    return Standing(
+    return Snapshot(
         schedule.sites[1][order].tolist(),
         schedule.worst(read, np.fmax)[order],
         schedule.working.thickness[2][point],

@@ -52,7 +52,7 @@ class Schedule:
 
     @cached_property
     def readings(self) -> WallReadings:
-        cases = self.assessment.cases
+        cases = self.assessment.models
         return WallReadings.of([cases[name].history for name in self.names], self.assets)
 
     @cached_property
@@ -74,7 +74,7 @@ class Schedule:
     @cached_property
     def now(self) -> FloatArray:
         """When the forecast's lives start."""
-        return np.array([self.assessment.cases[name].now for name in self.names])
+        return np.array([self.assessment.models[name].now for name in self.names])
 
     @cached_property
     def start(self) -> FloatArray:
@@ -113,7 +113,7 @@ class Schedule:
         """The rule's date, the due date and what sets it. A point never read is due today."""
         vessel = np.array(self.classes) == "vessel"
         years, clauses = intervals(self.rule_life, vessel, self.cap)
-        origins = [self.assessment.cases[name].history.origin for name in self.names]
+        origins = [self.assessment.models[name].history.origin for name in self.names]
         start = np.where(np.isnan(self.working.time[2]), origins, self.working.time[2])
         by_rule = np.where(np.isnan(start), self.today, start + years * self.year)
         due = np.fmin(by_rule, self.ends[0])

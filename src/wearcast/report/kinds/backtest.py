@@ -10,7 +10,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Signal
-from wearcast.fleet.backtest_result import Backtest
+from wearcast.fleet.backtest import Backtest
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import (

@@ -30,9 +30,9 @@ def asset_chart(
 ) -> Chart:
     """Readings, events and bands, with the distribution of life standing on the limit.
     `dates` are a job's own marks, which the chart reaches far enough to show."""
-    history, register = result.case(name).history, result.register
+    history, register = result.model(name).history, result.register
     verdict, limits = (
-        result.verdicts[name],
+        result.prognoses[name],
         draw.limits(history.current.above, history.current.below),
     )
     limit, rising = verdict.limit, verdict.limit == history.current.above
@@ -72,8 +72,8 @@ def _today(result: Assessment, ends: tuple[float, float], dates: Sequence[Mark])
 
 def _end(result: Assessment, name: Hashable) -> float:
     """Far enough to show the life interval, or at least its start, beside the record."""
-    case, life = result.case(name), result.verdicts[name].life
-    record = case.history.asset.signal.span or case.stride
+    case, life = result.model(name), result.prognoses[name].life
+    record = case.history.asset.signal.span or case.time_scale
     low, middle, high = life.quantiles(result.settings.band) if life else [np.inf] * 3
     wanted = [record / 2]
     if np.isfinite(low):
@@ -96,7 +96,7 @@ def _scale(
 
 
 def _readings(history: History) -> list[Mark]:
-    signal, lives = history.asset.signal, list(history.places)
+    signal, lives = history.asset.signal, list(history.kept)
     present = signal.select(lives.pop() if lives and history.measured else slice(0))
     earlier = signal.select(np.concatenate(lives) if lives else slice(0))
     return [
@@ -108,7 +108,7 @@ def _readings(history: History) -> list[Mark]:
 def _forecast(result: Assessment, name: Hashable, end: float) -> list[Mark]:
     low, _, high = result.settings.band
     # Under drivers or shutdowns a forecast has corners. Otherwise a few points draw it.
-    case, levels = result.cases[name], np.array([low, 0.25, 0.5, 0.75, high])
+    case, levels = result.models[name], np.array([low, 0.25, 0.5, 0.75, high])
     smooth = not case.history.asset.drivers and case.history.downtime is None
     times, values = band_values(case, end, levels, points=21 if smooth else 61)
     if not len(times):
@@ -126,7 +126,7 @@ def _life(
     result: Assessment, name: Hashable, ends: tuple[float, float], limit: float, rise: float
 ) -> list[Mark]:
     """A histogram of the times at which paths reach the limit."""
-    verdict, now, width = result.verdicts[name], result.case(name).now, ends[1] - ends[0]
+    verdict, now, width = result.prognoses[name], result.model(name).now, ends[1] - ends[0]
     if verdict.life is None or verdict.status == "past_limit":
         return []
     seen = now + verdict.life.times[verdict.life.times <= ends[1] - now]

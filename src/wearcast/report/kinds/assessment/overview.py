@@ -51,7 +51,7 @@ def failures_chart(lives: Lives) -> Chart:
         counts = result.expected_failures(scale.clock.times(times))
         when = f"By {scale.date(counts.index[_TIMES // 2])}"
     else:  # Without dates, each asset's time counts from its own last reading.
-        known = {name: one.life for name, one in result.verdicts.items() if one.life}
+        known = {name: one.life for name, one in result.prognoses.items() if one.life}
 
         def chances(time: float) -> pd.Series:
             return pd.Series({name: life.probability_within(time) for name, life in known.items()})
@@ -103,7 +103,7 @@ def _reached(lives: Lives, rows: pd.DataFrame) -> FloatArray:
 def _now(lives: Lives, rows: pd.DataFrame) -> FloatArray:
     if not lives.scale.clock.calendar:
         return np.zeros(len(rows))
-    return np.array([lives.result.cases[name].now for name in rows["asset"]])
+    return np.array([lives.result.models[name].now for name in rows["asset"]])
 
 
 def _life_label(lives: Lives) -> str:

@@ -78,7 +78,7 @@ class Lives:
         rows = self.result.table
         left = life = rows["life_low"].to_numpy(float)
         if self.today is not None:
-            left = life + [self.result.cases[name].now for name in rows["asset"]] - self.today
+            left = life + [self.result.models[name].now for name in rows["asset"]] - self.today
         spent, status = (rows["status"] == "past_limit").to_numpy(), rows["status"].map(words)
         urgent = [spent, (left < 0) | (life == 0), left <= self.soon]
         standing = np.select(urgent, [PAST_LIMIT, OVERDUE, DUE_SOON], status.to_numpy(str))
@@ -203,12 +203,12 @@ class Lives:
 
     def has_passed(self, row: Any, end: str) -> bool:
         """Whether this end of its life is before today."""
-        ended = self.result.cases[row.asset].now + getattr(row, f"life_{end}")
+        ended = self.result.models[row.asset].now + getattr(row, f"life_{end}")
         return self.today is not None and ended < self.today
 
     def read_past_limit(self, row: Any) -> bool:
         """Only a reading shows that an asset is past its limit. Otherwise it is a forecast."""
-        current = self.result.cases[row.asset].history.current
+        current = self.result.models[row.asset].history.current
         return bool(margins(current, np.array(row.last_reading)) <= 0)
 
     def reading_columns(self, rows: pd.DataFrame) -> list[Column]:

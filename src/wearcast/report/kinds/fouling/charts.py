@@ -34,7 +34,7 @@ def history(result: FoulingResult, lives: Lives, row: Any) -> Chart:
 
 def cycles_and_cost(result: FoulingResult, name: Hashable) -> Draws:
     draws: Draws = {}
-    if result.assessment.cases[name].history.past:
+    if result.assessment.models[name].history.past:
         draws["cycles"] = partial(_overlaid, result, name)
     if plan := result.decisions[name].plan:
         draws["cost"] = partial(_cost, plan)
@@ -53,7 +53,7 @@ def working(result: FoulingResult, rows: pd.DataFrame) -> Draws:
 
 
 def _overlaid(result: FoulingResult, name: Hashable) -> Chart:
-    register, history = result.assessment.register, result.assessment.cases[name].history
+    register, history = result.assessment.register, result.assessment.models[name].history
     past = list(enumerate(history.past, 1))[-_PAST_CYCLES:]
     pens = zip(past, draw.SERIES[1:], strict=False)
     marks = [_cycle(life, pen, f"cycle {count}") for (count, life), pen in pens]

@@ -259,7 +259,7 @@ def _chart(walls: Walls, row: Any) -> Chart:
     result, name = walls.result, walls.result.governing[row.asset]
     typed, due = walls.records[row.asset]
     marks = [draw.upright(due, _DUE, "inspection due")]
-    corrected = result.assessment.cases[name].history.asset.signal
+    corrected = result.assessment.models[name].history.asset.signal
     moved = np.flatnonzero(corrected.value != typed.value[: len(corrected)])
     caption = f"{row.standing.capitalize()}. {advice(walls, row)}"
     if len(moved):

@@ -10,7 +10,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast, Life, sample_quantiles
 from wearcast.core.notes import Note
-from wearcast.pipeline.cases import Case
+from wearcast.pipeline.models import AssetModel
 from wearcast.pipeline.readings import LastReading, measured_trend
 from wearcast.screening.margins import limit_on, side_of
 
@@ -23,8 +23,8 @@ _UNEXPLAINED = 4.0  # A reading this many standard deviations from the level is 
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
-    """`rates` are the interval's low end, middle and high end. `life` counts from the case's
+class Prognosis:
+    """`rates` are the interval's low end, middle and high end. `life` counts from the model's
     `now`, and is None without a limit or a forecast. `last_reading` is the reading that governs,
     and `limit` the one that governs: of two, the one that is likelier to be met first."""
 
@@ -38,27 +38,33 @@ class Verdict:
     limit: float = np.nan
 
 
-def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) -> Verdict:
-    asset, gap = case.history.current, case.now - case.history.origin
+def make_prognosis(
+    model: AssetModel, *, rising: bool | None, horizon: float, band: FloatArray
+) -> Prognosis:
+    asset, gap = model.history.current, model.now - model.history.origin
     if not len(asset.signal):
-        return Verdict("too_few_readings", limit=limit_on(asset, side_of(asset, np.inf)))
+        return Prognosis("too_few_readings", limit=limit_on(asset, side_of(asset, np.inf)))
     last = LastReading.of(asset)
     side = last.side
     life = Life(np.zeros(1)) if last.past_limit else None
-    forecast, notes = _sound_forecast(case, horizon)
+    forecast, notes = _sound_forecast(model, horizon)
     if forecast is None:
         status = "past_limit" if life else "too_few_readings"
-        verdict = Verdict(status, last.value, life=life, notes=notes)
-        return replace(verdict, last_reading=last.value, limit=limit_on(asset, side))
+        prognosis = Prognosis(status, last.value, life=life, notes=notes)
+        return replace(prognosis, last_reading=last.value, limit=limit_on(asset, side))
 
     forecast = from_last_reading(forecast, last)
-    now = forecast.levels(case.history.operating(np.array([gap])))[0] if gap else forecast.present
+    now = (
+        forecast.levels(model.history.running_time(np.array([model.now])))[0]
+        if gap
+        else forecast.present
+    )
     (_, level, _), rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
     both = asset.above is not None and asset.below is not None
     if last.past_limit:
         level = level if side * (level - limit_on(asset, side)) >= 0 else last.value
     elif side:
-        times = case.history.elapsed(forecast.life(asset.above, asset.below).times) - gap
+        times = model.history.elapsed(forecast.life(asset.above, asset.below).times) - gap
         life = Life(np.where(times <= horizon, np.maximum(times, 0), np.inf))
         side = _first_met(forecast, asset, side) if both else side
 
@@ -71,42 +77,42 @@ def judge(case: Case, *, rising: bool | None, horizon: float, band: FloatArray) 
     elif asset.signal.span == 0:
         status = "too_few_readings"
         message = "It has one reading, so its rate and life are those of its sisters."
-        notes += (Note("borrowed", message, asset.name),) if case.history.measured else ()
+        notes += (Note("borrowed", message, asset.name),) if model.history.measured else ()
     elif worsening >= _SURE:
         status = "degrading"
     else:
-        trend = measured_trend(case.condensed[0], forecast.noise_size)
+        trend = measured_trend(model.condensed[0], forecast.noise_size)
         status = "degrading" if trend and known in (0, trend) else "no_trend"
         if side and trend * known < 0 and worsening < 0.5:
             status, notes = "moving_away", (*notes, _moving_away(asset, last, trend))
-    burst = any(note.kind == "burst" for note in case.history.notes)  # It has a note of its own.
+    burst = any(note.kind == "burst" for note in model.history.notes)  # It has a note of its own.
     if len(asset.signal) > 2 and asset.signal.span and worsening >= _LIKELY and not burst:
-        notes += _speed_up(case.condensed[0], forecast, sign, rates[1])
+        notes += _speed_up(model.condensed[0], forecast, sign, rates[1])
     limit = limit_on(asset, side)
-    return Verdict(status, level, tuple(rates), life, forecast.details, notes, last.value, limit)
+    return Prognosis(status, level, tuple(rates), life, forecast.details, notes, last.value, limit)
 
 
-def chance_by(case: Case, time: float) -> float:
-    """The chance that the present life had reached its limit by a time before the case's `now`.
+def chance_by(model: AssetModel, time: float) -> float:
+    """The chance that the present life had reached its limit by a time before the model's `now`.
 
     After the last reading the paths tell. Before it, the readings do.
     """
-    asset, origin = case.history.current, case.history.origin
+    asset, origin = model.history.current, model.history.origin
     last = LastReading.of(asset)
     if last.past_limit:
-        return last.crossed_by(_in_running_time(case, time))
-    forecast, _ = _sound_forecast(case, 0.0)
+        return last.crossed_by(_in_running_time(model, time))
+    forecast, _ = _sound_forecast(model, 0.0)
     if forecast is None:
         return 0.0 if time <= origin else np.nan
     life = from_last_reading(forecast, last).life(asset.above, asset.below)
     if time >= origin:
-        return life.probability_within(case.history.operating(np.array([time - origin]))[0])
-    return life.probability_within(0.0) * last.crossed_by(_in_running_time(case, time))
+        return life.probability_within(model.history.running_time(np.array([time]))[0])
+    return life.probability_within(0.0) * last.crossed_by(_in_running_time(model, time))
 
 
-def _in_running_time(case: Case, time: float) -> float:
-    origin = case.history.origin
-    return origin + float(case.history.operating(np.array([time - origin]))[0])
+def _in_running_time(model: AssetModel, time: float) -> float:
+    origin = model.history.origin
+    return origin + float(model.history.running_time(np.array([time]))[0])
 
 
 def from_last_reading(forecast: Forecast, last: LastReading) -> Forecast:
@@ -133,17 +139,17 @@ def _first_met(forecast: Forecast, asset: Asset, nearer: int) -> int:
     return int(np.sign(np.count_nonzero(upper < lower) - np.count_nonzero(lower < upper))) or nearer
 
 
-def _sound_forecast(case: Case, horizon: float) -> tuple[Forecast | None, tuple[Note, ...]]:
+def _sound_forecast(model: AssetModel, horizon: float) -> tuple[Forecast | None, tuple[Note, ...]]:
     """One asset whose numbers overflow gets a note, and does not stop the others."""
     try:
         with np.errstate(all="ignore"):
-            forecast = case.forecast(case.now + horizon)
+            forecast = model.forecast(model.now + horizon)
         if forecast is None or forecast.finite:
             return forecast, forecast.notes if forecast else ()
     except (ArithmeticError, np.linalg.LinAlgError):
         pass
     message = "No forecast could be made: its numbers overflow. Check its readings and times."
-    return None, (Note("fallback", message, case.history.asset.name),)
+    return None, (Note("fallback", message, model.history.asset.name),)
 
 
 def _moving_away(asset: Asset, last: LastReading, trend: int) -> Note:

@@ -21,14 +21,14 @@ from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
-from wearcast.screening.history import History, trace
+from wearcast.screening.history import History, screen
 
 HORIZON_IN_RECORDS = 10
 _BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class AssetModel:
     """All that is needed to draw one asset's paths, on any worker.
 
     Life is counted from `now`. `stride` is the length of record that sets the paths' time steps.
@@ -41,7 +41,7 @@ class Case:
     forecaster: Forecaster
     draws: Draws
     now: float
-    stride: float
+    time_scale: float
     mirrored: bool = False
     prepared: QuantileForecast | None = None
 
@@ -56,7 +56,7 @@ class Case:
         asset, removed = self.condensed
         if not len(asset.signal):
             return None
-        ahead = time_grid(asset.signal, until - self.history.origin, self.stride)
+        ahead = time_grid(asset.signal, until - self.history.origin, self.time_scale)
         seen = _mirror(asset) if self.mirrored else asset
         forecast = self.forecaster.forecast(seen, ahead, self.draws)
         if forecast is not None and removed:
@@ -64,14 +64,14 @@ class Case:
         return forecast.mirrored() if forecast is not None and self.mirrored else forecast
 
 
-def open_cases(register: Register, settings: Settings, workers: Workers) -> list[Case]:
+def fit_models(register: Register, settings: Settings, workers: Workers) -> list[AssetModel]:
     """Screen every asset, and let the forecaster learn once from each group."""
     assets = register.assets
     if settings.as_of is not None:
         assets = tuple(asset.until(settings.as_of, known_drivers=True) for asset in assets)
     if not register.clock.calendar:
         assets = tuple(map(partial(_aged, span=longest_record(assets)), assets))
-    histories = trace(assets, register.rising, register.clock)
+    histories = screen(assets, register.rising, register.clock)
     groups: dict[Hashable, list[Asset]] = defaultdict(list)
     for history in histories:
         lives = (history.current, *history.past) if history.measured else history.past
@@ -85,8 +85,8 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
     learnt = dict(zip(groups, workers.map("Learning", learn, list(groups.values())), strict=True))
     strides = {group: longest_record(lives) for group, lives in groups.items()}
     draws = Draws(settings.seed)
-    cases = [
-        Case(
+    models = [
+        AssetModel(
             history,
             learnt[history.asset.group],
             draws,
@@ -96,33 +96,33 @@ def open_cases(register: Register, settings: Settings, workers: Workers) -> list
         )
         for history in histories
     ]
-    return with_prepared(cases, workers)
+    return with_prepared(models, workers)
 
 
-def with_prepared(cases: Sequence[Case], workers: Workers) -> list[Case]:
-    """The cases with the network's answers. Batches follow the groups, which share their sisters.
+def with_prepared(models: Sequence[AssetModel], workers: Workers) -> list[AssetModel]:
+    """The models with the network's answers. Batches follow the groups, which share their sisters.
 
     Rounding depends on an asset's place in its batch, so names and workers do not decide that.
     """
-    groups: dict[Learned, list[Case]] = defaultdict(list)
-    for case in cases:
-        forecaster: Any = case.forecaster
-        if len((asset := case.history.current).signal):
+    groups: dict[Learned, list[AssetModel]] = defaultdict(list)
+    for model in models:
+        forecaster: Any = model.forecaster
+        if len((asset := model.history.current).signal):
             if hasattr(forecaster, "acts_on") and not forecaster.acts_on(asset):
                 forecaster = forecaster.plain
             if isinstance(forecaster, Learned):
-                groups[forecaster].append(case)
+                groups[forecaster].append(model)
     by_size = sorted(groups.items(), key=lambda group: len(group[1]))
-    ordered = [(owner, case) for owner, group in by_size for case in sorted(group, key=_ends)]
-    pairs = [(owner, case.history.current) for owner, case in ordered]
+    ordered = [(owner, model) for owner, group in by_size for model in sorted(group, key=_ends)]
+    pairs = [(owner, model.history.current) for owner, model in ordered]
     batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
     answers = chain(*workers.map("Forecasting", Learned.prepare, batches, threads=True))
-    prepared = {case: answer for (_, case), answer in zip(ordered, answers, strict=True)}
-    return [replace(case, prepared=prepared.get(case)) for case in cases]
+    prepared = {model: answer for (_, model), answer in zip(ordered, answers, strict=True)}
+    return [replace(model, prepared=prepared.get(model)) for model in models]
 
 
-def _ends(case: Case) -> tuple[float, float, float]:
-    value = case.history.current.signal.value
+def _ends(model: AssetModel) -> tuple[float, float, float]:
+    value = model.history.current.signal.value
     return len(value), abs(value.item(-1)), abs(value.item(0))
 
 
