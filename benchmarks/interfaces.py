@@ -87,7 +87,7 @@ def through_page(name: str, example: Example, inputs: list[str]) -> float:
     address = client.post("/uploads", data={"table": files}).location
     space = workspaces.find(address.split("/")[2])
     typed = {option: text for option, text in example.options.items() if text not in others}
-    space.draft = editing.filled(replace(space.draft, job_name=name), typed)
+    space.draft = editing.with_options_typed(replace(space.draft, job_name=name), typed)
     client.get(address)
     run = client.post(address, data={"run": "yes"}).location
     if not space.runs or not space.runs[0].ended.wait() or space.runs[0].error:

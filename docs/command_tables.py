@@ -8,9 +8,9 @@ from pathlib import Path
 
 from wearcast.app.cli import command_called
 from wearcast.app.examples import EXAMPLES
-from wearcast.app.parsing import explained, input_placeholder, placeholder
+from wearcast.app.parsing import help_text, input_placeholder, placeholder
 from wearcast.app.spelling import flag, with_flags
-from wearcast.app.starting import TOOLS
+from wearcast.app.tools import TOOLS
 from wearcast.catalogue import JOBS
 from wearcast.core.options import Kind, Option
 
@@ -36,7 +36,7 @@ def generated() -> str:
     takers: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, (_, parser) in commands.items():
         for option, one in parser.options.items():
-            takers[spelt(option, one), with_flags(explained(one), parser.options)].append(name)
+            takers[spelt(option, one), with_flags(help_text(one), parser.options)].append(name)
     shared = [
         [*row, "all jobs" if names == list(JOBS) else ", ".join(names)]
         for row, names in takers.items()
@@ -45,11 +45,13 @@ def generated() -> str:
     parts = ["## Shared options", table(["Option", "Meaning", "Commands"], shared)]
     for name, (job, parser) in commands.items():
         inputs = [input_placeholder(*item) for item in parser.inputs.items()]
-        own = [
+        items = [
             list(row) for row, names in takers.items() if name in names and len(names) < SHARED_BY
         ]
         parts += [f"## {name}", f"`{' '.join(['wearcast', name, *inputs])}`: {job.about}"]
-        parts.append(table(["Option", "Meaning"], own) if own else "It has only shared options.")
+        parts.append(
+            table(["Option", "Meaning"], items) if items else "It has only shared options."
+        )
     examples = [[f"`{name}`", f"`{one.command}`", one.about] for name, one in EXAMPLES.items()]
     return "\n\n".join([*parts, "## The examples", table(["Name", "For", "Holds"], examples)])
 

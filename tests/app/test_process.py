@@ -13,7 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from wearcast.app import console
-from wearcast.app.interrupts import no_interrupt_lost
+from wearcast.app.interrupts import reliable_interrupts
 from wearcast.core.numerics.compiled import compiled
 
 WEARCAST = [sys.executable, "-m", "wearcast"]
@@ -84,7 +84,7 @@ def test_ctrl_c_inside_a_callback_from_c_still_stops(then):
     def callback():
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt), no_interrupt_lost():
+    with pytest.raises(KeyboardInterrupt), reliable_interrupts():
         callback()
         then()
 
@@ -110,7 +110,7 @@ def test_the_bar_is_for_long_work_on_a_terminal(monkeypatch, stream, patience, d
     screen = stream()
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(console, "_PATIENCE", patience)
+    monkeypatch.setattr(console, "_BAR_DELAY", patience)
     with console.progress_bar() as progress:
         progress("Forecasting", 1, 4)
         time.sleep(0.2)

@@ -7,8 +7,8 @@ import pytest
 import rich.console
 
 import wearcast
-from wearcast.app.running import printed
-from wearcast.app.spelling import joined
+from wearcast.app.running import output_text
+from wearcast.app.spelling import shell_line
 
 
 class Terminal(io.StringIO):
@@ -24,7 +24,7 @@ def test_only_a_console_that_knows_colours_gets_their_codes(monkeypatch, walls, 
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(rich.console, "WINDOWS", old)
     monkeypatch.setattr(sys, "stdout", Terminal())
-    text = printed(result, False)
+    text = output_text(result, False)
     assert "fast" in text
     assert ("\x1b[" in text) is not old
 
@@ -44,4 +44,4 @@ def test_only_a_console_that_knows_colours_gets_their_codes(monkeypatch, walls, 
 )
 def test_commands_are_quoted_for_cmd_and_powershell(monkeypatch, word, typed):
     monkeypatch.setattr(sys, "platform", "win32")
-    assert joined(["wearcast", word]) == f"wearcast {typed}"
+    assert shell_line(["wearcast", word]) == f"wearcast {typed}"

@@ -1,4 +1,4 @@
-"""The command's front door: which commands there are, and how a run ends.
+"""The command's entry point: it picks the subcommand, and turns errors into exit codes.
 
 Nothing heavy is imported until a command runs, so that help and usage errors come at once.
 """
@@ -11,13 +11,13 @@ import warnings
 from collections.abc import Sequence
 from textwrap import fill
 
-from wearcast.app.console import remark
-from wearcast.app.interrupts import no_interrupt_lost
+from wearcast.app.console import print_remark
+from wearcast.app.interrupts import reliable_interrupts
 from wearcast.app.outputs import output_options
 from wearcast.app.parsing import CommandParser, suggestion
-from wearcast.app.running import run, say
+from wearcast.app.running import print_result, run
 from wearcast.app.spelling import with_flags
-from wearcast.app.starting import TOOLS
+from wearcast.app.tools import TOOLS
 from wearcast.catalogue import JOBS, job_called
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job
@@ -34,10 +34,10 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     try:
-        with no_interrupt_lost():
-            return _obey(*sys.argv[1:])
+        with reliable_interrupts():
+            return _run_command(*sys.argv[1:])
     except InputError as error:
-        remark(f"Error: {error}")
+        print_remark(f"Error: {error}")
         return BAD_INPUT
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
@@ -56,16 +56,16 @@ def command_called(name: str) -> tuple[Job, CommandParser]:
     return job, CommandParser(job, job.options | output_options(job))
 
 
-def _obey(name: str = "--help", *words: str) -> int:
+def _run_command(name: str = "--help", *words: str) -> int:
     if name in ("--help", "-h", "--version"):
-        say(__version__ if name == "--version" else _overview())
+        print_result(__version__ if name == "--version" else _overview())
         return 0
     job, parser = command_called(name)
     if {"--help", "-h"} & set(words):
-        say(parser.format_help().rstrip())
+        print_result(parser.format_help().rstrip())
         return 0
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *origin, **more: remark(
+        warnings.showwarning = lambda message, *origin, **more: print_remark(
             f"Warning: {with_flags(str(message), parser.options)}"
         )
         try:

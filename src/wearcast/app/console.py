@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 from wearcast.core.progress import Progress, silent
 
-_PATIENCE = 1.0  # Seconds of work before a progress bar is drawn.
+_BAR_DELAY = 1.0  # Seconds of work before a progress bar is drawn.
 
 
-def remark(message: str) -> None:
+def print_remark(message: str) -> None:
     """Print a message. It may quote users' text, so control characters are escaped."""
     from wearcast.report.escaping import plain
 
@@ -37,15 +37,15 @@ def progress_bar() -> Iterator[Progress]:
     )
     task = bar.add_task("Working", total=None)
 
-    def tell(stage: str, done: int, total: int) -> None:
+    def show_progress(stage: str, done: int, total: int) -> None:
         """Between stages the bar pulses, as it does for a stage of unknown length."""
         bar.tasks[task].total = total if done < total else None
         bar.update(task, description=stage, completed=done)
 
-    wait = threading.Timer(_PATIENCE, bar.start)
+    wait = threading.Timer(_BAR_DELAY, bar.start)
     wait.start()
     try:
-        yield tell
+        yield show_progress
     finally:
         wait.cancel()
         wait.join()
@@ -60,7 +60,7 @@ def compiling_notice() -> Iterator[None]:
 
     def notice(record: logging.LogRecord) -> bool:
         log.setLevel(logging.WARNING)
-        remark("First run: compiling for this machine. It takes some seconds, once.")
+        print_remark("First run: compiling for this machine. It takes some seconds, once.")
         return False
 
     log.setLevel(logging.INFO)

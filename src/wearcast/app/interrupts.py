@@ -9,10 +9,11 @@ from typing import Any
 
 
 @contextmanager
-def no_interrupt_lost() -> Iterator[None]:
-    """Python drops an interrupt that lands in a callback from C, as numba's compiler makes many.
+def reliable_interrupts() -> Iterator[None]:
+    """Raise an interrupt again if Python dropped it.
 
-    It is raised again a moment later, and any failure that it caused counts as the interrupt.
+    Python drops one that arrives during a callback from C, and numba's compiler makes many such
+    callbacks. Any error that the dropped interrupt caused is reported as the interrupt.
     """
     usual, again = sys.unraisablehook, threading.Timer(0.05, _thread.interrupt_main)
 

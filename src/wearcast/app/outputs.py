@@ -36,30 +36,30 @@ _ALARM = Option(
 
 def output_options(job: Job) -> dict[str, Option]:
     extras = {
-        name: Option(one.label, one.help, Kind.FILE, section=OUTPUT)
-        for name, one in job.extra_files.items()
+        name: Option(extra.label, extra.help, Kind.FILE, section=OUTPUT)
+        for name, extra in job.extra_files.items()
     }
     return _DESTINATIONS | extras | HEADING | ({"fail_on_alarm": _ALARM} if job.alarms else {})
 
 
-def document_of(result: Any, spelt: Callable[[str], str]) -> "Document":
-    """A result's document, with the options in its messages `spelt` for one interface."""
+def document_for_interface(result: Any, respell: Callable[[str], str]) -> "Document":
+    """A result's document, with the options that its messages name spelt as one interface does."""
     from wearcast.report.parts import describe
 
     document = describe(result)
     notes = [
-        replace(note, message=spelt(note.message)) if "`" in note.message else note
+        replace(note, message=respell(note.message)) if "`" in note.message else note
         for note in document.notes
     ]
     sections = [
-        replace(one, parts=[spelt(part) if isinstance(part, str) else part for part in one.parts])
-        for one in document.sections
+        replace(section, parts=[respell(p) if isinstance(p, str) else p for p in section.parts])
+        for section in document.sections
     ]
     return replace(
         document,
-        headline=list(map(spelt, document.headline)),
-        first_action=spelt(document.first_action),
-        facts={name: spelt(fact) for name, fact in document.facts.items()},
+        headline=list(map(respell, document.headline)),
+        first_action=respell(document.first_action),
+        facts={name: respell(fact) for name, fact in document.facts.items()},
         sections=sections,
         notes=notes,
     )

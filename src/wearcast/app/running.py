@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wearcast.app.console import compiling_notice, progress_bar, remark
-from wearcast.app.outputs import HEADING, document_of, extra_file, output_options
-from wearcast.app.spelling import joined, with_flags
+from wearcast.app.console import compiling_notice, print_remark, progress_bar
+from wearcast.app.outputs import HEADING, document_for_interface, extra_file, output_options
+from wearcast.app.spelling import shell_line, with_flags
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job
 
@@ -24,14 +24,14 @@ def run(job: Job, inputs: Sequence[Any], given: Mapping[str, Any]) -> int:
     options = {name: value for name, value in given.items() if name not in output_options(job)}
     with compiling_notice(), progress_bar() as progress:
         result = job.run(inputs, options, progress)
-        document = document_of(result, lambda text: with_flags(text, job.options))
+        document = document_for_interface(result, lambda text: with_flags(text, job.options))
         document = replace(document, **{name: given[name] for name in HEADING if name in given})
-        text = printed(document, given.get("json", False))
+        text = output_text(document, given.get("json", False))
         progress("Writing the results", 0, 0)
-        remarks = _written(job, result, document, given)
-    say(text)
+        remarks = _write_files(job, result, document, given)
+    print_result(text)
     if remarks:
-        remark("\n".join(["", *remarks]))
+        print_remark("\n".join(["", *remarks]))
     return NEEDS_ACTION if given.get("fail_on_alarm") and _needs_action(result, document) else 0
 
 
@@ -41,7 +41,7 @@ def _needs_action(result: Any, document: "Document") -> bool:
     return on_page_one or getattr(result, "needs_action", False)
 
 
-def printed(result: Any, json: bool) -> str:
+def output_text(result: Any, json: bool) -> str:
     """A result, or its document, as standard output gets it."""
     if json:
         from wearcast.report.exports import as_json
@@ -52,7 +52,7 @@ def printed(result: Any, json: bool) -> str:
     return terminal_text(result)
 
 
-def say(text: str) -> None:
+def print_result(text: str) -> None:
     """Print to standard output, which may be a full disk or a closed pipe."""
     try:
         print(text, flush=True)
@@ -64,7 +64,9 @@ def say(text: str) -> None:
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
-def _written(job: Job, result: Any, document: "Document", given: Mapping[str, Any]) -> list[str]:
+def _write_files(
+    job: Job, result: Any, document: "Document", given: Mapping[str, Any]
+) -> list[str]:
     """Write all the files that were asked for, or none, and say where they are."""
     extras = {Path(given[name]): one for name, one in job.extra_files.items() if name in given}
     also = {path: extra_file(one, result, document) for path, one in extras.items()}
@@ -72,7 +74,7 @@ def _written(job: Job, result: Any, document: "Document", given: Mapping[str, An
     if "out" in given:
         from wearcast.report.writing import write_outputs
 
-        command = joined(["wearcast", *sys.argv[1:]])
+        command = shell_line(["wearcast", *sys.argv[1:]])
         first, *others = write_outputs(document, given["out"], command, also=also)
         beside = f"The report is {first}, with the results beside it."
         remarks.insert(0, beside if others else f"Wrote {first}.")

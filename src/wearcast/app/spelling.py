@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Collection, Iterable, Mapping
 
-from wearcast.core.options import respelt
+from wearcast.core.options import respell_options
 
 
 def flag(option: str) -> str:
@@ -19,22 +19,24 @@ def with_flags(message: str, options: Collection[str]) -> str:
         if name not in options:
             return None
         given = {"True": True, "False": False}.get(value, value) if value else True
-        return joined(_words(name, given))
+        return shell_line(_flag_words(name, given))
 
-    return respelt(message, spell)
+    return respell_options(message, spell)
 
 
 def command_line(command: str, files: Iterable[str], options: Mapping[str, object]) -> str:
-    words = [word for option, value in options.items() for word in _words(option, value)]
-    return joined(["wearcast", command, *files, *words])
+    words = [word for option, value in options.items() for word in _flag_words(option, value)]
+    return shell_line(["wearcast", command, *files, *words])
 
 
-def joined(words: Iterable[str]) -> str:
+def shell_line(words: Iterable[str]) -> str:
     """Words as one line that pastes into this system's shells."""
-    return " ".join(map(_for_windows, words)) if sys.platform == "win32" else shlex.join(words)
+    return (
+        " ".join(map(_quoted_for_windows, words)) if sys.platform == "win32" else shlex.join(words)
+    )
 
 
-def _for_windows(word: str) -> str:
+def _quoted_for_windows(word: str) -> str:
     """Double quotes are the only kind that both cmd and PowerShell take.
 
     `subprocess.list2cmdline` quotes for programs, not shells: it leaves "&" and "(" bare.
@@ -45,7 +47,7 @@ def _for_windows(word: str) -> str:
     return '"' + word.replace('"', '""') + '"'
 
 
-def _words(option: str, value: object) -> list[str]:
+def _flag_words(option: str, value: object) -> list[str]:
     if isinstance(value, bool):
         return [flag(option if value else f"no_{option}")]
     if isinstance(value, Mapping):

@@ -13,7 +13,7 @@ _NUMBERS = Kind.NUMBER | Kind.INTEGER
 _WORDS = Kind.TEXT | Kind.TIME | Kind.COLUMN | Kind.TABLE | Kind.FILE
 
 
-def apart(option: Option, words: Sequence[str]) -> list[str]:
+def split_items(option: Option, words: Sequence[str]) -> list[str]:
     """The items of a list, given apart or as one word with commas.
 
     Where one name is usual, a comma and a space are part of it, as in "Tag, unit".
@@ -32,16 +32,16 @@ def default_text(option: Option) -> str:
     return ",".join(map(str, default)) if isinstance(default, tuple | list) else str(default)
 
 
-def value_of(name: str, option: Option, words: Sequence[str]) -> Any:
+def parse_value(name: str, option: Option, words: Sequence[str]) -> Any:
     """An option's value, from one word for each item."""
     kind = option.kind
     if Kind.PAIRS in kind:
-        return dict(_pair(name, option, word) for word in words)
-    items = [_item(name, kind, word) for word in words]
+        return dict(_parse_pair(name, option, word) for word in words)
+    items = [_parse_item(name, kind, word) for word in words]
     return items if Kind.LIST in kind or (Kind.SEVERAL in kind and len(items) != 1) else items[-1]
 
 
-def _item(name: str, kind: Kind, word: str) -> Any:
+def _parse_item(name: str, kind: Kind, word: str) -> Any:
     if kind & (Kind.SWITCH | Kind.YES_NO):
         return word == "yes"
     if kind & _NUMBERS:
@@ -53,7 +53,7 @@ def _item(name: str, kind: Kind, word: str) -> Any:
     raise InputError(f'`{name}` must be {wanted}; got "{word}".', name)
 
 
-def _pair(name: str, option: Option, word: str) -> tuple[str, Any]:
+def _parse_pair(name: str, option: Option, word: str) -> tuple[str, Any]:
     """A name alone takes the option's first choice, if it has any."""
     key, equals, value = word.rpartition("=")
     if not equals and option.choices:
@@ -61,4 +61,4 @@ def _pair(name: str, option: Option, word: str) -> tuple[str, Any]:
     if not key.strip() or not value.strip():
         raise InputError(f'`{name}` needs a name and a value, as in temp=40; got "{word}".', name)
     kind = option.kind & ~Kind.COLUMN if option.kind & _NUMBERS else Kind.TEXT
-    return key.strip(), _item(name, kind, value.strip())
+    return key.strip(), _parse_item(name, kind, value.strip())

@@ -38,27 +38,24 @@ class Kind(Flag):
 
 @dataclass(frozen=True)
 class Option:
-    """`label` names it on the web page, and `help` explains it in every interface.
+    """One option of a job: a keyword in Python, a flag in the command and a field on the page.
 
     `choices` are the values to offer: names, a mapping from names to their labels, or a function
-    that gives either. They are not enforced here; the job checks its own values. `python` adds to
-    the help what only a Python caller can pass. `aliases` are other names for its flag, and
-    `placeholder` stands for its value in the command's help. `template` gives the name and text
-    of a blank file to fill in.
+    that gives either. They are not enforced here; the job checks its own values.
     """
 
-    label: str
-    help: str
+    label: str  # Its name on the web page.
+    help: str  # Its explanation in every interface.
     kind: Kind = Kind.TEXT
     default: Any = None
     choices: Iterable[str] | Callable[[], Iterable[str]] = ()
-    section: str = "Data"
-    python: str = ""
+    section: str = "Data"  # The heading under which the command's help and the page list it.
+    python: str = ""  # More help, on what only a Python caller can pass.
     required: bool = False
-    aliases: tuple[str, ...] = ()
-    placeholder: str = ""
+    aliases: tuple[str, ...] = ()  # Other names for its flag.
+    placeholder: str = ""  # Stands for its value in the command's help.
     on_page: bool = True
-    template: Callable[[], tuple[str, str]] | None = None
+    template: Callable[[], tuple[str, str]] | None = None  # A blank file's name and text.
 
     def menu(self) -> dict[str, str]:
         """The choices, each with its label."""
@@ -94,32 +91,29 @@ Readings = Annotated[
 class Job:
     """What the command and the page need to know to run a function.
 
-    `function` is "module:name", imported only when it runs. It is passed the `inputs` by position,
-    and by name the keys of the `keywords` group and the parameters in `named`. With `alarms`, the
-    command's exit code can say that something is past its limit or overdue.
-
-    The page shows the `main` options first, and leaves out a job that has none. It suggests the
-    job whose `clues` a file's headers hold. `preview` names the job's own first step, a function
-    of the table and all the options, so that the page can ask its questions before the run. What
-    that returns has `notes`, and `columns` by the option that they fill, as a `Register` does.
+    `preview` names the job's first step, a function of the table and all the options, so that the
+    page can ask its questions before the run. What that returns has `notes`, and `columns` by the
+    option that they fill, as a `Register` does. For a job that takes all of `gather`'s options,
+    the default is `gather`.
     """
 
-    name: str
+    name: str  # The subcommand.
     title: str
     about: str
-    function: str
-    keywords: type
-    main: Sequence[str] = ()
-    inputs: Mapping[str, Any] = field(default_factory=lambda: {"file": Readings})
-    named: Mapping[str, Any] = field(default_factory=dict)
+    function: str  # As "module:name", so that it is imported only when it runs.
+    keywords: type  # The group of options that the function takes as `**options`.
+    main: Sequence[str] = ()  # The page shows these options first. Without any, it omits the job.
+    inputs: Mapping[str, Any] = field(default_factory=lambda: {"file": Readings})  # By position.
+    named: Mapping[str, Any] = field(default_factory=dict)  # Options that are its own parameters.
     extra_files: Mapping[str, ExtraFile] = field(default_factory=dict)
-    alarms: bool = False
-    clues: Sequence[str] = ()
+    alarms: bool = False  # Whether the exit code can say that something needs action.
+    asks_for_limit: bool = False  # Whether the page asks before it runs without a limit.
+    clues: Sequence[str] = ()  # The page suggests the job for files with these words in headers.
     preview: str | None = None
 
     @property
     def options(self) -> dict[str, Option]:
-        return described(self.named) | options_of(self.keywords)
+        return options_in(self.named) | options_of(self.keywords)
 
     def run(self, inputs: Sequence[Any], options: Mapping[str, Any], progress: Any) -> Any:
         function = resolve_name(self.function)
@@ -128,7 +122,7 @@ class Job:
         return function(*inputs, **options)
 
 
-def described(annotations: Mapping[str, Any]) -> dict[str, Option]:
+def options_in(annotations: Mapping[str, Any]) -> dict[str, Option]:
     """The `Option` of each annotation that has one."""
     return {
         name: hint.__metadata__[-1]
@@ -139,19 +133,19 @@ def described(annotations: Mapping[str, Any]) -> dict[str, Option]:
 
 @cache
 def options_of(group: type) -> dict[str, Option]:
-    return described(group.__annotations__)
+    return options_in(group.__annotations__)
 
 
 def picked(group: type, options: Mapping[str, Any], **instead: Any) -> dict[str, Any]:
-    """Those of the options that belong to a group, to pass on, with any given `instead`."""
+    """The options that belong to a group, to pass on. Any in `instead` replace them."""
     return {name: options[name] for name in group.__annotations__ if name in options} | instead
 
 
 def with_options(function: Callable[P, R]) -> Callable[P, R]:
-    """For a function that ends in `**options: Unpack[Group]`.
+    """Decorate a function that ends in `**options: Unpack[Group]`.
 
-    It receives every option of the group, with defaults filled in, and refuses any other. Its
-    signature and its docstring list them all, for `help` and for notebooks.
+    It then receives every option of the group, with defaults filled in, and refuses any other.
+    Its signature and its docstring list them all, for `help` and for notebooks.
     """
     signature = inspect.signature(function)
     *own, rest = signature.parameters.values()
@@ -179,7 +173,7 @@ def with_options(function: Callable[P, R]) -> Callable[P, R]:
         return function(*args, **defaults | kwargs)
 
     call.__signature__ = full  # type: ignore[attr-defined]
-    call.__doc__ = _docstring(function, described(function.__annotations__) | options)
+    call.__doc__ = _docstring(function, options_in(function.__annotations__) | options)
     return call
 
 
@@ -199,13 +193,13 @@ def _docstring(function: Callable[..., Any], options: Mapping[str, Option]) -> s
     return "\n\n".join([head, "\n".join(lines), *tail])
 
 
-def respelt(message: str, spell: Callable[[str, str | None], str | None]) -> str:
+def respell_options(message: str, spell: Callable[[str, str | None], str | None]) -> str:
     """A message with each `option` or `option=value` in an interface's own spelling.
 
     `spell` takes the name and any value, and gives None for a name that is not an option.
     """
 
-    def one(found: re.Match[str]) -> str:
+    def replacement(found: re.Match[str]) -> str:
         return spell(found[1], found[2] and found[2].strip("\"'")) or found[0]
 
-    return re.sub(r"`([a-z_]+)(?:=([^`\n]*))?`", one, message)
+    return re.sub(r"`([a-z_]+)(?:=([^`\n]*))?`", replacement, message)

@@ -116,6 +116,7 @@ ASSESS = Job(
     AssessOptions,
     main=("below", "above", "asset", "time", "value", "process"),
     alarms=True,
+    asks_for_limit=True,
 )
 BACKTEST = Job(
     "backtest",

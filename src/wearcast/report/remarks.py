@@ -8,7 +8,7 @@ from itertools import count
 import pandas as pd
 
 from wearcast.core.notes import Note
-from wearcast.core.options import respelt
+from wearcast.core.options import respell_options
 from wearcast.core.version import __version__
 from wearcast.report.parts import Column, Document, ReportTable
 from wearcast.report.text import exact, words
@@ -99,7 +99,9 @@ def notes_table(notes: Sequence[Note]) -> ReportTable:
 
 def message_in_words(note: object) -> str:
     """A note for a reader who ran no program: `as_of` becomes "as of"."""
-    return respelt(str(note), lambda name, value: f'"{words(name)}{f": {value}" if value else ""}"')
+    return respell_options(
+        str(note), lambda name, value: f'"{words(name)}{f": {value}" if value else ""}"'
+    )
 
 
 def kind_in_words(kind: str) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wearcast.app.values import default_text
-from wearcast.app.web.draft import FILES, READINGS, Draft, is_typed
+from wearcast.app.web.draft import FILES, READINGS, Draft, is_text_box
 from wearcast.app.web.preview import NO_LIMIT, LimitWanted, Preview
 from wearcast.core.errors import InputError
-from wearcast.core.options import Kind, Option, respelt
+from wearcast.core.options import Kind, Option, respell_options
 
 _NO_LIMIT = Option("There is no limit: rates and forecasts only", "", Kind.SWITCH)
 _YES_NO = {"yes": "Yes", "no": "No"}
@@ -40,9 +40,12 @@ class Field:
 
 @dataclass(frozen=True)
 class Form:
-    """`asked` are the fields that questions brought to the head of the form. `problem` is a
-    message that no field can answer, and `in_use` says that one of the `more` is filled in. With
-    `gentle`, the question is only for a limit, and is not shown as an error."""
+    """The fields of a job's form, in three parts.
+
+    `asked` come first, because a question was put about them. `main` follow, and `more` are folded
+    away by section, unless one of them is `in_use`. `problem` is a message that no field can
+    answer. With `gentle`, the question only asks for a limit, and is not shown as an error.
+    """
 
     asked: Sequence[Field]
     main: Sequence[Field]
@@ -59,17 +62,17 @@ class Form:
             main.insert(0, "sheet")
         elif not error or error.option != "sheet":
             options.pop("sheet")
-        if draft.job_name == "assess":
+        if draft.job.asks_for_limit:
             options[NO_LIMIT] = _NO_LIMIT
             main.insert(main.index("above") + 1, NO_LIMIT)
-        about = _named_in(error, options)
+        about = _options_named_in(error, options)
         asked = [n for n in dict.fromkeys([*draft.asked, *about]) if n in options and n not in main]
         fields = {
             name: Field(
                 name,
                 option,
                 with_labels(option.help, options),
-                list(_rows(name, option, draft, preview, error)),
+                list(_control_rows(name, option, draft, preview, error)),
                 message if [name] == about[:1] else "",
             )
             for name, option in options.items()
@@ -77,7 +80,9 @@ class Form:
         more: dict[str, list[Field]] = {}
         for name in (name for name in options if name not in (*main, *asked)):
             more.setdefault(options[name].section, []).append(fields[name])
-        used = {control.partition(".")[0] for control in names_of(draft) if draft.words(control)}
+        used = {
+            control.partition(".")[0] for control in control_names(draft) if draft.words(control)
+        }
         return cls(
             [fields[name] for name in asked],
             [fields[name] for name in main],
@@ -88,7 +93,7 @@ class Form:
         )
 
 
-def names_of(draft: Draft) -> list[str]:
+def control_names(draft: Draft) -> list[str]:
     """The name of every control that this job's form may post."""
     names = [NO_LIMIT, *draft.offered]
     names += [f"{name}.key" for name, one in draft.offered.items() if Kind.PAIRS in one.kind]
@@ -97,8 +102,8 @@ def names_of(draft: Draft) -> list[str]:
     ]
 
 
-def roles_of(draft: Draft) -> dict[str, str]:
-    """What a file can be to this job."""
+def file_roles(draft: Draft) -> dict[str, str]:
+    """The roles that an uploaded file can have in this job, each with its label."""
     others = {name: one.label for name, one in draft.offered.items() if one.kind & FILES}
     return {READINGS: "Readings", **others}
 
@@ -115,35 +120,39 @@ def with_labels(message: str, options: Mapping[str, Option]) -> str:
         value = {"True": "yes", "False": "no"}.get(value, value)
         return f"{label} set to “{options[name].menu().get(value, value)}”"
 
-    return respelt(message, spell)
+    return respell_options(message, spell)
 
 
-def _named_in(error: InputError | None, options: Mapping[str, Option]) -> list[str]:
+def _options_named_in(error: InputError | None, options: Mapping[str, Option]) -> list[str]:
     """The option that would mend an error, then any others that its message names."""
     names = [error.option] if error and error.option else []
-    respelt(str(error), lambda name, _: names.append(name))
+    respell_options(str(error), lambda name, _: names.append(name))
     return [name for name in dict.fromkeys(names) if name in options]
 
 
-def _rows(
+def _control_rows(
     name: str, option: Option, draft: Draft, preview: Preview, error: InputError | None
 ) -> Iterator[list[Control]]:
     kind, words = option.kind, [word for word in draft.words(name) if word]
     first = words[0] if words else ""
     found = "" if words else preview.found.get(name, "")
     automatic = f"Automatic: {found}" if found else ""
-    columns = _same(preview.columns if Kind.COLUMN in kind else ())
-    offered = _same(getattr(error, "choices", ()) if error and error.option == name else ())
+    columns = _self_labelled(preview.columns if Kind.COLUMN in kind else ())
+    offered = _self_labelled(
+        getattr(error, "choices", ()) if error and error.option == name else ()
+    )
     if Kind.SWITCH in kind:
         yield [Control("tick", name, first)]
     elif Kind.YES_NO in kind:
         yield [_menu(name, first, "Automatic", option.menu() or _YES_NO)]
     elif name == "sheet":
-        yield [_menu(name, first, automatic or "Automatic", _same(preview.sheets) | offered)]
+        yield [
+            _menu(name, first, automatic or "Automatic", _self_labelled(preview.sheets) | offered)
+        ]
     elif Kind.PAIRS in kind:
         for key, value in [*draft.pairs(name), ("", "")]:
-            yield _pair(name, option, key, value, columns)
-    elif is_typed(option):
+            yield _pair_row(name, option, key, value, columns)
+    elif is_text_box(option):
         usual = default_text(option)
         yield [Control("text", name, first, offered | columns | option.menu(), automatic or usual)]
     elif kind & (Kind.COLUMN | Kind.TEXT):
@@ -166,7 +175,7 @@ def _rows(
         yield [Control("file", name, held, label=f"{option.label}: a file")]
 
 
-def _pair(
+def _pair_row(
     name: str, option: Option, key: str, value: str, columns: dict[str, str]
 ) -> list[Control]:
     """A row of a mapping: a column or a name, and its value."""
@@ -183,10 +192,10 @@ def _pair(
 def _menu(
     name: str, value: str, empty: str, choices: Mapping[str, str], label: str = ""
 ) -> Control:
-    """What was chosen stays in the menu, even if the file no longer has it."""
+    """A menu that begins with the choice `empty`. It keeps `value`, even if the file lacks it."""
     kept = {value: value} if value and value not in choices else {}
     return Control("menu", name, value, {"": empty, **kept, **choices}, label=label)
 
 
-def _same(names: Sequence[str]) -> dict[str, str]:
+def _self_labelled(names: Sequence[str]) -> dict[str, str]:
     return {name: name for name in names}

@@ -1,4 +1,4 @@
-"""What a user has given the page so far, and the call that it comes to."""
+"""What a user has given the page so far, and the job's arguments that follow from it."""
 
 import os
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from typing import Any
 
 from wearcast.app.outputs import HEADING
 from wearcast.app.spelling import command_line
-from wearcast.app.values import apart, value_of
+from wearcast.app.values import parse_value, split_items
 from wearcast.catalogue import job_called
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job, Kind, Option, options_of, picked
@@ -89,11 +89,11 @@ class Draft:
         return [upload for upload in self.uploads if upload.role == role]
 
     def words(self, control: str) -> Words:
-        return self.entered.get(self._place(control), ())
+        return self.entered.get(self._entry_key(control), ())
 
     def with_words(self, entered: Mapping[str, Words]) -> "Draft":
         """The draft with these controls filled in. One that holds nothing is forgotten."""
-        both = {**self.entered, **{self._place(name): words for name, words in entered.items()}}
+        both = {**self.entered, **{self._entry_key(name): words for name, words in entered.items()}}
         return replace(self, entered={key: words for key, words in both.items() if any(words)})
 
     def pairs(self, name: str) -> list[tuple[str, str]]:
@@ -106,7 +106,7 @@ class Draft:
         """The readings. They are read once, however often the settings change."""
         if not self.files(READINGS):
             raise InputError("Add a file of readings.")
-        return _loaded(tuple(self.files(READINGS)), **self._reading())
+        return _load_cached(tuple(self.files(READINGS)), **self._reading_options())
 
     def readings(self) -> Any:
         return _one_or_all(self.files(READINGS))
@@ -127,16 +127,16 @@ class Draft:
         }
         return command_line(self.job_name, map(str, self.files(READINGS)), options)
 
-    def _place(self, control: str) -> tuple[str, str]:
+    def _entry_key(self, control: str) -> tuple[str, str]:
         return "" if control in _FOR_ALL_JOBS else self.job_name, control
 
-    def _reading(self) -> dict[str, Any]:
-        given = {name: self._typed(name, one) for name, one in options_of(ReadingOptions).items()}
+    def _reading_options(self) -> dict[str, Any]:
+        given = {name: self._parsed(name, one) for name, one in options_of(ReadingOptions).items()}
         return {name: value for name, value in given.items() if value is not None}
 
     def _value(self, name: str) -> Any:
         option = self.offered[name]
-        typed = self._typed(name, option)
+        typed = self._parsed(name, option)
         if not option.kind & FILES:
             return typed
         files, sheet = self.files(name), self.words(f"{name}.sheet")
@@ -146,20 +146,20 @@ class Draft:
             message = f"`{name}` can come from one place only, but has {listed(sources)}."
             raise InputError(f"{message} Keep one, or join them in one file.", name)
         if sheet:
-            return self._sheet(name, sheet[0])
-        return _one_or_all(files) if files else self._never_a_path(name, option, typed)
+            return self._other_sheet(name, sheet[0])
+        return _one_or_all(files) if files else self._refuse_paths(name, option, typed)
 
-    def _typed(self, name: str, option: Option) -> Any:
+    def _parsed(self, name: str, option: Option) -> Any:
         if Kind.PAIRS in option.kind:
             words = [f"{key}={value}" if value else key for key, value in self.pairs(name)]
         else:
             words = [word for word in self.words(name) if word.strip()]
-        if is_typed(option) and Kind.PAIRS not in option.kind:
-            words = apart(option, [word.strip() for word in words])
-        return value_of(name, option, words) if words else None
+        if is_text_box(option) and Kind.PAIRS not in option.kind:
+            words = split_items(option, [word.strip() for word in words])
+        return parse_value(name, option, words) if words else None
 
-    def _never_a_path(self, name: str, option: Option, typed: Any) -> Any:
-        """This option also takes a path, and a form must not reach this machine's own files."""
+    def _refuse_paths(self, name: str, option: Option, typed: Any) -> Any:
+        """Refuse text that the job would open as a path: a form must not reach local files."""
         if typed is None or typed in list(option.menu()):
             return typed
         if isinstance(typed, str) and (
@@ -172,11 +172,13 @@ class Draft:
                 raise InputError(f'`{name}` cannot be "{word}". To give a file, choose it.', name)
         return typed
 
-    def _sheet(self, name: str, sheet: str) -> Table | None:
+    def _other_sheet(self, name: str, sheet: str) -> Table | None:
         """Another sheet of the readings' workbook. An empty one gives nothing."""
         book = self.files(READINGS)[0]
         try:
-            table = _loaded((book,), **picked(ReadingOptions, self._reading(), sheet=sheet))
+            table = _load_cached(
+                (book,), **picked(ReadingOptions, self._reading_options(), sheet=sheet)
+            )
         except NoRows:
             return None
         except InputError as error:
@@ -186,7 +188,7 @@ class Draft:
         return replace(table, source=Source(book.name))
 
 
-def is_typed(option: Option) -> bool:
+def is_text_box(option: Option) -> bool:
     """Whether its value is typed into a box, and not picked from a menu."""
     if option.choices and option.kind & ~(Kind.LIST | Kind.SEVERAL) == Kind.TEXT:
         return False
@@ -198,8 +200,8 @@ def _one_or_all(uploads: list[Upload]) -> Any:
 
 
 @lru_cache(maxsize=3)
-def _loaded(uploads: tuple[Upload, ...], **reading: Any) -> Table:
+def _load_cached(uploads: tuple[Upload, ...], **reading: Any) -> Table:
     return load(_one_or_all(list(uploads)), **reading)
 
 
-forget_tables = _loaded.cache_clear
+clear_table_cache = _load_cached.cache_clear

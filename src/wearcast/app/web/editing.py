@@ -6,9 +6,9 @@ from pathlib import PurePath
 
 from werkzeug.datastructures import FileStorage, MultiDict
 
-from wearcast.app.values import apart
-from wearcast.app.web.controls import names_of, roles_of
-from wearcast.app.web.draft import READINGS, Draft, Upload, is_typed
+from wearcast.app.values import split_items
+from wearcast.app.web.controls import control_names, file_roles
+from wearcast.app.web.draft import READINGS, Draft, Upload, is_text_box
 from wearcast.app.web.preview import Preview
 from wearcast.app.web.uploads import Workspace
 from wearcast.catalogue import page_jobs
@@ -18,7 +18,7 @@ from wearcast.tables import words
 from wearcast.tables.questions import NoRows
 
 
-def edited(
+def apply_form(
     space: Workspace, form: MultiDict[str, str], files: MultiDict[str, FileStorage]
 ) -> Draft:
     """The workspace's draft, with all that the form of settings holds.
@@ -28,24 +28,24 @@ def edited(
     jobs, before = page_jobs(), space.draft
     chosen = form["job"] if form.get("job") in jobs else before.job_name
     draft = replace(before, job_name=form["fields_of"] if form.get("fields_of") in jobs else chosen)
-    draft = draft.with_words({n: tuple(form.getlist(n)) for n in names_of(draft) if n in form})
-    roles, uploads = roles_of(draft), []
+    draft = draft.with_words({n: tuple(form.getlist(n)) for n in control_names(draft) if n in form})
+    roles, uploads = file_roles(draft), []
     for upload in draft.uploads:
         role = form.get(f"role.{upload.key}", "")
         role = role if role in roles else upload.role
         if upload.key not in form.getlist("remove"):
-            new = stored(space, files.getlist(f"replace.{upload.key}"))
+            new = store_files(space, files.getlist(f"replace.{upload.key}"))
             uploads += [replace(one, role=role) for one in new or [upload]]
     for role in roles.keys() - {READINGS}:
-        if new := stored(space, files.getlist(role)):
+        if new := store_files(space, files.getlist(role)):
             uploads = [one for one in uploads if one.role != role]
             uploads += [replace(one, role=role) for one in new]
     asked = tuple(form.getlist("asked")) if chosen == draft.job_name else ()
     draft = replace(draft, uploads=tuple(uploads), job_name=chosen, asked=asked)
-    return with_files(draft, stored(space, files.getlist(READINGS)))
+    return with_files(draft, store_files(space, files.getlist(READINGS)))
 
 
-def stored(space: Workspace, files: Iterable[FileStorage]) -> list[Upload]:
+def store_files(space: Workspace, files: Iterable[FileStorage]) -> list[Upload]:
     return [space.keep(file.filename, file.stream) for file in files if file.filename]
 
 
@@ -67,19 +67,19 @@ def with_new_readings(draft: Draft, new: Sequence[Upload]) -> Draft:
     return with_files(replace(draft, uploads=others), new)
 
 
-def filled(draft: Draft, typed: Mapping[str, str]) -> Draft:
+def with_options_typed(draft: Draft, typed: Mapping[str, str]) -> Draft:
     """The draft with options as the command takes them, such as an example's."""
     entered = {}
     for name, text in typed.items():
         option = draft.job.options[name]
-        entered[name] = (text,) if is_typed(option) else tuple(apart(option, [text]))
+        entered[name] = (text,) if is_text_box(option) else tuple(split_items(option, [text]))
         if Kind.PAIRS in option.kind:
-            pairs = [item.partition("=") for item in apart(option, [text])]
+            pairs = [item.partition("=") for item in split_items(option, [text])]
             entered[f"{name}.key"], _, entered[name] = zip(*pairs, strict=True)
     return draft.with_words(entered)
 
 
-def begun(uploads: Sequence[Upload]) -> Draft:
+def first_draft(uploads: Sequence[Upload]) -> Draft:
     """A first draft, for the job that these files suggest."""
     draft = with_files(Draft(), uploads)
     if not draft.files(READINGS):  # The roles guessed left no readings.
@@ -91,7 +91,7 @@ def begun(uploads: Sequence[Upload]) -> Draft:
 
 
 def _likely_role(upload: Upload, alone: bool) -> str:
-    """By the file's name, or for a log of events, by its lack of numbers."""
+    """Guess a file's role from its name. A log of events is also known by having no numbers."""
     name = PurePath(upload.name)
     for job in page_jobs().values():
         for role, option in job.options.items():
@@ -128,7 +128,8 @@ def _likely_job(draft: Draft) -> str:
         return sum(any(words.holds(header, (one,)) for header in headers) for one in phrases)
 
     best = max(jobs, key=clues)
-    # One clue, such as "sensor", may be chance. It counts only if that job lacks at most a number.
+    # One clue, such as "sensor", may be chance. It counts only if that job can read the file, or
+    # could once it is given a number, such as a limit.
     if clues(best) == 1 and (problem := Preview.of(replace(draft, job_name=best)).problem):
         wanted = jobs[best].options.get(problem.option or "")
         if not wanted or not wanted.kind & (Kind.NUMBER | Kind.PAIRS):

@@ -42,7 +42,7 @@ def guard(app: Flask, host: str) -> None:
 
 
 def _is_ours(asked: str, host: str) -> bool:
-    """Another site can point a name of its own at this machine, but never a bare address."""
+    """Whether a Host header means this server. Other names are refused, against DNS rebinding."""
     if is_loopback(asked):
         return True
     if is_loopback(host):
@@ -51,7 +51,7 @@ def _is_ours(asked: str, host: str) -> bool:
 
 
 def _is_cross_site() -> bool:
-    """Browsers say where a post comes from. A post that does not is not from a site."""
+    """Browsers say where a post comes from. A post without these headers is no browser's."""
     if request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
         return True
     origin = request.headers.get("Origin") or request.referrer

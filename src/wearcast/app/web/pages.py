@@ -19,12 +19,12 @@ from flask import (
     send_file,
     url_for,
 )
-from flask.typing import ResponseReturnValue as Answer
+from flask.typing import ResponseReturnValue as Reply
 from werkzeug.exceptions import HTTPException
 
 from wearcast.app.examples import EXAMPLES
 from wearcast.app.web import editing
-from wearcast.app.web.controls import Form, roles_of, with_labels
+from wearcast.app.web.controls import Form, file_roles, with_labels
 from wearcast.app.web.draft import READINGS, Draft
 from wearcast.app.web.guard import REPORT_POLICY, guard
 from wearcast.app.web.preview import OUR_FAULT, Preview
@@ -35,7 +35,7 @@ from wearcast.core.errors import InputError
 from wearcast.report.exports import download_name
 
 MOST_BYTES = 200_000_000
-_PATIENCE = 0.4  # Seconds that a request waits for a run to end, so that its end shows at once.
+_WAIT_SECONDS = 0.4  # Seconds that a request waits for a run to end, so that its end shows at once.
 _EXAMPLES = {name: one for name, one in EXAMPLES.items() if one.command in page_jobs()}
 _DOWNLOADS = {
     "results.xlsx": "Download workbook",
@@ -45,7 +45,7 @@ _DOWNLOADS = {
 }
 
 pages = Blueprint("pages", __name__)
-own_pages = Blueprint("own", __name__, url_prefix="/uploads/<token>")
+workspace_pages = Blueprint("workspace", __name__, url_prefix="/uploads/<token>")
 
 
 def create_app(workspaces: Workspaces, host: str = "127.0.0.1") -> Flask:
@@ -59,46 +59,48 @@ def create_app(workspaces: Workspaces, host: str = "127.0.0.1") -> Flask:
     app.add_template_filter(with_labels)
     guard(app, host)
     app.register_blueprint(pages)
-    app.register_blueprint(own_pages)
+    app.register_blueprint(workspace_pages)
     return app
 
 
 @pages.get("/")
 def home(error: str | None = None) -> str:
     return render_template(
-        "home.html", examples=_EXAMPLES, most=_limit(), idle_hours=IDLE_HOURS, error=error
+        "home.html", examples=_EXAMPLES, most=_size_limit(), idle_hours=IDLE_HOURS, error=error
     )
 
 
 @pages.app_errorhandler(404)
-def missing(error: HTTPException) -> Answer:
+def missing(error: HTTPException) -> Reply:
     g.pop("space", None)
     return home("That page is gone: uploads are kept only for a while. Choose the file again."), 404
 
 
 @pages.app_errorhandler(413)
-def too_large(error: HTTPException) -> Answer:
-    message = f"The page takes files of up to {_limit()}. Use the wearcast command for larger ones."
+def too_large(error: HTTPException) -> Reply:
+    message = (
+        f"The page takes files of up to {_size_limit()}. Use the wearcast command for larger ones."
+    )
     return (settings(InputError(message)) if "space" in g else home(message)), 413
 
 
 @pages.app_errorhandler(500)
-def failed(error: HTTPException) -> Answer:
+def failed(error: HTTPException) -> Reply:
     return home(OUR_FAULT), 500
 
 
 @pages.post("/uploads")
-def upload() -> Answer:
+def upload() -> Reply:
     files = [file for file in request.files.getlist(READINGS) if file.filename]
     if not files:
         return home("Choose a file first."), 400
     space = _workspaces().new()
-    space.draft = editing.begun(editing.stored(space, files))
-    return _go("settings", token=space.token)
+    space.draft = editing.first_draft(editing.store_files(space, files))
+    return _redirect_to("settings", token=space.token)
 
 
 @pages.post("/examples")
-def example() -> Answer:
+def example() -> Reply:
     chosen = _EXAMPLES.get(request.form.get("example", "")) or abort(404)
     space, files = _workspaces().new(), chosen.files()
     roles = {value: option for option, value in chosen.options.items() if value in files}
@@ -108,55 +110,55 @@ def example() -> Answer:
     ]
     typed = {name: text for name, text in chosen.options.items() if text not in files}
     space.draft, space.simulated = (
-        editing.filled(Draft(tuple(uploads), chosen.command), typed),
+        editing.with_options_typed(Draft(tuple(uploads), chosen.command), typed),
         True,
     )
-    return _go("settings", token=space.token)
+    return _redirect_to("settings", token=space.token)
 
 
 @pages.get("/template/<job>/<name>")
-def template(job: str, name: str) -> Answer:
+def template(job: str, name: str) -> Reply:
     option = (page_jobs().get(job) or abort(404)).options.get(name) or abort(404)
     file_name, text = option.template() if option.template else abort(404)
     return _attachment(BytesIO(text.encode()), file_name)
 
 
-@own_pages.url_value_preprocessor
+@workspace_pages.url_value_preprocessor
 def take_token(endpoint: str | None, values: dict[str, Any] | None) -> None:
     g.token = (values or {}).pop("token")
 
 
-@own_pages.url_defaults
+@workspace_pages.url_defaults
 def give_token(endpoint: str, values: dict[str, Any]) -> None:
     values.setdefault("token", g.get("token"))
 
 
-@own_pages.before_request
+@workspace_pages.before_request
 def find_workspace() -> None:
     g.space = _workspaces().find(g.token) or abort(404)
 
 
-@own_pages.get("/files")
+@workspace_pages.get("/files")
 def files() -> str:
     return home()
 
 
-@own_pages.post("/files")
-def replace_files() -> Answer:
+@workspace_pages.post("/files")
+def replace_files() -> Reply:
     """New files in place of the readings, with the settings and the reports kept."""
     space: Workspace = g.space
-    if new := editing.stored(space, request.files.getlist(READINGS)):
+    if new := editing.store_files(space, request.files.getlist(READINGS)):
         space.draft, space.simulated = editing.with_new_readings(space.draft, new), False
-    return _go("settings")
+    return _redirect_to("settings")
 
 
-@own_pages.get("/file/<key>")
-def uploaded(key: str) -> Answer:
+@workspace_pages.get("/file/<key>")
+def uploaded(key: str) -> Reply:
     kept = {upload.key: upload for upload in g.space.draft.uploads}.get(key) or abort(404)
     return _attachment(kept.path, kept.name)
 
 
-@own_pages.get("/")
+@workspace_pages.get("/")
 def settings(error: InputError | None = None) -> str:
     space: Workspace = g.space
     draft = space.draft
@@ -166,75 +168,77 @@ def settings(error: InputError | None = None) -> str:
         "settings.html",
         draft=draft,
         jobs=page_jobs(),
-        roles=roles_of(draft),
+        roles=file_roles(draft),
         preview=preview,
         form=Form.of(draft, preview, error or preview.problem or next(iter(last), None)),
     )
 
 
-@own_pages.post("/")
-def change() -> Answer:
+@workspace_pages.post("/")
+def change() -> Reply:
     """Keep what was entered, and run if asked. Earlier runs are left as they are."""
     space: Workspace = g.space
     with space.lock:
-        space.draft = editing.edited(space, request.form, request.files)
+        space.draft = editing.apply_form(space, request.form, request.files)
     if "run" not in request.form or Preview.of(space.draft).problem:
-        return _go("settings")
+        return _redirect_to("settings")
     run = space.start_run()
-    run.ended.wait(_PATIENCE)
-    return _go("result", number=run.number)
+    run.ended.wait(_WAIT_SECONDS)
+    return _redirect_to("result", number=run.number)
 
 
-@own_pages.get("/runs/<int:number>/")
-def result(number: int) -> Answer:
+@workspace_pages.get("/runs/<int:number>/")
+def result(number: int) -> Reply:
     run = _run(number)
     if run.state == "failed" and run is g.space.runs[-1] and run.draft == g.space.draft:
-        return _go("settings")
+        return _redirect_to("settings")
     extras = {one.name: one.label for one in run.draft.job.extra_files.values()}
     downloads = {name: (_DOWNLOADS | extras).get(name, name) for name in (*_DOWNLOADS, *run.files)}
     page = "report.html" if run.state == "done" else "working.html"
     return render_template(page, run=run, draft=run.draft, downloads=downloads)
 
 
-@own_pages.get("/runs/<int:number>/progress")
-def progress(number: int) -> Answer:
+@workspace_pages.get("/runs/<int:number>/progress")
+def progress(number: int) -> Reply:
     run = _run(number)
-    run.ended.wait(_PATIENCE)
+    run.ended.wait(_WAIT_SECONDS)
     stage, done, total = run.position
     return {"state": run.state, "stage": stage, "done": done, "total": total}
 
 
-@own_pages.post("/runs/<int:number>/stop")
-def stop(number: int) -> Answer:
+@workspace_pages.post("/runs/<int:number>/stop")
+def stop(number: int) -> Reply:
     _run(number).stop()
-    return _go("settings")
+    return _redirect_to("settings")
 
 
-@own_pages.post("/runs/<int:number>/settings")
-def reopen(number: int) -> Answer:
+@workspace_pages.post("/runs/<int:number>/settings")
+def reopen(number: int) -> Reply:
     """Take up this run's files and settings again."""
     g.space.draft = _run(number).draft
-    return _go("settings")
+    return _redirect_to("settings")
 
 
-@own_pages.get("/runs/<int:number>/report")
-def report(number: int) -> Answer:
-    return _made(number, "report.html").read_bytes(), {"Content-Security-Policy": REPORT_POLICY}
+@workspace_pages.get("/runs/<int:number>/report")
+def report(number: int) -> Reply:
+    return _output_path(number, "report.html").read_bytes(), {
+        "Content-Security-Policy": REPORT_POLICY
+    }
 
 
-@own_pages.get("/runs/<int:number>/download/<name>")
-def download(number: int, name: str) -> Answer:
+@workspace_pages.get("/runs/<int:number>/download/<name>")
+def download(number: int, name: str) -> Reply:
     source = _run(number).draft.files(READINGS)[0].name
-    return _attachment(_made(number, name), download_name(source, name))
+    return _attachment(_output_path(number, name), download_name(source, name))
 
 
-@own_pages.get("/finish")
+@workspace_pages.get("/finish")
 def confirm() -> str:
     return render_template("finish.html", draft=g.space.draft)
 
 
-@own_pages.post("/finish")
-def finish() -> Answer:
+@workspace_pages.post("/finish")
+def finish() -> Reply:
     _workspaces().close(g.space)
     return redirect(url_for("pages.home"), 303)
 
@@ -243,24 +247,24 @@ def _workspaces() -> Workspaces:
     return current_app.config["WORKSPACES"]
 
 
-def _limit() -> str:
+def _size_limit() -> str:
     return f"{current_app.config['MAX_CONTENT_LENGTH'] / 1e6:g} MB"
 
 
-def _go(page: str, **values: Any) -> Answer:
-    return redirect(url_for(f"own.{page}", **values), 303)
+def _redirect_to(page: str, **values: Any) -> Reply:
+    return redirect(url_for(f"workspace.{page}", **values), 303)
 
 
 def _run(number: int) -> Run:
     return g.space.runs[number - 1] if 0 < number <= len(g.space.runs) else abort(404)
 
 
-def _made(number: int, name: str) -> Path:
+def _output_path(number: int, name: str) -> Path:
     run = _run(number)
-    if (path := run.made(name)) is None:
+    if (path := run.output_path(name)) is None:
         abort(Response(home(str(run.error)), 500) if run.error and name in run.files else 404)
     return path
 
 
-def _attachment(content: Path | BytesIO, name: str) -> Answer:
+def _attachment(content: Path | BytesIO, name: str) -> Reply:
     return send_file(content, "application/octet-stream", True, name)

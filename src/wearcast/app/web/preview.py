@@ -10,7 +10,7 @@ import numpy as np
 
 from wearcast.app.web.draft import Draft
 from wearcast.core.errors import InputError
-from wearcast.core.options import Kind, picked
+from wearcast.core.options import Kind, options_of, picked
 from wearcast.core.register import Register
 from wearcast.core.source import cited, locate
 from wearcast.tables.cells.text import as_text
@@ -53,7 +53,7 @@ class Preview:
 
     @classmethod
     def of(cls, draft: Draft) -> "Preview":
-        """Even after a fault of ours the settings show, so that the user can try others."""
+        """A bug in wearcast becomes the `problem`, so that the user can try other settings."""
         try:
             return cls._read(draft)
         except Exception:
@@ -79,12 +79,12 @@ class Preview:
             list(map(str, cited(table.notes, table.sources))),
         )
         try:
-            understood = _understood(draft, table)
+            findings = _first_step(draft, table)
         except InputError as error:
             bad = [note for column in table.kinds for note in table.problems(column)]
             faults = map(str, cited(bad, table.sources))
             return replace(shown, problem=error, notes=[*faults, *shown.notes])
-        return shown if understood is None else shown._with(understood, draft)
+        return shown if findings is None else shown._with_findings(findings, draft)
 
     @property
     def shown(self) -> Sequence[str]:
@@ -98,33 +98,35 @@ class Preview:
                 return option.label
         return ""
 
-    def _with(self, understood: Any, draft: Draft) -> "Preview":
-        summary, found, problem = self.summary, {**self.found, **understood.columns}, None
-        if isinstance(understood, Register):
-            readings = counted(sum(len(asset.signal) for asset in understood.assets), "reading")
-            summary += f" They hold {readings} of {counted(len(understood.assets), 'asset')}."
-            if "limit" in found and understood.rising is not None:
-                found["above" if understood.rising else "below"] = found.pop("limit")
-            problem = _limit_wanted(understood, draft)
-        notes = list(dict.fromkeys([*map(str, understood.notes), *self.notes]))
+    def _with_findings(self, findings: Any, draft: Draft) -> "Preview":
+        summary, found, problem = self.summary, {**self.found, **findings.columns}, None
+        if isinstance(findings, Register):
+            readings = counted(sum(len(asset.signal) for asset in findings.assets), "reading")
+            summary += f" They hold {readings} of {counted(len(findings.assets), 'asset')}."
+            if "limit" in found and findings.rising is not None:
+                found["above" if findings.rising else "below"] = found.pop("limit")
+            problem = _limit_wanted(findings, draft)
+        notes = list(dict.fromkeys([*map(str, findings.notes), *self.notes]))
         return replace(self, summary=summary, found=found, notes=notes, problem=problem)
 
 
-def _understood(draft: Draft, table: Table) -> Any:
+def _first_step(draft: Draft, table: Table) -> Any:
     """The table as this job will understand it, if the job can say before it runs."""
     job = draft.job
-    options = {name: one.default for name, one in job.options.items()} | draft.options()
-    for name, one in draft.offered.items():
-        if one.required and options[name] is None:
+    options = {name: option.default for name, option in job.options.items()} | draft.options()
+    for name, option in draft.offered.items():
+        if option.required and options[name] is None:
             raise InputError(f"`{name}` is needed.", name)
     if job.preview:
         return resolve_name(job.preview)(table, options)
-    return gather(table, **picked(TableOptions, options)) if job.name == "assess" else None
+    if options.keys() >= options_of(TableOptions).keys():
+        return gather(table, **picked(TableOptions, options))
+    return None
 
 
 def _limit_wanted(register: Register, draft: Draft) -> LimitWanted | None:
     limited = any(asset.above is not None or asset.below is not None for asset in register.assets)
-    if draft.job_name != "assess" or limited or draft.words(NO_LIMIT):
+    if not draft.job.asks_for_limit or limited or draft.words(NO_LIMIT):
         return None
     records = [asset.signal.value for asset in register.assets if len(asset.signal)]
     rising = np.median([record[-1] - record[0] for record in records] or [0]) > 0

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from wearcast.app.outputs import document_of
+from wearcast.app.outputs import document_for_interface
 from wearcast.app.web.controls import with_labels
 from wearcast.app.web.draft import Draft
 from wearcast.app.web.preview import our_fault
@@ -19,11 +19,11 @@ from wearcast.report.writing import output_makers
 REPORT = "report.html"
 
 # Runs take turns: side by side they would be no faster, and would need more memory.
-_TURN = threading.Lock()
+_ONE_RUN_AT_A_TIME = threading.Lock()
 
 
 class _Stopped(BaseException):
-    """Ends a run from within its progress call, past any fallback that catches errors."""
+    """Raised by the progress call to end a run. No `except Exception` on the way can catch it."""
 
 
 @dataclass(eq=False)
@@ -39,7 +39,7 @@ class Run:
     error: InputError | None = None
     began: datetime = field(default_factory=datetime.now)
     ended: threading.Event = field(default_factory=threading.Event)
-    _complete: threading.Event = field(default_factory=threading.Event)
+    _all_stored: threading.Event = field(default_factory=threading.Event)
     _stored: set[str] = field(default_factory=set)
 
     @property
@@ -53,25 +53,25 @@ class Run:
         if self.working:
             self.state = "stopped"
 
-    def _tell(self, stage: str, done: int, total: int) -> None:
+    def _report_progress(self, stage: str, done: int, total: int) -> None:
         if self.state == "stopped":
             raise _Stopped
         self.position = stage, done, total
 
-    def made(self, name: str) -> Path | None:
+    def output_path(self, name: str) -> Path | None:
         """Where one of its files is. This waits for one that is still being made."""
         if name in self.files and name != REPORT:
-            self._complete.wait()
+            self._all_stored.wait()
         return self.folder / name if name in self._stored else None
 
     def _run(self) -> None:
         """The report is shown as soon as it is made, and the downloads follow as it is read."""
-        with _TURN:
+        with _ONE_RUN_AT_A_TIME:
             try:
                 makers = self._work()
                 self.files = tuple(makers)
                 self._store(REPORT, makers.pop(REPORT)())
-                self._tell("Writing the report", 0, 0)
+                self._report_progress("Writing the report", 0, 0)
                 self.state = "done"
                 self.ended.set()
                 for name, make in makers.items():
@@ -83,14 +83,14 @@ class Run:
                 self.state = "done" if self.ended.is_set() else "failed"
             finally:
                 self.ended.set()
-                self._complete.set()
+                self._all_stored.set()
 
     def _work(self) -> dict[str, Callable[[], bytes]]:
         draft = self.draft
-        self._tell("Reading the file", 0, 0)
-        result = draft.job.run([draft.readings()], draft.options(), self._tell)
-        self._tell("Writing the report", 0, 0)
-        document = document_of(result, lambda text: with_labels(text, draft.offered))
+        self._report_progress("Reading the file", 0, 0)
+        result = draft.job.run([draft.readings()], draft.options(), self._report_progress)
+        self._report_progress("Writing the report", 0, 0)
+        document = document_for_interface(result, lambda text: with_labels(text, draft.offered))
         makers = output_makers(describe(document, **draft.heading()), draft.command())
         extras = draft.job.extra_files.values()
         return makers | {one.name: partial(one.make, result) for one in extras if one.make}

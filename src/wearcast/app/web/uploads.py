@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from wearcast.app.web.draft import Draft, Upload, forget_tables
+from wearcast.app.web.draft import Draft, Upload, clear_table_cache
 from wearcast.app.web.runs import Run
 from wearcast.report.escaping import plain
 
@@ -74,7 +74,7 @@ class Workspaces:
             self._open.pop(space.token, None)
         for run in space.runs:
             run.stop()
-        forget_tables()
+        clear_table_cache()
         shutil.rmtree(space.folder, ignore_errors=True)
 
     def close_idle(self) -> None:

@@ -1,4 +1,4 @@
-"""The commands that help a user start."""
+"""The two commands that are not jobs: `example` and `serve`."""
 
 import os
 import sys
@@ -6,8 +6,8 @@ import threading
 from pathlib import Path
 from typing import Annotated, TypedDict, Unpack
 
-from wearcast.app.console import remark
-from wearcast.app.running import say
+from wearcast.app.console import print_remark
+from wearcast.app.running import print_result
 from wearcast.app.spelling import command_line
 from wearcast.core.errors import InputError
 from wearcast.core.options import Job, Kind, Option, with_options
@@ -92,9 +92,11 @@ def serve(**options: Unpack[ServeOptions]) -> None:
     from wearcast.app.web import guard, server
 
     def ready(address: str) -> None:
-        say(f"The page is at {address} until you press Ctrl-C here.")
+        print_result(f"The page is at {address} until you press Ctrl-C here.")
         if not guard.is_loopback(options["host"]):
-            remark("Warning: there is no login. Anyone who can reach this address can use it.")
+            print_remark(
+                "Warning: there is no login. Anyone who can reach this address can use it."
+            )
         if options["browser"] and sys.stdout.isatty() and _has_desktop():
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
@@ -111,9 +113,9 @@ def example(name: ExampleName, **options: Unpack[ExampleOptions]) -> None:
     from wearcast.app.examples import EXAMPLES, example_called
 
     if name is None:
-        say("Examples, all simulated. Write one out with: wearcast example NAME\n")
+        print_result("Examples, all simulated. Write one out with: wearcast example NAME\n")
         for known, entry in EXAMPLES.items():
-            say(f"  {known:<13}{entry.about}")
+            print_result(f"  {known:<13}{entry.about}")
         return
     chosen, out = example_called(name), Path(options["out"] or "")
     files = chosen.files()
@@ -121,9 +123,9 @@ def example(name: ExampleName, **options: Unpack[ExampleOptions]) -> None:
     _write({out / file: content for file, content in files.items()}, options["force"])
     inputs = [path for file, path in paths.items() if file not in chosen.options.values()]
     flags = {option: paths.get(value, value) for option, value in chosen.options.items()}
-    say(f"Wrote {' and '.join(paths.values())}: {chosen.about}. The data is simulated.")
-    say(f"Next, run:\n\n  {command_line(chosen.command, inputs, flags)}\n")
-    say("Add --out FOLDER for a report with charts.")
+    print_result(f"Wrote {' and '.join(paths.values())}: {chosen.about}. The data is simulated.")
+    print_result(f"Next, run:\n\n  {command_line(chosen.command, inputs, flags)}\n")
+    print_result("Add --out FOLDER for a report with charts.")
 
 
 def _write(files: dict[Path, bytes], force: bool) -> None:
