@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.model_selection import GridSearchCV, KFold
 
 import wearcast
-from wearcast.rvm.tuning.widths import LU_WIDTHS
+from wearcast.rvm.tuning.cross_validation import LU_WIDTHS
 from wearcast.simulate.regression import friedman1, friedman2, sinc
 
 SIZES = (30, 100, 300)

@@ -16,7 +16,7 @@ _OTHER_NAMES = (
     "wearcast.core.notes:Note",
     "wearcast.tables.reader:read",
     "wearcast.rvm.regressor:RVR",
-    "wearcast.rvm.tuned:RVRCV",
+    "wearcast.rvm.regressor_cv:RVRCV",
     "wearcast.fleet.assessment:Assessment",
     "wearcast.kalman.smoothing.specification:StateModel",
     "wearcast.report.drawing.plotting:plot",

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wearcast.fusion.windows import Cells, Integral, averaged, carried, windows
+from wearcast.fusion.windows import Cells, Integral, average_repeats, carried, windows
 
 
 def test_means_match_a_fine_grid_of_nearest_readings():
@@ -55,5 +55,5 @@ def test_cells_add_up_to_their_windows_even_when_sampled():
 
 
 def test_repeated_times_are_averaged():
-    time, value = averaged(np.array([1.0, 1, 2]), np.array([1.0, 3, 5]))
+    time, value = average_repeats(np.array([1.0, 1, 2]), np.array([1.0, 3, 5]))
     assert (time.tolist(), value.tolist()) == ([1, 2], [2, 5])

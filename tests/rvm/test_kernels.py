@@ -5,7 +5,7 @@ from sklearn.metrics import pairwise
 
 from wearcast import RVR, InputError
 from wearcast.rvm.kernels import Radial, variance_gaussian
-from wearcast.rvm.naming import KERNELS, KernelSpecification
+from wearcast.rvm.named_kernels import KERNELS, KernelSpecification
 
 X = np.random.default_rng(0).normal(size=(60, 3)) * [1, 2, 0.5] + 1
 Y = np.sin(X[:, 0]) + X[:, 2] + np.random.default_rng(1).normal(0, 0.1, 60)

@@ -10,8 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
 
 from wearcast import RVR, RVRCV, InputError
-from wearcast.rvm import regressor, training
+from wearcast.rvm import regressor
 from wearcast.rvm.estimator import WildTargetWarning
+from wearcast.rvm.training import posterior
 from wearcast.simulate.regression import friedman1, friedman2, sinc
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -179,6 +180,6 @@ def test_too_many_rows_are_refused_at_once():
 
 
 def test_running_out_of_room_is_reported(monkeypatch):
-    monkeypatch.setattr(training, "MOST_VECTORS", 3)
+    monkeypatch.setattr(posterior, "MOST_VECTORS", 3)
     with pytest.warns(ConvergenceWarning, match="wider kernel"):
         fitted()

@@ -7,7 +7,7 @@ import pytest
 import wearcast
 from wearcast.report.parts import Charts, describe
 from wearcast.simulate.coupons import coupons, quarterly_drift
-from wearcast.studies.comparisons.filters import as_printed
+from wearcast.studies.filter_comparison import as_printed
 
 
 def chart_titles(result):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.asset import Asset, Signal
+from wearcast.core.measures.error_codes import error_codes
 from wearcast.core.notes import Note
 from wearcast.forecasters.drivers.acceleration import Effect, UsesDrivers, logged
-from wearcast.fusion.error_codes import error_codes
 from wearcast.pipeline.models import AssetModel
 from wearcast.tables.questions import counted, listed
 

@@ -10,7 +10,7 @@ from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast
 from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.kalman.smoothing.denoising import fitted
+from wearcast.kalman.smoothing.fitting import fit_series
 from wearcast.kalman.smoothing.specification import FEWEST_TIMES, ModelSpecification, count_times
 
 
@@ -44,6 +44,6 @@ class Corrected:
         time, value = asset.signal.time, asset.signal.value
         if count_times(time) < FEWEST_TIMES:
             return asset
-        fit = fitted(time, value, asset.start, ModelSpecification())
+        fit = fit_series(time, value, asset.start, ModelSpecification())
         level = fit.estimates(time, value, np.ones(len(time), bool)).level
         return replace(asset, signal=replace(asset.signal, value=level))

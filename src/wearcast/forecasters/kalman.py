@@ -17,8 +17,13 @@ from wearcast.forecasters.training_records import training_records
 from wearcast.kalman.forecasting import catalogue
 from wearcast.kalman.forecasting.mixture import Filtered, Mixture, weigh
 from wearcast.kalman.forecasting.moves import law_moves
-from wearcast.kalman.forecasting.paths import draw
-from wearcast.kalman.forecasting.pooling import DEPARTING, FleetPrior, RecordUnits, pool
+from wearcast.kalman.forecasting.paths import draw_paths
+from wearcast.kalman.forecasting.pooling import (
+    UNLIKE_SISTERS,
+    FleetPrior,
+    RecordUnits,
+    fit_fleet_prior,
+)
 
 _MOST_SISTERS = 100
 # Up to this many readings may, by chance, lie closer together than the noise that sisters show.
@@ -49,7 +54,7 @@ class Kalman:
             for one, own in zip(chosen, units, strict=True)
             if not _is_young(one, usual, readings)
         ]
-        return Kalman(pool(grown), place)
+        return Kalman(fit_fleet_prior(grown), place)
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         if self.fleet is None and asset.signal.span == 0:
@@ -58,12 +63,12 @@ class Kalman:
         records = ahead / units.span
         moves = law_moves(posterior.filtered.time[-1] + records, _first_age(asset, units))
         experience = max(self.fleet.typical.span if self.fleet else 0.0, units.span)
-        paths, noise, rate = draw(posterior, moves, records, draws, experience / units.span)
+        paths, noise, rate = draw_paths(posterior, moves, records, draws, experience / units.span)
         paths = skewed(paths, ahead, asset, rate, experience) * units.scale + asset.signal.value[-1]
         rounding = Rounding.of(asset.signal.value, self.place)
         noise = np.sqrt(rounding.of_one_reading((noise * units.scale) ** 2))
         details = {
-            "law": catalogue.likeliest(posterior.laws),
+            "law": catalogue.likeliest_law(posterior.laws),
             "speed_up_chance": float(posterior.laws @ catalogue.SPEED_UPS),
         }
         return Forecast(ahead, paths, noise, rate * units.rate, details)
@@ -71,7 +76,7 @@ class Kalman:
     def _weighed(self, asset: Asset) -> tuple[Mixture, RecordUnits]:
         """The posterior, and its units. A young record takes its sisters', so their laws fit it."""
         fleet, signal = self.fleet, asset.signal
-        priors = catalogue.default_priors(len(signal), DEPARTING) if signal.span else ()
+        priors = catalogue.default_priors(len(signal), UNLIKE_SISTERS) if signal.span else ()
         if fleet is not None and _is_young(asset, fleet.typical, fleet.readings):
             span, scale = fleet.typical
             units = RecordUnits(span, max(scale, 2 * float(np.ptp(signal.value))))

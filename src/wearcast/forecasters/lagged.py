@@ -22,8 +22,14 @@ from wearcast.forecasters.skew import skewed
 from wearcast.forecasters.stepping import EvenSteps, student, windows
 from wearcast.rvm.kernels import Radial, variance_gaussian
 from wearcast.rvm.model import Model, fit
-from wearcast.rvm.tuning.validation import KernelScore, best
-from wearcast.rvm.tuning.widths import LU_WIDTHS, line_search, rolling_origins, width_scores
+from wearcast.rvm.tuning.cross_validation import (
+    LU_WIDTHS,
+    KernelScore,
+    best_kernel,
+    line_search,
+    rolling_origins,
+    width_scores,
+)
 
 _FEWEST = 10  # Fewer entries than this cannot both train a model and score it.
 
@@ -84,7 +90,7 @@ def embed(series: FloatArray, search: LagSearch) -> Embedding:
     criterion = np.log(squares + 1e-12) + 2 * (orders + 1) * math.log(math.log(scored)) / scored
     lags = int(orders[criterion.argmin()])
     scores = width_scores(rows[:, :lags], target, folds, search.widths)
-    width = search.widths[best(scores, search.widths)]
+    width = search.widths[best_kernel(scores, search.widths)]
     rows, target = windows(series, lags)
     model = fit(variance_gaussian(rows, width), rows, target)
     return Embedding(model, lags, width, squares, criterion, scores)

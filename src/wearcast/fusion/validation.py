@@ -76,10 +76,10 @@ def chance(candidates: Sequence[Pairs], seed: int) -> float:
     its best alignment.
     """
     rows = shared_rows(candidates)
-    return flip_test([_components(pairs.select(rows)) for pairs in candidates], seed)
+    return sign_flip_test([_components(pairs.select(rows)) for pairs in candidates], seed)
 
 
-def flip_test(alternatives: Sequence[FloatArray], seed: int = 0) -> float:
+def sign_flip_test(alternatives: Sequence[FloatArray], seed: int = 0) -> float:
     """The p-value of the length of a sum of vectors, from flipping their signs at random.
 
     Each alternative has a row per independent part, and the longest sum among them counts.

@@ -44,7 +44,7 @@ class Integral:
         return self.centre + total / np.where(filled, length, np.nan), length * filled
 
 
-def averaged(time: FloatArray, value: FloatArray) -> tuple[FloatArray, FloatArray]:
+def average_repeats(time: FloatArray, value: FloatArray) -> tuple[FloatArray, FloatArray]:
     """A sorted record with one value at each time."""
     if (time[1:] > time[:-1]).all():
         return time, value

@@ -11,7 +11,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.kernels import Dot, Kernel, Precomputed, standardiser
-from wearcast.rvm.training import Posterior, Target
+from wearcast.rvm.training.posterior import Posterior, Target
 
 
 class Augmentation:

@@ -16,7 +16,7 @@ from wearcast.core.errors import InputError
 from wearcast.rvm.kernels import Dot, Kernel, Precomputed
 from wearcast.rvm.model import Model
 from wearcast.rvm.outliers import fit_without_outliers
-from wearcast.rvm.readings import TrainingRows
+from wearcast.rvm.training_rows import TrainingRows
 
 MOST_ROWS = 1_000_000
 MOST_JOINT_ROWS = 5_000

@@ -8,9 +8,9 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.rvm.augmentation import Augmentation
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.selection import Columns, runs, select
 from wearcast.rvm.serial import SerialWidening, forward_excess, is_autocorrelated, novelty
-from wearcast.rvm.training import Posterior, Target
+from wearcast.rvm.training.candidates import Columns, runs, select
+from wearcast.rvm.training.posterior import Posterior, Target
 
 _MOST_KEPT = 4000  # training rows
 

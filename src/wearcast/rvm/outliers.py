@@ -6,8 +6,8 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.numerics.compiled import compiled
 from wearcast.rvm.kernels import Kernel, distances, standardiser
 from wearcast.rvm.model import Model
-from wearcast.rvm.readings import TrainingRows
-from wearcast.rvm.selection import runs
+from wearcast.rvm.training.candidates import runs
+from wearcast.rvm.training_rows import TrainingRows
 
 _FEWEST_ROWS = 6
 _SUSPECT, _CERTAIN = 4.0, 6.0  # standard deviations

@@ -5,8 +5,8 @@ from typing import Any
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.estimator import Estimator
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.naming import KernelSpecification
-from wearcast.rvm.readings import TrainingRows
+from wearcast.rvm.named_kernels import KernelSpecification
+from wearcast.rvm.training_rows import TrainingRows
 
 
 class RVR(Estimator):

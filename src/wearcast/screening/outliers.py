@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.fusion.error_codes import ERROR_CODES
+from wearcast.core.measures.error_codes import ERROR_CODES
 from wearcast.screening.batch import Batch, middle, runs
 from wearcast.screening.steps import TENFOLD, StepMeasures
 

@@ -238,21 +238,21 @@ COMPARE_FILTERS = Job(
     "compare-filters",
     "Filters compared",
     "Liu et al.'s experiment: forecasts from raw and from filtered readings.",
-    "wearcast.studies.comparisons.filters:compare_filters",
+    "wearcast.studies.filter_comparison:compare_filters",
     FilterOptions,
 )
 COMPARE_LAGS = Job(
     "compare-lags",
     "Lags and kernel widths",
     "Lu et al.'s experiment: a plain and a tuned RVR on lagged readings.",
-    "wearcast.studies.comparisons.lags:compare_lags",
+    "wearcast.studies.lag_comparison:compare_lags",
     LagOptions,
 )
 SMOOTH = Job(
     "smooth",
     "Smoothing",
     "Correct noisy readings, and fit a physical law to them.",
-    "wearcast.studies.smoothing:smooth",
+    "wearcast.studies.smoothing.smooth:smooth",
     SmoothOptions,
     named={"law": LawChoice},
 )
@@ -260,7 +260,7 @@ FUSE = Job(
     "fuse",
     "Fusion",
     "Join drivers and targets that were logged at different rates.",
-    "wearcast.studies.fusing:fuse",
+    "wearcast.studies.dual_rate.fuse:fuse",
     FuseOptions,
     inputs={"drivers": DriverTable, "targets": TargetTable},
 )

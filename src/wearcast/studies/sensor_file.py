@@ -14,7 +14,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.files import write_whole
 from wearcast.rvm.kernels import Dot, Kernel, Mixed, Radial
 from wearcast.rvm.model import Model
-from wearcast.rvm.training import Posterior
+from wearcast.rvm.training.posterior import Posterior
 
 FORMAT, VERSION = "wearcast soft sensor", 2
 _MOST_BYTES = 200_000_000

@@ -16,16 +16,15 @@ from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.notes import Note
+from wearcast.core.numerics.dependence import unexplained_by_curve, unexplained_by_line
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import FILE_STRIDE, Source, cited
-from wearcast.fusion.dependence import off_line, roughness
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.readings import TrainingRows
-from wearcast.rvm.tuning.validation import CrossValidation
-from wearcast.rvm.tuning.widths import rolling_origins
+from wearcast.rvm.training_rows import TrainingRows
+from wearcast.rvm.tuning.cross_validation import CrossValidation, rolling_origins
 from wearcast.studies import sensor_file
-from wearcast.studies.comparisons.splitting import errors_of, training_count
+from wearcast.studies.holdout import errors_of, training_count
 from wearcast.studies.interface import FitOptions, PredictOptions, SavedSensor
 from wearcast.studies.sensor_file import SoftSensor
 from wearcast.tables.options import ReadingOptions
@@ -161,7 +160,7 @@ def predict_table(
 def _estimators(seed: int) -> dict[str, Any]:
     """The paper's three kernels, with widths tuned on runs of the training rows."""
     from wearcast.rvm.regressor import RVR
-    from wearcast.rvm.tuned import RVRCV
+    from wearcast.rvm.regressor_cv import RVRCV
 
     tuning: dict[str, Any] = {"search": "beetle", "folds": "blocked", "random_state": seed}
     return {
@@ -231,7 +230,11 @@ def _forward_error(kernel: Kernel, X: FloatArray, y: FloatArray) -> float:
 
 
 def _leaks(sensor: SoftSensor, X: FloatArray, y: FloatArray) -> list[Note]:
-    shares = [1 - min(off_line(y, column), roughness(y, column)) for column in X.T if np.ptp(y)]
+    shares = [
+        1 - min(unexplained_by_line(y, column), unexplained_by_curve(y, column))
+        for column in X.T
+        if np.ptp(y)
+    ]
     return [
         Note(
             "leak",

@@ -86,7 +86,7 @@ def test_paths_start_from_the_dense_posterior():
         np.zeros(1), np.zeros(1), np.full(1, 1e3), np.log(0.03) + ratio[0], np.full(3, 1e-4), 0.0
     )
     ahead = np.array([0, 0.1, 0.3])
-    levels, noise, _ = paths.draw(
+    levels, noise, _ = paths.draw_paths(
         mixture.weigh(filtered, [known]), np.diff(ahead)[:, None], ahead, Draws(0, 4096)
     )
     readings = dense_covariance(TIME, ratio[0]) + 1e7 * (1 + np.outer(TIME, TIME))

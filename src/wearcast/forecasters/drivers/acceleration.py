@@ -11,9 +11,9 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Signal
+from wearcast.core.measures.error_codes import error_codes
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.fusion.error_codes import error_codes
-from wearcast.fusion.windows import Cells, Integral, averaged
+from wearcast.fusion.windows import Cells, Integral, average_repeats
 
 _THRESHOLDS = (-1.2, -0.6, 0.0, 0.6, 1.2)  # In standard deviations from a driver's mean.
 _MOST_PAIRED = 6  # With more drivers than this, their products are too many to try.
@@ -42,7 +42,7 @@ def _integral(driver: Signal) -> Integral:
     row holds for all time.
     """
     sound = ~error_codes(driver.value)
-    time, value = averaged(driver.time[sound], driver.value[sound])
+    time, value = average_repeats(driver.time[sound], driver.value[sound])
     if len(time) == 1:
         time, value = time + np.array([-1e12, 1e12]), value.repeat(2)
     gaps = np.concatenate([[np.inf], np.diff(time), [np.inf]])

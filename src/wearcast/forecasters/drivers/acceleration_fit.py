@@ -19,8 +19,8 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.forecasters.drivers.acceleration import AccelerationFactor, Terms
 from wearcast.forecasters.drivers.intervals import Windows, windows_of
-from wearcast.fusion.validation import flip_test, whitened
-from wearcast.rvm.training import train
+from wearcast.fusion.validation import sign_flip_test, whitened
+from wearcast.rvm.training.posterior import train
 
 _SIGNIFICANCE, _BLOCKS, _FEWEST_WINDOWS = 0.005, 24, 8
 _LAW_ROUNDS, _MOST_ROUNDS, _SETTLED, _LONGEST_STEP = 3, 8, 0.02, 1.5
@@ -210,4 +210,4 @@ def _p_value(windows: Windows, problem: _LinearProblem) -> float:
     block = np.r_[
         rank * _BLOCKS // (rank.max() + 1), _BLOCKS + np.arange(len(windows.first)) % _BLOCKS
     ]
-    return flip_test([np.column_stack([np.bincount(block, score) for score in scores.T])])
+    return sign_flip_test([np.column_stack([np.bincount(block, score) for score in scores.T])])

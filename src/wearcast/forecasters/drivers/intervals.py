@@ -9,7 +9,7 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.forecasters.drivers.acceleration import conditions, logged
-from wearcast.fusion.windows import Cells, averaged
+from wearcast.fusion.windows import Cells, average_repeats
 
 _MOST_WINDOWS, _MOST_READINGS, _FEWEST_READINGS = 1500, 300, 60
 _CELLS_IN_A_WINDOW = 4
@@ -94,7 +94,7 @@ def _useful(means: FloatArray, shares: FloatArray) -> BoolArray:
 
 def _thinned(signal: Signal, most: int) -> tuple[FloatArray, FloatArray]:
     """At most `most` readings, each the mean of a run."""
-    time, value = averaged(signal.time, signal.value)
+    time, value = average_repeats(signal.time, signal.value)
     if len(time) <= most:
         return time, value
     run = np.arange(len(time)) * most // len(time)

@@ -10,9 +10,9 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset, Signal
+from wearcast.core.measures.error_codes import error_codes
 from wearcast.core.notes import Note
 from wearcast.forecasters.extrapolation import clock_error, unseen_note
-from wearcast.fusion.error_codes import error_codes
 
 _RARE = 0.02  # A plan may leave the range for this share of its rows, as the weather does.
 

@@ -10,10 +10,10 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.errors import InputError
+from wearcast.core.measures.error_codes import error_codes
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register
-from wearcast.fusion.error_codes import error_codes
 from wearcast.jobs.health.cutting import SensorRows, cut_into_runs, one_row_per_time
 from wearcast.jobs.health.failures import EndingsReader, failure_columns
 from wearcast.jobs.health.model.runs import Runs

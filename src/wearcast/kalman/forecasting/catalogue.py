@@ -83,6 +83,6 @@ def default_priors(readings: int, weight: float = 1.0) -> tuple[Prior, ...]:
         )
 
 
-def likeliest(weights: FloatArray) -> str:
+def likeliest_law(weights: FloatArray) -> str:
     """The name of the law whose curves have the most weight."""
     return str(NAMES[_FIRST[np.add.reduceat(weights, _FIRST).argmax()]])

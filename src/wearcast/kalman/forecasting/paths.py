@@ -16,7 +16,7 @@ _ROUGHNESS = 1.1
 _LEVEL, _SIZE, _NOISE, _LEVEL_PROCESS, _RATE_PROCESS, _RATE_CHANGE = range(6)
 
 
-def draw(
+def draw_paths(
     posterior: Mixture,
     moves: FloatArray,
     ahead: FloatArray,

@@ -15,7 +15,7 @@ from wearcast.kalman.forecasting.mixture import Filtered, Prior, weigh
 
 _PASSES = 2
 # The chance that an asset is unlike its sisters, and the share of the prior on one common law.
-DEPARTING = 0.1
+UNLIKE_SISTERS = 0.1
 _COMMON = 0.85
 # Sisters share shocks and survey errors, so their effective sample size for the law is small: two
 # for each reading after their second, and at most twelve. The default weights count as four
@@ -88,7 +88,7 @@ class FleetPrior:
         return np.log(self.laws)
 
 
-def pool(records: Sequence[tuple[Filtered, RecordUnits]]) -> FleetPrior:
+def fit_fleet_prior(records: Sequence[tuple[Filtered, RecordUnits]]) -> FleetPrior:
     """Empirical Bayes, from the default prior. A small fleet leaves the prior wide."""
     units = [one for _, one in records]
     typical = RecordUnits(*np.exp(np.log(units).mean(axis=0)).tolist())
@@ -151,7 +151,7 @@ def _law_weights(posteriors: FloatArray, prior: FloatArray, sample_size: float) 
     count, default = len(posteriors), catalogue.OVERALL
     likelihood = posteriors / prior
     likelihood /= (likelihood @ default)[:, None]
-    evidence = np.log(DEPARTING + (1 - DEPARTING) * likelihood).sum(axis=0)
+    evidence = np.log(UNLIKE_SISTERS + (1 - UNLIKE_SISTERS) * likelihood).sum(axis=0)
     common = default * np.exp((evidence - evidence.max()) / (1 + count / sample_size))
     own = (posteriors.sum(axis=0) + _DEFAULT_SAMPLE_SIZE * default) / (count + _DEFAULT_SAMPLE_SIZE)
     weights = _COMMON * common / common.sum() + (1 - _COMMON) * own

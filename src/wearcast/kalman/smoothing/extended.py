@@ -10,8 +10,8 @@ from scipy.special import ndtri
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
-from wearcast.kalman.smoothing.fitted import Estimates, FittedLaw, Interval
 from wearcast.kalman.smoothing.linearising import LOST, Lines, ScaledModel
+from wearcast.kalman.smoothing.result import Estimates, FittedLaw, Interval
 from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel
 
 MOST_READINGS = 10_000

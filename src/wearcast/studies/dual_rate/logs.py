@@ -10,10 +10,10 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
+from wearcast.core.measures.error_codes import error_codes
 from wearcast.core.notes import Note
 from wearcast.core.source import cited
-from wearcast.fusion.clocks import SampledLog
-from wearcast.fusion.error_codes import error_codes
+from wearcast.fusion.pairing import SampledLog
 from wearcast.fusion.validation import FEWEST_ROWS
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.fusion.clocks import Pairing
 from wearcast.fusion.index import Standardised
+from wearcast.fusion.pairing import Pairing
 from wearcast.fusion.validation import Block
 
 _MOST_ROWS = 500  # Evenly spread. One input needs no more, and the time grows as their square.
@@ -106,7 +106,7 @@ def _owners(pairing: Pairing, block: Block) -> IntArray:
 def _irvr(inputs: FloatArray, targets: FloatArray, seed: int) -> Any:
     """A mixed kernel, tuned by beetle search on the targets' first principal component."""
     from wearcast.rvm.regressor import RVR
-    from wearcast.rvm.tuned import RVRCV
+    from wearcast.rvm.regressor_cv import RVRCV
 
     common = targets @ np.linalg.svd(targets, full_matrices=False)[2][0]
     search = RVRCV(

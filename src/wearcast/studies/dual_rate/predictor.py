@@ -9,8 +9,8 @@ from scipy.special import stdtrit
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError, check_level
-from wearcast.fusion.clocks import Pairing
-from wearcast.fusion.error_codes import error_codes
+from wearcast.core.measures.error_codes import error_codes
+from wearcast.fusion.pairing import Pairing
 from wearcast.fusion.validation import Block
 from wearcast.studies.dual_rate.models import TargetModel, fit_irvr
 from wearcast.tables.table import Table

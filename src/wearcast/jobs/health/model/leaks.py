@@ -3,7 +3,7 @@
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.fusion.dependence import off_line, roughness
+from wearcast.core.numerics.dependence import unexplained_by_curve, unexplained_by_line
 from wearcast.jobs.health.model.runs import Runs
 
 # A column is a function of a quantity if that leaves no more than this share of its variance.
@@ -17,14 +17,16 @@ def what_it_reveals(runs: Runs, values: FloatArray) -> str | None:
     if len(np.unique(runs.run[rows])) < 3 or not np.ptp(values):
         return None
     # Where lives are all about as long, a mere clock follows the remaining life too.
-    by_age, by_left = roughness(values, age), roughness(values, left)
-    linear = off_line(values, left) < min(_NEARLY, off_line(values, age) / 10)
+    by_age, by_left = unexplained_by_curve(values, age), unexplained_by_curve(values, left)
+    linear = unexplained_by_line(values, left) < min(_NEARLY, unexplained_by_line(values, age) / 10)
     monotone = _is_monotone(values, left) and not _is_monotone(values, age)
     if linear or monotone or by_left < min(_EXACTLY, by_age / 10):
         return "the remaining life"
-    if roughness(values, age / np.maximum(age + left, 1e-300)) < min(_EXACTLY, by_age / 10):
+    if unexplained_by_curve(values, age / np.maximum(age + left, 1e-300)) < min(
+        _EXACTLY, by_age / 10
+    ):
         return "the share of life used"
-    if np.ptp(age + left) and off_line(values, age + left) < _EXACTLY:
+    if np.ptp(age + left) and unexplained_by_line(values, age + left) < _EXACTLY:
         return "the length of the life"
     return None
 

@@ -11,8 +11,8 @@ from wearcast.report.drawing.chart import Axis, Chart
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import exact, hundredths, titled, words
-from wearcast.studies.comparisons.filters import FilterComparison
-from wearcast.studies.comparisons.lags import LagComparison
+from wearcast.studies.filter_comparison import FilterComparison
+from wearcast.studies.lag_comparison import LagComparison
 from wearcast.tables.questions import counted
 
 

@@ -13,7 +13,7 @@ from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import hundredths
-from wearcast.studies.fused import Fusion
+from wearcast.studies.dual_rate.result import Fusion
 
 _DRAWN = 20  # Drivers in the chart of weights.
 _RECONSTRUCTION = (

@@ -8,7 +8,7 @@ from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import register_facts, time_axis, value_label
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
 from wearcast.report.text import exact, number, numbers, percent, titled, words
-from wearcast.studies.smoothed import Smoothing
+from wearcast.studies.smoothing.result import Smoothing
 from wearcast.tables.questions import counted
 
 _READING = Pen(draw.GREY, 6)

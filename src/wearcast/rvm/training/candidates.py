@@ -10,7 +10,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.numerics.compiled import compiled
-from wearcast.rvm.training import Posterior, Target, train_on_blocks
+from wearcast.rvm.training.posterior import Posterior, Target, train_on_blocks
 
 # (candidate rows, a run of rows) -> a new array of kernel values, candidates x rows
 Columns = Callable[[IntArray, slice], FloatArray]

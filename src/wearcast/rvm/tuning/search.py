@@ -9,10 +9,10 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.numerics.beetle import beetle_search
 from wearcast.rvm.kernels import Kernel, standardiser
-from wearcast.rvm.naming import KernelSpecification
-from wearcast.rvm.readings import TrainingRows
-from wearcast.rvm.tuning.relevance import input_gammas
-from wearcast.rvm.tuning.validation import CrossValidation, KernelScore, best
+from wearcast.rvm.named_kernels import KernelSpecification
+from wearcast.rvm.training_rows import TrainingRows
+from wearcast.rvm.tuning.cross_validation import CrossValidation, KernelScore, best_kernel
+from wearcast.rvm.tuning.input_widths import input_gammas
 
 KernelSettings = dict[str, Any]
 
@@ -35,7 +35,7 @@ class KernelSearch:
 
     @property
     def winner(self) -> int:
-        return best(self.scores, self.widths)
+        return best_kernel(self.scores, self.widths)
 
     def kernel(self, settings: KernelSettings) -> Kernel:
         changes = dict(settings)

@@ -12,8 +12,8 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.options import picked, with_options
-from wearcast.fusion.clocks import Pairing, pair
 from wearcast.fusion.index import Index, fit_index
+from wearcast.fusion.pairing import Pairing, pair
 from wearcast.fusion.validation import (
     FEWEST_ROWS,
     Block,
@@ -29,7 +29,7 @@ from wearcast.fusion.windows import ALIGNMENTS
 from wearcast.studies.dual_rate.logs import FusionSide, read_sides
 from wearcast.studies.dual_rate.models import held_out_predictions
 from wearcast.studies.dual_rate.predictor import FusionPredictor
-from wearcast.studies.fused import Fusion
+from wearcast.studies.dual_rate.result import Fusion
 from wearcast.studies.interface import DriverTable, FuseOptions, TargetTable
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load

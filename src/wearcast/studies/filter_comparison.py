@@ -23,10 +23,10 @@ from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.fusion.windows import averaged
-from wearcast.studies.comparisons.splitting import errors_of, training_count
+from wearcast.fusion.windows import average_repeats
+from wearcast.studies.holdout import errors_of, training_count
 from wearcast.studies.interface import FilterOptions
-from wearcast.studies.smoothing import smooth
+from wearcast.studies.smoothing.smooth import smooth
 
 _TRAINING_SHARES = {"arima": 20 / 30, "forest": 25 / 30}  # the paper's
 _FEWEST = 9
@@ -74,7 +74,7 @@ def compare_filters(
     scores, filtered, forecasts, laws = [], [], [], {}
     for done, (asset, one) in enumerate(whole.series.items()):
         progress("Comparing filters", done, len(whole.series))
-        times, value = averaged(one.time, one.reading)
+        times, value = average_repeats(one.time, one.reading)
         if len(times) < _FEWEST:
             notes.append(Note("skipped", f"It has fewer than {_FEWEST} times.", asset))
             continue

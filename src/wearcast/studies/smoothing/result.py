@@ -15,8 +15,8 @@ from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.kalman.smoothing.denoising import fitted
-from wearcast.kalman.smoothing.fitted import FittedLaw
+from wearcast.kalman.smoothing.fitting import fit_series
+from wearcast.kalman.smoothing.result import FittedLaw
 from wearcast.kalman.smoothing.specification import ModelSpecification
 
 
@@ -55,7 +55,7 @@ class Smoothed:
         law = self.specification.law if self.law.name == "custom" else self.law.name
         specification = ModelSpecification(law, noise_variance=self.noise_variance)
         return {
-            variance: fitted(
+            variance: fit_series(
                 time, value, self.law.origin, replace(specification, process_variance=variance)
             )
             .estimates(self.time, self.reading, self.used, forward=self.forward)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
-from wearcast.rvm.kernels import Kernel, Mixed, Radial, distances
+from wearcast.rvm.kernels import Kernel, Mixed, Radial, distances, variance_gaussian
 from wearcast.rvm.model import columns_of
-from wearcast.rvm.readings import TrainingRows
-from wearcast.rvm.selection import Columns, runs, select
-from wearcast.rvm.training import Posterior, Target
+from wearcast.rvm.training.candidates import Columns, runs, select
+from wearcast.rvm.training.posterior import Posterior, Target
+from wearcast.rvm.training_rows import TrainingRows
 
 Fold = tuple[IntArray, IntArray]  # rows to train on, rows to score
 
@@ -41,7 +41,7 @@ class CrossValidation:
         return KernelScore(float(np.sqrt(square)), float(vectors))
 
 
-def best(scores: Sequence[KernelScore], widths: Sequence[float]) -> int:
+def best_kernel(scores: Sequence[KernelScore], widths: Sequence[float]) -> int:
     """Lu et al.'s rule: the least error; on a tie the fewest vectors, then the widest kernel."""
     least = min(score.error for score in scores)
     tied = [index for index, score in enumerate(scores) if score.error <= least * (1 + _TIE)]
@@ -84,3 +84,33 @@ class _FoldFit:
             centres = self._rows[: len(self._target.centred)]
             self._metric, self._distance = metric, distances(centres, self._rows, gamma, squared)
         return self._distance
+
+
+LU_WIDTHS = tuple(2.0**power for power in range(-4, 6))
+
+
+def rolling_origins(rows: int, folds: int = 5) -> list[Fold]:
+    """Cut the later half of the rows into runs, each predicted from the rows before it."""
+    later = np.arange(max(rows // 2, 2), rows)
+    parts = np.array_split(later, max(min(folds, len(later)), 1))
+    return [(np.arange(part[0]), part) for part in parts if len(part)]
+
+
+def width_scores(
+    rows: FloatArray, target: FloatArray, folds: Sequence[Fold], widths: Sequence[float]
+) -> list[KernelScore]:
+    """The variance Gaussian kernel's held-out score at each width."""
+    readings = TrainingRows(rows, target, np.ones(len(rows)), np.arange(len(rows)))
+    validation, unit = CrossValidation(readings, folds), variance_gaussian(rows).gamma
+    return [validation.score(Radial(unit / width**2)) for width in widths]
+
+
+def line_search(
+    rows: FloatArray,
+    target: FloatArray,
+    folds: Sequence[Fold],
+    widths: Sequence[float] = LU_WIDTHS,
+) -> tuple[float, float]:
+    """The best width, and the least held-out RMSE."""
+    scores = width_scores(rows, target, folds, widths)
+    return widths[best_kernel(scores, widths)], min(score.error for score in scores)

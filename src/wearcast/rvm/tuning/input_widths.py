@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.kernels import Radial, standardiser
-from wearcast.rvm.readings import TrainingRows
+from wearcast.rvm.training_rows import TrainingRows
 
 _MOST_ROWS = 400
 _PRIOR_SPREAD = 2.5  # of each ln(gamma) about their mean

@@ -12,12 +12,11 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.rvm.estimator import Estimator
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.naming import KernelSpecification
+from wearcast.rvm.named_kernels import KernelSpecification
 from wearcast.rvm.outliers import fit_without_outliers
-from wearcast.rvm.readings import TrainingRows
-from wearcast.rvm.tuning.searches import KernelSearch, KernelSettings
-from wearcast.rvm.tuning.validation import CrossValidation, Fold
-from wearcast.rvm.tuning.widths import LU_WIDTHS, rolling_origins
+from wearcast.rvm.training_rows import TrainingRows
+from wearcast.rvm.tuning.cross_validation import LU_WIDTHS, CrossValidation, Fold, rolling_origins
+from wearcast.rvm.tuning.search import KernelSearch, KernelSettings
 
 _CHOICES = {
     "kernel": ("auto", "rbf", "variance_gaussian", "laplacian", "cauchy", "mixed"),

@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from wearcast.rvm import model, selection
+from wearcast.rvm import model
 from wearcast.rvm.kernels import Radial, variance_gaussian
-from wearcast.rvm.training import Target, train, train_on_blocks
+from wearcast.rvm.training import candidates
+from wearcast.rvm.training.posterior import Target, train, train_on_blocks
 from wearcast.simulate.regression import friedman2, sinc
 
 
@@ -103,7 +104,7 @@ def test_many_rows_never_form_a_large_matrix():
         sizes.append(len(candidates) * len(X[run]))
         return columns(candidates, run)
 
-    assert selection.select(watched, Target.of(y)).noise_variance == pytest.approx(0.01, rel=0.02)
+    assert candidates.select(watched, Target.of(y)).noise_variance == pytest.approx(0.01, rel=0.02)
     assert max(sizes) < 2e6
 
 
@@ -116,6 +117,6 @@ def test_a_wide_kernel_does_not_stall_on_the_linear_part():
 
 
 def test_engine_loads_without_scikit_learn():
-    code = "import sys, wearcast.rvm.tuning.widths\n"
+    code = "import sys, wearcast.rvm.tuning.cross_validation\n"
     code += "print({'sklearn', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

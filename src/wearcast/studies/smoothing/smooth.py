@@ -22,14 +22,14 @@ from wearcast.kalman.smoothing.specification import (
     StateModel,
     count_times,
 )
-from wearcast.studies.correcting import (
+from wearcast.studies.interface import LawChoice, SmoothOptions
+from wearcast.studies.smoothing.result import Smoothed, Smoothing
+from wearcast.studies.smoothing.series import (
     Screened,
     far_off,
     forward_estimates,
     screened,
 )
-from wearcast.studies.interface import LawChoice, SmoothOptions
-from wearcast.studies.smoothed import Smoothed, Smoothing
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import is_several
 from wearcast.tables.schema.gathering import gather

@@ -8,7 +8,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.numerics.compiled import compiled
-from wearcast.rvm.ascent import ascend
+from wearcast.rvm.training.ascent import ascend
 
 MOST_VECTORS = 1500
 _COLD = np.empty(0)

@@ -18,8 +18,8 @@ from wearcast.forecasters.lagged import LagSearch, embed
 from wearcast.forecasters.stepping import EvenSteps, windows
 from wearcast.rvm.kernels import Radial
 from wearcast.rvm.model import Model, fit
-from wearcast.rvm.tuning.widths import LU_WIDTHS
-from wearcast.studies.comparisons.splitting import errors_of, training_count
+from wearcast.rvm.tuning.cross_validation import LU_WIDTHS
+from wearcast.studies.holdout import errors_of, training_count
 from wearcast.studies.interface import LagOptions
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.schema.options import TableOptions

@@ -9,8 +9,8 @@ from scipy.special import stdtrit
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.gauge import Rounding
-from wearcast.kalman.smoothing.denoising import fitted
-from wearcast.kalman.smoothing.fitted import Estimates, Fit
+from wearcast.kalman.smoothing.fitting import fit_series
+from wearcast.kalman.smoothing.result import Estimates, Fit
 from wearcast.kalman.smoothing.specification import (
     FEWEST_TIMES,
     ModelSpecification,
@@ -42,7 +42,7 @@ def screened(
     used[[finding.index for finding in findings if not finding.kept]] = False
     if count_times(time[used]) < FEWEST_TIMES:
         used[:], findings = True, [replace(finding, kept=True) for finding in findings]
-    fit = fitted(time[used], value[used], start, specification)
+    fit = fit_series(time[used], value[used], start, specification)
     found = fit.estimates(time, value, used)
     # A step is not Gaussian process noise, so part of it passes for noise and moves clean readings.
     # It shows as estimates whose standard error is far above the noise between the steps.
@@ -53,7 +53,7 @@ def screened(
         and np.median(found.std) > 2 * noise
     )
     if stepped:
-        fit = fitted(
+        fit = fit_series(
             time[used], value[used], start, replace(specification, noise_variance=noise**2)
         )
         found = fit.estimates(time, value, used)

@@ -26,7 +26,7 @@ from wearcast.kalman.smoothing.evidence import (
     extend,
     likeliest,
 )
-from wearcast.kalman.smoothing.fitted import Estimates, Fit, FittedLaw, summarise
+from wearcast.kalman.smoothing.result import Estimates, Fit, FittedLaw, summarise
 from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel
 
 # Past this many readings, models are chosen on a thinned series and then fitted to it all.
@@ -141,7 +141,7 @@ class LawFit:
         return max(grids, key=lambda grid: grid.log_evidence)
 
 
-def fitted(
+def fit_series(
     time: FloatArray, value: FloatArray, start: float | None, specification: ModelSpecification
 ) -> Fit:
     """Fit the specified law, or the user's own model, to sorted readings at three or more times."""

@@ -4,9 +4,14 @@ from scipy.optimize import approx_fprime
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 
 from wearcast import RVR, RVRCV, InputError
-from wearcast.rvm.tuning import relevance
-from wearcast.rvm.tuning.validation import KernelScore, best
-from wearcast.rvm.tuning.widths import LU_WIDTHS, line_search, rolling_origins
+from wearcast.rvm.tuning import input_widths
+from wearcast.rvm.tuning.cross_validation import (
+    LU_WIDTHS,
+    KernelScore,
+    best_kernel,
+    line_search,
+    rolling_origins,
+)
 from wearcast.simulate.regression import friedman1, friedman2, sinc
 
 
@@ -24,7 +29,7 @@ def test_line_search_equals_a_grid_search_over_rvr(folds):
 
 def test_ties_go_to_fewer_vectors_then_the_wider_kernel():
     scores = [KernelScore(1.0, 5), KernelScore(1.0, 3), KernelScore(1.0, 3), KernelScore(1.1, 1)]
-    assert best(scores, [8, 4, 2, 16]) == 1
+    assert best_kernel(scores, [8, 4, 2, 16]) == 1
     X = np.arange(20.0)[:, None]
     assert line_search(X, np.ones(20), rolling_origins(20))[0] == max(LU_WIDTHS)
 
@@ -73,8 +78,8 @@ def test_the_widths_gradient_is_right():
         (rng.normal(size=(30, 3)), rng.normal(size=30), rng.uniform(1, 2, 30)),
         -rng.random(4),
     )
-    slope = approx_fprime(logs, lambda point: relevance._cost(point, *data)[0])
-    np.testing.assert_allclose(relevance._cost(logs, *data)[1], slope, atol=1e-4)
+    slope = approx_fprime(logs, lambda point: input_widths._cost(point, *data)[0])
+    np.testing.assert_allclose(input_widths._cost(logs, *data)[1], slope, atol=1e-4)
 
 
 def test_the_beetle_mixes_kernels_to_carry_a_trend_on():

@@ -1,0 +1,1 @@
+"""Training: choosing the relevance vectors, and the posterior of their weights."""

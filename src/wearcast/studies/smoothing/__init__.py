@@ -1,0 +1,1 @@
+"""`smooth`: Liu et al.'s Kalman denoising, on a user's readings."""
