@@ -1,6 +1,5 @@
 """What to do about one exchanger: its window, one date to act on, and what a cleaning saves."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from wearcast.core.notes import Note
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.fouling.cleaning import (
     FURTHEST,
-    WINDOW,
     CleaningPlan,
     Course,
     DailyLoss,
@@ -126,60 +124,3 @@ def _days(clock: Clock) -> float:
         wanted = 'dates, or a unit in its header as in "Time (h)"'
         raise InputError(f"Prices are by the day, so the time column needs {wanted}.", "time")
     return clock.days_per_unit
-
-
-def when(clock: Clock, time: float) -> str:
-    """A day, or a time with its unit."""
-    return clock.text(time).split(" ")[0] if clock.calendar else f"{time:.4g} {clock.unit}".strip()
-
-
-def advice(decision: Decision, name: object, clock: Clock, *, priced: bool) -> str:
-    """One instruction with its reason, and then the window."""
-    return " ".join(
-        [instruction(decision, name, clock), *window(decision, clock, priced=priced)]
-    ).strip()
-
-
-def instruction(decision: Decision, name: object, clock: Clock) -> str:
-    if not decision.reason:
-        return ""
-    due = when(clock, decision.act_by)
-    if decision.reason == "past_limit":
-        return f"Clean {name} now: its fouling is past the limit."
-    if decision.reason == "limit" and decision.overdue:
-        return f"Clean {name} now: its fouling may already have reached the limit."
-    if decision.reason == "limit":
-        return f"Clean {name} by {due}, when its fouling may first reach the limit."
-    if decision.overdue:
-        return f"Clean {name} now: the cheap window has closed."
-    if decision.act_by == decision.window[2]:
-        return f"Clean {name} by {due}, when the cheap window closes."
-    return f"Clean {name} {'on' if clock.calendar else 'at'} {due}, which is the cheapest time."
-
-
-def window(decision: Decision, clock: Clock, *, priced: bool) -> Iterator[str]:
-    """What the prices say, apart from the limit."""
-    plan = decision.plan
-    if plan is None:
-        yield from ["There are too few readings in this cycle to price a cleaning."] * priced
-    elif not plan.pays:
-        longest = plan.curve["run_days"].iloc[-1]
-        if longest < DAYS_PER_YEAR:
-            yield f"It is too early to weigh the costs: the forecast covers {longest:.3g} days."
-        else:
-            yield f"On cost alone, cleaning does not pay in any run of up to {longest:,.0f} days."
-    elif decision.window[1] <= decision.today:
-        left = decision.window[2] > decision.today
-        yield (
-            f"The cheapest run was {plan.best:.0f} days, and it had run {plan.age:.0f} at the last "
-            f"reading. Cleaning costs at most {WINDOW:.0%} more up to day {plan.latest:.0f}"
-            + (f", which is {when(clock, decision.window[2])}." if left else ".")
-        )
-    else:
-        start, best, end = (when(clock, time) for time in decision.window)
-        start = "now" if decision.window[0] <= decision.today else start
-        yield (
-            f"{'The' if decision.reason == 'cost' else 'On cost alone, the'} window is from "
-            f"{start} to {end}: cleaning then costs at most {WINDOW:.0%} more than at its best "
-            f"({best}, after {plan.best:.0f} days of running)."
-        )

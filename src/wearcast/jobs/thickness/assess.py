@@ -10,8 +10,8 @@ from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.changes import as_it_stood
+from wearcast.jobs.thickness.field_sheet import read_back
 from wearcast.jobs.thickness.interface import ThicknessOptions
-from wearcast.jobs.thickness.register.field_sheet import read_back
 from wearcast.jobs.thickness.register.locations import Locations, read_locations
 from wearcast.jobs.thickness.result import ThicknessResult, result_of
 from wearcast.jobs.thickness.rounds import location_changes

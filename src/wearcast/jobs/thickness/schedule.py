@@ -125,6 +125,14 @@ class Schedule:
         """Each point's location, as an index into the locations' names."""
         return pd.factorize(np.fromiter(map(location_of, self.assets), object))
 
+    @property
+    def location_names(self) -> Any:
+        return self.sites[1]
+
+    @property
+    def location_due(self) -> FloatArray:
+        return self.dates[1][self.first_due]
+
     def first_of_each(self, *keys: FloatArray | BoolArray) -> IntArray:
         """For each location, its point that comes first by these keys, with unread points last."""
         codes = self.sites[0]

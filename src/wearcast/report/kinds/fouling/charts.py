@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.asset import Asset
-from wearcast.jobs.fouling.assess import FoulingResult
 from wearcast.jobs.fouling.cleaning import CleaningPlan
+from wearcast.jobs.fouling.result import FoulingResult
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.assessment.asset_chart import asset_chart

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.jobs.fouling.assess import INDEPENDENT, FoulingResult
-from wearcast.jobs.fouling.decision import instruction, when, window
+from wearcast.jobs.fouling.advice import INDEPENDENT, cost_advice, instruction, time_text
+from wearcast.jobs.fouling.result import FoulingResult
 from wearcast.report.drawing.chart import Chart
 from wearcast.report.kinds.assessment import document as assessment
 from wearcast.report.kinds.assessment.view import Lives
@@ -81,7 +81,8 @@ def _lone(result: FoulingResult, lives: Lives) -> Iterator[str]:
         yield f"No cleaning is due: it is not likely to reach its limit within {lives.horizon}."
     elif lives.limited:
         yield "There are too few readings to say when to clean."
-    yield from window(decision, clock, priced="Prices" in result.facts)
+    if costs := cost_advice(decision, clock, priced="Prices" in result.facts):
+        yield costs
     if row.meter_fault:
         yield result.facts["Heat balance"]
     unit = result.assessment.register.unit
@@ -105,7 +106,7 @@ def _several(result: FoulingResult) -> Iterator[str]:
     if "saving" in table:
         worth, at = (
             table[table["saving"] > 0],
-            "now" if stop is None else f"at the stop of {when(clock, stop)}",
+            "now" if stop is None else f"at the stop of {time_text(clock, stop)}",
         )
         best = [f"{named(row.asset)} ({_money(row.saving)})" for row in worth[:3].itertuples()]
         yield (
@@ -137,7 +138,7 @@ def _page_one(result: FoulingResult, lives: Lives) -> dict[str, Any]:
     soon = False
     for row in coming[:1].itertuples():
         time = result.decisions[row.asset].act_by
-        fields["next_date"] = row.act_by if clock.calendar else f"At {when(clock, time)}"
+        fields["next_date"] = row.act_by if clock.calendar else f"At {time_text(clock, time)}"
         fields["next_action"] = f"clean {named(row.asset)}."
         actions = actions or [f"Nothing is overdue. Plan the cleaning of {named(row.asset)}."]
         soon = clock.calendar and lives.today is not None and time - lives.today < _SOON

@@ -15,7 +15,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell as cell
 
 from wearcast.core.files import write_whole
 from wearcast.core.measures.clock import today
-from wearcast.jobs.thickness.register.field_sheet import sheet_columns
+from wearcast.jobs.thickness.field_sheet import sheet_columns
 from wearcast.jobs.thickness.result import ThicknessResult
 from wearcast.report.text import as_typed, exact
 from wearcast.report.workbook import write_text as write_text
@@ -41,7 +41,7 @@ def write_field_sheet(
 def field_sheet_bytes(result: ThicknessResult, due_by: Any = None) -> bytes:
     rows, clock = result.field_sheet(due_by), result.assessment.register.clock
     until = clock.whole_days(np.array([result.due_by]) if due_by is None else clock.numbers(due_by))
-    columns = sheet_columns(result.schedule.locations, rows)
+    columns = sheet_columns(result.assessment.register, rows)
     example = as_typed(result.points["last_reading"])(1.0)
     walls = "0" + "." * ("." in example) + "0" * len(example.partition(".")[2])
     forms = dict.fromkeys(("last_reading", "limit", "call_below", "value"), walls)

@@ -85,8 +85,8 @@ class Walls:
         """For each location, its governing point's readings as typed and its due time."""
         schedule = self.result.schedule
         signals = [schedule.assets[at].signal for at in schedule.governing]
-        due = schedule.dates[1][schedule.first_due].tolist()
-        return dict(zip(schedule.sites[1], zip(signals, due, strict=True), strict=True))
+        due = schedule.location_due.tolist()
+        return dict(zip(schedule.location_names, zip(signals, due, strict=True), strict=True))
 
     def full(self, thickness: float) -> str:
         """As `typed`, but with any further digits that a check by hand needs."""

@@ -1,20 +1,17 @@
 """The columns of a field sheet, and reading a filled one back."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.register import JOINT
+from wearcast.core.register import JOINT, Register
 from wearcast.tables.schema.roles import names_points
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
-
-if TYPE_CHECKING:
-    from wearcast.jobs.thickness.register.locations import Locations
 
 # What a sheet prints for the inspector's reference. None of it is read back.
 _PRINTED = {
@@ -27,9 +24,8 @@ _PRINTED = {
 _VALUE, _DATE, _REPLACED = "Thickness", "Date", "Replaced?"
 
 
-def sheet_columns(locations: "Locations", rows: pd.DataFrame) -> dict[str, tuple[str, Any]]:
+def sheet_columns(register: Register, rows: pd.DataFrame) -> dict[str, tuple[str, Any]]:
     """Each column's header and cells, by its role. The blank boxes have None for cells."""
-    register = locations.register
     own, unit = register.columns, f" ({register.unit})" if register.unit else ""
     columns = {"group": (own["group"], rows["group"])} if "group" in rows else {}
     for name, usual, roles in (
