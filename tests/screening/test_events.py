@@ -4,7 +4,7 @@ import pytest
 import wearcast
 from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.measures.clock import Clock
-from wearcast.screening.downtime import Downtime
+from wearcast.screening.events import Downtime
 from wearcast.screening.history import screen
 from wearcast.simulate.fleets import REQUIRED, replaced_walls
 

@@ -8,7 +8,6 @@ import wearcast
 from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.measures.clock import Clock
 from wearcast.screening.history import screen
-from wearcast.screening.margins import margins
 
 
 def screened(value, time=None, **fields):
@@ -51,7 +50,7 @@ def test_a_last_reading_at_or_past_the_limit_is_never_hidden():
     for history in screen(assets, None, Clock()):
         signal = history.current.signal
         assert history.origin == history.asset.signal.time[-1]
-        assert margins(history.asset, signal.value[signal.time == history.origin]).min() <= 0
+        assert history.asset.margins(signal.value[signal.time == history.origin]).min() <= 0
 
 
 def test_a_last_reading_at_or_past_the_limit_never_leaves_an_asset_looking_healthy():

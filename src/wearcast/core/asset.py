@@ -104,6 +104,32 @@ class Asset:
         return self.below if self.above is None else self.above
 
     @property
+    def wear_sign(self) -> int:
+        """1 if its only limit is an upper one, -1 if a lower one, and 0 with both or neither."""
+        return (self.above is not None) - (self.below is not None)
+
+    @property
+    def has_two_limits(self) -> bool:
+        return self.above is not None and self.below is not None
+
+    def nearer_side(self, value: float) -> int:
+        """1 if the limit nearer to this value is the upper one, -1 if the lower, 0 without any."""
+        if self.above is None or self.below is None:
+            return self.wear_sign
+        return 1 if self.above - value <= value - self.below else -1
+
+    def limit_on(self, side: int) -> float:
+        """The upper limit for a `side` of 1 and the lower for -1; NaN if there is none."""
+        limit = self.above if side > 0 else self.below
+        return np.nan if limit is None else limit
+
+    def margins(self, values: FloatArray) -> FloatArray:
+        """Each value's distance to the nearer limit: 0 or less at or past it, inf without one."""
+        above = np.inf if self.above is None else self.above
+        below = -np.inf if self.below is None else self.below
+        return np.minimum(above - values, values - below)
+
+    @property
     def born(self) -> float:
         """When age zero was: `start` if that is known, or else the first reading."""
         first = float(self.signal.time[0])

@@ -2,15 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
 
 from wearcast.core.arrays import IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 JOINT = " / "  # Between the parts of a name, as in "CML-1 / Top".
 
@@ -51,6 +57,13 @@ class Register:
         outer = sorted((role for role in self.columns if role.startswith("within")), reverse=True)
         return outer + [role for role in self.columns if role.startswith(("asset", "point"))]
 
+    def until(self, time: float | None, *, known_drivers: bool = False) -> "Register":
+        """Every asset as it was known at `time`, if one is given. See `Asset.until`."""
+        if time is None:
+            return self
+        assets = (asset.until(time, known_drivers=known_drivers) for asset in self.assets)
+        return replace(self, assets=tuple(assets))
+
     def lookup(self, name: object) -> Hashable | None:
         """The name of the one asset that is spelt like this, or None. "p 101" finds P-101."""
         found = self.places(name)
@@ -72,6 +85,20 @@ class Register:
                 exact[f"={name}"].append(at)
                 spellings[name_key(name)].add(f"={name}")
         return exact | {key: exact[min(own)] for key, own in spellings.items() if len(own) == 1}
+
+
+def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """The items under each key, in order of first appearance."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def label_codes(labels: Iterable[Hashable]) -> IntArray:
+    """Number the labels from 0, in order of first appearance. None is a label like any other."""
+    codes: dict[Hashable, int] = {}
+    return np.array([codes.setdefault(label, len(codes)) for label in labels])
 
 
 def name_key(name: object) -> str:

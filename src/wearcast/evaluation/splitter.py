@@ -15,7 +15,6 @@ from wearcast.pipeline.models import AssetModel, fit_models
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.screening.history import History, screen
-from wearcast.screening.margins import margins
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +100,7 @@ class Splitter:
 
 def _end(asset: Asset, life: Signal) -> float:
     """When the readings, joined by straight lines, first meet a limit; NaN if they never do."""
-    margin = margins(asset, life.value)
+    margin = asset.margins(life.value)
     if not (margin <= 0).any():
         return np.nan
     times, firsts = np.unique(life.time, return_index=True)

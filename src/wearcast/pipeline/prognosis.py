@@ -12,7 +12,6 @@ from wearcast.core.forecast import Forecast, Life, sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.pipeline.models import AssetModel
 from wearcast.pipeline.readings import LastReading, measured_trend
-from wearcast.screening.margins import limit_on, side_of
 
 _SURE = 0.95  # The share of paths that must agree before a trend is named.
 _LIKELY = 0.9  # And before a speed-up is looked for.
@@ -43,7 +42,7 @@ def make_prognosis(
 ) -> Prognosis:
     asset, gap = model.history.current, model.now - model.history.origin
     if not len(asset.signal):
-        return Prognosis("too_few_readings", limit=limit_on(asset, side_of(asset, np.inf)))
+        return Prognosis("too_few_readings", limit=asset.limit_on(asset.nearer_side(np.inf)))
     last = LastReading.of(asset)
     side = last.side
     life = Life(np.zeros(1)) if last.past_limit else None
@@ -51,7 +50,7 @@ def make_prognosis(
     if forecast is None:
         status = "past_limit" if life else "too_few_readings"
         prognosis = Prognosis(status, last.value, life=life, notes=notes)
-        return replace(prognosis, last_reading=last.value, limit=limit_on(asset, side))
+        return replace(prognosis, last_reading=last.value, limit=asset.limit_on(side))
 
     forecast = from_last_reading(forecast, last)
     now = (
@@ -62,7 +61,7 @@ def make_prognosis(
     (_, level, _), rates = sample_quantiles(np.array([now, forecast.rate]), band).tolist()
     both = asset.above is not None and asset.below is not None
     if last.past_limit:
-        level = level if side * (level - limit_on(asset, side)) >= 0 else last.value
+        level = level if side * (level - asset.limit_on(side)) >= 0 else last.value
     elif side:
         times = model.history.elapsed(forecast.life(asset.above, asset.below).times) - gap
         life = Life(np.where(times <= horizon, np.maximum(times, 0), np.inf))
@@ -88,7 +87,7 @@ def make_prognosis(
     burst = any(note.kind == "burst" for note in model.history.notes)  # It has a note of its own.
     if len(asset.signal) > 2 and asset.signal.span and worsening >= _LIKELY and not burst:
         notes += _speed_up(model.condensed[0], forecast, sign, rates[1])
-    limit = limit_on(asset, side)
+    limit = asset.limit_on(side)
     return Prognosis(status, level, tuple(rates), life, forecast.details, notes, last.value, limit)
 
 

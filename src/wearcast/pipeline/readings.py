@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearcast.core.asset import Asset
-from wearcast.screening.margins import limit_on, margins, side_of
 
 _LARGE = 5.0  # A change of this many standard deviations of the noise is no accident.
 _STEADY = 0.6  # The least correlation with time of a record that has a trend.
@@ -29,13 +28,13 @@ class LastReading:
         first, last = int(time.searchsorted(time[-1])), len(time) - 1
         low, high = value.item(first), value.item(last)
         middle = (value.item((first + last) // 2) + value.item((first + last + 1) // 2)) / 2
-        side = side_of(asset, (low + high) / 2)
+        side = asset.nearer_side((low + high) / 2)
         upward = side > 0 if side else middle >= value.item(0)
         return cls(asset, high if upward else low, middle, side)
 
     @property
     def past_limit(self) -> bool:
-        return self.side * (self.value - limit_on(self.asset, self.side)) >= 0
+        return self.side * (self.value - self.asset.limit_on(self.side)) >= 0
 
     def crossed_by(self, time: float) -> float:
         """Given that the limit was reached by the last reading, the chance that it was by `time`.
@@ -45,7 +44,7 @@ class LastReading:
         """
         signal = self.asset.signal
         times, firsts = np.unique(signal.time, return_index=True)
-        margin = np.minimum.reduceat(margins(self.asset, signal.value), firsts)
+        margin = np.minimum.reduceat(self.asset.margins(signal.value), firsts)
         within = np.flatnonzero(margin[:-1] > 0)
         if not len(within):
             return 1.0 if time >= times[0] else np.nan
@@ -66,7 +65,7 @@ def measured_trend(asset: Asset, noise: float) -> int:
     change = float(value[-ends:].sum() - value[:ends].sum()) / ends
     direction, large = int(np.sign(change)), _LARGE * noise
     if len(value) <= 3:  # Too few to show their noise, so the limit gives the scale too.
-        margin = abs(limit_on(asset, direction) - value.item(0))
+        margin = abs(asset.limit_on(direction) - value.item(0))
         large = min(large, _OF_MARGIN * margin)  # A missing limit is NaN, which never is less.
     if abs(change) <= large:
         return 0

@@ -1,1 +1,1 @@
-"""Outliers, resets and downtime: each record cut into screened lives."""
+"""Outliers, resets and downtime: each record cut into screened lives. Start at `history.py`."""

@@ -17,7 +17,8 @@ from wearcast.kalman.smoothing.specification import (
     StateModel,
     count_times,
 )
-from wearcast.screening.findings import Outlier, screen_series
+from wearcast.screening.findings import screen_series
+from wearcast.screening.outliers import Outlier
 
 _ALWAYS_REFIT = 40  # The forward filter refits at every reading up to this many, then less often.
 _FALSE_FLAGS = 0.02  # The chance that noise alone gets any reading of a series flagged.

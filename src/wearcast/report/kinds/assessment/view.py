@@ -28,7 +28,6 @@ from wearcast.report.text import (
     titled,
     words,
 )
-from wearcast.screening.margins import margins
 
 PAST_LIMIT, OVERDUE, DUE_SOON = "past limit", "overdue", "due soon"
 _ENDS = {"low": "Earliest", "median": "Median", "high": "Latest"}
@@ -209,7 +208,7 @@ class Lives:
     def read_past_limit(self, row: Any) -> bool:
         """Only a reading shows that an asset is past its limit. Otherwise it is a forecast."""
         current = self.result.models[row.asset].history.current
-        return bool(margins(current, np.array(row.last_reading)) <= 0)
+        return bool(current.margins(np.array(row.last_reading)) <= 0)
 
     def reading_columns(self, rows: pd.DataFrame) -> list[Column]:
         """The reading that governs, its limit, and when it was taken."""

@@ -2,40 +2,38 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from wearcast.core.asset import Asset
+from wearcast.core.asset import Asset, Event
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
-from wearcast.screening.findings import Findings, Outlier
-from wearcast.screening.lives import EventLog
-from wearcast.screening.margins import limit_on, margins, side_of
+from wearcast.screening.events import EventLog
+from wearcast.screening.findings import Findings
+from wearcast.screening.outliers import Outlier
 from wearcast.screening.spells import Burst, Excursion
 
-_MOST = 100  # Outliers of one record that get a note each. One more note covers the rest.
+_MOST_NOTES = 100  # Outliers of one record that get a note each. One more note covers the rest.
 
 
-def remarks(asset: Asset, found: Sequence[Findings], log: EventLog, clock: Clock) -> Iterator[Note]:
-    """A note for each doubtful reading, each reset and each bad spell. `found` has the findings
-    of each of the asset's records."""
+def screening_notes(
+    asset: Asset, found: Sequence[Findings], log: EventLog, clock: Clock
+) -> Iterator[Note]:
+    """A note for each outlier, reset and bad spell. `found` has the findings of each record."""
     for findings in found:
-        outliers = sorted(findings.outliers, key=lambda outlier: outlier.index)
-        aside = [outlier for outlier in outliers if not outlier.kept]
-        notes = [(one.index, _set_aside(asset, one, clock)) for one in aside[:_MOST]]
-        notes += [(place, _reset(asset, place, clock)) for place in findings.resets]
+        aside = sorted((o for o in findings.outliers if not o.kept), key=lambda o: o.index)
+        notes = [(o.index, _set_aside(asset, o, clock)) for o in aside[:_MOST_NOTES]]
+        notes += [(index, _reset(asset, index, clock)) for index in findings.resets]
         yield from (note for _, note in sorted(notes, key=lambda pair: pair[0]))
-        if more := aside[_MOST:]:
-            rows = ", ".join(str(asset.signal.rows[one.index]) for one in more)
+        if more := aside[_MOST_NOTES:]:
+            rows = ", ".join(str(asset.signal.rows[outlier.index]) for outlier in more)
             message = f"More outliers are set aside, at rows {rows}."
             yield Note("set_aside", message, asset.name)
     present, time = found[-1], asset.signal.time
     for outlier in present.outliers:
         if time[outlier.index + outlier.count - 1] == time[-1]:
             yield _remeasure(asset, outlier, clock)
-    if outvoting := sum(findings.outvoting for findings in found):
+    if masking := sum(findings.masking for findings in found):
         message = (
             "Of the readings taken at one time, the one nearest the limit wears faster than the "
-            f"rest. It is taken as a point of its own and followed, and {outvoting} others "
+            f"rest. It is taken as a point of its own and followed, and {masking} others "
             "are left out. A column that names the points would give each its own life."
         )
         yield Note("worst_point", message, asset.name)
@@ -46,8 +44,7 @@ def remarks(asset: Asset, found: Sequence[Findings], log: EventLog, clock: Clock
     yield from _shutdowns(asset, log, clock)
 
 
-def unmeasured(asset: Asset, log: EventLog, level: float, clock: Clock) -> Note:
-    renewal = log.renewals[-1]
+def unmeasured_note(asset: Asset, renewal: Event, level: float, clock: Clock) -> Note:
     message = (
         f"Nothing has been read since the {renewal.kind} at {clock.text(renewal.time)}. The level "
         f"then is assumed to be {level:.4g}, from how earlier lives began. Take a reading; or, if "
@@ -56,12 +53,12 @@ def unmeasured(asset: Asset, log: EventLog, level: float, clock: Clock) -> Note:
     return Note("unmeasured", message, asset.name)
 
 
-def _note(kind: str, message: str, asset: Asset, place: int) -> Note:
-    return Note(kind, message, asset.name, asset.signal.rows.item(place))
+def _note(kind: str, message: str, asset: Asset, index: int) -> Note:
+    return Note(kind, message, asset.name, asset.signal.rows.item(index))
 
 
-def _is_past(asset: Asset, place: int) -> bool:
-    return bool(margins(asset, asset.signal.value[place]) <= 0)
+def _is_past(asset: Asset, index: int) -> bool:
+    return bool(asset.margins(asset.signal.value[index]) <= 0)
 
 
 def _why_suspect(asset: Asset, outlier: Outlier, clock: Clock) -> str:
@@ -70,14 +67,16 @@ def _why_suspect(asset: Asset, outlier: Outlier, clock: Clock) -> str:
 
 
 def _set_aside(asset: Asset, outlier: Outlier, clock: Clock) -> Note:
-    what = "It is" if outlier.count == 1 else f"It and the next {outlier.count - 1:,} readings are"
-    message = f"{_why_suspect(asset, outlier, clock)} {what} set aside."
+    subject = (
+        "It is" if outlier.count == 1 else f"It and the next {outlier.count - 1:,} readings are"
+    )
+    message = f"{_why_suspect(asset, outlier, clock)} {subject} set aside."
     return _note("set_aside", message, asset, outlier.index)
 
 
 def _remeasure(asset: Asset, outlier: Outlier, clock: Clock) -> Note:
-    place = outlier.index + outlier.count - 1
-    value = asset.signal.value[place]
+    index = outlier.index + outlier.count - 1
+    value = asset.signal.value[index]
     if outlier.kept:
         advice = (
             f"The last reading is suspicious: {_why_suspect(asset, outlier, clock)} It is kept, "
@@ -90,35 +89,35 @@ def _remeasure(asset: Asset, outlier: Outlier, clock: Clock) -> Note:
         )
     else:
         advice = f"The last reading, {value:.6g}, is not used."
-        if _is_past(asset, place):
+        if _is_past(asset, index):
             advice += " If it is right after all, the asset is past its limit."
-    return _note("remeasure", f"{advice} Measure again.", asset, place)
+    return _note("remeasure", f"{advice} Measure again.", asset, index)
 
 
-def _reset(asset: Asset, place: int, clock: Clock) -> Note:
-    before, after = map(clock.text, asset.signal.time[place - 1 : place + 1])
+def _reset(asset: Asset, index: int, clock: Clock) -> Note:
+    before, after = map(clock.text, asset.signal.time[index - 1 : index + 1])
     message = (
         f"Between {before} and {after} the readings recover by far more than their noise. This is "
         "taken as a replacement or cleaning that was not logged, and a new life starts there."
     )
-    if _is_past(asset, place - 1):
+    if _is_past(asset, index - 1):
         message += (
-            f" Before it the asset was past its limit, at {asset.signal.value[place - 1]:.6g}."
+            f" Before it the asset was past its limit, at {asset.signal.value[index - 1]:.6g}."
         )
-    return _note("reset", message, asset, place)
+    return _note("reset", message, asset, index)
 
 
 def _excursion(asset: Asset, excursion: Excursion, clock: Clock) -> Note:
-    places, limit = excursion.places, limit_on(asset, side_of(asset, excursion.worst))
-    first, last = map(clock.text, asset.signal.time[places[[0, -1]]])
-    when = f"at {first}" if len(places) == 1 else f"for {len(places):,} readings"
+    indices, limit = excursion.indices, asset.limit_on(asset.nearer_side(excursion.worst))
+    first, last = map(clock.text, asset.signal.time[indices[[0, -1]]])
+    when = f"at {first}" if len(indices) == 1 else f"for {len(indices):,} readings"
     when += f" in {excursion.spells:,} spells" if excursion.spells > 1 else ""
-    when += f", from {first} to {last}" if len(places) > 1 else ""
+    when += f", from {first} to {last}" if len(indices) > 1 else ""
     message = (
         f"It was at or past its limit of {limit:.6g} {when}, and reached {excursion.worst:.6g}. It "
         "has since come back within the limit, and its life is counted from there."
     )
-    return _note("excursion", message, asset, places.item(0))
+    return _note("excursion", message, asset, indices.item(0))
 
 
 def _burst(asset: Asset, burst: Burst, clock: Clock) -> Note:
@@ -133,8 +132,7 @@ def _burst(asset: Asset, burst: Burst, clock: Clock) -> Note:
 
 
 def _shutdowns(asset: Asset, log: EventLog, clock: Clock) -> Iterator[Note]:
-    idle = np.zeros(0, int) if log.idle is None else log.idle
-    if len(idle):
+    if len(idle := log.idle):
         message = (
             f"{len(idle)} readings logged during shutdowns are left out, as they show no wear."
         )
