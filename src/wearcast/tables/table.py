@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
 from wearcast.core.measures.dates import dates_from_numbers
@@ -168,6 +168,11 @@ class Table:
             row = self.rows[np.argmax(codes == names.index(UNCALCULATED))]
             raise InputError(f"{self.place(column, row)}: {_NEVER_CALCULATED}", option)
         return codes, names
+
+    def rows_where(self, column: str, test: Callable[[Any], object]) -> BoolArray:
+        """The rows whose label in a column passes a test. A blank cell never does."""
+        codes, labels = self.labels(column)
+        return np.array([*map(bool, map(test, labels)), False])[codes]
 
     def problems(self, column: str, kind: Kind | None = None) -> list[Note]:
         """Each cell that does not fit its column, by spreadsheet row."""
