@@ -2,4 +2,7 @@
 
 It follows Lu and Meeker, "Using degradation measures to estimate a time-to-failure distribution",
 and Meeker, Escobar and Lu, "Accelerated degradation tests: modeling and analysis".
+
+`paths`, `noise` and `mixed` define the model, and `fitting` fits it with one law. `choosing` fits
+and weighs all the `candidates`. `posterior` draws from the fits, and `distribution` gives lives.
 """

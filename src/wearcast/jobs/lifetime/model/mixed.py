@@ -5,12 +5,24 @@ once, which the bounds need.
 """
 
 from dataclasses import dataclass
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.jobs.lifetime.model.noise import PathNoise
+
+Design = tuple[FloatArray, FloatArray, FloatArray]  # Z and X, with a row per effect, and y.
+_STEP = 1e-6  # The step of a finite difference.
+
+
+class NormalPrior(NamedTuple):
+    mean: FloatArray
+    sd: FloatArray
+
+    def scores(self, values: FloatArray) -> FloatArray:
+        return (values - self.mean) / self.sd
 
 
 class MixedSolution(NamedTuple):
@@ -19,6 +31,14 @@ class MixedSolution(NamedTuple):
     log_likelihood: FloatArray
     mean: FloatArray
     precision: FloatArray
+
+
+class RandomEffects(NamedTuple):
+    """The posterior of each unit's b given β. `gain` is the derivative of its mean by -β."""
+
+    mean: FloatArray
+    covariance: FloatArray
+    gain: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,72 +55,73 @@ class MixedModel:
 
     @classmethod
     def of(
-        cls,
-        z: FloatArray,
-        x: FloatArray,
-        y: FloatArray,
-        noise: PathNoise,
-        firsts: IntArray,
-        prior: tuple[FloatArray, FloatArray],
+        cls, design: Design, noise: PathNoise, firsts: IntArray, prior: NormalPrior
     ) -> "MixedModel":
-        """`z` and `x` have a row per effect. `prior` is β's mean and standard deviation."""
-        rows = np.vstack([z, x, y])
-        weighed, random = noise.weigh(rows), len(z)
-        by_unit = np.array([np.add.reduceat(row * weighed, firsts, axis=1) for row in z])
-        pseudo = np.vstack([np.eye(len(x)), prior[0]]) / prior[1]
-        total = rows[random:] @ weighed[random:].T + pseudo @ pseudo.T
-        return cls(by_unit, total, -noise.log_determinant / 2 - float(np.log(prior[1]).sum()))
+        """`firsts` has each unit's first reading. The prior of β enters as pseudo-readings."""
+        z, x, _ = design
+        rows = np.vstack(design)
+        solved = noise.solve(rows)
+        by_unit = np.array([np.add.reduceat(row * solved, firsts, axis=1) for row in z])
+        pseudo = np.vstack([np.eye(len(x)), prior.mean]) / prior.sd
+        total = rows[len(z) :] @ solved[len(z) :].T + pseudo @ pseudo.T
+        return cls(by_unit, total, -noise.log_determinant / 2 - float(np.log(prior.sd).sum()))
 
     def solve(self, covariances: FloatArray) -> MixedSolution:
-        """Eliminate each unit's b, for a stack of Σ at once."""
-        random, _, units = self.by_unit.shape
+        """Solve Henderson's mixed model equations, for a stack of Σ at once."""
+        size, _, units = self.by_unit.shape
         rows = np.repeat(self.by_unit[None], len(covariances), axis=0)
-        rows[:, :, :random] += np.linalg.inv(covariances)[..., None]
+        rows[:, :, :size] += np.linalg.inv(covariances)[..., None]
         log_det = units * np.linalg.slogdet(covariances)[1]
-        for k in range(random):
+        # Cholesky elimination of b, for all units and all Σ side by side.
+        for k in range(size):
             log_det += np.log(rows[:, k, k]).sum(axis=-1)
             rows[:, k, k:] /= np.sqrt(rows[:, k, k])[:, None]
-            for j in range(k + 1, random):
+            for j in range(k + 1, size):
                 rows[:, j, j:] -= rows[:, k, j, None] * rows[:, k, j:]
-        explained = rows[:, :, random:]
-        left = self.total - (explained @ explained.swapaxes(2, 3)).sum(axis=1)
-        precision, pull = left[:, :-1, :-1], left[:, :-1, -1]
-        mean = np.linalg.solve(precision, pull[..., None])[..., 0]
-        misfit = left[:, -1, -1] - (mean * pull).sum(axis=1)
+        explained = rows[:, :, size:]
+        schur = self.total - (explained @ explained.swapaxes(2, 3)).sum(axis=1)
+        precision, right_side = schur[:, :-1, :-1], schur[:, :-1, -1]
+        mean = np.linalg.solve(precision, right_side[..., None])[..., 0]
+        squares = schur[:, -1, -1] - (mean * right_side).sum(axis=1)
         log_det += np.linalg.slogdet(precision)[1]
-        return MixedSolution(self.constant - (log_det + misfit) / 2, mean, precision)
+        return MixedSolution(self.constant - (log_det + squares) / 2, mean, precision)
 
-    def unit_effects(self, covariance: FloatArray, fixed: FloatArray) -> tuple[FloatArray, ...]:
-        """The mean and covariance of each unit's b given β, and the mean's derivative by -β."""
-        random, sums = len(covariance), self.by_unit.transpose(2, 0, 1)
-        spread = np.linalg.inv(sums[:, :, :random] + np.linalg.inv(covariance))
-        gains = spread @ sums[:, :, random:]
-        return gains[..., -1] - gains[..., :-1] @ fixed, spread, gains[..., :-1]
+    def random_effects(self, covariance: FloatArray, fixed: FloatArray) -> RandomEffects:
+        """The best linear unbiased predictions of b, for one Σ and one β."""
+        size, sums = len(covariance), self.by_unit.transpose(2, 0, 1)
+        posterior = np.linalg.inv(sums[:, :, :size] + np.linalg.inv(covariance))
+        gains = posterior @ sums[:, :, size:]
+        return RandomEffects(gains[..., -1] - gains[..., :-1] @ fixed, posterior, gains[..., :-1])
 
 
-def covariances_of(parameters: FloatArray, size: int) -> FloatArray:
-    """Covariance matrices from rows of free parameters: the log standard deviations, and then the
-    inverse hyperbolic sines of the entries that set the correlations."""
-    roots = np.tile(np.eye(size), (len(parameters), 1, 1))
-    roots[:, np.tri(size, k=-1, dtype=bool)] = np.sinh(parameters[:, size:])
-    roots *= (np.exp(parameters[:, :size]) / np.sqrt(np.square(roots).sum(axis=2)))[..., None]
+def covariances_of(theta: FloatArray) -> FloatArray:
+    """A matrix Σ for each row of its unconstrained parameters θ.
+
+    These are the log standard deviations, and then the inverse hyperbolic sines of the entries
+    below the diagonal of a unit triangular factor, which set the correlations.
+    """
+    size = isqrt(2 * theta.shape[1])
+    roots = np.tile(np.eye(size), (len(theta), 1, 1))
+    roots[:, np.tri(size, k=-1, dtype=bool)] = np.sinh(theta[:, size:])
+    roots *= (np.exp(theta[:, :size]) / np.sqrt(np.square(roots).sum(axis=2)))[..., None]
     return roots @ roots.swapaxes(1, 2)
 
 
 def covariance_score(
-    parameters: FloatArray, effects: tuple[FloatArray, ...], precision: FloatArray
+    theta: FloatArray, random: RandomEffects, precision: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """The restricted likelihood's gradient by Σ's free parameters, and their information."""
-    means, spreads, gains = effects
-    size, nudges = means.shape[1], 1e-6 * np.eye(len(parameters) + 1, len(parameters), -1)
-    covariances = covariances_of(parameters + nudges, size)
+    """The restricted (REML) likelihood's gradient by θ, and θ's Fisher information.
+
+    `precision` is that of β. With Sₖ = Σ⁻¹ (dΣ/dθₖ) Σ⁻¹ and Cᵢ = Σ - Var(bᵢ), the information is
+    the sum over units of tr(Sₖ Cᵢ Sₗ Cᵢ) / 2.
+    """
+    count, size = len(theta), random.mean.shape[1]
+    covariances = covariances_of(theta + _STEP * np.eye(count + 1, count, -1))
     covariance, inverse = covariances[0], np.linalg.inv(covariances[0])
-    slopes = (inverse @ (covariances[1:] - covariance) @ inverse).reshape(
-        len(parameters), -1
-    ) / 1e-6
-    learnt = covariance - spreads
-    from_fixed = (gains @ np.linalg.inv(precision) @ gains.swapaxes(1, 2)).sum(axis=0)
-    gradient = slopes @ (means.T @ means + from_fixed - learnt.sum(axis=0)).ravel() / 2
-    flat = learnt.reshape(len(learnt), -1)
-    pairs = (flat.T @ flat).reshape((size,) * 4).swapaxes(1, 2).reshape(size**2, -1)
-    return gradient, slopes @ pairs @ slopes.T / 2
+    slopes = (inverse @ (covariances[1:] - covariance) @ inverse).reshape(count, -1) / _STEP
+    explained = covariance - random.covariance
+    from_fixed = (random.gain @ np.linalg.inv(precision) @ random.gain.swapaxes(1, 2)).sum(axis=0)
+    excess = random.mean.T @ random.mean + from_fixed - explained.sum(axis=0)
+    flat = explained.reshape(len(explained), -1)
+    kronecker = (flat.T @ flat).reshape((size,) * 4).swapaxes(1, 2).reshape(size**2, -1)
+    return slopes @ excess.ravel() / 2, slopes @ kronecker @ slopes.T / 2

@@ -10,11 +10,11 @@ from wearcast.jobs.lifetime.model.choosing import WeighedFits
 from wearcast.jobs.lifetime.model.posterior import (
     PopulationDraws,
     draw_populations,
-    life_curves,
     likeliest_population,
 )
 
-DRAWS = 600
+_DRAWS = 600
+_FINE, _COARSE = 4001, 61  # The units that trace the curve of a best fit, and of each draw.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class LifeDraws:
 
     `log_ages` are sorted lives on the model's clock, and `scores` the normal scores of the shares
     that have failed by then. `best` has the draws of the likeliest law alone. The methods take
-    stresses as regressors, and answer in the user's time unit.
+    stresses as regressors, and answer in the user's time unit, with draws along the last axis.
     """
 
     fits: WeighedFits
@@ -37,14 +37,14 @@ class LifeDraws:
     def likeliest(cls, fits: WeighedFits, limit: float) -> "LifeDraws":
         """One row for each law, at its best fit."""
         draws = [likeliest_population(fit) for fit in fits.fits]
-        return cls._of(fits, draws, fits.weights, limit, 4001, np.random.default_rng(0))
+        return cls._of(fits, draws, fits.weights, limit, _FINE, np.random.default_rng(0))
 
     @classmethod
     def sampled(cls, fits: WeighedFits, limit: float, seed: int) -> "LifeDraws":
-        """Each law is drawn as often as its evidence calls for."""
-        rng, counts = np.random.default_rng(seed), 2 * np.round(fits.weights * DRAWS / 2)
+        """Each law is drawn as often as its evidence calls for, in antithetic pairs."""
+        rng, counts = np.random.default_rng(seed), 2 * np.round(fits.weights * _DRAWS / 2)
         draws = [draw_populations(f, int(n), rng) for f, n in zip(fits.fits, counts, strict=True)]
-        return cls._of(fits, draws, np.ones(int(counts.sum())), limit, 61, rng)
+        return cls._of(fits, draws, np.ones(int(counts.sum())), limit, _COARSE, rng)
 
     @classmethod
     def _of(
@@ -57,45 +57,47 @@ class LifeDraws:
         rng: np.random.Generator,
     ) -> "LifeDraws":
         with np.errstate(all="ignore"):
-            curves = [life_curves(d, float(d.model.scale.wear(limit)), units, rng) for d in draws]
+            curves = [each.life_curves(limit, units, rng) for each in draws]
         log_ages, scores = map(np.concatenate, zip(*curves, strict=True))
         effects = np.concatenate([each.effects for each in draws])
         return cls(fits, weights, log_ages, scores, effects, draws[0])
 
     def quantile(self, figures: FloatArray, share: float = 0.5) -> FloatArray:
-        """Over the last axis, which has a figure for each row, or for each of the `best` law's."""
+        """The weighted quantile of a figure for each row, or for each of the `best` law's."""
         order = figures.argsort(axis=-1)
         total = self.weights[order].cumsum(axis=-1)
         place = (total < share * total[..., -1:]).sum(axis=-1, keepdims=True)
         return np.take_along_axis(figures, np.take_along_axis(order, place, -1), -1)[..., 0]
 
     def log_speeds(self, stress: FloatArray) -> FloatArray:
-        """By draw, along the last axis."""
         return self.fits.log_speeds(stress, self.effects.T)
 
     def lives(self, shares: FloatArray, stress: FloatArray) -> FloatArray:
-        """By share failed and by draw."""
-        scores = np.repeat(ndtri(shares)[:, None], len(self.scores), axis=1)
-        return np.exp(_along(self.scores, self.log_ages, scores) - self.log_speeds(stress))
+        """The age by which each share has failed."""
+        log_ages = _interpolate_rows(ndtri(shares)[:, None], self.scores, self.log_ages)
+        return np.exp(log_ages - self.log_speeds(stress))
 
     def shares(self, times: FloatArray, stress: FloatArray) -> FloatArray:
-        """The share failed, by time and by draw."""
+        """The share that has failed by each time."""
         with np.errstate(divide="ignore"):
             return self.shares_by_age(np.log(times)[:, None] + self.log_speeds(stress))
 
     def shares_by_age(self, log_ages: FloatArray) -> FloatArray:
-        log_ages = np.broadcast_to(np.clip(log_ages, -1e3, 1e3), (len(log_ages), len(self.scores)))
-        shares = ndtr(_along(self.log_ages, self.scores, log_ages))
+        """The same, for a column of log ages on the model's clock."""
+        log_ages = np.clip(log_ages, -1e3, 1e3)
+        shares = ndtr(_interpolate_rows(log_ages, self.log_ages, self.scores))
         return np.where(log_ages < self.log_ages[:, 0], 0, shares)
 
 
-def _along(x: FloatArray, y: FloatArray, at: FloatArray) -> FloatArray:
-    """Interpolate each row of (x, y) at that row's column of `at`. Beside an infinite x or y, it
-    takes the nearer point."""
+def _interpolate_rows(at: FloatArray, x: FloatArray, y: FloatArray) -> FloatArray:
+    """`np.interp` for each row of (x, y), at that row's column of `at`, or at its only column.
+
+    Beside an infinite x or y, it takes the nearer point.
+    """
     rows = np.arange(len(x))
-    right = np.array([(x <= each[:, None]).sum(axis=1) for each in at], int).reshape(at.shape)
+    right = np.array([(x <= each[:, None]).sum(axis=1) for each in at], int).reshape(-1, len(x))
     right = right.clip(1, x.shape[1] - 1)
-    (x0, x1), (y0, y1) = ((v[rows, right - 1], v[rows, right]) for v in (x, y))
+    x0, x1, y0, y1 = x[rows, right - 1], x[rows, right], y[rows, right - 1], y[rows, right]
     with np.errstate(all="ignore"):
         share = np.nan_to_num((at - x0) / (x1 - x0), nan=0.5).clip(0, 1)
         share = np.where(np.isinf(x0) | np.isinf(x1), 0.5, share)
