@@ -3,7 +3,12 @@ import pytest
 from scipy.stats import multivariate_normal
 
 import wearcast
-from wearcast.jobs.lifetime.model.mixed import MixedModel, covariance_score, covariances_of
+from wearcast.jobs.lifetime.model.mixed import (
+    MixedModel,
+    NormalPrior,
+    covariance_score,
+    covariances_of,
+)
 from wearcast.jobs.lifetime.model.noise import PathNoise
 from wearcast.jobs.lifetime.model.posterior import likeliest_population
 from wearcast.simulate.accelerated import accelerated_test
@@ -13,7 +18,8 @@ UNIT = np.repeat([0, 1, 2, 3], [4, 1, 3, 5])
 FIRST, SAME = np.diff(UNIT, prepend=-1) > 0, UNIT[:, None] == UNIT
 PARTS, VARIANCES = RNG.uniform(0.5, 2, (3, 13)), np.array([0.3, 0.2, 0.5])
 Z, X, Y = RNG.normal(size=(2, 13)), RNG.normal(size=(3, 13)), RNG.normal(size=13)
-PRIOR, SPREADS = (np.array([0.5, -1, 0]), np.array([1.0, 2, 3])), np.array([-0.3, 0.2, 0.7])
+PRIOR = NormalPrior(np.array([0.5, -1, 0]), np.array([1.0, 2, 3]))
+THETA = np.array([-0.3, 0.2, 0.7])
 
 
 def dense_noise(variances):
@@ -22,10 +28,10 @@ def dense_noise(variances):
     return np.diag(variances[:2] @ PARTS[:2]) + walk
 
 
-def dense_likelihood(spreads):
-    between = SAME * (Z.T @ covariances_of(spreads[None], 2)[0] @ Z)
-    covariance = dense_noise(VARIANCES) + between + X.T @ np.diag(PRIOR[1] ** 2) @ X
-    return multivariate_normal(PRIOR[0] @ X, covariance).logpdf(Y) + 6.5 * np.log(2 * np.pi)
+def dense_likelihood(theta):
+    between = SAME * (Z.T @ covariances_of(theta[None])[0] @ Z)
+    covariance = dense_noise(VARIANCES) + between + X.T @ np.diag(PRIOR.sd**2) @ X
+    return multivariate_normal(PRIOR.mean @ X, covariance).logpdf(Y) + 6.5 * np.log(2 * np.pi)
 
 
 def slopes(function, at):
@@ -34,7 +40,7 @@ def slopes(function, at):
 
 def test_the_noise_agrees_with_its_dense_covariance():
     noise = PathNoise(FIRST, PARTS, VARIANCES)
-    assert noise.weigh(X) == pytest.approx(X @ np.linalg.inv(dense_noise(VARIANCES)))
+    assert noise.solve(X) == pytest.approx(X @ np.linalg.inv(dense_noise(VARIANCES)))
     assert noise.split(Y).sum(axis=0) == pytest.approx(Y)
     expected = slopes(
         lambda logs: multivariate_normal(cov=dense_noise(np.exp(logs))).logpdf(Y), np.log(VARIANCES)
@@ -43,13 +49,14 @@ def test_the_noise_agrees_with_its_dense_covariance():
 
 
 def test_the_likelihood_and_its_gradient_agree_with_one_dense_gaussian():
-    mixed = MixedModel.of(Z, X, Y, PathNoise(FIRST, PARTS, VARIANCES), np.flatnonzero(FIRST), PRIOR)
-    covariances = covariances_of(np.array([SPREADS, -SPREADS]), 2)
+    noise = PathNoise(FIRST, PARTS, VARIANCES)
+    mixed = MixedModel.of((Z, X, Y), noise, np.flatnonzero(FIRST), PRIOR)
+    covariances = covariances_of(np.array([THETA, -THETA]))
     likelihood, means, precisions = mixed.solve(covariances)
-    assert likelihood == pytest.approx([dense_likelihood(SPREADS), dense_likelihood(-SPREADS)])
-    effects = mixed.unit_effects(covariances[0], means[0])
-    gradient = covariance_score(SPREADS, effects, precisions[0])[0]
-    assert gradient == pytest.approx(slopes(dense_likelihood, SPREADS), abs=1e-4)
+    assert likelihood == pytest.approx([dense_likelihood(THETA), dense_likelihood(-THETA)])
+    effects = mixed.random_effects(covariances[0], means[0])
+    gradient = covariance_score(THETA, effects, precisions[0])[0]
+    assert gradient == pytest.approx(slopes(dense_likelihood, THETA), abs=1e-4)
 
 
 def test_quantiles_agree_with_stepping_many_units_to_their_limit():

@@ -7,10 +7,10 @@ import numpy as np
 
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.options import Readings, with_options
-from wearcast.jobs.lifetime.distribution import LifeDraws
 from wearcast.jobs.lifetime.interface import LifetimeOptions
 from wearcast.jobs.lifetime.laws import candidate_laws
 from wearcast.jobs.lifetime.model.choosing import fit_laws
+from wearcast.jobs.lifetime.model.distribution import LifeDraws
 from wearcast.jobs.lifetime.population import Population
 from wearcast.jobs.lifetime.readings import DegradationTest, read_test
 
@@ -38,11 +38,11 @@ def lifetime(table: Readings, **options: Unpack[LifetimeOptions]) -> Population:
             "their wear. Add readings at other ages, or give the `law`, such as linear.",
             "law",
         )
-    laws, logs = partial(candidate_laws, options["law"]), _logs(test, options["scale"])
-    fits = fit_laws(test.exposure, test.value, test.limit, test.rising, test.initial, laws, logs)
-    likeliest = LifeDraws.likeliest(fits, test.limit)
-    _check_reach(test, likeliest)
-    draws = LifeDraws.sampled(fits, test.limit, options["seed"])
+    laws, logs = partial(candidate_laws, options["law"]), _log_scales(test, options["scale"])
+    fits = fit_laws(test.exposure, test.limit, test.rising, test.initial, laws, logs)
+    likeliest = LifeDraws.of(fits, test.limit, seed=0, sample=False)
+    _check_limit_is_reached(test, likeliest)
+    draws = LifeDraws.of(fits, test.limit, options["seed"], sample=True)
     ages = [] if options["ages"] is None else np.atleast_1d(options["ages"]).tolist()
     population = Population(test, likeliest, draws, options["level"], options["quantiles"], ages)
     # Bad shares or ages are refused here, and not later when a report is written.
@@ -50,11 +50,9 @@ def lifetime(table: Readings, **options: Unpack[LifetimeOptions]) -> Population:
     return population
 
 
-def _logs(test: DegradationTest, scale: str) -> list[bool]:
+def _log_scales(test: DegradationTest, scale: str) -> list[bool]:
     """Whether to fit the readings (False), their logarithms (True) or both."""
-    levels = np.append(
-        test.value, [test.limit, test.limit if test.initial is None else test.initial]
-    )
+    levels = np.r_[test.value, test.limit, test.limit if test.initial is None else test.initial]
     if scale == "log" and levels.min() <= 0:
         raise InputError("A log scale needs readings and a limit above zero.", "scale")
     if scale in ("linear", "log"):
@@ -63,14 +61,14 @@ def _logs(test: DegradationTest, scale: str) -> list[bool]:
         raise InputError(f'`scale` must be auto, linear or log; got "{scale}".', "scale")
     low, high = levels.min(), levels.max()
     # Wear that rises from next to nothing has no logarithm when new.
-    sizeable = low > (0.2 * high if test.rising else 0)
-    return [False, True] if sizeable and high > _WORTH_A_LOG * low else [False]
+    far_from_zero = low > (0.2 * high if test.rising else 0)
+    return [False, True] if far_from_zero and high > _WORTH_A_LOG * low else [False]
 
 
-def _check_reach(test: DegradationTest, draws: LifeDraws) -> None:
+def _check_limit_is_reached(test: DegradationTest, draws: LifeDraws) -> None:
     option = "above" if test.rising else "below"
-    at_first, ever = draws.quantile(draws.shares_by_age(np.array([[-np.inf], [np.inf]])))
-    if at_first > 0.5:
+    when_new, ever = draws.quantile(draws.shares_by_age(np.array([[-np.inf], [np.inf]])))
+    if when_new > 0.5:
         raise InputError(
             f"Most units are past the limit of {test.limit:g} when new, so no life can be given. "
             f"Check `{option}` and its unit.",

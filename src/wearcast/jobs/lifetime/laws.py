@@ -37,12 +37,13 @@ class FunctionLaw:
 
 
 def candidate_laws(given: Any, period: float) -> list[Family]:
-    """`period` is the user's time that makes one unit of the model's clock."""
+    """The laws to fit. `period` is the user's time that makes one unit of the model's clock."""
     families: list[Family] = []
     for law in given if isinstance(given, list | tuple) else [given]:
-        families += (
-            [_from_function(law, period)] if callable(law) else families_for(law, whole_test=True)
-        )
+        if callable(law):
+            families.append(_from_function(law, period))
+        else:
+            families += families_for(law, whole_test=True)
     if not (wearing := [family for family in families if family.size]):
         raise InputError("A constant law never reaches a limit. Give another `law`.", "law")
     return wearing
@@ -50,21 +51,11 @@ def candidate_laws(given: Any, period: float) -> list[Family]:
 
 def _from_function(function: Callable[..., Any], period: float) -> Family:
     name = getattr(function, "__name__", "function").replace("<lambda>", "function")
-    plain = not isinstance(function, np.ufunc)
-    listed = list(inspect.signature(function).parameters.values())[1:] if plain else []
-    listed = [each for each in listed if each.kind == each.POSITIONAL_OR_KEYWORD]
-    if len(listed) > 3:
+    arguments = [] if isinstance(function, np.ufunc) else _arguments_after_age(function)
+    if len(arguments) > 3:
         message = "A law may have three parameters besides age. Its start and size are added to it."
         raise InputError(message, "law")
-    ranges = tuple(_range(each, period) for each in listed)
-    terms = "".join(f", {{{each.name}}}" for each in ranges)
-    family = Family(
-        name,
-        partial(_law, function, period),
-        f"{{size}} × [{name}(t{terms}), less its value at 0]",
-        "size",
-        ranges,
-    )
+    ranges = tuple(_range(each, period) for each in arguments)
     middles = [np.sqrt(each.low * each.high) for each in ranges]
     try:
         when_new = np.asarray(function(np.array([0.0, period]), *middles), float).reshape(2)[0]
@@ -74,7 +65,14 @@ def _from_function(function: Callable[..., Any], period: float) -> Family:
     if not np.isfinite(when_new):
         message = f"The law {name} must be finite at age 0, as log(1 + t / tau) is."
         raise InputError(message, "law")
-    return family
+    terms = "".join(f", {{{each.name}}}" for each in ranges)
+    equation = f"{{size}} × [{name}(t{terms}), less its value at 0]"
+    return Family(name, partial(_law, function, period), equation, "size", ranges)
+
+
+def _arguments_after_age(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    arguments = list(inspect.signature(function).parameters.values())[1:]
+    return [each for each in arguments if each.kind == each.POSITIONAL_OR_KEYWORD]
 
 
 def _law(function: Callable[..., Any], period: float, *parameters: Any) -> FunctionLaw:
@@ -82,7 +80,7 @@ def _law(function: Callable[..., Any], period: float, *parameters: Any) -> Funct
 
 
 def _range(parameter: inspect.Parameter, period: float) -> Range:
-    """Without a default it may be a pure number, a time or a rate."""
+    """Where to seek a parameter. One without a default may be a pure number, a time or a rate."""
     guess = parameter.default
     if guess is parameter.empty:
         widest = _AROUND_A_DEFAULT * max(period, 1 / period)

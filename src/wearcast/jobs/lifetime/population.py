@@ -12,14 +12,14 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.jobs.lifetime.checks import model_warnings, stress_levels
-from wearcast.jobs.lifetime.distribution import LifeDraws
+from wearcast.jobs.lifetime import checks
+from wearcast.jobs.lifetime.model.distribution import LifeDraws
 from wearcast.jobs.lifetime.model.fitting import PathFit
 from wearcast.jobs.lifetime.model.paths import START
 from wearcast.jobs.lifetime.parameters import parameter_draws
 from wearcast.jobs.lifetime.readings import DegradationTest
-from wearcast.jobs.lifetime.stresses import conditions_text
-from wearcast.jobs.lifetime.units import life_warnings, unit_table
+from wearcast.jobs.lifetime.stresses import conditions_text, stress_levels
+from wearcast.jobs.lifetime.units import unit_table
 from wearcast.tables.questions import listed, quoted
 
 
@@ -30,6 +30,9 @@ class Population(Displayed):
     Ages are in the time column's unit, or in days for dates. `low` and `high` hold the truth with
     probability `level`, allowing for the uncertainty of the law, its parameters and the effects of
     stress. An infinite life means that this share of units never reaches the limit.
+
+    Estimates come from the `likeliest` fits, and bounds from the posterior `draws`. `shares` and
+    `ages` are those that the user asked to have reported.
     """
 
     test: DegradationTest
@@ -46,12 +49,10 @@ class Population(Displayed):
         conditions."""
         shares = np.atleast_1d(pd.to_numeric(probabilities, errors="coerce")).astype(float)
         if not ((shares > 0) & (shares < 1)).all():
-            message = (
-                f"A share failed lies between 0 and 1, as 0.1 does for B10; got {probabilities}."
-            )
-            raise InputError(message, "quantiles")
+            message = "A share failed lies between 0 and 1, as 0.1 does for B10"
+            raise InputError(f"{message}; got {probabilities}.", "quantiles")
         stress = self.regressors(use)
-        lives = self._bounded(lambda draws: draws.lives(shares, stress))
+        lives = self._estimate(lambda draws: draws.lives(shares, stress))
         return pd.DataFrame(lives, pd.Index(shares, name="probability"), ["life", "low", "high"])
 
     def probability_before(self, times: Any, use: Mapping[str, Any] | None = None) -> pd.DataFrame:
@@ -60,7 +61,7 @@ class Population(Displayed):
         if not (ages >= 0).all():
             raise InputError(f"An age must be zero or more; got {times}.", "ages")
         stress = self.regressors(use)
-        shares = self._bounded(lambda draws: draws.shares(ages, stress))
+        shares = self._estimate(lambda draws: draws.shares(ages, stress))
         return pd.DataFrame(shares, pd.Index(ages, name="time"), ["probability", "low", "high"])
 
     @cached_property
@@ -71,10 +72,8 @@ class Population(Displayed):
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """The effects of stress, and the likeliest law's parameters at the conditions of use."""
-        best, drawn = (
-            parameter_draws(draws, self.test.stresses, self.regressors())
-            for draws in (self.likeliest, self.draws)
-        )
+        best = parameter_draws(self.likeliest, self.test.stresses, self.regressors())
+        drawn = parameter_draws(self.draws, self.test.stresses, self.regressors())
         rows = [self._with_bounds(best[name], drawn[name]) for name in best]
         return pd.DataFrame(rows, pd.Index(best, name="parameter"), ["estimate", "low", "high"])
 
@@ -101,24 +100,22 @@ class Population(Displayed):
         """The readings in use, each with its fitted value and the age in use that it stands for.
         A destructive specimen's fitted value is the typical specimen's."""
         fit, test = self.fit, self.test
-        age, own, _ = fit.paths(fit.state)
-        own = fit.typical if test.exposure.destructive else own
-        fitted = fit.model.scale.values(own[START] + fit.model.change(age, own, fit.typical))
+        age, coefficients, _ = fit.paths()
+        fitted = self._path(age, fit.typical if test.exposure.destructive else coefficients)
         columns = {
             "asset": pd.Index(test.names).take(test.unit),
             "time": test.age,
             "value": test.value,
             "fitted": fitted,
             "residual": test.value - fitted,
-            "age_in_use": age / self._speed(self.regressors()),
+            "age_in_use": age / self._speed(),
         }
         return pd.DataFrame(columns)
 
     def typical_path(self, times: Any, use: Mapping[str, Any] | None = None) -> FloatArray:
         """The typical unit's reading at each age, by the likeliest law."""
-        model, typical = self.fit.model, self.fit.typical
-        age = self.test.clock.numbers(times, "ages") * self._speed(self.regressors(use))
-        return model.scale.values(typical[START] + model.change(age, typical, typical))
+        age = self.test.clock.numbers(times, "ages") * self._speed(use)
+        return self._path(age, self.fit.typical)
 
     @cached_property
     def extrapolation(self) -> dict[str, float]:
@@ -132,18 +129,15 @@ class Population(Displayed):
     def levels(self) -> pd.DataFrame:
         """A row per level of stress, from the mildest: its acceleration factor over use, its
         median life, and the failures seen beside those that the model expects."""
-        columns = [stress.column for stress in self.test.stresses]
-        aged = self.unit_levels >= 0
+        aged, names = self.unit_levels >= 0, [stress.column for stress in self.test.stresses]
         groups = self.units[aged].groupby(self.unit_levels[aged])
-        conditions = pd.DataFrame(self.test.unit_conditions[aged], columns=columns)
-        conditions = (
-            conditions.groupby(self.unit_levels[aged]).median().reindex(list(groups.groups))
-        )
-        stress, use = self.test.transformed(conditions.to_numpy()), self.regressors()
-        logs = self._bounded(lambda draws: draws.log_speeds(stress) - draws.log_speeds(use))
+        by_level = [self.test.unit_conditions[at] for at in groups.groups.values()]
+        conditions = np.array([np.median(level, axis=0) for level in by_level])
+        stress, use = self.test.regressors(conditions), self.regressors()
+        logs = self._estimate(lambda draws: draws.log_speeds(stress) - draws.log_speeds(use))
         factor, low, high = np.exp(logs).T
         lives = np.vstack([self.likeliest.lives(np.array([0.5]), at) for at in stress])
-        own = {
+        columns = {
             "units": groups.size(),
             "tested_for": groups["tested_for"].max(),
             "factor": factor,
@@ -153,7 +147,7 @@ class Population(Displayed):
             "failed": groups["failed"].sum(),
             "expected_failed": groups["failure_probability"].sum(),
         }
-        return pd.concat([conditions, pd.DataFrame(own)], axis=1).reset_index(drop=True)
+        return pd.concat([pd.DataFrame(conditions, columns=names), pd.DataFrame(columns)], axis=1)
 
     @property
     def acceleration_factors(self) -> pd.DataFrame:
@@ -166,20 +160,11 @@ class Population(Displayed):
     def warnings(self) -> list[Note]:
         """The signs that the model does not hold for this test."""
         return [
-            *self._direction_warnings(),
-            *model_warnings(self.fit, self.unit_levels),
-            *life_warnings(self.test, self.units),
+            *checks.direction_warnings(self.parameters),
+            *checks.model_warnings(self.fit, self.unit_levels),
+            *checks.failure_warnings(self.units),
+            *([] if self.test.exposure.destructive else checks.weak_unit_warnings(self.units)),
         ]
-
-    def _direction_warnings(self) -> list[Note]:
-        hot = any(each.relation == "arrhenius" for each in self.test.stresses)
-        if not hot or self.parameters.loc["activation_energy", "estimate"] > 0:
-            return []
-        message = (
-            "The units wore no faster when hotter, against what Arrhenius says. Check that each "
-            "unit has its right temperature, and that the levels differed in nothing else."
-        )
-        return [Note("direction", message)]
 
     @property
     def notes(self) -> list[Note]:
@@ -188,14 +173,17 @@ class Population(Displayed):
 
     @property
     def fit(self) -> PathFit:
+        """The likeliest law's fit."""
         return self.draws.fits.fits[0]
 
     @cached_property
     def unit_levels(self) -> IntArray:
         """Each unit's row of `levels`, or -1 for one that was read only when new."""
-        conditions, tested = self.test.unit_conditions, self.units["tested_for"].to_numpy()
-        speeds = self.draws.fits.log_speeds(self.test.transformed(conditions), self.fit.effects)
-        return stress_levels(conditions, np.where(tested > 0, speeds, np.nan))
+        conditions, aged = self.test.unit_conditions, self.units["tested_for"].to_numpy() > 0
+        speeds = self.draws.fits.log_speeds(self.test.regressors(conditions))
+        levels = np.full(len(aged), -1)
+        levels[aged] = stress_levels(conditions[aged], speeds[aged])
+        return levels
 
     @property
     def use(self) -> str:
@@ -210,13 +198,19 @@ class Population(Displayed):
             if column not in stresses:
                 known = f"Use {listed(stresses, 'or')}." if stresses else "The test has none."
                 raise InputError(f"No stress is called {quoted(column)}. {known}", "use")
-            levels[column] = stresses[column].level(given)
-        return self.test.transformed(np.array(list(levels.values())))
+            levels[column] = stresses[column].parse_use(given)
+        return self.test.regressors(np.array(list(levels.values())))
 
-    def _speed(self, stress: FloatArray) -> float:
-        return float(np.exp(self.draws.fits.log_speeds(stress, self.fit.effects)))
+    def _speed(self, use: Mapping[str, Any] | None = None) -> float:
+        """The age on the model's clock that a unit gains in one of the user's time units."""
+        return float(np.exp(self.draws.fits.log_speeds(self.regressors(use))))
 
-    def _bounded(self, figures: Callable[[LifeDraws], FloatArray]) -> FloatArray:
+    def _path(self, age: FloatArray, coefficients: FloatArray) -> FloatArray:
+        """The readings that the likeliest law gives at these ages on the model's clock."""
+        model, typical = self.fit.model, self.fit.typical
+        return model.scale.values(coefficients[START] + model.change(age, coefficients, typical))
+
+    def _estimate(self, figures: Callable[[LifeDraws], FloatArray]) -> FloatArray:
         return self._with_bounds(figures(self.likeliest), figures(self.draws))
 
     def _with_bounds(self, best: FloatArray, drawn: FloatArray) -> FloatArray:

@@ -16,26 +16,22 @@ from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register
 from wearcast.core.source import cited
+from wearcast.jobs.lifetime import stress_columns
 from wearcast.jobs.lifetime.model.paths import Exposure
-from wearcast.jobs.lifetime.stresses import (
-    Stress,
-    acts_like_stress,
-    check_levels,
-    looks_like_stress,
-    read_stresses,
-)
+from wearcast.jobs.lifetime.stresses import Stress, varied_stresses
 from wearcast.screening.history import screen
 from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.questions import Question, counted, quoted
+from wearcast.tables.questions import Question, counted
 from wearcast.tables.reader import load
-from wearcast.tables.schema.codes import block_heads
+from wearcast.tables.schema.accounts import skipped_note
+from wearcast.tables.schema.columns import columns_of, matching_columns
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.table import Table
 
 _FEWEST_UNITS, _FEWEST_SPECIMENS = 3, 6
-_SPECIMEN = ("specimen", "sample", "coupon")
-_GATHERED = ("asset", "time", "value", "above", "below", "installed")
+_SPECIMEN = (*words.REPLICATE, "specimen", "sample", "coupon")
+_GATHER_OPTIONS = ("asset", "time", "value", "above", "below", "installed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +47,6 @@ class DegradationTest:
     unit: IntArray
     age: FloatArray
     value: FloatArray
-    rows: IntArray
     conditions: FloatArray
     stresses: list[Stress]
     limit: float
@@ -70,81 +65,71 @@ class DegradationTest:
 
     @cached_property
     def exposure(self) -> Exposure:
-        elapsed = _elapsed(self.unit, self.age)
-        return Exposure(self.unit, elapsed, self.transformed(self.conditions))
+        is_first = np.diff(self.unit, prepend=-1) > 0
+        elapsed = np.where(is_first, self.age, np.diff(self.age, prepend=0))
+        return Exposure(self.unit, self.value, elapsed, self.regressors(self.conditions))
 
     @cached_property
     def unit_conditions(self) -> FloatArray:
         """Each unit's stresses, averaged over its time on test. NaN for one that had none."""
         elapsed, firsts = self.exposure.elapsed[:, None], self.exposure.firsts
         with np.errstate(invalid="ignore"):
-            means = np.add.reduceat(elapsed * self.conditions, firsts)
-            return means / np.add.reduceat(elapsed, firsts)
+            sums = np.add.reduceat(elapsed * self.conditions, firsts)
+            return sums / np.add.reduceat(elapsed, firsts)
 
-    def transformed(self, conditions: FloatArray) -> FloatArray:
+    def regressors(self, conditions: FloatArray) -> FloatArray:
         """Conditions as the regressors of the log acceleration factor."""
-        out = np.array(conditions, float)
+        regressors = np.array(conditions, float)
         for at, stress in enumerate(self.stresses):
-            out[..., at] = stress.transform(out[..., at])
-        return out
+            regressors[..., at] = stress.transform(regressors[..., at])
+        return regressors
 
 
 def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
     table = load(source, **picked(ReadingOptions, options))
-    given = (options.get(name) for name in ("stress", "use", "temperature_unit"))
-    stresses, ignored = read_stresses(table, *given)
-    reserved = dict.fromkeys([each.column for each in stresses], "stress")
-    register = _gathered(table, options, reserved, ignored)
-    assets = [asset for asset in register.assets if len(asset.signal)]
-    destructive = _is_destructive(register, assets, options.get("asset") is not None)
-    notes = list(register.notes)
-    starts = _starts(register, assets, destructive)
+    stresses, ignored = stress_columns.named_stresses(table, options)
+    register = _gather(table, options, [stress.column for stress in stresses], ignored)
+    assets, notes = [asset for asset in register.assets if len(asset.signal)], list(register.notes)
+    destructive = _is_destructive(register, assets, options["asset"] is not None)
+    readings = _readings(assets, _starts(register.clock, assets, destructive))
     limit, rising = _limit(assets)
-
-    counts = [len(asset.signal) for asset in assets]
-    unit = np.repeat(np.arange(len(assets)), counts)
-    age = np.concatenate([asset.signal.time for asset in assets]) - starts[unit]
-    value = np.concatenate([asset.signal.value for asset in assets])
-    rows = np.concatenate([asset.signal.rows for asset in assets])
     names = [asset.name for asset in assets]
     if destructive:
-        if "asset" not in register.columns or max(counts) > 1:
-            names = [f"row {row}" for row in rows]
+        if "asset" not in register.columns or len(readings) > len(assets):
+            names = [f"row {row}" for row in readings["row"]]
             notes.append(Note("assumed", "Took each reading as a specimen of its own."))
-        unit = np.arange(len(age))
+        readings["unit"] = np.arange(len(readings))
+    unit, age, value, rows = (readings[name].to_numpy() for name in readings)
     if (age < 0).any():
         place = table.place(register.columns.get("time", "time"), rows[age < 0][0])
-        raise InputError(
-            f"{place}: it is before the test began. Correct it, or `installed`.", "time"
-        )
+        message = "it is before the test began. Correct it, or `installed`."
+        raise InputError(f"{place}: {message}", "time")
 
     # Beside a named stress, a column such as an oven's number would only repeat it.
-    for column in () if stresses else table.kinds:
-        if column not in (*register.columns.values(), *ignored) and acts_like_stress(
-            table, column, rows, unit, age, value
-        ):
-            raise _unnamed_stress(table, column)
-    conditions = _conditions(table, stresses, unit, age, rows, notes)
+    if not stresses:
+        for column in columns_of(table, besides=[*register.columns.values(), *ignored]):
+            if stress_columns.acts_like_stress(table, column, readings):
+                raise stress_columns.stress_question(table, column)
+    columns = [stress_columns.stress_values(table, each, readings, notes) for each in stresses]
+    conditions = np.reshape(columns, (len(stresses), len(age))).T
+
     kept = np.isfinite(conditions).all(axis=1)
-    if not kept.all():
-        message = f"Skipped {counted(int((~kept).sum()), 'reading')} with a blank stress."
-        notes.append(Note("blank", message, row=int(rows[~kept].min())))
+    notes += skipped_note(rows[~kept], "with a blank stress", "reading")
     if not destructive:
-        kept &= _screened(assets, rising, register.clock, notes)
-    initial, when_new = options.get("initial"), value[kept & (age == 0)]
+        kept &= _screen_first_lives(assets, rising, register.clock, notes)
+    initial, when_new = options["initial"], value[kept & (age == 0)]
     # Readings that are all the same at age zero are a definition, and say nothing of the noise.
     if len(when_new) > 1 and not np.ptp(when_new) and initial in (None, when_new[0]):
         initial, kept = float(when_new[0]), kept & (age > 0)
     used, unit = np.unique(unit[kept], return_inverse=True)
     _check_size(table, len(used), age[kept], initial, destructive)
-    varied = check_levels(stresses, conditions[kept & (age > 0)])
+    varied = varied_stresses(stresses, conditions[kept & (age > 0)])
     return DegradationTest(
         register,
         [names[at] for at in used],
         unit,
         age[kept],
         value[kept],
-        rows[kept],
         conditions[kept][:, varied],
         [stresses[at] for at in varied],
         limit,
@@ -154,71 +139,61 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
     )
 
 
-def _gathered(
-    table: Table, options: Mapping[str, Any], reserved: dict[str, str], ignored: list[str]
+def _gather(
+    table: Table, options: Mapping[str, Any], stresses: list[str], ignored: list[str]
 ) -> Register:
-    """The register. Pooling units that were under different stresses would give a wrong life, so
-    a column that looks like a stress must be named as one, or as none."""
-    named = {
-        c
-        for role in _GATHERED
-        if isinstance(options.get(role), str)
-        for c in table.matching(options[role])
-    }
-    others = [c for c, kind in table.kinds.items() if kind == "numbers" and c not in named]
-    others = [c for c in others if c not in (*reserved, *ignored) and looks_like_stress(table, c)]
-    suspects = [c for c in others if _is_set(table.frame[c])]
-    choices: dict[str, Any] = {role: options.get(role) for role in _GATHERED}
-    hidden = reserved | dict.fromkeys(suspects, "stress")
-    register = gather(table, reserved=hidden, **choices, group="none", covariates=[])
-    for column in [*suspects, *(c for c in others if c not in register.columns.values())]:
+    """The register. A column that is headed like a stress and was not named is asked about."""
+    given = {option: options[option] for option in _GATHER_OPTIONS}
+    named = matching_columns(table, *(each for each in given.values() if isinstance(each, str)))
+    free = columns_of(table, "numbers", besides=[*named, *stresses, *ignored])
+    suspects = [column for column in free if stress_columns.looks_like_stress(table, column)]
+    # One with the few values of a setting is a stress. One with many may be the readings.
+    settings = [c for c in suspects if table.frame[c].nunique() <= len(table.rows) / 4]
+    reserved = dict.fromkeys(stresses + settings, "stress")
+    register = gather(table, reserved=reserved, **given, group="none", covariates=[])
+    for column in [*settings, *(c for c in suspects if c not in register.columns.values())]:
         if table.frame[column].nunique() > 1:
-            raise _unnamed_stress(table, column)
+            raise stress_columns.stress_question(table, column)
     return register
 
 
-def _unnamed_stress(table: Table, column: str) -> Question:
-    split = "Put each stress in a column of numbers. " if table.kinds[column] == "text" else ""
-    return Question(
-        f"{table.place(column)}: this looks like a stress that differs between readings. {split}"
-        f"Give its value in normal use as `use={column}=VALUE`, or pool all the units "
-        f"with `stress={column}=none`.",
-        "use",
-    )
-
-
-def _is_set(cells: pd.Series) -> bool:
-    """Whether a column has the few values of a setting, and not the many of a reading."""
-    return cells.nunique() <= len(cells) / 4
-
-
-def _is_destructive(register: Register, assets: Sequence[Asset], named: bool) -> bool:
+def _is_destructive(register: Register, assets: Sequence[Asset], asset_given: bool) -> bool:
     """Whether each reading is of its own specimen. A column such as "Batch", with several readings
     at each age, does not name units unless the user says so."""
     column = register.columns.get("asset")
     if (column is None and len(assets) == 1) or not any(asset.signal.span for asset in assets):
         return True
-    if column is None and all(
-        words.holds(str(a.name), words.REPLICATE + _SPECIMEN) for a in assets
-    ):
-        # Columns such as "Rep 1" and "Rep 2", in which an age comes again at each stress.
-        return any((np.diff(asset.signal.time) == 0).any() for asset in assets)
-    if column is None or named or words.holds(column, words.ASSET):
-        return False
-    return bool(np.mean(np.concatenate([np.diff(a.signal.time) == 0 for a in assets])) > 1 / 3)
+    repeats_age = np.concatenate([np.diff(asset.signal.time) == 0 for asset in assets])
+    if column is None:
+        # In columns such as "Rep 1" and "Rep 2", an age comes again at each stress.
+        return all(words.holds(str(a.name), _SPECIMEN) for a in assets) and bool(repeats_age.any())
+    names_units = asset_given or words.holds(column, words.ASSET)
+    return not names_units and bool(repeats_age.mean() > 1 / 3)
 
 
-def _starts(register: Register, assets: Sequence[Asset], destructive: bool) -> FloatArray:
+def _starts(clock: Clock, assets: Sequence[Asset], destructive: bool) -> FloatArray:
     """When each unit was new. Times are ages, unless they are dates or calendar years."""
-    clock, firsts = register.clock, np.array([asset.signal.time[0] for asset in assets])
+    firsts = np.array([asset.signal.time[0] for asset in assets])
     stated = np.array([asset.start for asset in assets], float)
     dated = clock.calendar or (clock.unit == "years" and firsts.min() > 1800)
     if dated and destructive and np.isnan(stated).any():
-        message = (
-            "The specimens have dates but no ages. Give `installed`: when each was put on test."
+        raise Question(
+            "The specimens have dates but no ages. Give `installed`: when each was put on test.",
+            "installed",
         )
-        raise Question(message, "installed")
     return np.where(np.isnan(stated), firsts if dated else 0.0, stated)
+
+
+def _readings(assets: Sequence[Asset], starts: FloatArray) -> pd.DataFrame:
+    signals = [asset.signal for asset in assets]
+    unit = np.repeat(np.arange(len(signals)), [len(signal) for signal in signals])
+    columns = {
+        "unit": unit,
+        "age": np.concatenate([signal.time for signal in signals]) - starts[unit],
+        "value": np.concatenate([signal.value for signal in signals]),
+        "row": np.concatenate([signal.rows for signal in signals]),
+    }
+    return pd.DataFrame(columns)
 
 
 def _limit(assets: Sequence[Asset]) -> tuple[float, bool]:
@@ -240,65 +215,20 @@ def _limit(assets: Sequence[Asset]) -> tuple[float, bool]:
     return float(limits.pop()), bool(rising)
 
 
-def _screened(assets: list[Asset], rising: bool, clock: Clock, notes: list[Note]) -> BoolArray:
+def _screen_first_lives(
+    assets: list[Asset], rising: bool, clock: Clock, notes: list[Note]
+) -> BoolArray:
     """Which readings are of a unit's first life, and are not outliers."""
     kept = []
     for asset, history in zip(assets, screen(tuple(assets), rising, clock), strict=True):
+        kept.append(np.zeros(len(asset.signal), bool))
+        kept[-1][history.kept[0] if history.kept else slice(None)] = True
         notes += history.notes
         if len(history.kept) > 1:
             row = int(asset.signal.rows[history.kept[1][0]])
             message = "It was renewed here, so only its earlier readings are used."
             notes.append(Note("unused", message, asset.name, row))
-        kept.append(np.zeros(len(asset.signal), bool))
-        kept[-1][history.kept[0] if history.kept else slice(None)] = True
     return np.concatenate(kept)
-
-
-def _elapsed(unit: IntArray, age: FloatArray) -> FloatArray:
-    return np.where(np.diff(unit, prepend=-1) > 0, age, np.diff(age, prepend=0))
-
-
-def _conditions(
-    table: Table,
-    stresses: Sequence[Stress],
-    unit: IntArray,
-    age: FloatArray,
-    rows: IntArray,
-    notes: list[Note],
-) -> FloatArray:
-    """The stresses at each reading. A stress typed once holds for the rest of its unit."""
-    places, columns = table.rows.searchsorted(rows), []
-    for stress in stresses:
-        cells = table.numbers(stress.column, "stress")
-        values, heads = cells[places], block_heads(np.isfinite(cells), cells)
-        typed = cells[np.isfinite(cells)]
-        unstated = ~pd.Series(np.isfinite(values)).groupby(unit).any()
-        if heads is not None and unstated.mean() >= 0.5 and np.diff(typed).all():  # Merged cells.
-            values = cells[heads][places]
-            message = f"Rows with no {quoted(stress.column)} were given the one above."
-            notes.append(Note("assumed", message))
-        if np.isnan(values).any():
-            filled = pd.Series(values).groupby(unit).ffill()
-            values = filled.groupby(unit).bfill().to_numpy()
-        aged = values[(age > 0) & np.isfinite(values)]
-        # No time has passed at age zero, so the stress there, blank or not, does not matter.
-        values = np.where(age > 0, values, aged[0] if len(aged) else np.nan)
-        if (bad := ~np.isnan(values) & ~np.isfinite(stress.transform(values)) & (age > 0)).any():
-            place = table.place(stress.column, rows[bad][0])
-            raise InputError(
-                f"{place}: {quoted(values[bad][0])} must be {stress.domain}.", "stress"
-            )
-        at_once = (np.diff(unit) == 0) & (np.diff(age) == 0)
-        apart = np.abs(np.diff(values)) > np.ptp(aged if len(aged) else 0) / 20
-        if (twice := at_once & apart).any():
-            raise Question(
-                f"{table.place(stress.column, rows[1:][twice][0])}: one unit has two stresses at "
-                "one age. If names repeat at each level, give `asset` both columns. If each row "
-                'is its own specimen, give `asset="none"`.',
-                "asset",
-            )
-        columns.append(values)
-    return np.array(columns).reshape(len(stresses), len(age)).T
 
 
 def _check_size(

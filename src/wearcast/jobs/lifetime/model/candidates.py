@@ -16,11 +16,7 @@ _GRID_POINTS, _GRID_READINGS = 3000, 500  # These bound the work of a first gues
 
 
 def candidate_fits(
-    pilot: PathFit,
-    exposure: Exposure,
-    values: FloatArray,
-    families: Sequence[Family],
-    scales: Sequence[ReadingScale],
+    pilot: PathFit, exposure: Exposure, families: Sequence[Family], scales: Sequence[ReadingScale]
 ) -> Iterator[PathFit]:
     """A fit that has yet to run, for each scale, law and choice of coefficients that vary."""
     age, _, change = pilot.paths()
@@ -29,23 +25,23 @@ def candidate_fits(
     path = pilot.model.scale.values(pilot.typical[START] + np.append(change, 0))
     for scale, family in product(scales, families):
         model = PathModel(family, scale, anchor=anchor)
-        fixed = np.append(_first_coefficients(model, age, scale.wear(values)), pilot.effects)
-        noise = _first_noise(exposure, values, path, scale)
+        guess = _first_coefficients(model, age, scale.wear(exposure.values))
+        fixed = np.append(guess, pilot.effects)
+        noise = _first_noise(exposure, path, scale)
         if exposure.destructive:
             # One reading of a specimen can show only one difference from the others. If that is in
             # its start, it stands for all the scatter.
             noiseless = replace(noise, variances=np.full(3, LEAST_VARIANCE))
-            yield PathFit(replace(model, varying=[START]), exposure, values, fixed, noiseless)
-            yield PathFit(replace(model, varying=[SIZE]), exposure, values, fixed, noise)
+            yield PathFit(replace(model, varying=[START]), exposure, fixed, noiseless)
+            yield PathFit(replace(model, varying=[SIZE]), exposure, fixed, noise)
         else:
             varying = list(range(SIZE if scale.pinned else START, model.count))
-            yield PathFit(replace(model, varying=varying), exposure, values, fixed, noise)
+            yield PathFit(replace(model, varying=varying), exposure, fixed, noise)
 
 
-def _first_noise(
-    exposure: Exposure, values: FloatArray, path: FloatArray, scale: ReadingScale
-) -> PathNoise:
+def _first_noise(exposure: Exposure, path: FloatArray, scale: ReadingScale) -> PathNoise:
     """`path` is the pilot's typical reading at each age, and last at age zero."""
+    values = exposure.values
     if scale.log:
         path = np.clip(path, values.min(), values.max())
     wear, when_new = np.split(scale.wear(path), [-1])

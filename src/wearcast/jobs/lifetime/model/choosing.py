@@ -53,7 +53,6 @@ class WeighedFits:
 @np.errstate(all="ignore")
 def fit_laws(
     exposure: Exposure,
-    values: FloatArray,
     limit: float,
     rising: bool,
     initial: float | None,
@@ -65,35 +64,36 @@ def fit_laws(
     `initial` is the reading at age zero, where it is known. `laws` gives the candidates once it is
     told the clock's period.
     """
-    ranges = np.ptp(exposure.stress, axis=0)
+    values, ranges = exposure.values, np.ptp(exposure.stress, axis=0)
     times = exposure.ages(np.zeros(len(ranges)))
-    early = np.median(values[times <= np.quantile(times, 0.1)]) if initial is None else initial
-    scale = partial(ReadingScale.of, values, rising, origin=float(early), pinned=initial is not None)
+    pinned = initial is not None
+    early = initial if initial is not None else np.median(values[times <= np.quantile(times, 0.1)])
+    scale = partial(ReadingScale.of, values, rising, origin=float(early), pinned=pinned)
     scales = [scale(log) for log in logs]
     # A loss or a depth that was never read at age zero may well have been zero then.
     sign = 1 if rising else -1
     starts_small = sign * early < 0.75 * np.quantile(sign * values, 0.9)
-    if initial is None and times.min() > 0 and False in logs and starts_small:
+    if not pinned and times.min() > 0 and False in logs and starts_small:
         scales.append(scale(False, origin=0.0, pinned=True))
 
     centred = (exposure.stress - exposure.stress.mean(axis=0)) / ranges
-    rough = Exposure(exposure.unit, exposure.elapsed / times.max(), centred)
-    pilot = _pilot_fit(rough, values, scale(False))
+    rough = replace(exposure, elapsed=exposure.elapsed / times.max(), stress=centred)
+    pilot = _pilot_fit(rough, scale(False))
     _check_wear(pilot)
 
     reference = exposure.stress[pilot.paths().age.argmax()]
     exposure = replace(exposure, stress=(exposure.stress - reference) / ranges)
     period = float(exposure.ages(pilot.effects).max())
     exposure = replace(exposure, elapsed=exposure.elapsed / period)
-    candidates = partial(candidate_fits, pilot, exposure, values, laws(period), scales)
+    candidates = partial(candidate_fits, pilot, exposure, laws(period), scales)
     fits, weights = _fit_and_weigh(candidates())
     # Process noise keeps a random walk from passing for a curved law, and says how the spread
     # between units grows beyond the test. But it makes a fit follow the steps between readings
     # more than their level, which is what matters when the limit lies among them.
-    failed = _share_failed(pilot, pilot.wear, limit)
+    failed = _share_failed(pilot, limit, fitted=False)
     if failed >= _MANY_FAILED and not exposure.destructive:
         fits = [refit_with_walk(fit, False) for fit in fits]
-        if not fits or _share_fitted_as_failed(fits[0], limit) < _LEAST_REPRODUCED * failed:
+        if not fits or _share_failed(fits[0], limit, fitted=True) < _LEAST_REPRODUCED * failed:
             fits, weights = _fit_and_weigh(fit.allowing_walk(False) for fit in candidates())
     if not fits:
         raise InputError(_NO_FIT, "law")
@@ -111,19 +111,18 @@ def refit_with_walk(fit: PathFit, allowed: bool) -> PathFit:
 
 def refit_without_bias(fit: PathFit) -> PathFit:
     """The variational fit, or the fit as it was if that does not converge."""
-    refit = fit.restarted()
-    refit.variational = True
+    refit = fit.as_variational()
     return refit if not fit.variational and _race([refit]) else fit
 
 
-def _pilot_fit(exposure: Exposure, values: FloatArray, scale: ReadingScale) -> PathFit:
+def _pilot_fit(exposure: Exposure, scale: ReadingScale) -> PathFit:
     """A rough power law. It starts the other fits, and gives them all one pattern of noise."""
     model = PathModel(families_for("power")[0], scale)
-    parts = np.outer([1.0, 0.0, 0.0], np.ones(len(values)))
+    parts = np.outer([1.0, 0.0, 0.0], np.ones(len(exposure.values)))
     variances = np.full(3, LEAST_VARIANCE if exposure.destructive else 0.02)
     fixed = np.append([0.0, -0.5, 0.0], np.zeros(exposure.stress.shape[1]))
-    pilot = PathFit(model, exposure, values, fixed, PathNoise(exposure.is_first, parts, variances))
-    while pilot.gain > max(1.0, 0.02 * len(values)) and pilot.rounds < _MOST_ROUNDS:
+    pilot = PathFit(model, exposure, fixed, PathNoise(exposure.is_first, parts, variances))
+    while pilot.gain > max(1.0, 0.02 * len(exposure.values)) and pilot.rounds < _MOST_ROUNDS:
         if not _try_to_improve(pilot):
             raise InputError(_NO_FIT, "law")
     return pilot
@@ -161,15 +160,11 @@ def _t_statistic(pilot: PathFit, path: FloatArray) -> float:
     return float(xy * np.sqrt(dof / max(xx * yy - xy**2, 1e-300)))
 
 
-def _share_failed(fit: PathFit, wear: FloatArray, limit: float) -> float:
-    """The share of units whose wear is ever past the limit."""
-    past = fit.exposure.unit[wear >= fit.model.scale.wear(limit)]
-    return len(np.unique(past)) / len(fit.exposure.firsts)
-
-
-def _share_fitted_as_failed(fit: PathFit, limit: float) -> float:
+def _share_failed(fit: PathFit, limit: float, fitted: bool) -> float:
+    """The share of units that are ever past the limit, by their fitted paths or their readings."""
     _, coefficients, change = fit.paths()
-    return _share_failed(fit, coefficients[START] + change, limit)
+    past = (coefficients[START] + change if fitted else fit.wear) >= fit.model.scale.wear(limit)
+    return len(np.unique(fit.exposure.unit[past])) / len(fit.exposure.firsts)
 
 
 def _fit_and_weigh(candidates: Iterable[PathFit]) -> tuple[list[PathFit], FloatArray]:

@@ -1,17 +1,14 @@
 """The distribution of life, once for each population that could have given the readings."""
 
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from wearcast.core.arrays import FloatArray
+from wearcast.jobs.lifetime.model import posterior
 from wearcast.jobs.lifetime.model.choosing import WeighedFits
-from wearcast.jobs.lifetime.model.posterior import (
-    PopulationDraws,
-    draw_populations,
-    likeliest_population,
-)
 
 _DRAWS = 600
 _FINE, _COARSE = 4001, 61  # The units that trace the curve of a best fit, and of each draw.
@@ -31,31 +28,20 @@ class LifeDraws:
     log_ages: FloatArray
     scores: FloatArray
     effects: FloatArray
-    best: PopulationDraws
+    best: posterior.PopulationDraws
 
     @classmethod
-    def likeliest(cls, fits: WeighedFits, limit: float) -> "LifeDraws":
-        """One row for each law, at its best fit."""
-        draws = [likeliest_population(fit) for fit in fits.fits]
-        return cls._of(fits, draws, fits.weights, limit, _FINE, np.random.default_rng(0))
-
-    @classmethod
-    def sampled(cls, fits: WeighedFits, limit: float, seed: int) -> "LifeDraws":
-        """Each law is drawn as often as its evidence calls for, in antithetic pairs."""
-        rng, counts = np.random.default_rng(seed), 2 * np.round(fits.weights * _DRAWS / 2)
-        draws = [draw_populations(f, int(n), rng) for f, n in zip(fits.fits, counts, strict=True)]
-        return cls._of(fits, draws, np.ones(int(counts.sum())), limit, _COARSE, rng)
-
-    @classmethod
-    def _of(
-        cls,
-        fits: WeighedFits,
-        draws: list[PopulationDraws],
-        weights: FloatArray,
-        limit: float,
-        units: int,
-        rng: np.random.Generator,
-    ) -> "LifeDraws":
+    def of(cls, fits: WeighedFits, limit: float, seed: int, sample: bool) -> "LifeDraws":
+        """A `sample` in which each law is drawn as often as its evidence calls for, or else one
+        row for each law, at its best fit."""
+        rng = np.random.default_rng(seed)
+        if sample:
+            counts = 2 * np.round(fits.weights * _DRAWS / 2).astype(int)  # They come in pairs.
+            draws = list(map(posterior.draw_populations, fits.fits, counts, repeat(rng)))
+            weights, units = np.ones(counts.sum()), _COARSE
+        else:
+            draws = list(map(posterior.likeliest_population, fits.fits))
+            weights, units = fits.weights, _FINE
         with np.errstate(all="ignore"):
             curves = [each.life_curves(limit, units, rng) for each in draws]
         log_ages, scores = map(np.concatenate, zip(*curves, strict=True))

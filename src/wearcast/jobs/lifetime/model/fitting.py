@@ -14,13 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.jobs.lifetime.model.mixed import (
-    Design,
-    MixedModel,
-    NormalPrior,
-    covariance_score,
-    covariances_of,
-)
+from wearcast.jobs.lifetime.model import mixed
+from wearcast.jobs.lifetime.model.mixed import Design, MixedModel, NormalPrior
 from wearcast.jobs.lifetime.model.noise import LEAST_VARIANCE, WALK, PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel
 
@@ -45,7 +40,7 @@ class FitState:
 
     @property
     def covariance(self) -> FloatArray:
-        return covariances_of(self.theta[None])[0]
+        return mixed.covariances_of(self.theta[None])[0]
 
 
 class FittedPaths(NamedTuple):
@@ -79,32 +74,28 @@ class PathFit:
     """
 
     def __init__(
-        self,
-        model: PathModel,
-        exposure: Exposure,
-        values: FloatArray,
-        fixed: FloatArray,
-        noise: PathNoise,
+        self, model: PathModel, exposure: Exposure, fixed: FloatArray, noise: PathNoise
     ) -> None:
-        self.model, self.exposure, self.wear = model, exposure, model.scale.wear(values)
+        self.model, self.exposure, self.wear = model, exposure, model.scale.wear(exposure.values)
         self.fixed_prior = _fixed_prior(model, exposure.stress.shape[1])
         self.theta_prior = _theta_prior(model.varying)
         random = np.zeros((len(exposure.firsts), len(model.varying)))
         self.state = FitState(fixed, random, self.theta_prior.mean.copy(), noise)
-        self.variational = False
-        self._noise_parts = noise.parts
-        self._log_constant = model.scale.log_jacobian(values) + np.log(model.family.odds)
+        self.variational, self._noise_parts = False, noise.parts
+        self._log_constant = model.scale.log_jacobian(exposure.values) + np.log(model.family.odds)
         self._restart()
 
-    def restarted(self) -> "PathFit":
-        """A copy that goes on from the present state, and counts its rounds afresh."""
+    def as_variational(self) -> "PathFit":
+        """A copy that goes on from the present state by the variational method."""
         fit = copy(self)
         fit._restart()
+        fit.variational = True
         return fit
 
     def allowing_walk(self, allowed: bool) -> "PathFit":
         """A copy with or without process noise. Without it, the other noise starts larger."""
-        fit, variances = self.restarted(), self.state.noise.variances
+        fit, variances = copy(self), self.state.noise.variances
+        fit._restart()
         if not allowed:
             variances = variances + 0.05 * variances[WALK]
         parts = self._noise_parts * [[1], [1], [allowed]]
@@ -188,7 +179,7 @@ class PathFit:
         (likelihood,), (step,), (self.fixed_precision,) = self.mixed.solve(covariance[None])
         self.random_effects = self.mixed.random_effects(covariance, step)
 
-        score = covariance_score(state.theta, self.random_effects, self.fixed_precision)
+        score = mixed.covariance_score(state.theta, self.random_effects, self.fixed_precision)
         theta_step, self.theta_precision, penalty = _scoring(state.theta, *score, self.theta_prior)
         noise_step = np.zeros(3)
         # Where each specimen is read once and has its own start, no scatter is left for noise.

@@ -14,13 +14,14 @@ _STEP = 1e-6  # The step of a finite difference.
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """When each reading was taken and under what stress, sorted by unit and then by time.
+    """Each reading, and the time and stress that led up to it, sorted by unit and then by time.
 
     `unit` counts from 0. `elapsed` is the time since the unit's previous reading, or since age
     zero, and `stress` is what held during that time, with a column for each kind.
     """
 
     unit: IntArray
+    values: FloatArray
     elapsed: FloatArray
     stress: FloatArray
 
