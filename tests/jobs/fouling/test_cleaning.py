@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wearcast.jobs.fouling.cleaning import cheapest_run
-from wearcast.jobs.fouling.datasheet import Prices
+from wearcast.jobs.fouling.datasheet.equipment import Prices
 
 RUN = np.linspace(0, 3000, 30_001)
 

@@ -2,7 +2,7 @@
 
 from wearcast.core.measures.clock import Clock
 from wearcast.core.measures.units import DAYS_PER_YEAR
-from wearcast.jobs.fouling.cleaning import WINDOW
+from wearcast.jobs.fouling.cleaning import WINDOW_MARGIN
 from wearcast.jobs.fouling.decision import Decision
 
 INDEPENDENT = (
@@ -46,14 +46,15 @@ def cost_advice(decision: Decision, clock: Clock, *, priced: bool) -> str:
         return f"On cost alone, cleaning does not pay in any run of up to {longest:,.0f} days."
     start, best, end = (time_text(clock, time) for time in decision.window)
     has_opened, best_has_passed, has_closed = decision.window <= decision.today
+    margin = f"at most {WINDOW_MARGIN:.0%} more"
     if best_has_passed:
         return (
             f"The cheapest run was {plan.best:.0f} days, and it had run {plan.age:.0f} at the last "
-            f"reading. Cleaning costs at most {WINDOW:.0%} more up to day {plan.latest:.0f}"
+            f"reading. Cleaning costs {margin} up to day {plan.latest:.0f}"
             + ("." if has_closed else f", which is {end}.")
         )
     return (
         f"{'The' if decision.reason == 'cost' else 'On cost alone, the'} window is from "
-        f"{'now' if has_opened else start} to {end}: cleaning then costs at most {WINDOW:.0%} more "
+        f"{'now' if has_opened else start} to {end}: cleaning then costs {margin} "
         f"than at its best ({best}, after {plan.best:.0f} days of running)."
     )

@@ -1,5 +1,6 @@
 """What to do about one exchanger: its window, one date to act on, and what a cleaning saves."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,38 +12,55 @@ from wearcast.core.measures.clock import Clock
 from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.notes import Note
 from wearcast.fleet.assessment import Assessment
-from wearcast.jobs.fouling.cleaning import (
-    FURTHEST,
-    CleaningPlan,
-    Course,
-    DailyLoss,
-    energy_loss,
-    plan_cleaning,
-    saving,
-)
-from wearcast.jobs.fouling.datasheet import Prices
-from wearcast.jobs.fouling.historian import ExchangerRecord, unplanned
+from wearcast.jobs.fouling.cleaning import CleaningPlan, DailyLoss, FoulingCycle, energy_loss
+from wearcast.jobs.fouling.datasheet.equipment import Prices
+from wearcast.jobs.fouling.historian.records import ExchangerRecord, no_plan_note
 from wearcast.pipeline.models import AssetModel
 
+_FURTHEST_DAYS = 10 * DAYS_PER_YEAR  # Any exchanger is opened for inspection within this time.
 _UNKNOWN = np.full(3, np.nan)
 
 
 @dataclass(frozen=True)
 class Stops:
-    """Times on the clock: `today` (None if the times are not dates), the `next` stop, at which
-    exchangers may be cleaned, and the `following` one, up to which savings are counted."""
+    """Times on the register's clock. Each is None if neither the options nor a calendar give it.
+
+    Exchangers may be cleaned at the `next` stop, and savings count up to the `following` one.
+    """
 
     today: float | None
     next: float | None
     following: float | None
 
+    @classmethod
+    def of(
+        cls, options: Mapping[str, Any], clock: Clock, today: float | None, last_reading: float
+    ) -> "Stops":
+        """By default the next stop is today, and the following one is a year after it."""
+        stop = None if today is None else max(today, last_reading)
+        if options["stop"] is not None:
+            stop = clock.number(options["stop"], "stop")
+            if stop < last_reading - clock.calendar:  # A date may be the day of the last reading.
+                last = clock.text(last_reading)
+                message = f"`stop` is before the last reading, {last}. Give a later time."
+                raise InputError(message, "stop")
+        days = clock.days_per_unit
+        following = None if stop is None or days is None else stop + DAYS_PER_YEAR / days
+        if options["following_stop"] is not None:
+            following = clock.number(options["following_stop"], "following_stop")
+            period = following - (last_reading if stop is None else stop)
+            if not 0 < period * (days or 1) <= _FURTHEST_DAYS:
+                message = "`following_stop` must be after `stop`, by at most ten years."
+                raise InputError(message, "following_stop")
+        return cls(today, stop, following)
+
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """`act_by` is the one time to act on, and is never before `today`. It is the cheapest time, or
-    the window's end once that has passed, unless Rf may reach its limit first. `reason` says which:
-    "cost", "limit", "past_limit", or nothing if neither is in view.
+    """`act_by` is the one time to act on, and is never before `today`.
 
+    It is the cheapest time, or the window's end once that has passed, unless Rf may reach its limit
+    first. `reason` says which: "cost", "limit", "past_limit", or nothing if neither is in view.
     `window` has the earliest, best and latest of the cheap times, and `saving` the low end, median
     and high end of the money saved by cleaning at the next stop.
     """
@@ -57,61 +75,73 @@ class Decision:
     notes: tuple[Note, ...] = ()
 
 
-def decide(result: Assessment, row: Any, record: ExchangerRecord, stops: Stops) -> Decision:
-    """`row` is the exchanger's row of the assessment's table."""
-    case, prices = result.models[row.asset], record.sheet.prices
-    try:
-        priced = Decision() if prices is None else _priced(result, case, record, prices, stops)
-    except InputError as error:
-        if len(result.models) == 1:
-            raise
-        priced = Decision(notes=(unplanned(error, row.asset),))
-    today = case.now if stops.today is None else max(stops.today, case.now)
-    _, best, latest = np.nan_to_num(priced.window, nan=np.inf, posinf=np.inf)
-    cheapest, limit = best if best > today else latest, case.now + row.life_low
-    due, reason = (limit, "limit") if limit <= max(cheapest, today) else (cheapest, "cost")
-    if row.status == "past_limit":
-        due, reason = case.now, "past_limit"
-    if not np.isfinite(due):
-        return priced
-    overdue = bool(due < today or due <= case.now)
-    return replace(priced, act_by=max(due, today), reason=reason, overdue=overdue, today=today)
-
-
-def _priced(
-    result: Assessment, case: AssetModel, record: ExchangerRecord, prices: Prices, stops: Stops
+def decide(
+    assessment: Assessment, row: Any, record: ExchangerRecord | None, stops: Stops
 ) -> Decision:
-    history, days = case.history, _days(result.register.clock)
-    stop = max(case.now if stops.next is None else stops.next, case.now)
-    following = stop + DAYS_PER_YEAR / days if stops.following is None else stops.following
-    reach = min(result.horizon, FURTHEST / days)
-    course = Course.of(case, max(case.now + reach, following), days, result.settings.band)
-    if course is None:
+    """`row` is the exchanger's row of the assessment's table."""
+    if record is None:
         return Decision()
-    daily_loss = _daily_loss(record, history.asset.above, prices, days)
-    plan = plan_cleaning(course, reach * days, daily_loss, prices)
+    model = assessment.models[row.asset]
+    try:
+        on_cost = _on_cost_alone(assessment, model, record, stops)
+    except InputError as error:
+        if len(assessment.models) == 1:
+            raise
+        on_cost = Decision(notes=(no_plan_note(error, row.asset),))
+    today = _not_before(model.now, stops.today)
+    _, best, latest = np.nan_to_num(on_cost.window, nan=np.inf, posinf=np.inf)
+    cheapest, at_limit = best if best > today else latest, model.now + row.life_low
+    if row.status == "past_limit":
+        due, reason = model.now, "past_limit"
+    elif at_limit <= max(cheapest, today):
+        due, reason = at_limit, "limit"
+    else:
+        due, reason = cheapest, "cost"
+    if not np.isfinite(due):
+        return on_cost
+    overdue = bool(due < today or due <= model.now)
+    return replace(on_cost, act_by=max(due, today), reason=reason, overdue=overdue, today=today)
+
+
+def _on_cost_alone(
+    assessment: Assessment, model: AssetModel, record: ExchangerRecord, stops: Stops
+) -> Decision:
+    """A decision with its plan, window and saving, but no time to act on yet."""
+    history, prices = model.history, record.sheet.prices
+    if prices is None:
+        return Decision()
+    if (days := assessment.register.clock.days_per_unit) is None:
+        wanted = 'dates, or a unit in its header as in "Time (h)"'
+        raise InputError(f"Prices are by the day, so the time column needs {wanted}.", "time")
+    stop = _not_before(model.now, stops.next)
+    following = stop + DAYS_PER_YEAR / days if stops.following is None else stops.following
+    horizon = min(assessment.horizon, _FURTHEST_DAYS / days)
+    until = max(model.now + horizon, following)
+    if (cycle := FoulingCycle.of(model, until, days, assessment.settings.band)) is None:
+        return Decision()
+
+    daily_loss = _daily_loss(record, prices, history.asset.above, days)
+    plan = cycle.plan(horizon * days, daily_loss, prices)
     ahead = np.maximum(np.array([plan.earliest, plan.best, plan.latest]) - plan.age, 0) / days
-    window = np.maximum(history.origin + history.elapsed(ahead), case.now)
+    window = np.maximum(history.origin + history.elapsed(ahead), model.now)
     wait, end = history.running_time(np.array([stop, following])) * days
-    saved = saving(course, wait, max(end - wait, 0), daily_loss, prices)
-    notes = []
-    if course.unseen:
-        message = (
-            "The record begins on a fouled exchanger, so its last cleaning is taken to have been "
-            f"{course.unseen:.0f} days of running earlier. If you know it, give it in `events`."
-        )
-        notes.append(Note("assumed", message, history.asset.name))
-    return Decision(plan=plan, window=window, saving=saved, notes=tuple(notes))
+    saving = cycle.avoided_loss(wait, max(end - wait, 0), daily_loss) - prices.cleaning
+    message = (
+        "The record begins on a fouled exchanger, so its last cleaning is taken to have been "
+        f"{cycle.unrecorded:.0f} days of running earlier. If you know it, give it in `events`."
+    )
+    notes = (Note("assumed", message, history.asset.name),) if cycle.unrecorded else ()
+    return Decision(plan=plan, window=window, saving=saving, notes=notes)
 
 
 def _daily_loss(
-    record: ExchangerRecord, limit: float | None, prices: Prices, days: float
+    record: ExchangerRecord, prices: Prices, limit: float | None, days_per_unit: float
 ) -> DailyLoss:
     """Lost duty is priced at the past year's inlets and flows, so that no one season decides."""
-    found = record.resistance
-    if prices.energy is not None and found.streams is not None:
-        day = record.time[found.state == "running"] * days
-        return energy_loss(found.streams.select(day >= day[-1] - DAYS_PER_YEAR), prices.energy)
+    resistance = record.resistance
+    if prices.energy is not None and resistance.streams is not None:
+        day = record.time[resistance.running] * days_per_unit
+        return energy_loss(resistance.streams.select(day >= day[-1] - DAYS_PER_YEAR), prices.energy)
     if prices.daily_loss_at_limit is None or limit is None:
         wanted = '"limit" (m²K/W), and "daily_loss_at_limit" (money a day) under [prices]'
         raise InputError(f"To price a resistance without tags, give {wanted}.", "exchanger")
@@ -119,8 +149,5 @@ def _daily_loss(
     return lambda rf: slope * rf
 
 
-def _days(clock: Clock) -> float:
-    if clock.days_per_unit is None:
-        wanted = 'dates, or a unit in its header as in "Time (h)"'
-        raise InputError(f"Prices are by the day, so the time column needs {wanted}.", "time")
-    return clock.days_per_unit
+def _not_before(now: float, time: float | None) -> float:
+    return now if time is None else max(time, now)

@@ -1,6 +1,6 @@
-"""The result of `assess_fouling`."""
+"""The result of `assess_fouling`: its tables, and its facts in words."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,13 @@ from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.fouling.advice import INDEPENDENT, cost_advice, instruction, time_text
 from wearcast.jobs.fouling.cleaning import CleaningPlan
 from wearcast.jobs.fouling.decision import Decision, Stops, decide
-from wearcast.jobs.fouling.historian import ExchangerRecord, Historian
+from wearcast.jobs.fouling.heat.balance import NO_FAULT
+from wearcast.jobs.fouling.historian.records import ExchangerRecord
 from wearcast.jobs.result import JobResult
 from wearcast.screening.history import History
+
+Records = Mapping[Hashable, ExchangerRecord]
+Decisions = Mapping[Hashable, Decision]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +32,7 @@ class FoulingResult(JobResult):
 
     resistance: pd.DataFrame
     cycles: pd.DataFrame
-    decisions: Mapping[Hashable, Decision]
+    decisions: Decisions
     stops: Stops
 
     @property
@@ -43,126 +47,115 @@ class FoulingResult(JobResult):
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
+        """The lists besides `table` that are exported, by name."""
         return {"cycles": self.cycles}
 
 
-def fouling_result(assessment: Assessment, historian: Historian, stops: Stops) -> FoulingResult:
-    clock, records = assessment.register.clock, historian.records
+def fouling_result(assessment: Assessment, records: Records, stops: Stops) -> FoulingResult:
+    clock = assessment.register.clock
     decisions = {
-        row.asset: decide(assessment, row, records[row.asset], stops)
-        if row.asset in records
-        else Decision()
+        row.asset: decide(assessment, row, records.get(row.asset), stops)
         for row in assessment.table.itertuples()
     }
-    days = clock.days_per_unit or np.nan
-    cycles = pd.concat(
-        [_cycles(assessment.models[name].history, clock, days) for name in records],
-        ignore_index=True,
+    histories = [assessment.models[name].history for name in records]
+    cycles = pd.DataFrame([row for history in histories for row in _cycles(history, clock)])
+    cycles = cycles.assign(start=clock.times(cycles["start"]), end=clock.times(cycles["end"]))
+    table = _exchanger_table(assessment, records, decisions, cycles)
+    notes = [*assessment.notes, *(note for each in decisions.values() for note in each.notes)]
+    resistances = [_resistance_table(name, record, clock) for name, record in records.items()]
+    return FoulingResult(
+        assessment,
+        table,
+        cited(notes, assessment.register.sources),
+        _facts(table, records, decisions, stops, clock),
+        pd.concat(resistances, ignore_index=True),
+        cycles,
+        decisions,
+        stops,
     )
-    table = _table(assessment, records, decisions, cycles)
-    if len(table) == 1:
-        [(name, record)] = records.items()
-        facts = _facts(name, record, decisions[name], clock)
-    else:
-        facts = {"Exchangers": INDEPENDENT}
-        for name in table["asset"]:
-            priced = name in records and records[name].sheet.prices is not None
-            facts[str(name)] = advice(decisions[name], name, clock, priced=priced)
-    if "saving" in table:
-        facts["Saving"] = _saving_in_words(stops, clock)
-    added = [note for decision in decisions.values() for note in decision.notes]
-    notes = cited([*assessment.notes, *added], assessment.register.sources)
-    rows = pd.concat([_working(*pair, clock) for pair in records.items()], ignore_index=True)
-    facts = {label: fact for label, fact in facts.items() if fact}
-    return FoulingResult(assessment, table, notes, facts, rows, cycles, decisions, stops)
 
 
-def _table(
-    assessment: Assessment,
-    records: Mapping[Hashable, ExchangerRecord],
-    decisions: Mapping[Hashable, Decision],
-    cycles: pd.DataFrame,
+def _exchanger_table(
+    assessment: Assessment, records: Records, decisions: Decisions, cycles: pd.DataFrame
 ) -> pd.DataFrame:
-    table, clock, own = assessment.table, assessment.register.clock, list(decisions.values())
-    last = cycles.drop_duplicates("asset", keep="last").set_index("asset").reindex(table["asset"])
-    found = [records[name].resistance if name in records else None for name in table["asset"]]
-    columns: dict[str, Any] = {
-        "act_by": clock.whole_days(np.array([decision.act_by for decision in own])),
-        "act_reason": [decision.reason for decision in own],
-        "overdue": [decision.overdue for decision in own],
-        "biased_meter": [(one and one.biased_meter) or "" for one in found],
-        "meter_fault": [one.meter_fault if one else "" for one in found],
-        "cycles": last["cycle"].fillna(0).to_numpy(int),
-        "cycle_days": last["running_days"].to_numpy(),
-    }
-    if not any(decision.plan for decision in own):
-        return table.assign(**columns).sort_values("act_by", kind="stable", ignore_index=True)
-    windows, savings = np.array([(one.window, one.saving) for one in own]).transpose(1, 2, 0)
-    columns["daily_loss"] = [one.plan.daily_loss if one.plan else np.nan for one in own]
-    columns["cleaning_pays"] = [bool(one.plan and one.plan.pays) for one in own]
-    ends = ("clean_from", "clean_best", "clean_until")
-    columns |= dict(zip(ends, map(clock.whole_days, windows), strict=True))
-    columns |= dict(zip(("saving_low", "saving", "saving_high"), savings, strict=True))
-    table = table.assign(**columns)
+    """The assessment's table with each decision, in order of saving or else of date."""
+    clock, names, decided = assessment.register.clock, assessment.table["asset"], decisions.values()
+    last_cycles = cycles.drop_duplicates("asset", keep="last").set_index("asset").reindex(names)
+    faults = [records[name].resistance.fault if name in records else NO_FAULT for name in names]
+    table = assessment.table.assign(
+        act_by=clock.whole_days(np.array([decision.act_by for decision in decided])),
+        act_reason=[decision.reason for decision in decided],
+        overdue=[decision.overdue for decision in decided],
+        biased_meter=[fault.meter for fault in faults],
+        meter_fault=[fault.symptom for fault in faults],
+        cycles=last_cycles["cycle"].fillna(0).to_numpy(int),
+        cycle_days=last_cycles["running_days"].to_numpy(),
+    )
+    plans = [decision.plan for decision in decided]
+    if not any(plans):
+        return table.sort_values("act_by", kind="stable", ignore_index=True)
+    table["daily_loss"] = [plan.daily_loss if plan else np.nan for plan in plans]
+    table["cleaning_pays"] = [bool(plan and plan.pays) for plan in plans]
+    for at, column in enumerate(("clean_from", "clean_best", "clean_until")):
+        table[column] = clock.whole_days(np.array([decision.window[at] for decision in decided]))
+    table[["saving_low", "saving", "saving_high"]] = [decision.saving for decision in decided]
     table = table.sort_values("saving", ascending=False, kind="stable", ignore_index=True)
     return table.assign(rank=np.arange(1, len(table) + 1))
 
 
-def _facts(
-    name: Hashable, record: ExchangerRecord, decision: Decision, clock: Clock
-) -> dict[str, str]:
-    found, prices = record.resistance, record.sheet.prices
-    facts = {
-        "Fouling resistance": f"From {found.method}",
-        "Heat balance": " ".join(n.message for n in found.notes if n.kind == "biased_meter"),
-        "Cleaning": advice(decision, name, clock, priced=prices is not None),
-    }
-    if decision.plan is not None:
-        loss = decision.plan.daily_loss
-        facts["Daily loss"] = f"{loss:,.2f} at the last reading, against a clean exchanger"
-    return facts | {"Prices": str(prices or "")}
+def _resistance_table(name: Hashable, record: ExchangerRecord, clock: Clock) -> pd.DataFrame:
+    resistance = record.resistance
+    columns = {"time": clock.times(record.time), "state": resistance.state, "rf": resistance.rf}
+    return pd.DataFrame({"asset": name, **columns, **resistance.working})
 
 
-def _saving_in_words(stops: Stops, clock: Clock) -> str:
-    start = "the last reading" if stops.next is None else time_text(clock, stops.next)
-    end = "a year later" if stops.following is None else time_text(clock, stops.following)
-    return f"The loss that cleaning at {start} avoids until {end}, less the price of the cleaning."
-
-
-def _working(name: Hashable, record: ExchangerRecord, clock: Clock) -> pd.DataFrame:
-    found, times = record.resistance, clock.times(record.time)
-    columns = {"time": times, "state": found.state, "rf": found.rf, **found.working}
-    return pd.DataFrame({"asset": name, **columns})
-
-
-def _cycles(history: History, clock: Clock, days: float) -> pd.DataFrame:
-    """Lives are in running time, so each one's dates are those of the rows that it holds."""
-    whole, rows = history.asset.signal, []
+def _cycles(history: History, clock: Clock) -> Iterator[dict[str, Any]]:
+    """A row for each run between cleanings."""
+    record = history.asset.signal
     cleanings = [event for event in history.events if event.kind != "shutdown"]
-    for number, life in enumerate((*history.past, history.current), 1):
-        signal = life.signal
-        times = whole.time[np.isin(whole.rows, signal.rows)]
-        if life is history.current and not history.measured:
+    for number, cycle in enumerate((*history.past, history.current), 1):
+        # A cycle's own times leave out shutdowns, so its dates are taken from the record.
+        times = record.time[np.isin(record.rows, cycle.signal.rows)]
+        if cycle is history.current and not history.measured:
             times = np.array([history.origin])
         before = [event for event in cleanings if event.time <= times[0]]
-        began = "record" if not before else "detected" if before[-1].detected else "declared"
-        age = signal.time[-1] - (signal.time[0] if life.start is None else life.start)
-        rows.append(
-            (
-                history.asset.name,
-                number,
-                times[0],
-                times[-1],
-                age * days,
-                *signal.value[[0, -1]],
-                began,
-            )
+        yield {
+            "asset": history.asset.name,
+            "cycle": number,
+            "start": times[0],
+            "end": times[-1],
+            "running_days": cycle.age * (clock.days_per_unit or np.nan),
+            "rf_start": cycle.signal.value[0],
+            "rf_end": cycle.signal.value[-1],
+            "began": "record" if not before else "detected" if before[-1].detected else "declared",
+        }
+
+
+def _facts(
+    table: pd.DataFrame, records: Records, decisions: Decisions, stops: Stops, clock: Clock
+) -> dict[str, str]:
+    def advice(name: Hashable) -> str:
+        priced = name in records and records[name].sheet.prices is not None
+        costs = cost_advice(decisions[name], clock, priced=priced)
+        return f"{instruction(decisions[name], name, clock)} {costs}".strip()
+
+    if len(table) > 1:
+        facts = {"Exchangers": INDEPENDENT} | {str(name): advice(name) for name in table["asset"]}
+    else:
+        [(name, record)] = records.items()
+        facts = {
+            "Fouling resistance": f"From {record.resistance.method}",
+            "Heat balance": record.resistance.fault.message,
+            "Cleaning": advice(name),
+        }
+        if plan := decisions[name].plan:
+            loss = f"{plan.daily_loss:,.2f}"
+            facts["Daily loss"] = f"{loss} at the last reading, against a clean exchanger"
+        facts["Prices"] = str(record.sheet.prices or "")
+    if "saving" in table:
+        start = "the last reading" if stops.next is None else time_text(clock, stops.next)
+        end = "a year later" if stops.following is None else time_text(clock, stops.following)
+        facts["Saving"] = (
+            f"The loss that cleaning at {start} avoids until {end}, less the price of the cleaning."
         )
-    columns = ["asset", "cycle", "start", "end", "running_days", "rf_start", "rf_end", "began"]
-    cycles = pd.DataFrame(rows, columns=columns)
-    return cycles.assign(start=clock.times(cycles["start"]), end=clock.times(cycles["end"]))
-
-
-def advice(decision: Decision, name: object, clock: Clock, *, priced: bool) -> str:
-    costs = cost_advice(decision, clock, priced=priced)
-    return f"{instruction(decision, name, clock)} {costs}".strip()
+    return {label: fact for label, fact in facts.items() if fact}

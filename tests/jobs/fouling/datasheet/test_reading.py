@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from wearcast import InputError
-from wearcast.jobs.fouling.datasheet import read_datasheets
+from wearcast.jobs.fouling.datasheet.reading import read_datasheets
 from wearcast.simulate.exchanger import EXCHANGER_FILE
 
 
@@ -65,5 +65,5 @@ def test_an_absent_or_broken_file_is_named(tmp_path):
 
 def test_a_missing_film_coefficient_is_assumed_with_a_note():
     [sheet] = read_datasheets(changed("hot.film_coefficient", None))
-    assert sheet.equipment.hot.film == pytest.approx(0.9 / 600 - 1 / 1500)
+    assert sheet.equipment.hot.film_resistance == pytest.approx(0.9 / 600 - 1 / 1500)
     assert "film_coefficient" in sheet.notes[0].message
