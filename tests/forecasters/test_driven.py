@@ -8,7 +8,7 @@ from wearcast.core.asset import Asset, Signal
 from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.drivers.acceleration_fit import learn_acceleration
 from wearcast.forecasters.drivers.driven import Driven
-from wearcast.forecasters.grid import time_grid
+from wearcast.forecasters.protocol import time_grid
 from wearcast.simulate.weathered import true_acceleration, weathered_fleet
 
 DRAWS, CUT = Draws(), 730.0
@@ -74,10 +74,10 @@ def test_steady_but_different_conditions_are_learnt_across_assets():
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_useless_drivers_give_no_forecast(shared):
+def test_useless_drivers_have_no_effect(shared):
     for seed in range(5):
         assets = assets_of(assets=6, related=False, shared=shared, seed=seed)
-        assert Driven().learn(assets).forecast(assets[0], np.arange(3.0), DRAWS) is None
+        assert Driven().learn(assets).factor is None
 
 
 @pytest.mark.parametrize("known", [True, False])
@@ -143,7 +143,9 @@ def test_odd_assets_spoil_nothing(fleet):
     ]
     forecaster = Driven().learn(odd + sound)
     forecasts = [forecaster.forecast(asset, np.arange(5.0), DRAWS) for asset in odd]
-    assert forecasts[0] is None and forecasts[1] is not None
+    plain = [forecaster.plain.forecast(asset, np.arange(5.0), DRAWS) for asset in odd[:2]]
+    assert np.array_equal(forecasts[0].paths, plain[0].paths)
+    assert not np.allclose(forecasts[1].paths, plain[1].paths)
     assert all(np.isfinite(forecast.paths).all() for forecast in forecasts if forecast)
     expected = np.median(paths(Driven().learn(sound), sound[0])[-1])
     assert np.median(paths(forecaster, sound[0])[-1]) == pytest.approx(expected, rel=0.03)

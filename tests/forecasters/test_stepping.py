@@ -14,9 +14,9 @@ from wearcast.forecasters.baselines.arima import Arima
 from wearcast.forecasters.baselines.drift import Drift
 from wearcast.forecasters.baselines.forest import Forest
 from wearcast.forecasters.corrected import Corrected
-from wearcast.forecasters.grid import time_grid
 from wearcast.forecasters.lagged import Lagged, LagSearch, _recursive, embed
 from wearcast.forecasters.methods import forecaster_for
+from wearcast.forecasters.protocol import time_grid
 from wearcast.forecasters.stepping import EvenSteps
 from wearcast.simulate.coupons import coupons
 

@@ -11,6 +11,9 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.notes import Note
 from wearcast.core.numerics.draws import Draws
 
+BAND = (0.05, 0.5, 0.95)  # The default quantiles: a 90 % interval and its median.
+ENDS = ("low", "median", "high")  # What columns call those three.
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
@@ -44,7 +47,7 @@ class Forecast:
 
     def levels(self, ahead: FloatArray) -> FloatArray:
         """The paths at other times within the grid, joined by straight lines."""
-        return rows_at(ahead, self.ahead, self.paths)
+        return interpolate_rows(ahead, self.ahead, self.paths)
 
     def readings(self, ahead: FloatArray, draws: Draws) -> FloatArray:
         """Sample readings: the paths with noise."""
@@ -52,22 +55,16 @@ class Forecast:
 
     def quantiles(self, ahead: FloatArray, levels: FloatArray, draws: Draws | None) -> FloatArray:
         """A row for each time: quantiles of the true level, or with `draws` of a reading."""
-        return sample_quantiles(
-            self.readings(ahead, draws) if draws else self.levels(ahead), levels
-        )
+        samples = self.readings(ahead, draws) if draws else self.levels(ahead)
+        return sample_quantiles(samples, levels)
 
     def mirrored(self) -> "Forecast":
         """The forecast of the negated signal. Even the noise's draws change sign."""
-        return Forecast(self.ahead, -self.paths, -self.noise, -self.rate, self.details, self.notes)
+        return replace(self, paths=-self.paths, noise=-self.noise, rate=-self.rate)
 
     def shifted(self, by: FloatArray | float) -> "Forecast":
         """Moved by one amount, or by one for each path."""
         return replace(self, paths=self.paths + by)
-
-    def noisier(self, scatter: float) -> "Forecast":
-        """With more noise on each reading."""
-        noise = np.hypot(self.noise, scatter)
-        return Forecast(self.ahead, self.paths, noise, self.rate, self.details, self.notes)
 
     def life(self, above: float | None = None, below: float | None = None) -> "Life":
         """When each path first rises to `above` or falls to `below`, in order."""
@@ -86,7 +83,7 @@ class Forecast:
         return limit - self.paths if side > 0 else self.paths - limit
 
 
-def rows_at(times: FloatArray, grid: FloatArray, rows: FloatArray) -> FloatArray:
+def interpolate_rows(times: FloatArray, grid: FloatArray, rows: FloatArray) -> FloatArray:
     """Rows given at the times of `grid`, joined by straight lines and read at other times."""
     left = grid[1:-1].searchsorted(times, "right")
     share = (times - grid[left]) / (grid[left + 1] - grid[left])
@@ -102,8 +99,8 @@ def _first_zeros(ahead: FloatArray, margins: FloatArray) -> FloatArray:
     # The first row that has reached zero gets the highest mark. This is faster than argmax.
     marks = np.arange(rows, 0, -1, dtype=np.int16)[:, None]
     row = (rows - ((margins <= 0) * marks).max(axis=0)).astype(np.intp)
-    place = np.minimum(row, rows - 1) * count + np.arange(count)
-    before, after = margins.take(place - count), margins.take(place)
+    flat = np.minimum(row, rows - 1) * count + np.arange(count)
+    before, after = margins.take(flat - count), margins.take(flat)
     start = ahead.take(row - 1)
     with np.errstate(all="ignore"):
         times = start + before / (before - after) * (ahead.take(row, mode="clip") - start)
@@ -127,15 +124,16 @@ class Life:
 
 
 def sample_quantiles(samples: FloatArray, levels: FloatArray) -> FloatArray:
-    """Quantiles along the last axis, taking each sorted sample as the middle of its stratum."""
-    below, share = _places(samples.shape[-1], levels.tobytes())
+    """Quantiles along the last axis, by Hazen's rule. This is several times as fast as NumPy's."""
+    below, share = _hazen_positions(samples.shape[-1], levels.tobytes())
     ordered = np.sort(samples)
     low = ordered.take(below, -1)
     return low + share * (ordered.take(below + 1, -1) - low)
 
 
 @lru_cache(maxsize=64)
-def _places(count: int, levels: bytes) -> tuple[IntArray, FloatArray]:
-    place = np.clip(np.frombuffer(levels) * count - 0.5, 0, count - 1)
-    below = np.minimum(place.astype(int), count - 2)
-    return below, place - below
+def _hazen_positions(count: int, levels: bytes) -> tuple[IntArray, FloatArray]:
+    """The index of the sorted sample below each quantile, and the share of the way to the next."""
+    position = np.clip(np.frombuffer(levels) * count - 0.5, 0, count - 1)
+    below = np.minimum(position.astype(int), count - 2)
+    return below, position - below

@@ -12,8 +12,9 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.evaluation.metrics import crps
 from wearcast.evaluation.splitter import Split
-from wearcast.pipeline.prognosis import make_prognosis
+from wearcast.pipeline.prognosis import remaining_life
 
+_KEY_COLUMNS = ["method", "asset", "origin"]
 _READING_COLUMNS = ["time", "reading", "low", "median", "high", "crps", "scored"]
 _LIFE_COLUMNS = ["end", "life_used", "true_life", "life_low", "life_median", "life_high", "within"]
 
@@ -28,84 +29,65 @@ class Scores:
     life: FloatArray
 
 
-@dataclass(frozen=True, eq=False)
-class ScoreTables:
-    """The `forecasts` and `lives` of a `Backtest`, and what could not be scored."""
-
-    forecasts: pd.DataFrame
-    lives: pd.DataFrame
-    notes: tuple[Note, ...]
+ScoresByMethod = Mapping[str, Sequence[Scores | None]]  # Each has the same splits, in one order.
 
 
-def score(
-    split: Split, *, rising: bool | None, horizon: float, band: FloatArray, alpha: float
-) -> Scores | None:
+def score(split: Split, *, horizon: float, band: FloatArray, alpha: float) -> Scores | None:
     """The scores of one split, or None if the forecaster gives no forecast."""
-    model, outcome, forecast = split.model, split.outcome, split.forecast()
-    if forecast is None:
+    if (forecast := split.forecast()) is None:
         return None
-    later, lives = outcome.later, []
+    model, later, lives = split.model, split.later, []
     ends = forecast.quantiles(split.ahead, band, model.draws)
     losses = crps(forecast.readings(split.ahead, model.draws), later.value)
-    readings = np.column_stack([later.time, later.value, ends, losses, outcome.scored])
-    true = outcome.end - model.now
-    if true > 0 and (life := make_prognosis(model, rising=rising, horizon=horizon, band=band).life):
+    readings = np.column_stack([later.time, later.value, ends, losses, split.scored])
+    true_life = split.end - model.now
+    if true_life > 0 and (life := remaining_life(model, horizon)):
         current = model.history.current
         age = model.now - (current.signal.time[0] if current.start is None else current.start)
-        within = np.mean(np.abs(life.times - true) <= alpha * true)
-        lives = [outcome.end, age / (age + true), true, *life.quantiles(band), within]
+        within = np.mean(np.abs(life.times - true_life) <= alpha * true_life)
+        lives = [split.end, age / (age + true_life), true_life, *life.quantiles(band), within]
     life_rows = np.array(lives).reshape(-1, len(_LIFE_COLUMNS))
     return Scores(model.history.asset.name, model.now, readings, life_rows)
 
 
-def tabulate(scores: Mapping[str, Sequence[Scores | None]], register: Register) -> ScoreTables:
-    """Keep the splits that every method answered, so that all are scored on the same readings.
+def tabulate(
+    scores: ScoresByMethod, register: Register
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Note]]:
+    """The `forecasts` and `lives` of a `Backtest`, and notes on what could not be scored.
 
-    Each method's scores are of the same splits, in the same order. One that answered none of them
-    is left out of the comparison.
+    Only the splits that every method answered are kept, so that all are scored on the same
+    readings. A method that answered none is left out of the comparison.
     """
-    answered = {label: own for label, own in scores.items() if any(own)}
-    shared = [all(split) for split in zip(*answered.values(), strict=True)]
-    kept = [
-        (label, one)
-        for label, own in answered.items()
-        for one, everyone in zip(own, shared, strict=True)
-        if one and everyone
-    ]
-    if not kept:
+    answered = {label: splits for label, splits in scores.items() if any(splits)}
+    shared = [split for split in zip(*answered.values(), strict=True) if all(split)]
+    if not shared:
         raise InputError(
             f"{register.sources[0].name}: nothing can be tested. An asset needs readings at two "
             "times up to an origin, and one after it within any horizon. Some methods need more.",
             "origins",
         )
-    forecasts = _frame(kept, [one.readings for _, one in kept], _READING_COLUMNS, register)
-    forecasts["scored"] = forecasts["scored"].astype(bool)
-    lives = _frame(kept, [one.life for _, one in kept], _LIFE_COLUMNS, register)
+    kept = [(label, split[k]) for k, label in enumerate(answered) for split in shared]
+    keys = pd.DataFrame([(label, s.asset, s.origin) for label, s in kept], columns=_KEY_COLUMNS)
+
+    def table(blocks: list[FloatArray], columns: list[str]) -> pd.DataFrame:
+        frame = keys.take(keys.index.repeat(list(map(len, blocks)))).reset_index(drop=True)
+        frame[columns] = np.concatenate(blocks)
+        for column in ("origin", columns[0]):
+            frame[column] = register.clock.times(frame[column])
+        return frame
+
+    forecasts = table([s.readings for _, s in kept], _READING_COLUMNS).astype({"scored": bool})
+    lives = table([s.life for _, s in kept], _LIFE_COLUMNS)
     unscored = int((~forecasts["scored"]).sum()) // len(answered)
-    return ScoreTables(forecasts, lives, tuple(_notes(scores, unscored)))
+    return forecasts, lives, list(_untested_notes(scores, unscored))
 
 
-def _frame(
-    kept: Sequence[tuple[str, Scores]],
-    blocks: Sequence[FloatArray],
-    columns: Sequence[str],
-    register: Register,
-) -> pd.DataFrame:
-    keys = [(label, one.asset, one.origin) for label, one in kept]
-    frame = pd.DataFrame(keys, columns=["method", "asset", "origin"])
-    frame = frame.take(np.arange(len(kept)).repeat(list(map(len, blocks)))).reset_index(drop=True)
-    frame[columns] = np.concatenate(blocks)
-    for column in ("origin", columns[0]):
-        frame[column] = register.clock.times(frame[column])
-    return frame
-
-
-def _notes(scores: Mapping[str, Sequence[Scores | None]], unscored: int) -> Iterator[Note]:
-    for label, own in scores.items():
-        if not any(own):
+def _untested_notes(scores: ScoresByMethod, unscored: int) -> Iterator[Note]:
+    for label, splits in scores.items():
+        if not any(splits):
             yield Note("untested", f"{label} had too little to go on for any forecast.")
-        elif silent := own.count(None):
-            message = f"{label} had too little to go on for {silent} of {len(own)} forecasts."
+        elif missing := splits.count(None):
+            message = f"{label} had too little to go on for {missing} of {len(splits)} forecasts."
             yield Note("untested", f"{message} No method is scored on those.")
     if unscored:
         message = "are not scored: the reading is set aside, or the asset was renewed before it."

@@ -12,40 +12,33 @@ from wearcast.core.forecast import Forecast
 from wearcast.core.register import Register
 from wearcast.evaluation.folds import Fold
 from wearcast.pipeline.models import AssetModel, fit_models
+from wearcast.pipeline.readings import worst_margins
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.screening.history import History, screen
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """What followed an origin. Only scoring sees this; no forecast does.
+class Split:
+    """A `model` that knows nothing after its `now`, and what followed, which only scoring sees.
 
     A reading in `later` is not `scored` if it is an outlier, or if the asset was renewed before it.
     `end` is when the life that was running at the origin reached its limit, or NaN if it did not.
     """
 
+    model: AssetModel
     later: Signal
     scored: BoolArray
     end: float
 
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """A model that knows nothing after its `now`, and the outcome to score it on."""
-
-    model: AssetModel
-    outcome: Outcome
-
     @property
     def ahead(self) -> FloatArray:
         """The running time from the last reading seen to each later one."""
-        history = self.model.history
-        return history.running_time(self.outcome.later.time)
+        return self.model.history.running_time(self.later.time)
 
     def forecast(self) -> Forecast | None:
         """The forecast as far as the last of the later readings, if there is one."""
-        return self.model.forecast(self.outcome.later.time[-1])
+        return self.model.forecast(self.later.time[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +63,8 @@ class Splitter:
     def split(self, origins: Fold, settings: Settings, workers: Workers) -> list[Split]:
         """Cut the assets named at their origins, leave the others whole, and start from scratch:
         screening and learning see only what is left."""
-        outcomes = {name: self._outcome(self.histories[name], at) for name, at in origins.items()}
-        if not any(len(outcome.later) for outcome in outcomes.values()):
+        held_out = {name: self._held_out(name, origin) for name, origin in origins.items()}
+        if not any(map(len, held_out.values())):
             return []
         assets = tuple(
             asset.until(origins[asset.name], known_drivers=self.known_drivers)
@@ -79,42 +72,44 @@ class Splitter:
             else asset
             for asset in self.register.assets
         )
-        seen = replace(self.register, assets=assets)
-        models = fit_models(seen, replace(settings, as_of=None), workers)
+        known = replace(self.register, assets=assets)
         return [
-            Split(replace(model, now=origins[name]), outcomes[name])
-            for model in models
+            _split(replace(model, now=origins[name]), self.histories[name], held_out[name])
+            for model in fit_models(known, replace(settings, as_of=None), workers)
             if (name := model.history.asset.name) in origins
-            and len(outcomes[name].later)
+            and len(held_out[name])
             and model.history.current.signal.span > 0
         ]
 
-    def _outcome(self, history: History, origin: float) -> Outcome:
-        signal = history.asset.signal
-        first, stop = signal.time.searchsorted([origin, origin + self.reach], "right")
-        places = np.linspace(first, stop - 1, min(stop - first, self.most_readings))
-        later, life = places.round().astype(int), _life_at(history, origin)
-        end = _end(history.asset, signal.select(life))
-        return Outcome(signal.select(later), np.isin(later, life), end)
+    def _held_out(self, name: Hashable, origin: float) -> IntArray:
+        """The indices of the readings that are held out after an origin."""
+        time = self.histories[name].asset.signal.time
+        first, stop = time.searchsorted([origin, origin + self.reach], "right")
+        count = min(stop - first, self.most_readings)
+        return np.linspace(first, stop - 1, count).round().astype(int)
 
 
-def _end(asset: Asset, life: Signal) -> float:
+def _split(model: AssetModel, whole: History, later: IntArray) -> Split:
+    signal, life = whole.asset.signal, _life_at(whole, model.now)
+    end = _end_of_life(whole.asset, signal.select(life))
+    return Split(model, signal.select(later), np.isin(later, life), end)
+
+
+def _end_of_life(asset: Asset, life: Signal) -> float:
     """When the readings, joined by straight lines, first meet a limit; NaN if they never do."""
-    margin = asset.margins(life.value)
-    if not (margin <= 0).any():
+    if not (asset.margins(life.value) <= 0).any():
         return np.nan
-    times, firsts = np.unique(life.time, return_index=True)
-    beyond = -np.minimum.reduceat(margin, firsts)
-    index = int((beyond >= 0).argmax())
-    pair = slice(max(index - 1, 0), index + 1)
-    return float(np.interp(0, beyond[pair], times[pair]))
+    times, margins = worst_margins(asset, life)
+    first = int((margins <= 0).argmax())
+    pair = slice(max(first - 1, 0), first + 1)
+    return float(np.interp(0, -margins[pair], times[pair]))
 
 
 def _life_at(history: History, origin: float) -> IntArray:
-    """The places of the kept readings of the life that was running, and measured, at that time."""
+    """The indices of the kept readings of the life that was running, and measured, at that time."""
     time, renewals = history.asset.signal.time, [e for e in history.events if e.kind != "shutdown"]
-    for places in reversed(history.kept):
-        if time[places[0]] <= origin:
-            over = any(time[places[-1]] <= event.time <= origin for event in renewals)
-            return places[:0] if over else places
+    for indices in reversed(history.kept):
+        if time[indices[0]] <= origin:
+            renewed = any(time[indices[-1]] <= event.time <= origin for event in renewals)
+            return indices[:0] if renewed else indices
     return np.empty(0, int)

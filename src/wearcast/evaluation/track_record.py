@@ -1,8 +1,7 @@
 """How the method did on this very data, when the end of each record was held back."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
-from wearcast.core.register import Register
+from wearcast.core.register import Register, group_by
 from wearcast.evaluation.folds import FEWEST_TIMES, holdout_fold
 from wearcast.evaluation.splitter import Split, Splitter
 from wearcast.pipeline.settings import Settings
@@ -64,10 +63,8 @@ class TrackRecord:
 
 def track_record(register: Register, settings: Settings, workers: Workers) -> TrackRecord:
     """Hold back the end of each record, and screen, learn and forecast from what is left."""
-    assets = register.assets
-    if settings.as_of is not None:
-        assets = tuple(asset.until(settings.as_of) for asset in assets)
-    splitter = Splitter(replace(register, assets=_sample(assets)), _MOST_SCORED)
+    assets = _sample(register.until(settings.as_of).assets)
+    splitter = Splitter(replace(register, assets=assets), _MOST_SCORED)
     fold = holdout_fold(splitter.histories.values(), calendar=register.clock.calendar)
     splits = splitter.split(fold, settings, workers)
     tallies = workers.map("Testing", partial(_tally, band=settings.band), splits)
@@ -80,30 +77,28 @@ def track_record(register: Register, settings: Settings, workers: Workers) -> Tr
 
 def _sample(assets: Iterable[Asset]) -> tuple[Asset, ...]:
     """The assets to test on, chosen without regard to their readings' values."""
-    by_name: dict[Hashable, list[Asset]] = defaultdict(list)
-    for asset in assets:
-        if len(asset.signal) >= FEWEST_TIMES:
-            by_name[asset.group].append(asset)
-    groups, rng = list(by_name.values()), np.random.default_rng(0)
+    long_enough = (asset for asset in assets if len(asset.signal) >= FEWEST_TIMES)
+    groups = list(group_by(long_enough, lambda asset: asset.group).values())
+    rng = np.random.default_rng(0)
     chosen: list[Asset] = []
     room, readings = _MOST_ASSETS, _MOST_READINGS
     crowded = sum(map(len, groups)) > _MOST_ASSETS
     quota = max(_MOST_ASSETS // len(groups), _LARGE_GROUP) if crowded else _MOST_ASSETS
     for group in (groups[index] for index in rng.permutation(len(groups))):
-        usual = sum(len(asset.signal) for asset in group) / len(group)
-        size = min(len(group), quota, math.ceil(readings / usual))
+        mean_length = sum(len(asset.signal) for asset in group) / len(group)
+        size = min(len(group), quota, math.ceil(readings / mean_length))
         if 0 < size <= room:
             chosen += [group[index] for index in np.sort(rng.permutation(len(group))[:size])]
-            room, readings = room - size, readings - round(size * usual)
+            room, readings = room - size, readings - round(size * mean_length)
     return tuple(chosen)
 
 
 def _tally(split: Split, band: FloatArray) -> tuple[int, int, float, float] | None:
     """Readings, those held, and the summed errors of the forecast and of a straight line."""
-    scored = split.outcome.scored
+    scored = split.scored
     if not scored.any() or (forecast := split.forecast()) is None:
         return None
-    truth, seen = split.outcome.later.value[scored], split.model.history.current.signal
+    truth, seen = split.later.value[scored], split.model.history.current.signal
     low, median, high = forecast.quantiles(split.ahead[scored], band, split.model.draws).T
     centre, mean = seen.time.mean(), seen.value.mean()
     time = (seen.time - centre) / seen.span

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
-from wearcast.core.errors import InputError
+from wearcast.core.forecast import BAND
 from wearcast.core.notes import Note
 from wearcast.core.source import cited
 from wearcast.evaluation.track_record import TrackRecord, track_record
@@ -19,18 +19,8 @@ from wearcast.fleet.changes import no_changes
 from wearcast.fleet.driver_effects import driver_notes, effects_table
 from wearcast.fleet.expected_failures import expected_failures
 from wearcast.fleet.forecasts import FleetForecast
-from wearcast.fleet.predicting import (
-    asked_times,
-    band_values,
-    check_future,
-    quantile_levels,
-    reading_quantiles,
-)
-from wearcast.pipeline.models import AssetModel
-from wearcast.pipeline.prognosis import chance_by, make_prognosis
-from wearcast.tables.questions import listed
-
-_BAND = (0.05, 0.5, 0.95)
+from wearcast.fleet.predicting import band_values, predict_readings, quantile_levels
+from wearcast.pipeline.prognosis import chance_by
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,20 +43,11 @@ class Assessment(FleetForecast, Displayed):
         """How this method did on readings that it was not shown. It is run on first use."""
         return track_record(self.register, self.settings, self.workers)
 
-    def predict(self, at: Any, quantiles: Sequence[float] = _BAND) -> FloatArray:
+    def predict(self, at: Any, quantiles: Sequence[float] = BAND) -> FloatArray:
         """Quantiles of future readings, noise included: a row for each row of `at`."""
-        levels, (times, rows) = quantile_levels(quantiles), asked_times(at, self.register)
-        asked = [(self.model(name), times[where]) for name, where in rows.items()]
-        for model, own in asked:
-            check_future(model, own, self.register.clock)
-        workers = self.workers_for([model for model, _ in asked])
-        answers = workers.map("Predicting", partial(reading_quantiles, levels=levels), asked)
-        out = np.empty((len(times), len(levels)))
-        for where, answer in zip(rows.values(), answers, strict=True):
-            out[where] = answer
-        return out
+        return predict_readings(self, at, quantile_levels(quantiles))
 
-    def life_quantiles(self, quantiles: Sequence[float] = _BAND) -> pd.DataFrame:
+    def life_quantiles(self, quantiles: Sequence[float] = BAND) -> pd.DataFrame:
         """Quantiles of remaining life by asset: inf beyond the horizon, NaN where unknown."""
         levels = quantile_levels(quantiles)
         lives = [self.prognoses[name].life for name in self._index]
@@ -76,7 +57,10 @@ class Assessment(FleetForecast, Displayed):
     def probability_before(self, time: Any) -> pd.Series:
         """Each asset's chance of having reached its limit by this date or time, past or future."""
         when = self.register.clock.number(time, "time")
-        chances = [self._chance_by(name, when) for name in self._index]
+        chances = [
+            chance_by(self.models[name], self.prognoses[name].life, self.horizon, when)
+            for name in self._index
+        ]
         return pd.Series(chances, self._index, name="probability")
 
     def expected_failures(self, times: Any, level: float | None = None) -> pd.DataFrame:
@@ -87,20 +71,8 @@ class Assessment(FleetForecast, Displayed):
         """
         return expected_failures(self, self.probability_before, times, level)
 
-    def _chance_by(self, name: Hashable, when: float) -> float:
-        model, life = self.models[name], self.prognoses[name].life
-        if life is None:
-            return np.nan
-        left = when - model.now
-        if left < 0:
-            return chance_by(model, when) if life.times[0] == 0 else 0.0
-        if left > self.horizon:
-            rising, band = self.register.rising, self.settings.band
-            life = make_prognosis(model, rising=rising, horizon=left, band=band).life
-        return life.probability_within(left) if life else np.nan
-
     def bands(
-        self, name: Hashable, until: Any, quantiles: Sequence[float] = _BAND, *, noise: bool = False
+        self, name: Hashable, until: Any, quantiles: Sequence[float] = BAND, *, noise: bool = False
     ) -> pd.DataFrame:
         """Quantiles of one asset's true level, or with `noise` of its readings, indexed by times
         from its last reading to `until`. It is empty where there is no forecast."""
@@ -117,19 +89,6 @@ class Assessment(FleetForecast, Displayed):
         """This assessment under another future: amounts to add to the drivers, such as
         {"temp_c": -5}, or another table of them. Nothing is learnt anew."""
         return scenarios.scenario(self, change)
-
-    def model(self, name: Hashable) -> AssetModel:
-        """The asset of that name, in any spelling that the table had."""
-        model = self.models.get(name) or self.models.get(self.register.lookup(name))
-        if model is None:
-            points = [str(point.name) for point in self.register.points_of(name)]
-            remedy = (
-                f"Name one of its points: {listed(points, 'or')}."
-                if points
-                else "See the table's names."
-            )
-            raise InputError(f'No asset is called "{name}". {remedy}', "asset")
-        return model
 
     def __repr__(self) -> str:
         return f"{self.table}\n{self.track_record}"

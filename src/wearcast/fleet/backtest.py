@@ -1,7 +1,7 @@
 """Methods side by side, on readings that they were not shown."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -19,11 +19,11 @@ from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.evaluation.folds import plan_folds
 from wearcast.evaluation.metrics import life_scores, reading_scores
-from wearcast.evaluation.scoring import Scores, ScoreTables, score, tabulate
+from wearcast.evaluation.scoring import Scores, score, tabulate
 from wearcast.evaluation.splitter import Splitter
 from wearcast.fleet.interface import BacktestOptions
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.pipeline.models import HORIZON_IN_RECORDS, longest_record
+from wearcast.pipeline.models import default_horizon
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
@@ -32,7 +32,7 @@ from wearcast.tables.schema.options import TableOptions
 
 Method = str | Forecaster
 
-_MOST_READINGS = 500
+_MOST_READINGS = 500  # No more than these later readings are scored for one forecast.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,70 +70,57 @@ def backtest(
 
     `method` names a single forecaster, in place of `methods`.
     """
-    alpha, horizon, level = options["alpha"], options["horizon"], options["level"]
-    known_drivers = options["known_drivers"]
+    alpha, level, known_drivers = options["alpha"], options["level"], options["known_drivers"]
     if not 0 < alpha < 1:
         raise InputError(f"Alpha must lie between 0 and 1, as 0.2 does; got {alpha}.", "alpha")
     workers = Workers(**picked(WorkerOptions, options))
     register = gather(table, **picked(TableOptions, options))
-    reach = None if horizon is None else register.clock.span(horizon, "horizon")
-    settings = Settings(
-        horizon=reach, level=level, seed=options["seed"], process=options["process"]
-    )
-    methods = _labelled(options["methods"], method, settings)
+    common = {**options, "method": "auto", "as_of": None}
+    settings = Settings.of(common, register.clock, options["process"])
+    methods = _settings_by_label(options["methods"], method, settings)
     folds, protocol = plan_folds(register, options["scheme"], options["origins"])
+
     splitter = Splitter(register, _MOST_READINGS, settings.horizon or np.inf, known_drivers)
-    furthest = HORIZON_IN_RECORDS * longest_record(register.assets)
-    work = partial(score, rising=register.rising, horizon=furthest, band=settings.band, alpha=alpha)
+    work = partial(score, horizon=default_horizon(register.assets), band=settings.band, alpha=alpha)
     scores: dict[str, list[Scores | None]] = {label: [] for label in methods}
-    for done, (label, fold) in enumerate(product(methods, folds)):
-        progress("Backtesting", done, len(methods) * len(folds))
+    rounds = list(product(methods, folds))
+    for done, (label, fold) in enumerate(rounds):
+        progress("Backtesting", done, len(rounds))
         scores[label] += workers.map("", work, splitter.split(fold, methods[label], workers))
-    tables = tabulate(scores, register)
-    progress("Backtesting", len(methods) * len(folds), len(methods) * len(folds))
+    forecasts, lives, untested = tabulate(scores, register)
+    progress("Backtesting", len(rounds), len(rounds))
+
+    rows = []
+    for label in methods:
+        scored = forecasts[forecasts["scored"] & (forecasts["method"] == label)]
+        rows.append({"method": label, **reading_scores(scored)})
+        if any(asset.limit is not None for asset in register.assets):
+            rows[-1] |= life_scores(lives[lives["method"] == label])
+    if any(asset.drivers for asset in register.assets):
+        protocol += f" Future drivers were {'' if known_drivers else 'not '}taken as known."
+    protocol += f" Scores are on raw readings, and intervals are {100 * level:g} %."
     screened = [note for history in splitter.histories.values() for note in history.notes]
-    return Backtest(
-        _table(list(methods), tables, register),
-        tables.forecasts,
-        tables.lives,
-        " ".join([protocol, *_terms(register, known_drivers, level)]),
-        level,
-        known_drivers,
-        tuple(cited((*register.notes, *screened, *tables.notes), register.sources)),
-        register,
-    )
+    notes = tuple(cited((*register.notes, *screened, *untested), register.sources))
+    summary = pd.DataFrame(rows)
+    return Backtest(summary, forecasts, lives, protocol, level, known_drivers, notes, register)
 
 
-def _labelled(methods: Any, method: Method | None, settings: Settings) -> dict[str, Settings]:
+def _settings_by_label(
+    methods: Any, method: Method | None, common: Settings
+) -> dict[str, Settings]:
     """Each method's settings, under a label of its own."""
     if methods is not None and method is not None:
         raise InputError("Give `method` or `methods`, not both.", "methods")
     given: Any = method or (("auto", "drift") if methods is None else methods)
     if isinstance(given, Mapping) and given:
-        return {str(label): replace(settings, method=one) for label, one in given.items()}
+        return {str(label): replace(common, method=each) for label, each in given.items()}
     if isinstance(given, str):
         given = given.replace(",", " ").split()
     labelled, seen = {}, Counter[str]()
-    for one in [given] if hasattr(given, "forecast") else given:
-        name = (own := replace(settings, method=one)).method_name
-        seen[name] += 1
-        labelled[name if seen[name] == 1 else f"{name} {seen[name]}"] = own
+    for forecaster in [given] if hasattr(given, "forecast") else given:
+        settings = replace(common, method=forecaster)
+        seen[name := settings.method_name] += 1
+        labelled[name if seen[name] == 1 else f"{name} {seen[name]}"] = settings
     if not labelled:
         raise InputError("Name at least one method, such as auto.", "methods")
     return labelled
-
-
-def _table(labels: Sequence[str], tables: ScoreTables, register: Register) -> pd.DataFrame:
-    rows = []
-    for label in labels:
-        own = tables.forecasts[tables.forecasts["scored"] & (tables.forecasts["method"] == label)]
-        rows.append({"method": label, **reading_scores(own)})
-        if any(asset.limit is not None for asset in register.assets):
-            rows[-1] |= life_scores(tables.lives[tables.lives["method"] == label])
-    return pd.DataFrame(rows)
-
-
-def _terms(register: Register, known_drivers: bool, level: float) -> Iterator[str]:
-    if any(asset.drivers for asset in register.assets):
-        yield f"Future drivers were {'' if known_drivers else 'not '}taken as known."
-    yield f"Scores are on raw readings, and intervals are {100 * level:g} %."

@@ -25,7 +25,7 @@ _SOONER = 0.25  # The share of the remaining time by which a median life must sh
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Where each asset stands. Times are numbers on the register's clock.
+    """Where each asset stands on one date. Times are numbers on the register's clock.
 
     `read` is the time of its latest reading, or NaN if it has none. `due` is when it next needs
     attention. A later assessment has it due earlier only if its `expected` time is then before
@@ -40,10 +40,10 @@ class Snapshot:
     expected: FloatArray
     earlier_than: FloatArray
 
-    def of(self, names: Sequence[Hashable]) -> "Snapshot":
-        """The standing of these assets. One that is not here has never been read."""
-        place = {name: at for at, name in enumerate(self.names)}
-        at = np.array([place.get(name, -1) for name in names], int)
+    def reindexed(self, names: Sequence[Hashable]) -> "Snapshot":
+        """The snapshot of these assets. One that is not here has never been read."""
+        rows = {name: row for row, name in enumerate(self.names)}
+        at = np.array([rows.get(name, -1) for name in names], int)
         read, reading, due, expected, earlier_than = (
             np.append(column, np.nan)[at]
             for column in (self.read, self.reading, self.due, self.expected, self.earlier_than)
@@ -62,11 +62,11 @@ def as_it_stood(
     """The register and the settings for the run of that date, if anything had been read by then."""
     if settings.as_of is not None and since > settings.as_of:
         raise InputError("`since` is after `as_of`. Give an earlier time.", "since")
-    assets = tuple(asset.until(since, known_drivers=True) for asset in register.assets)
-    if not any(len(asset.signal) for asset in assets):
+    earlier = register.until(since, known_drivers=True)
+    if not any(len(asset.signal) for asset in earlier.assets):
         return None
     as_of = None if settings.as_of is None else since
-    return replace(register, assets=assets), replace(settings, as_of=as_of)
+    return earlier, replace(settings, as_of=as_of)
 
 
 def assessment_changes(now: FleetForecast, since: float) -> pd.DataFrame:
@@ -75,8 +75,8 @@ def assessment_changes(now: FleetForecast, since: float) -> pd.DataFrame:
     What is overdue is judged at `as_of`, or else at the register's latest reading.
     """
     then = as_it_stood(now.register, replace(now.settings, horizon=now.horizon), since)
-    before = then and _standing(FleetForecast.of(*then, now.workers), since)
-    after, clock = _standing(now, since), now.register.clock
+    before = then and _snapshot(FleetForecast.of(*then, now.workers), since)
+    after, clock = _snapshot(now, since), now.register.clock
     today = np.fmax.reduce(after.read) if now.settings.as_of is None else now.settings.as_of
     jumps = rate_jumps([model.history for model in now.models.values()], since)
     words = "asset", f"rate per {(clock.unit or 'unit time').removesuffix('s')}", "earliest end"
@@ -101,18 +101,19 @@ def compare_snapshots(
     """
     since, today = period
     blank = np.zeros(0)
-    was = (before or Snapshot([], blank, blank, blank > 0, blank, blank, blank)).of(after.names)
+    before = before or Snapshot([], blank, blank, blank > 0, blank, blank, blank)
+    was = before.reindexed(after.names)
     names = np.fromiter(after.names, object)
     read, known = after.read > since, np.isfinite(was.read)
-    spent = after.past_limit & ~was.past_limit
-    overdue = (after.due <= today) & ~(was.due <= since) & np.isfinite(after.read) & ~spent
+    newly_past = after.past_limit & ~was.past_limit
+    overdue = (after.due <= today) & ~(was.due <= since) & np.isfinite(after.read) & ~newly_past
     earlier = read & (after.due < was.due) & (after.expected < was.earlier_than) & ~after.past_limit
     # With no new reading anywhere there was no round, so nothing was missed.
     missed = ~read & (np.where(known, was.due, after.due) <= today) & read.any()
     rates = jumps.reindex(pd.Index(names, dtype=object)).to_numpy(float).T
-    dates, nothing = [times(one.due) for one in (was, after)], np.full(len(names), None)
+    dates, nothing = [times(was.due), times(after.due)], np.full(len(names), None)
     kinds: list[tuple[Any, ...]] = [
-        (PAST_LIMIT, spent, was.reading, after.reading, "reading"),
+        (PAST_LIMIT, newly_past, was.reading, after.reading, "reading"),
         (OVERDUE, overdue, *dates, due),
         (RATE_JUMP, np.isfinite(rates[1]), *rates, rate),
         (EARLIER, earlier, *dates, due),
@@ -133,10 +134,10 @@ def compare_snapshots(
 def latest_times(assessment: FleetForecast, names: Sequence[Hashable]) -> FloatArray:
     """When each asset was last read, even if that reading was set aside."""
     times = (assessment.models[name].history.asset.signal.time for name in names)
-    return np.array([own[-1] if len(own) else np.nan for own in times])
+    return np.array([time[-1] if len(time) else np.nan for time in times])
 
 
-def _standing(assessment: FleetForecast, since: float) -> Snapshot:
+def _snapshot(assessment: FleetForecast, since: float) -> Snapshot:
     table = assessment.table
     names = table["asset"].tolist()
     now = np.array([assessment.models[name].now for name in names])

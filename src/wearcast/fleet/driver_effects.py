@@ -9,7 +9,8 @@ import pandas as pd
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.measures.error_codes import error_codes
 from wearcast.core.notes import Note
-from wearcast.forecasters.drivers.acceleration import Effect, UsesDrivers, logged
+from wearcast.core.register import group_by
+from wearcast.forecasters.drivers.acceleration import Effect, UsesDrivers, logs_of
 from wearcast.pipeline.models import AssetModel
 from wearcast.tables.questions import counted, listed
 
@@ -22,7 +23,7 @@ def effects_of(model: AssetModel) -> tuple[Effect, ...]:
 def effects_table(models: Mapping[Hashable, AssetModel], grouped: bool) -> pd.DataFrame:
     """A row for each driver in each group, the most important first."""
     rows = []
-    for group, members in _groups(models).items():
+    for group, members in _groups_with_drivers(models).items():
         effects = sorted(effects_of(members[0]), key=lambda effect: -effect.importance)
         logs = _logs(members)
         for name in sorted(set(logs.values()) - {effect.driver for effect in effects}):
@@ -39,7 +40,7 @@ def driver_notes(models: Mapping[Hashable, AssetModel]) -> Iterator[Note]:
         if (coded := error_codes(log.value)).any():
             codes, row = counted(coded.sum(), "error code"), log.rows[coded.argmax()]
             yield Note("set_aside", f'Left out {codes} of the driver "{name}", from its row {row}.')
-    for group, members in _groups(models).items():
+    for group, members in _groups_with_drivers(models).items():
         where = "" if group is None else f' in group "{group}"'
         if names := [effect.driver for effect in effects_of(members[0])]:
             yield from _how_used(names, members, where)
@@ -51,7 +52,7 @@ def _how_used(names: list[str], models: Sequence[AssetModel], where: str) -> Ite
     planned = 0
     for model in models:
         asset = model.history.asset
-        if logs := logged(asset.drivers, names):
+        if logs := logs_of(asset, names):
             planned += any(log.time[-1] > model.history.origin for log in logs)
         else:
             message = f"It lacks {listed(names, 'or')}, so its forecast uses no drivers."
@@ -81,12 +82,10 @@ def _overlaps(asset: Asset) -> bool:
 
 def _logs(models: Iterable[AssetModel]) -> dict[Signal, str]:
     """Each distinct record of a driver, with the driver's name."""
-    return {log: name for c in models for name, log in c.history.asset.drivers.items() if len(log)}
+    return {log: name for m in models for name, log in m.history.asset.drivers.items() if len(log)}
 
 
-def _groups(models: Mapping[Hashable, AssetModel]) -> dict[Hashable, list[AssetModel]]:
+def _groups_with_drivers(models: Mapping[Hashable, AssetModel]) -> dict[Hashable, list[AssetModel]]:
     """The groups in which some asset has drivers."""
-    groups: dict[Hashable, list[AssetModel]] = {}
-    for model in models.values():
-        groups.setdefault(model.history.asset.group, []).append(model)
+    groups = group_by(models.values(), lambda model: model.history.asset.group)
     return {name: group for name, group in groups.items() if _logs(group)}

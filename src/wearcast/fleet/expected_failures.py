@@ -5,7 +5,7 @@ forecasts err together: they share a forecaster, what it learnt from their siste
 operating conditions. A Gaussian copula ties each asset to the fleet, its group and its location.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.errors import InputError, check_level
-from wearcast.core.register import Register
+from wearcast.core.register import Register, label_codes
 from wearcast.fleet.forecasts import FleetForecast
 
 _DRAWS, _BATCH = 2000, 1000
@@ -47,13 +47,12 @@ def expected_failures(
     if chances.empty:
         message = "No asset has a life to count. Give a limit with `above` or `below`."
         raise InputError(message, "above")
-    known = {asset.name: asset for asset in register.assets}
-    names = [name for name in known if name in chances.index]
-    own = chances.loc[names].to_numpy(float)
+    assets = [asset for asset in register.assets if asset.name in chances.index]
+    by_asset = chances.loc[[asset.name for asset in assets]].to_numpy(float)
     shared = shared_error([model.history.current.signal for model in fleet.models.values()])
-    counts = failure_counts(own, [known[name] for name in names], shared, fleet.settings.seed)
+    counts = failure_counts(by_asset, assets, shared, fleet.settings.seed)
     low, high = np.quantile(counts, [(1 - level) / 2, (1 + level) / 2], 1, method="inverted_cdf")
-    table = {"expected": own.sum(axis=0), "low": low, "high": high}
+    table = {"expected": by_asset.sum(axis=0), "low": low, "high": high}
     return pd.DataFrame(table, pd.Index(clock.times(numbers), name="time"))
 
 
@@ -71,6 +70,7 @@ def shared_error(records: Sequence[Signal]) -> float:
             bends.append(np.sign(bend) * (abs(bend) > 1e-9 * np.ptp(record.value)))
     if len(bends) < 3:
         return (_UNRELATED + _ALIKE) / 2
+    # This is the mean product of the signs over all pairs of records.
     agreement = (sum(bends) ** 2 - len(bends)) / (len(bends) * (len(bends) - 1))
     return float(_UNRELATED + (_ALIKE - _UNRELATED) * np.sqrt(max(agreement, 0)))
 
@@ -83,23 +83,19 @@ def failure_counts(
     from scipy.special import ndtri
 
     rng = np.random.default_rng(seed)
-    groups = _codes([asset.group for asset in assets])
-    places = _codes([(a.name,) if a.location is None else a.location for a in assets])
+    groups = label_codes(asset.group for asset in assets)
+    locations = label_codes((a.name,) if a.location is None else a.location for a in assets)
     fleet = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)
     common = fleet + rng.standard_normal((groups.max() + 1, _DRAWS), np.float32)
     thresholds, counts = ndtri(chances), np.zeros((chances.shape[1], _DRAWS), np.int64)
-    order = np.argsort(places, kind="stable")
+    order = np.argsort(locations, kind="stable")
     # Batches bound the memory. Each holds whole locations.
-    for batch in np.split(order, places[order].searchsorted(np.arange(_BATCH, len(order), _BATCH))):
-        found, place = np.unique(places[batch], return_inverse=True)
-        own = np.sqrt(_LOCATION) * rng.standard_normal((len(found), _DRAWS), np.float32)[place]
-        own += np.sqrt(1 - _LOCATION) * rng.standard_normal(own.shape, np.float32)
-        scores = np.sqrt(shared / 2) * common[groups[batch]] + np.sqrt(1 - shared) * own
+    edges = locations[order].searchsorted(np.arange(_BATCH, len(order), _BATCH))
+    for batch in np.split(order, edges):
+        distinct, which = np.unique(locations[batch], return_inverse=True)
+        local = np.sqrt(_LOCATION) * rng.standard_normal((len(distinct), _DRAWS), np.float32)[which]
+        local += np.sqrt(1 - _LOCATION) * rng.standard_normal(local.shape, np.float32)
+        scores = np.sqrt(shared / 2) * common[groups[batch]] + np.sqrt(1 - shared) * local
         for count, threshold in zip(counts, thresholds[batch].T, strict=True):
             count += (scores < threshold[:, None]).sum(axis=0)
     return counts
-
-
-def _codes(labels: Sequence[Hashable]) -> IntArray:
-    found: dict[Hashable, int] = {}
-    return np.array([found.setdefault(label, len(found)) for label in labels])

@@ -1,6 +1,7 @@
 """Quantiles of future readings at the times that a user asks for."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,31 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
 from wearcast.core.register import Register
+from wearcast.fleet.forecasts import FleetForecast
 from wearcast.pipeline.models import AssetModel
-from wearcast.pipeline.prognosis import from_last_reading
 from wearcast.pipeline.readings import LastReading
 from wearcast.tables.reader import load
 from wearcast.tables.schema.readings.naming import names_in
 from wearcast.tables.table import Table
 
-_AT_ONCE = 4096  # times; each takes a row of samples
+_AT_ONCE = 4096  # Each time takes a row of samples, so times are worked through in runs of this.
 
 
-def asked_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable, IntArray]]:
+def predict_readings(fleet: FleetForecast, at: Any, levels: FloatArray) -> FloatArray:
+    """A row of quantiles of a future reading for each row of `at`."""
+    times, rows_by_asset = _requested_times(at, fleet.register)
+    requests = [(fleet.model(name), times[rows]) for name, rows in rows_by_asset.items()]
+    for request in requests:
+        _check_future(*request, fleet.register.clock)
+    workers = fleet.workers_for([model for model, _ in requests])
+    answers = workers.map("Predicting", partial(_reading_quantiles, levels=levels), requests)
+    quantiles = np.empty((len(times), len(levels)))
+    for rows, answer in zip(rows_by_asset.values(), answers, strict=True):
+        quantiles[rows] = answer
+    return quantiles
+
+
+def _requested_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable, IntArray]]:
     """The times in `at`, and each asset's rows. For a lone asset, `at` may be just the times."""
     if isinstance(at, list | tuple | range | np.ndarray | pd.Series | pd.Index):
         at = {"time": at}
@@ -30,17 +45,14 @@ def asked_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable,
     table = load(frame, name="`at`")
     if isinstance(frame, pd.DataFrame) and len(frame) != len(table.frame):
         raise InputError("`at` has blank rows. Each row needs an asset and a time.", "at")
-    naming = [
-        found
-        for role in register.naming_roles or ["asset"]
-        if (found := _column(table, register, role))
-    ]
+    roles = register.naming_roles or ["asset"]
+    naming = [column for role in roles if (column := _role_column(table, register, role))]
     others = [column for column in table.kinds if column not in naming]
-    time = _column(table, register, "time") or (others[0] if len(others) == 1 else "time")
+    time = _role_column(table, register, "time") or (others[0] if len(others) == 1 else "time")
     times = table.times_on(register.clock, time)
     if not naming:
         if len(register.assets) > 1:
-            table.column(register.columns.get("asset", "asset"))
+            table.column(register.columns.get("asset", "asset"))  # It is missing, so this raises.
         return times, {register.assets[0].name: np.arange(len(times))}
     codes, spelt = names_in(table, naming)
     names = [name if (known := register.lookup(name)) is None else known for name in spelt]
@@ -48,16 +60,16 @@ def asked_times(at: Any, register: Register) -> tuple[FloatArray, dict[Hashable,
     return times, pd.Series(times).groupby(by_row, sort=False, dropna=False).indices
 
 
-def _column(table: Table, register: Register, role: str) -> str | None:
+def _role_column(table: Table, register: Register, role: str) -> str | None:
     """The column that played this role in the readings, or else one named for it."""
     found = table.matching(register.columns.get(role, role)) or table.matching(role)
     return found[0] if found else None
 
 
-def check_future(model: AssetModel, times: FloatArray, clock: Clock) -> None:
+def _check_future(model: AssetModel, times: FloatArray, clock: Clock) -> None:
     if not np.isfinite(times).all():
         raise InputError(f'A time asked for "{model.history.asset.name}" is blank.', "at")
-    if times.min(initial=np.inf) < model.history.origin - 1e-9 * model.time_scale:
+    if times.min() < model.history.origin - 1e-9 * model.time_scale:
         raise InputError(
             f'{clock.text(times.min())} is before the forecast of "{model.history.asset.name}" '
             f"starts, at {clock.text(model.history.origin)}. "
@@ -66,10 +78,9 @@ def check_future(model: AssetModel, times: FloatArray, clock: Clock) -> None:
         )
 
 
-def reading_quantiles(asked: tuple[AssetModel, FloatArray], levels: FloatArray) -> FloatArray:
-    model, times = asked
-    forecast = model.forecast(times.max()) if len(times) else None
-    if forecast is None:
+def _reading_quantiles(request: tuple[AssetModel, FloatArray], levels: FloatArray) -> FloatArray:
+    model, times = request
+    if (forecast := model.forecast(times.max())) is None:
         return np.full((len(times), len(levels)), np.nan)
     ahead = model.history.running_time(times)
     runs = (ahead[start : start + _AT_ONCE] for start in range(0, len(ahead), _AT_ONCE))
@@ -84,7 +95,7 @@ def band_values(
     origin, forecast = model.history.origin, model.forecast(end)
     if forecast is None:
         return np.empty(0), np.empty((0, len(levels)))
-    forecast = from_last_reading(forecast, LastReading.of(model.history.current))
+    forecast = LastReading.of(model.history.current).anchor(forecast)
     times = np.linspace(origin, max(end, origin), points)
     ahead = model.history.running_time(times)
     return times, forecast.quantiles(ahead, levels, model.draws if noise else None)

@@ -8,17 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.measures.gauge import last_decimal_place
+from wearcast.core.register import label_codes
 from wearcast.screening.history import History
 
 _FASTER = 1.5  # A jump is to at least this many times the earlier rate.
 _FALSE_ALARMS = 0.01  # The chance that noise alone lists any asset of a register.
-_THRESHOLDS = (3.0, 5.0)  # The fewest and the most standard errors that a jump must clear.
+_LEAST_THRESHOLD, _MOST_THRESHOLD = 3.0, 5.0  # In standard errors that a jump must clear.
 _OF_MARGIN = 0.2  # In a very small table, a gap of this share of the margin to the limit is a jump.
 _WINDOW = 8  # Earlier readings that give the earlier rate, or twice the new ones if that is more.
-_POOLED = 10  # A group lends its noise from this many assets, and with this many readings' weight.
+_POOLED = 10  # A group of this many assets pools its noise, with this many readings' weight.
 
 
 def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
@@ -42,31 +43,30 @@ def rate_jumps(histories: Sequence[History], since: float) -> pd.DataFrame:
         return np.bincount(owner, terms, len(assets))
 
     count = total(1.0 * old)
-    centre, level = total(old * time) / count, total(old * value) / count
-    centred = time - centre[owner]
-    spread = total(old * centred**2)
-    before = total(old * centred * (value - level[owner])) / spread
-    residual = value - level[owner] - before[owner] * centred
-    gain = total(residual * ahead) / total(ahead**2)
-    end = np.array([own[-1] for own in times])
-    gap = gain * end / np.sqrt(1 + 1 / count + (end - centre) ** 2 / spread)
+    mean_time, mean_value = total(old * time) / count, total(old * value) / count
+    centred, deviation = time - mean_time[owner], value - mean_value[owner]
+    time_squares = total(old * centred**2)
+    before = total(old * centred * deviation) / time_squares
+    residual = deviation - before[owner] * centred
+    increase = total(residual * ahead) / total(ahead**2)
+    after = before + increase
+    # The gap between the lines at the last reading, scaled to have the variance of one reading.
+    end = np.array([window[-1] for window in times])
+    gap = increase * end / np.sqrt(1 + 1 / count + (end - mean_time) ** 2 / time_squares)
 
     # Two earlier readings fit their line exactly, so then the gap is all that shows the noise.
-    freedom = np.maximum(count - 2, 1)
+    dof = np.maximum(count - 2, 1)
     squares = np.where(count > 2, total(old * residual**2), gap**2)
-    groups = pd.factorize(pd.Series([asset.group for asset in assets], dtype=object))[0] + 1
-    noise = np.maximum(
-        _noise(squares, freedom, groups, count > 2), last_decimal_place(value) / 12**0.5
-    )
-    chance = min(_FALSE_ALARMS / len(assets), ndtr(-_THRESHOLDS[0]))
-    threshold = min(max(-stdtrit(freedom.sum(), chance), -ndtri(chance)), _THRESHOLDS[1])
-    after = before + gain
-    sign = np.array([_worsening(asset, rate) for asset, rate in zip(assets, after, strict=True)])
+    noise = _pooled_noise(squares, dof, label_codes(asset.group for asset in assets), count > 2)
+    noise = np.maximum(noise, last_decimal_place(value) / 12**0.5)
+    chance = min(_FALSE_ALARMS / len(assets), ndtr(-_LEAST_THRESHOLD))
+    threshold = min(max(-stdtrit(dof.sum(), chance), -ndtri(chance)), _MOST_THRESHOLD)
+    # With two limits or none, either direction is harmful.
+    wear_sign = np.array([asset.wear_sign for asset in assets])
+    sign = np.where(wear_sign, wear_sign, np.where(after >= 0, 1, -1))
     clear = sign * gap > threshold * noise
-    if (
-        freedom.sum() < _POOLED
-    ):  # So few readings cannot show their noise, but the limit is a scale.
-        margin = np.abs(np.array([asset.limit for asset in assets], float) - level)
+    if dof.sum() < _POOLED:  # So few readings cannot show their noise, but the limit is a scale.
+        margin = np.abs(np.array([asset.limit for asset in assets], float) - mean_value)
         clear |= sign * gap > _OF_MARGIN * margin
     jumped = clear & (sign * after > _FASTER * np.abs(before))
     names = pd.Index([asset.name for asset in assets], dtype=object)
@@ -85,22 +85,14 @@ def _window(history: History, since: float) -> tuple[Asset, FloatArray, FloatArr
     return history.asset, signal.time[first:] - signal.time[split - 1], signal.value[first:]
 
 
-def _noise(
-    squares: FloatArray, freedom: FloatArray, groups: IntArray, own: np.ndarray
+def _pooled_noise(
+    squares: FloatArray, dof: FloatArray, groups: IntArray, has_residuals: BoolArray
 ) -> FloatArray:
-    """Each asset's standard deviation: its group's median, updated by its `own` residuals."""
+    """Each asset's standard deviation: its group's median, updated by its own residuals."""
     from scipy.special import chdtri
 
-    variances = pd.Series(squares / chdtri(freedom, 0.5))
+    variances = pd.Series(squares / chdtri(dof, 0.5))
     by_group = variances.groupby(groups)
-    pooled = by_group.transform("median").where(
-        by_group.transform("size") >= _POOLED, variances.median()
-    )
-    return np.sqrt((own * squares + _POOLED * pooled.to_numpy()) / (own * freedom + _POOLED))
-
-
-def _worsening(asset: Asset, rate: float) -> float:
-    """1 if a rise is the harmful direction, or -1. With two limits or none, either one is."""
-    if (asset.above is None) == (asset.below is None):
-        return 1.0 if rate >= 0 else -1.0
-    return 1.0 if asset.below is None else -1.0
+    large = by_group.transform("size") >= _POOLED
+    pooled = np.where(large, by_group.transform("median"), variances.median())
+    return np.sqrt((has_residuals * squares + _POOLED * pooled) / (has_residuals * dof + _POOLED))

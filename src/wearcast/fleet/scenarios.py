@@ -1,6 +1,6 @@
 """What another future for the drivers would do. Nothing is learnt anew."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeVar
@@ -14,13 +14,13 @@ from wearcast.core.notes import Note
 from wearcast.fleet.driver_effects import effects_of
 from wearcast.fleet.forecasts import FleetForecast
 from wearcast.forecasters.drivers.acceleration import UsesDrivers
-from wearcast.pipeline.models import AssetModel, with_prepared
+from wearcast.pipeline.models import AssetModel, precompute
 from wearcast.tables.questions import listed
 from wearcast.tables.schema.auxiliary.drivers import with_drivers
 
 Result = TypeVar("Result", bound=FleetForecast)
 # The models, the names of the drivers that were changed, and notes that say how.
-Changed = tuple[dict[Hashable, AssetModel], list[str], list[Note]]
+Changed = tuple[list[AssetModel], list[str], list[Note]]
 
 _FROM_NOW = "A scenario: from each last reading on,"
 _COMPARED = ("life_low", "life_median", "life_high", "date_low", "date_median", "date_high")
@@ -39,40 +39,37 @@ def scenario(result: Result, change: Any) -> Result:
     given = {name for model in result.models.values() for name in model.history.asset.drivers}
     if not given:
         raise InputError("A scenario needs an assessment that was given drivers.", "drivers")
-    models, names, notes = (_shifted if isinstance(change, Mapping) else _planned)(result, change)
+    apply = _shifted if isinstance(change, Mapping) else _planned
+    models, names, notes = apply(result, change)
     if unknown := [name for name in names if name not in given]:
         known = ", ".join(sorted(given))
         raise InputError(f'No driver is called "{unknown[0]}". Use {known}.', "shift")
-    used = {effect.driver for model in models.values() for effect in effects_of(model)}
+    used = {effect.driver for model in models for effect in effects_of(model)}
     notes += [
         Note("scenario", f'No effect of "{name}" was learnt, so the scenario cannot show one.')
         for name in names
         if name not in used
     ]
     register = replace(result.register, notes=(*result.register.notes, *notes))
-    changed = with_prepared(list(models.values()), result.workers)
-    return replace(result, register=register).with_models(changed)
+    return replace(result, register=register).with_models(precompute(models, result.workers))
 
 
 def _shifted(result: FleetForecast, shift: Mapping[str, float]) -> Changed:
     if not all(isinstance(by, Real) and np.isfinite(by) for by in shift.values()):
         raise InputError('A shift gives each driver a number, as {"temp_c": -5} does.', "shift")
-    learnt = {id(model.forecaster): model.forecaster for model in result.models.values()}
-    moved = {
-        key: forecaster.shifted(shift) if isinstance(forecaster, UsesDrivers) else forecaster
-        for key, forecaster in learnt.items()
-    }
-    models = {
-        name: replace(model, forecaster=moved[id(model.forecaster)])
-        for name, model in result.models.items()
-    }
+    models = [
+        replace(model, forecaster=model.forecaster.shifted(shift))
+        if isinstance(model.forecaster, UsesDrivers)
+        else model
+        for model in result.models.values()
+    ]
     changes = ", ".join(f"{name} {by:+g}" for name, by in shift.items())
     return models, list(shift), [Note("scenario", f"{_FROM_NOW} {changes}.")]
 
 
 def _planned(result: FleetForecast, table: Any) -> Changed:
     planned = with_drivers(result.register, table)
-    models = {a.name: _with_plan(result.models[a.name], a.drivers) for a in planned.assets}
+    models = [_with_plan(result.models[asset.name], asset.drivers) for asset in planned.assets]
     names = sorted({name for asset in planned.assets for name in asset.drivers})
     source = planned.sources[-1].name
     if not any(
@@ -81,8 +78,8 @@ def _planned(result: FleetForecast, table: Any) -> Changed:
         for log in asset.drivers.values()
     ):
         raise InputError(f"A plan needs rows after the last reading; {source} has none.", "drivers")
-    told = Note("scenario", f"{_FROM_NOW} {listed(names)} as in {source}.")
-    return models, names, [told, *planned.notes[len(result.register.notes) :]]
+    note = Note("scenario", f"{_FROM_NOW} {listed(names)} as in {source}.")
+    return models, names, [note, *planned.notes[len(result.register.notes) :]]
 
 
 def _with_plan(model: AssetModel, plan: Mapping[str, Signal]) -> AssetModel:
@@ -94,7 +91,5 @@ def _with_plan(model: AssetModel, plan: Mapping[str, Signal]) -> AssetModel:
         time = history.origin + history.running_time(future.time)
         if len(future):
             drivers[name] = Signal.of(np.r_[past.time, time], np.r_[past.value, future.value])
-    return replace(
-        model,
-        history=replace(history, current=replace(history.current, drivers=drivers)),
-    )
+    current = replace(history.current, drivers=drivers)
+    return replace(model, history=replace(history, current=current))

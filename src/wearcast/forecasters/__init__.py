@@ -1,1 +1,1 @@
-"""Ways to turn an asset's readings into sample paths, behind one protocol."""
+"""Ways to turn an asset's readings into sample paths, behind the one `protocol.py`."""

@@ -12,8 +12,8 @@ from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast
 from wearcast.core.measures.gauge import Rounding, last_decimal_place
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.skew import skewed
-from wearcast.forecasters.training_records import training_records
+from wearcast.forecasters.preparation import training_records
+from wearcast.forecasters.widening import skewed
 from wearcast.kalman.forecasting import catalogue
 from wearcast.kalman.forecasting.mixture import Filtered, Mixture, weigh
 from wearcast.kalman.forecasting.moves import law_moves
@@ -38,33 +38,33 @@ class Kalman:
     """With sisters, the priors on law, rate and noise are theirs, unless the readings disagree."""
 
     fleet: FleetPrior | None = None
-    place: float = 0.0  # the last decimal place of the sisters' readings
+    place: float = 0.0  # The last decimal place of the sisters' readings.
 
     def learn(self, sisters: Sequence[Asset]) -> "Kalman":
         chosen = training_records(sisters, _MOST_SISTERS)
         if not chosen or len(sisters) < 2:
             return Kalman()
-        place = last_decimal_place(np.concatenate([one.signal.value for one in chosen]))
-        units = [_record_units(one, place) for one in chosen]
-        counts = [len(one.signal) for one in chosen]
+        place = last_decimal_place(np.concatenate([asset.signal.value for asset in chosen]))
+        units = [_record_units(asset, place) for asset in chosen]
+        counts = [len(asset.signal) for asset in chosen]
         usual = RecordUnits(*np.exp(np.average(np.log(units), axis=0, weights=counts)))
         readings = float(np.average(counts, weights=counts))
-        grown = [
-            (_filtered(one, own, place), own)
-            for one, own in zip(chosen, units, strict=True)
-            if not _is_young(one, usual, readings)
+        mature = [
+            (_filtered(asset, its_units, place), its_units)
+            for asset, its_units in zip(chosen, units, strict=True)
+            if not _is_young(asset, usual, readings)
         ]
-        return Kalman(fit_fleet_prior(grown), place)
+        return Kalman(fit_fleet_prior(mature), place)
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         if self.fleet is None and asset.signal.span == 0:
             return None
-        posterior, units = self._weighed(asset)
-        records = ahead / units.span
-        moves = law_moves(posterior.filtered.time[-1] + records, _first_age(asset, units))
-        experience = max(self.fleet.typical.span if self.fleet else 0.0, units.span)
-        paths, noise, rate = draw_paths(posterior, moves, records, draws, experience / units.span)
-        paths = skewed(paths, ahead, asset, rate, experience) * units.scale + asset.signal.value[-1]
+        posterior, units = self._posterior(asset)
+        spans_ahead = ahead / units.span
+        moves = law_moves(posterior.filtered.time[-1] + spans_ahead, _first_age(asset, units))
+        longest = max(self.fleet.typical.span if self.fleet else 0.0, units.span)
+        paths, noise, rate = draw_paths(posterior, moves, spans_ahead, draws, longest / units.span)
+        paths = skewed(paths, ahead, asset, rate, longest) * units.scale + asset.signal.value[-1]
         rounding = Rounding.of(asset.signal.value, self.place)
         noise = np.sqrt(rounding.of_one_reading((noise * units.scale) ** 2))
         details = {
@@ -73,7 +73,7 @@ class Kalman:
         }
         return Forecast(ahead, paths, noise, rate * units.rate, details)
 
-    def _weighed(self, asset: Asset) -> tuple[Mixture, RecordUnits]:
+    def _posterior(self, asset: Asset) -> tuple[Mixture, RecordUnits]:
         """The posterior, and its units. A young record takes its sisters', so their laws fit it."""
         fleet, signal = self.fleet, asset.signal
         priors = catalogue.default_priors(len(signal), UNLIKE_SISTERS) if signal.span else ()
@@ -98,7 +98,7 @@ def _record_units(asset: Asset, place: float) -> RecordUnits:
     scale, size = float(value.max() - value.min()), abs(float(value[-1]))
     margin = None if asset.limit is None else abs(asset.limit - float(value[-1]))
     if scale == 0 or (len(value) <= 3 and margin):
-        sizes = [one for one in (size, margin) if one]
+        sizes = list(filter(None, (size, margin)))
         scale = math.hypot(scale, 0.05 * min(sizes, default=1e-12) / min(len(value) - 1, 5) ** 2)
     return RecordUnits(asset.signal.span, max(scale, Rounding.of(value, place).step))
 

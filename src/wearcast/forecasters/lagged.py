@@ -18,8 +18,8 @@ from wearcast.core.forecast import Forecast
 from wearcast.core.numerics.compiled import compiled
 from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.baselines.drift import Drift
-from wearcast.forecasters.skew import skewed
-from wearcast.forecasters.stepping import EvenSteps, student, windows
+from wearcast.forecasters.stepping import EvenSteps, shocks, student_factors, windows
+from wearcast.forecasters.widening import skewed
 from wearcast.rvm.kernels import Radial, variance_gaussian
 from wearcast.rvm.model import Model, fit
 from wearcast.rvm.tuning.cross_validation import (
@@ -101,8 +101,8 @@ def _linear_squares(rows: FloatArray, target: FloatArray, train: int) -> FloatAr
     rows, target = rows - rows[:train].mean(axis=0), target - target[:train].mean()
     gram = rows[:train].T @ rows[:train]
     gram += 1e-9 * (1 + gram[0, 0]) * np.eye(len(gram))
-    apart = np.linalg.solve(np.linalg.cholesky(gram), rows.T)  # each lag, less the earlier ones
-    fitted = (apart[:, train:].T * (apart[:, :train] @ target[:train])).cumsum(axis=1)
+    orthogonal = np.linalg.solve(np.linalg.cholesky(gram), rows.T)  # Gram-Schmidt on the lags.
+    fitted = (orthogonal[:, train:].T * (orthogonal[:, :train] @ target[:train])).cumsum(axis=1)
     return np.mean((target[train:, None] - fitted) ** 2, axis=0)
 
 
@@ -136,67 +136,47 @@ class Lagged:
         steps = steps if self.levels else steps.after_running_in()
         count, series = steps.count(ahead), steps.value if self.levels else np.diff(steps.value)
         if len(series) < max(_FEWEST, (self.lags or 0) + 6):
-            changes = _about_mean(np.diff(steps.value), count, draws)
+            seen, streams = np.diff(steps.value), ("rvr", "rvr weights")
+            errors = shocks(draws, streams, count, len(seen), seen.std(ddof=1), len(seen) - 1)
+            changes = seen.mean() + errors  # This is the model with no lags.
             details: dict[str, object] = {"lags": 0, "width": np.nan, "vectors": 0}
         else:
-            found = embed(series, self._search(len(series)))
-            changes = _recursive(found, series, count, draws, np.inf if self.levels else 0.5)
-            details = {
-                "lags": found.lags,
-                "width": found.width,
-                "vectors": len(found.model.vectors),
-            }
+            embedding = embed(series, self._search(len(series)))
+            changes = _recursive(embedding, series, count, draws, np.inf if self.levels else 0.5)
+            vectors = len(embedding.model.vectors)
+            details = {"lags": embedding.lags, "width": embedding.width, "vectors": vectors}
             if self.levels:
                 return steps.forecast(np.diff(changes, axis=0, prepend=0), ahead, details)
         changes += steps.recent_change - steps.mean_change + steps.rate_changes(count, draws)
         plain = steps.forecast(changes, ahead, details)
-        return replace(
-            plain, paths=skewed(plain.paths, ahead, asset, plain.rate, asset.signal.span)
-        )
+        paths = skewed(plain.paths, ahead, asset, plain.rate, asset.signal.span)
+        return replace(plain, paths=paths)
 
     def _search(self, entries: int) -> LagSearch:
         search = (LagSearch.thorough if self.thorough else LagSearch.quick)(entries)
         lags = [self.lags] if self.lags else search.lags
-        return LagSearch(
-            lags, [self.width] if self.width else search.widths, search.folds, search.crossed
-        )
+        return replace(search, lags=lags, widths=[self.width] if self.width else search.widths)
 
 
 as_published = partial(Lagged, levels=True, thorough=True)
 
 
-def _about_mean(changes: FloatArray, count: int, draws: Draws) -> FloatArray:
-    """The model with no lags."""
-    scatter = changes.std(ddof=1) * student(draws, len(changes) - 1)
-    misses = draws.normal("rvr", count) + draws.normal("rvr weights", 1) / np.sqrt(len(changes))
-    return changes.mean() + scatter * misses
-
-
 def _recursive(
-    found: Embedding, series: FloatArray, count: int, draws: Draws, margin: float
+    embedding: Embedding, series: FloatArray, count: int, draws: Draws, margin: float
 ) -> FloatArray:
-    """The next entries. Each mean is kept within `margin` ranges of the entries seen."""
-    model, posterior = found.model, found.model.posterior
+    """Sample the next entries. Each mean is kept within `margin` ranges of the entries seen."""
+    model, posterior = embedding.model, embedding.model.posterior
     assert isinstance(model.kernel, Radial)
-    tails = student(draws, int(posterior.dof))
-    intercept, weights = posterior.sample(
-        tails * draws.normal("rvr weights", len(model.vectors) + 1)
-    )
-    paths = np.empty((found.lags + count, draws.count))
-    paths[: found.lags] = series[-found.lags :, None]
-    paths[found.lags :] = np.sqrt(posterior.noise_variance) * tails * draws.normal("rvr", count)
+    tails = student_factors(draws, int(posterior.dof))
+    vectors = np.ascontiguousarray(model.vectors)
+    intercept, weights = posterior.sample(tails * draws.normal("rvr weights", len(vectors) + 1))
+    paths = np.empty((embedding.lags + count, draws.count))
+    paths[: embedding.lags] = series[-embedding.lags :, None]
+    paths[embedding.lags :] = np.sqrt(posterior.noise_variance) * tails * draws.normal("rvr", count)
     room = margin * (np.ptp(series) + 1e-9)
     low, high = series.min() - room, series.max() + room
-    _feed_back(
-        paths,
-        np.ascontiguousarray(model.vectors),
-        model.kernel.gamma,
-        intercept,
-        weights,
-        low,
-        high,
-    )
-    return paths[found.lags :]
+    _feed_back(paths, vectors, model.kernel.gamma, intercept, weights, low, high)
+    return paths[embedding.lags :]
 
 
 @compiled

@@ -8,7 +8,7 @@ from wearcast.forecasters.protocol import Forecaster
 METHODS = {
     "auto": "forecasters.learned.forecaster:Learned",
     "kalman": "forecasters.kalman:Kalman",
-    "drivers": "forecasters.drivers.driven:DrivenOrPlain",
+    "drivers": "forecasters.drivers.driven:Driven",
     "drift": "forecasters.baselines.drift:Drift",
     "rvr": "forecasters.lagged:Lagged",
     "rvr_levels": "forecasters.lagged:as_published",
@@ -22,14 +22,15 @@ def forecaster_for(method: str | Forecaster, process: str | None = None) -> Fore
     """The forecaster of that name, or the one given. Only `auto` makes use of the process."""
     if not isinstance(method, str):
         return method
-    if method.lower().startswith(_CORRECTED):
+    name = method.lower()
+    if name.startswith(_CORRECTED):
         corrected = resolve_name("wearcast.forecasters.corrected:Corrected")
         return corrected(forecaster_for(method[len(_CORRECTED) :], process))
-    if method.lower() not in METHODS:
+    if name not in METHODS:
         raise InputError(
             f'No method is called "{method}". Use {", ".join(METHODS)}, '
             f"or one trained on corrected readings, such as {_CORRECTED}arima.",
             "method",
         )
-    make = resolve_name(f"wearcast.{METHODS[method.lower()]}")
-    return make(process) if method.lower() == "auto" else make()
+    make = resolve_name(f"wearcast.{METHODS[name]}")
+    return make(process) if name == "auto" else make()

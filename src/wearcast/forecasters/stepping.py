@@ -39,17 +39,14 @@ class EvenSteps:
     def of(cls, signal: Signal) -> "EvenSteps | None":
         """Average replicates and crowded readings, and bridge gaps; None below three times."""
         time, value = signal.time - signal.time[-1], signal.value - signal.value[-1]
-        place = np.cumsum(np.diff(time, prepend=time[0]) > 0)
-        if place[-1] < 2:
+        bins = np.cumsum(np.diff(time, prepend=time[0]) > 0)
+        if bins[-1] < 2:
             return None
-        if place[-1] >= _MOST_STEPS:
-            place = np.minimum((1 - time / time[0]) * _MOST_STEPS + 1e-6, _MOST_STEPS - 1).astype(
-                int
-            )
-        count = np.bincount(place)
-        time, value = (
-            np.bincount(place, one)[count > 0] / count[count > 0] for one in (time, value)
-        )
+        if bins[-1] >= _MOST_STEPS:
+            share = 1 - time / time[0]
+            bins = np.minimum(share * _MOST_STEPS + 1e-6, _MOST_STEPS - 1).astype(int)
+        count = np.bincount(bins)
+        time, value = (np.bincount(bins, x)[count > 0] / count[count > 0] for x in (time, value))
         steps = max(len(time) - 1, 2)
         step = (time[-1] - time[0]) / steps
         value = np.interp(time[0] + step * np.arange(steps + 1), time, value)
@@ -75,7 +72,7 @@ class EvenSteps:
     @cached_property
     def recent_change(self) -> float:
         """The change per step, by a line that weighs recent levels most."""
-        return float(self._fitted(1)[0][1]) / (len(self.value) - 1)
+        return float(self._polynomial(1)[0][1]) / (len(self.value) - 1)
 
     def rate_changes(self, count: int, draws: Draws) -> FloatArray:
         """Changes of rate to come, which no window of past steps can show.
@@ -85,56 +82,52 @@ class EvenSteps:
         """
         steps, recent = len(self.value) - 1, self.recent_change
         size = np.hypot(_RATE_CHANGE * recent, recent - self.mean_change)
-        changes = size / np.sqrt(steps) * _walks(draws)[:count]
-        if (rise := self._rise()) * recent > 0:
+        changes = size / np.sqrt(steps) * _random_walks(draws)[:count]
+        if (rise := self._rate_growth()) * recent > 0:
             # The recent change describes a time about a quarter of a record ago.
             records = (np.arange(count)[:, None] + 0.5) / steps + 0.25
             changes += rise * records * (3 * draws.uniform("rise", 1)[0] - 1)
         return changes
 
-    def _rise(self) -> float:
+    def _rate_growth(self) -> float:
         """How much the change per step grows in one record, shrunk where noise could explain it."""
         if len(self.value) < _FEWEST_TO_CURVE:
             return 0.0
-        coefficients, variance = self._fitted(2)
+        coefficients, variance = self._polynomial(2)
         curve, steps = float(coefficients[2]), len(self.value) - 1
         # Neighbouring errors are alike, so a long record counts as eight independent levels.
         variance *= max(steps / 8, 1)
         return 2 * curve / steps * curve**2 / (curve**2 + 4 * variance + 1e-300)
 
-    def _fitted(self, degree: int) -> tuple[FloatArray, float]:
+    def _polynomial(self, degree: int) -> tuple[FloatArray, float]:
         """A polynomial in time, counted in record lengths, and its last coefficient's variance."""
         time = np.linspace(-1, 0, len(self.value))
         weight = np.exp(_FADING * time / 2)
-        design, target = (
-            weight[:, None] * time[:, None] ** np.arange(degree + 1),
-            weight * self.value,
-        )
+        design = weight[:, None] * time[:, None] ** np.arange(degree + 1)
+        target = weight * self.value
         inverse = np.linalg.inv(design.T @ design)
         coefficients = inverse @ (target @ design)
-        misses = target - design @ coefficients
-        return coefficients, float(misses @ misses * inverse[-1, -1]) / (
-            len(time) - degree - 1 or 1
-        )
+        residuals, dof = target - design @ coefficients, max(len(time) - degree - 1, 1)
+        return coefficients, float(residuals @ residuals * inverse[-1, -1]) / dof
 
     def count(self, ahead: FloatArray) -> int:
         """How many steps to take one by one: to the last time, or as far again as the record."""
-        needed = max(int((ahead[-1] + self.lag) / self.step) + 2, self._soon)
+        needed = max(int((ahead[-1] + self.lag) / self.step) + 2, self._rate_steps)
         return min(needed, max(len(self.value), _LEAST_REACH))
 
     def forecast(
         self, changes: FloatArray, ahead: FloatArray, details: dict[str, object]
     ) -> Forecast:
         """From `count` rows of sampled changes. Past them, each path keeps its own later rate."""
-        place, count = ((ahead + self.lag) / self.step)[:, None], len(changes)
-        shares = (place - np.arange(count)).clip(0, 1)
-        shares[:, count // 3 :] += (place - count).clip(0) / (count - count // 3)
+        steps_ahead, count = ((ahead + self.lag) / self.step)[:, None], len(changes)
+        shares = (steps_ahead - np.arange(count)).clip(0, 1)
+        shares[:, count // 3 :] += (steps_ahead - count).clip(0) / (count - count // 3)
         paths = self.scale * shares @ changes + self.origin
-        rate = changes[: self._soon].mean(axis=0) * (self.scale / self.step)
+        rate = changes[: self._rate_steps].mean(axis=0) * (self.scale / self.step)
         return Forecast(ahead, paths, np.full(len(rate), self.noise), rate, details)
 
     @property
-    def _soon(self) -> int:
+    def _rate_steps(self) -> int:
         """The present rate is the mean over this many steps, since one alone is mostly noise."""
         return 1 + len(self.value) // 4
 
@@ -157,13 +150,22 @@ def windows(series: FloatArray, lags: int) -> tuple[FloatArray, FloatArray]:
     return series[later[:, None] - np.arange(1, lags + 1)], series[lags:]
 
 
+def shocks(
+    draws: Draws, streams: tuple[str, str], count: int, seen: int, scatter: float, dof: int
+) -> FloatArray:
+    """Student-t errors for `count` steps. The uncertainty of a drift that was estimated from
+    `seen` changes is one lasting shift in all the errors of a path."""
+    errors = draws.normal(streams[0], count) + draws.normal(streams[1], 1) / np.sqrt(seen)
+    return errors * (scatter * student_factors(draws, dof))
+
+
 @lru_cache(maxsize=8)
-def _walks(draws: Draws) -> FloatArray:
+def _random_walks(draws: Draws) -> FloatArray:
     return draws.normal("turns", _MOST_STEPS).cumsum(axis=0)
 
 
 @lru_cache(maxsize=512)
-def student(draws: Draws, freedom: int) -> FloatArray:
-    """Factors that turn normal draws into Student-t ones, of two degrees of freedom or more."""
-    freedom = max(freedom, 2)
-    return np.sqrt(freedom / chdtri(freedom, draws.uniform("step scale", 1)[0]))
+def student_factors(draws: Draws, dof: int) -> FloatArray:
+    """Factors that turn normal draws into Student-t ones, of two degrees of dof or more."""
+    dof = max(dof, 2)
+    return np.sqrt(dof / chdtri(dof, draws.uniform("step scale", 1)[0]))

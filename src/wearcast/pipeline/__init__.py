@@ -1,1 +1,1 @@
-"""Each screened asset joined to its forecaster, and the status, rate and life that follow."""
+"""Each asset joined to its forecaster (models.py), and its status and life (prognosis.py)."""

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wearcast.core.asset import Asset
+from wearcast.core.arrays import FloatArray
+from wearcast.core.asset import Asset, Signal
+from wearcast.core.forecast import Forecast
 
+_UNEXPLAINED = 4.0  # A reading this many standard deviations from the level is more than noise.
 _LARGE = 5.0  # A change of this many standard deviations of the noise is no accident.
 _STEADY = 0.6  # The least correlation with time of a record that has a trend.
 _OF_MARGIN = 0.2  # In a very short record, a change that uses this share of the margin is large.
@@ -14,44 +17,67 @@ _OF_MARGIN = 0.2  # In a very short record, a change that uses this share of the
 
 @dataclass(frozen=True, eq=False)
 class LastReading:
-    """Of the readings at the last time, `value` is the one nearest a limit and `middle` is their
-    median. `side` is 1 if that limit is the upper one, -1 if the lower, and 0 without a limit."""
+    """Of the readings at the last time, `value` is the one nearest a limit, which governs.
+
+    `side` is 1 if that limit is the upper one, -1 if the lower, and 0 without a limit.
+    """
 
     asset: Asset
     value: float
-    middle: float
+    median: float
     side: int
 
     @classmethod
     def of(cls, asset: Asset) -> "LastReading":
         time, value = asset.signal.time, asset.signal.value
         first, last = int(time.searchsorted(time[-1])), len(time) - 1
-        low, high = value.item(first), value.item(last)
-        middle = (value.item((first + last) // 2) + value.item((first + last + 1) // 2)) / 2
+        low, high = value.item(first), value.item(last)  # Readings at one time are in order.
+        median = (value.item((first + last) // 2) + value.item((first + last + 1) // 2)) / 2
         side = asset.nearer_side((low + high) / 2)
-        upward = side > 0 if side else middle >= value.item(0)
-        return cls(asset, high if upward else low, middle, side)
+        upward = side > 0 if side else median >= value.item(0)
+        return cls(asset, high if upward else low, median, side)
 
     @property
     def past_limit(self) -> bool:
         return self.side * (self.value - self.asset.limit_on(self.side)) >= 0
 
-    def crossed_by(self, time: float) -> float:
-        """Given that the limit was reached by the last reading, the chance that it was by `time`.
+    def anchor(self, forecast: Forecast) -> Forecast:
+        """The paths, moved from the median of the last readings to the one that governs.
 
-        It was crossed after the last time at which all readings were within it. The line from
-        there to the next time gives the median. Before a record that starts past it, this is NaN.
+        A forecaster may also discount a bad last reading that nothing has refuted. Then every third
+        path starts from that reading, which moves the low end of life and spares the median.
         """
-        signal = self.asset.signal
-        times, firsts = np.unique(signal.time, return_index=True)
-        margin = np.minimum.reduceat(self.asset.margins(signal.value), firsts)
-        within = np.flatnonzero(margin[:-1] > 0)
-        if not len(within):
-            return 1.0 if time >= times[0] else np.nan
-        pair = slice(within[-1], within[-1] + 2)
-        (start, end), (before, after) = times[pair], margin[pair]
-        median = start + (end - start) * before / (before - min(after, 0))
-        return 1.0 if time >= end else float(np.interp(time, [start, median, end], [0, 0.5, 1]))
+        if not self.side:
+            return forecast
+        shift, present = self.value - self.median, forecast.present
+        miss = self.median - present.sum() / len(present)
+        if self.side * miss > _UNEXPLAINED * forecast.noise_size:
+            shifts = np.full(len(present), shift)
+            shifts[::3] = self.value - present[::3]
+            return forecast.shifted(shifts)
+        return forecast.shifted(shift) if shift else forecast
+
+
+def worst_margins(asset: Asset, signal: Signal) -> tuple[FloatArray, FloatArray]:
+    """The signal's distinct times, and at each the least margin to the asset's limits."""
+    times, firsts = np.unique(signal.time, return_index=True)
+    return times, np.minimum.reduceat(asset.margins(signal.value), firsts)
+
+
+def chance_crossed_by(asset: Asset, time: float) -> float:
+    """Given that the limit was reached by the last reading, the chance that it was by `time`.
+
+    It was crossed after the last time at which all readings were within it. The line from there to
+    the next time gives the median. Before a record that starts past the limit, this is NaN.
+    """
+    times, margins = worst_margins(asset, asset.signal)
+    within = np.flatnonzero(margins[:-1] > 0)
+    if not len(within):
+        return 1.0 if time >= times[0] else np.nan
+    pair = slice(within[-1], within[-1] + 2)
+    (start, end), (before, after) = times[pair], margins[pair]
+    median = start + (end - start) * before / (before - min(after, 0))
+    return 1.0 if time >= end else float(np.interp(time, [start, median, end], [0, 0.5, 1]))
 
 
 def measured_trend(asset: Asset, noise: float) -> int:

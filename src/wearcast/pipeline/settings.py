@@ -1,4 +1,4 @@
-"""The choices behind an assessment."""
+"""The choices behind an assessment: the values of its options, parsed and checked."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,12 +29,11 @@ class Settings:
     def __post_init__(self) -> None:
         if self.process is not None:
             object.__setattr__(self, "process", process_named(self.process))
-        forecaster_for(self.method)
+        forecaster_for(self.method)  # It refuses an unknown name.
         check_level(self.level)
         if self.horizon is not None and not 0 < self.horizon < np.inf:
-            raise InputError(
-                f"The horizon must be a length of time above 0; got {self.horizon}.", "horizon"
-            )
+            message = f"The horizon must be a length of time above 0; got {self.horizon}."
+            raise InputError(message, "horizon")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"The seed must be a whole number from 0; got {self.seed}.", "seed")
 
@@ -57,5 +56,5 @@ class Settings:
 
     @property
     def band(self) -> FloatArray:
-        """The quantiles of the interval's low end, middle and high end."""
+        """The quantiles of the interval's low end, median and high end."""
         return np.array([(1 - self.level) / 2, 0.5, (1 + self.level) / 2])

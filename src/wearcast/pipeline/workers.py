@@ -70,23 +70,24 @@ class Workers:
     def _batches(
         self, work: Callable[[Item], Result], items: Sequence[Item], threads: bool
     ) -> Generator[list[Result], None, None]:
-        if _configured():
-            own = self.n_jobs != 1 and self.scheduler is None
-            yield from _spread(work, items, _processes(self.n_jobs) if own else None)
+        if _joblib_is_configured():
+            n_jobs = None if self.n_jobs == 1 or self.scheduler else _worker_count(self.n_jobs)
+            yield from _spread(work, items, n_jobs)
             return
         if threads and self.n_jobs != 1 and len(items) > 1:
-            yield from _spread(work, items, _processes(self.n_jobs), prefer="threads")
+            yield from _spread(work, items, _worker_count(self.n_jobs), prefer="threads")
             return
-        # The first item may spend its time on compiling, so the speed is taken from the next ones.
+        # Work starts here, and moves to processes once it proves slow enough to repay them. The
+        # first item may spend its time on compiling, so the speed is taken from the next ones.
         done, began = 0, perf_counter()
         while done < len(items):
             spent = perf_counter() - began
             left = spent * (len(items) - done) / (done - 1) if done > 1 else 0.0
             if self.n_jobs != 1 and spent > _TRIAL_SECONDS and left > _WORTH_SECONDS:
-                processes = _processes(self.n_jobs)
+                processes = _worker_count(self.n_jobs)
                 yield from _spread(work, items[done:], processes, initializer=_ignore_interrupts)
                 return
-            size = max(min(done, len(items) // 200), 1)
+            size = max(min(done, len(items) // 200), 1)  # Progress is reported about 200 times.
             yield [work(item) for item in items[done : done + size]]
             began = began if done else perf_counter()
             done += size
@@ -130,7 +131,7 @@ def _connect(address: str) -> Any:
     return client
 
 
-def _configured() -> bool:
+def _joblib_is_configured() -> bool:
     """Whether an enclosing `parallel_config` asks for workers. Without joblib loaded, none can."""
     if "joblib" not in sys.modules:
         return False
@@ -140,7 +141,7 @@ def _configured() -> bool:
     return (n_jobs or backend.default_n_jobs) != 1
 
 
-def _processes(n_jobs: int) -> int:
+def _worker_count(n_jobs: int) -> int:
     from joblib import cpu_count, effective_n_jobs
 
     return effective_n_jobs(min(int(n_jobs), cpu_count()))
@@ -153,12 +154,14 @@ def _spread(
 
     size = math.ceil(len(items) / effective_n_jobs(n_jobs) / _BATCHES_PER_WORKER) or 1
     # Dask would park a large argument on one worker, and lose it with that worker, but not a tuple.
-    tasks = (delayed(_run)((work, items[at : at + size])) for at in range(0, len(items), size))
+    tasks = (
+        delayed(_run_batch)((work, items[at : at + size])) for at in range(0, len(items), size)
+    )
     parallel = Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None, **options)
     yield from parallel(tasks)
 
 
-def _run(batch: tuple[Callable[[Item], Result], Sequence[Item]]) -> list[Result]:
+def _run_batch(batch: tuple[Callable[[Item], Result], Sequence[Item]]) -> list[Result]:
     from joblib import parallel_config
 
     work, items = batch

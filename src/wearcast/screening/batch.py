@@ -54,8 +54,9 @@ class Batch:
         wear_sign = np.isfinite(above).astype(int) - np.isfinite(below)
         if rising is not None:
             wear_sign[np.isinf(above) & np.isinf(below)] = 1 if rising else -1
-        by_asset = wear_sign, above, below, label_codes(asset.group for asset in assets)
-        batch = cls(time, value, position, record, *(x.repeat(records) for x in by_asset))
+        group = label_codes(asset.group for asset in assets)
+        by_record: list[np.ndarray] = [x.repeat(records) for x in (wear_sign, above, below, group)]
+        batch = cls(time, value, position, record, *by_record)
         if records.max() == 1:
             return batch.where(running)
         order = np.argsort(record, kind="stable")

@@ -6,11 +6,11 @@ import pytest
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.forecast import Forecast, sample_quantiles
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.condensing import averaged
 from wearcast.forecasters.learned.axes import HORIZONS, asinh
-from wearcast.forecasters.learned.forecaster import Learned
+from wearcast.forecasters.learned.forecaster import Learned, forecast_many
 from wearcast.forecasters.learned.own_features import own_features
 from wearcast.forecasters.learned.records import STEPS, Records, look_up
+from wearcast.forecasters.preparation import bin_means
 from wearcast.simulate.fleets import fleet
 
 
@@ -52,7 +52,7 @@ def test_asinh_is_numpys():
 
 
 def test_readings_at_one_time_are_averaged_and_their_scatter_kept():
-    time, value, scatter = averaged(Signal.of([0, 0, 1, 2, 2], [1, 3, 4, 5, 7]), 64)
+    time, value, scatter = bin_means(Signal.of([0, 0, 1, 2, 2], [1, 3, 4, 5, 7]), 64)
     assert (time.tolist(), value.tolist()) == ([0, 1, 2], [2, 4, 6])
     assert scatter == pytest.approx(np.std([-1, 1, 0, -1, 1]))
 
@@ -60,8 +60,8 @@ def test_readings_at_one_time_are_averaged_and_their_scatter_kept():
 def test_a_batch_answers_as_each_asset_would_alone():
     groups = [assets_of("tool", 15), assets_of("corrosion", 3), assets_of("fouling", 1)]
     pairs = [(Learned().learn(group), asset) for group in groups for asset in group]
-    for pair, together in zip(pairs, Learned.prepare(pairs), strict=True):
-        (alone,) = Learned.prepare([pair])
+    for pair, together in zip(pairs, forecast_many(pairs), strict=True):
+        (alone,) = forecast_many([pair])
         np.testing.assert_allclose(together.changes[:, :-1], alone.changes[:, :-1], 1e-3, 1e-4)
 
 
@@ -69,7 +69,7 @@ def test_a_batch_answers_as_each_asset_would_alone():
 def test_quantiles_read_directly_agree_with_the_sampled_paths(sign):
     signal = assets_of("pitting", 1)[0].signal
     asset = Asset("a", Signal.of(signal.time, sign * signal.value))
-    forecast = Learned.prepare([(Learned().learn([asset]), asset)])[0].sampled(4096).shifted(0.1)
+    forecast = forecast_many([(Learned().learn([asset]), asset)])[0].sampled(4096).shifted(0.1)
     ahead, levels, draws = np.array([0, 7, 130, 9000.0]), np.array([0.05, 0.4, 0.9]), Draws()
     for noise, samples in (
         (None, forecast.levels(ahead)),

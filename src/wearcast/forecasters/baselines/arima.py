@@ -13,7 +13,7 @@ from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.stepping import EvenSteps, student
+from wearcast.forecasters.stepping import EvenSteps, shocks
 
 _ORDERS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0))
 
@@ -33,26 +33,24 @@ class Arima:
         return self
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        from scipy.signal import lfilter  # slow to import
+        from scipy.signal import lfilter  # It is slow to load.
 
         if (steps := EvenSteps.of(asset.signal)) is None:
             return None
         seen, count = np.diff(steps.value), steps.count(ahead)
         expected, ar, ma = np.full(count, seen.mean()), np.ones(1), np.ones(1)
         variance = seen.var()
-        if fitted := self._fitted(seen):
+        if fitted := self._best_fit(seen):
             expected, variance = fitted.forecast(count), fitted.params[-1]
             ar, ma = fitted.polynomial_ar, fitted.polynomial_ma
-        freedom = len(seen) - len(ar) - len(ma) + 1
-        # The uncertainty of the drift is one lasting shift in all the shocks of a path.
-        shocks = draws.normal("arima", count) + draws.normal("arima drift", 1) / np.sqrt(len(seen))
-        shocks *= np.sqrt(variance * len(seen) / freedom) * student(draws, freedom)
-        changes = (
-            expected[:, None] + lfilter(ma, ar, shocks, axis=0) + steps.rate_changes(count, draws)
-        )
+        dof = len(seen) - len(ar) - len(ma) + 1
+        scatter = np.sqrt(variance * len(seen) / dof)
+        errors = shocks(draws, ("arima", "arima drift"), count, len(seen), scatter, dof)
+        changes = expected[:, None] + lfilter(ma, ar, errors, axis=0)
+        changes += steps.rate_changes(count, draws)
         return steps.forecast(changes, ahead, {"order": (len(ar) - 1, 1, len(ma) - 1)})
 
-    def _fitted(self, changes: FloatArray) -> Any:
+    def _best_fit(self, changes: FloatArray) -> Any:
         """The best model of the changes, or None if they are too few or too even for any."""
         from statsmodels.tsa.arima.model import ARIMA
 
@@ -68,6 +66,5 @@ class Arima:
                     fits.append(ARIMA(changes, order=(p, 0, q), trend="c").fit(cov_type="none"))
                 except np.linalg.LinAlgError:
                     continue
-        return min(
-            (one for one in fits if np.isfinite(one.aicc)), key=lambda one: one.aicc, default=None
-        )
+        fits = [fit for fit in fits if np.isfinite(fit.aicc)]
+        return min(fits, key=lambda fit: fit.aicc, default=None)

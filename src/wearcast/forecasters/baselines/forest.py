@@ -13,7 +13,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.stepping import EvenSteps, student, windows
+from wearcast.forecasters.stepping import EvenSteps, shocks, windows
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,9 @@ class Forest:
             self.trees, min_samples_leaf=2, oob_score=True, random_state=draws.seed % 2**32
         ).fit(rows, target)
         scatter = np.sqrt(np.mean((forest.oob_prediction_ - target) ** 2))
-        shocks = draws.normal("forest", count) + draws.normal("forest drift", 1) / np.sqrt(
-            len(seen)
-        )
-        shocks *= scatter * student(draws, len(target) - 1)
-        changes = np.vstack([np.repeat(seen[-lags:, None], draws.count, axis=1), shocks])
+        streams = "forest", "forest drift"
+        errors = shocks(draws, streams, count, len(seen), scatter, len(target) - 1)
+        changes = np.vstack([np.repeat(seen[-lags:, None], draws.count, axis=1), errors])
         for i in range(count):
             changes[lags + i] += forest.predict(changes[i : lags + i][::-1].T)
         future = changes[lags:] + steps.rate_changes(count, draws)

@@ -1,16 +1,16 @@
 """How conditions change the rate: a factor on it, whose logarithm is a sparse sum of terms."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
-from typing import Protocol, runtime_checkable
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.asset import Signal
+from wearcast.core.asset import Asset, Signal
 from wearcast.core.measures.error_codes import error_codes
 from wearcast.forecasters.protocol import Forecaster
 from wearcast.fusion.windows import Cells, Integral, average_repeats
@@ -23,16 +23,21 @@ _LARGEST_LOG = 8.0
 _INTEGRALS: WeakKeyDictionary[Signal, Integral] = WeakKeyDictionary()
 
 
-def conditions(drivers: Sequence[Signal], cells: Cells) -> FloatArray:
-    """Cells x drivers: each driver's mean by time, or NaN where it was not logged."""
-    _INTEGRALS.update({d: _integral(d) for d in drivers if d not in _INTEGRALS})
-    return np.column_stack([_INTEGRALS[d].means(cells.start, cells.end)[0] for d in drivers])
+def cell_means(logs: Sequence[Signal], cells: Cells) -> FloatArray:
+    """Each driver's mean over each cell, a column per driver, or NaN where it was not logged."""
+    _INTEGRALS.update({log: _integral(log) for log in logs if log not in _INTEGRALS})
+    return np.column_stack([_INTEGRALS[log].means(cells.start, cells.end)[0] for log in logs])
 
 
-def logged(drivers: Mapping[str, Signal], names: Sequence[str]) -> tuple[Signal, ...] | None:
-    """These drivers of an asset, or None if it lacks one."""
-    found = tuple(drivers[name] for name in names if name in drivers and len(drivers[name]))
-    return found if len(found) == len(names) else None
+def logs_of(asset: Asset, names: Sequence[str]) -> tuple[Signal, ...]:
+    """The asset's logs of these drivers, or none if it lacks one."""
+    logs = tuple(asset.drivers[name] for name in names if asset.drivers.get(name))
+    return logs if len(logs) == len(names) else ()
+
+
+@lru_cache(maxsize=64)  # Assets often share one log.
+def without_codes(log: Signal) -> Signal:
+    return log.select(~error_codes(log.value))
 
 
 def _integral(driver: Signal) -> Integral:
@@ -41,8 +46,8 @@ def _integral(driver: Signal) -> Integral:
     So the sparse rows of a plan join up, while an outage of a logger stays a gap. A driver with one
     row holds for all time.
     """
-    sound = ~error_codes(driver.value)
-    time, value = average_repeats(driver.time[sound], driver.value[sound])
+    driver = without_codes(driver)
+    time, value = average_repeats(driver.time, driver.value)
     if len(time) == 1:
         time, value = time + np.array([-1e12, 1e12]), value.repeat(2)
     gaps = np.concatenate([[np.inf], np.diff(time), [np.inf]])
@@ -77,9 +82,8 @@ class Terms:
         driver, partner = self.driver[which], self.partner[which]
         used = np.union1d(driver, partner[partner >= 0])
         partner = np.where(partner >= 0, used.searchsorted(partner), -1)
-        return Terms(
-            used.searchsorted(driver), partner, self.centre[which], self.sharpness[which]
-        ), used
+        driver = used.searchsorted(driver)
+        return Terms(driver, partner, self.centre[which], self.sharpness[which]), used
 
     def __call__(self, z: FloatArray) -> FloatArray:
         values = np.tanh(self.sharpness * (z[:, self.driver] - self.centre)) / self.sharpness
@@ -91,7 +95,7 @@ class Terms:
 @dataclass(frozen=True)
 class Effect:
     """What one driver does. `rate_ratio` is the rate at `high` over that at `low`, the driver's
-    90th and 10th centiles, and `importance` its share of the rate's changes."""
+    90th and 10th percentiles, and `importance` its share of the rate's changes."""
 
     driver: str
     importance: float
@@ -100,14 +104,20 @@ class Effect:
     rate_ratio: float
 
 
-@runtime_checkable
-class UsesDrivers(Protocol):
-    """A forecaster that learns what drivers do, and can forecast with their future shifted."""
+class UsesDrivers(ABC):
+    """What the pipeline asks of `Driven`, whose own module is slow to load."""
 
     @property
+    @abstractmethod
     def effects(self) -> tuple[Effect, ...]: ...
 
-    def shifted(self, by: Mapping[str, float]) -> Forecaster: ...
+    @abstractmethod
+    def shifted(self, by: Mapping[str, float]) -> Forecaster:
+        """The same forecaster, with these amounts added to the future's drivers."""
+
+    @abstractmethod
+    def forecaster_of(self, asset: Asset) -> Forecaster:
+        """Itself, or the plain forecaster if the drivers make no difference to this asset."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,20 +148,22 @@ class AccelerationFactor:
         """
         basis = self._basis(conditions)
         rate, beyond = self._rate(basis), conditions - np.clip(conditions, *self._range)
-        sensitivity = np.hstack([basis @ self.root.T, beyond * (self._swings / self.spread / 2)])
+        sensitivity = np.hstack(
+            [basis @ self.root.T, beyond * (self._log_deviations / self.spread / 2)]
+        )
         return cells.totals(rate), cells.totals(rate[:, None] * sensitivity)
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
-        shares = self._swings**2 / (self._swings @ self._swings or 1.0)
+        shares = self._log_deviations**2 / (self._log_deviations @ self._log_deviations or 1.0)
         effects = []
-        for k, ends in enumerate(np.quantile(self.seen, [0.1, 0.9], axis=0).T):
-            slow, fast = (self(self._held(k, end)).mean() for end in ends)
-            effects.append(Effect(self.names[k], shares[k], ends[0], ends[1], fast / slow))
+        for k, (low, high) in enumerate(np.quantile(self.seen, [0.1, 0.9], axis=0).T):
+            ratio = self._with_fixed(k, high).mean() / self._with_fixed(k, low).mean()
+            effects.append(Effect(self.names[k], shares[k], low, high, ratio))
         return tuple(effects)
 
     @cached_property
-    def _usual(self) -> float:
+    def _log_mean(self) -> float:
         return float(np.log(np.exp(self._basis(self.seen) @ self.weights).mean()))
 
     @cached_property
@@ -159,18 +171,17 @@ class AccelerationFactor:
         return self.seen.min(axis=0), self.seen.max(axis=0)
 
     @cached_property
-    def _swings(self) -> FloatArray:
+    def _log_deviations(self) -> FloatArray:
         """The standard deviation of each driver's part in the log of the factor."""
-        whole = self(self.seen)
-        return np.array(
-            [np.log(whole / self(self._held(*at))).std() for at in enumerate(self.mean)]
-        )
+        without_each = (self._with_fixed(k, mean) for k, mean in enumerate(self.mean))
+        return np.array([np.log(self(self.seen) / without).std() for without in without_each])
 
     def _rate(self, basis: FloatArray) -> FloatArray:
-        return np.exp(np.clip(basis @ self.weights - self._usual, -_LARGEST_LOG, _LARGEST_LOG))
+        return np.exp(np.clip(basis @ self.weights - self._log_mean, -_LARGEST_LOG, _LARGEST_LOG))
 
-    def _held(self, driver: int, value: float) -> FloatArray:
-        return np.where(np.arange(len(self.names)) == driver, value, self.seen)
+    def _with_fixed(self, driver: int, value: float) -> FloatArray:
+        """The factor under the conditions seen, but with one driver held at a value."""
+        return self(np.where(np.arange(len(self.names)) == driver, value, self.seen))
 
     def _basis(self, conditions: FloatArray) -> FloatArray:
         return self.terms((conditions - self.mean) / self.spread)

@@ -23,13 +23,13 @@ from wearcast.fusion.validation import sign_flip_test, whitened
 from wearcast.rvm.training.posterior import train
 
 _SIGNIFICANCE, _BLOCKS, _FEWEST_WINDOWS = 0.005, 24, 8
-_LAW_ROUNDS, _MOST_ROUNDS, _SETTLED, _LONGEST_STEP = 3, 8, 0.02, 1.5
+_LAW_ROUNDS, _MOST_ROUNDS, _CONVERGED, _LARGEST_STEP = 3, 8, 0.02, 1.5
 # The shares of a change's variance that may be process noise. The rest is the readings' noise.
 _PROCESS_NOISE_SHARES = (0.01, 0.1, 0.3, 0.6, 0.95)
 _LAW_SPREAD = np.array([10.0, 1.0, 2.0, 2.0, 2.0])  # Priors on 1, ln(age) and powers of age.
-_OWN_CURVATURE = 0.3  # The standard deviation of an asset's exponent about the group's.
+_EXPONENT_SPREAD = 0.3  # The standard deviation of an asset's exponent about the group's.
 _FEWEST_TO_COMPARE = 6  # With fewer assets, differences in size are not put down to drivers.
-_SLIGHTEST = 0.05  # Drivers that move the rate by a smaller share are ignored.
+_LEAST_EFFECT = 0.05  # Drivers that move the rate by a smaller share are ignored.
 _MOST_SEEN = 500
 
 
@@ -42,9 +42,9 @@ class _LinearProblem:
     target: FloatArray
 
     def law_for(self, values: FloatArray) -> FloatArray:
-        return np.linalg.solve(
-            self.laws.T @ self.laws + np.diag(_LAW_SPREAD**-2), self.laws.T @ values
-        )
+        """The ridge regression of `values` on the law's terms."""
+        precision = self.laws.T @ self.laws + np.diag(_LAW_SPREAD**-2)
+        return np.linalg.solve(precision, self.laws.T @ values)
 
     def beyond_law(self, values: FloatArray) -> FloatArray:
         """`values` whitened, so that what the uncertain law could explain counts for little."""
@@ -63,11 +63,11 @@ def learn_acceleration(sisters: Sequence[Asset]) -> AccelerationFactor | None:
     lines, law = basis[:, : len(mean)], np.zeros(len(_LAW_SPREAD))
     for _ in range(_LAW_ROUNDS):
         problem = _linearised(windows, lines, np.zeros(len(mean)), law)
-        law = _toward(law, problem.law_for(problem.target))
+        law = _damped_step(law, problem.law_for(problem.target))
     if _p_value(windows, problem) > _SIGNIFICANCE:
         return None
-    weights, root = _fit_weights(windows, basis, law, _ridges(basis[:, : len(mean)])[terms.driver])
-    if not root.size or np.std(basis @ weights) < _SLIGHTEST:
+    weights, root = _fit_weights(windows, basis, law, _ridges(lines)[terms.driver])
+    if not root.size or np.std(basis @ weights) < _LEAST_EFFECT:
         return None
     terms, used = terms.select(weights != 0)
     return AccelerationFactor(
@@ -104,16 +104,16 @@ def _fit_weights(
         step = -weights
         step[posterior.active] += posterior.mean
         size = np.std(basis @ step)
-        weights = weights + step / max(size / _LONGEST_STEP, 1)
-        law = _toward(law, problem.law_for(problem.target - problem.design @ weights))
-        if size < _SETTLED:
+        weights = weights + step / max(size / _LARGEST_STEP, 1)
+        law = _damped_step(law, problem.law_for(problem.target - problem.design @ weights))
+        if size < _CONVERGED:
             break
     root = np.zeros((len(posterior.active), len(weights)))
     root[:, posterior.active] = posterior.root
     return weights, root
 
 
-def _toward(law: FloatArray, goal: FloatArray) -> FloatArray:
+def _damped_step(law: FloatArray, goal: FloatArray) -> FloatArray:
     """A step on which no coefficient of the law's shape moves by more than 1."""
     return law + (goal - law) / max(np.abs(goal - law)[1:].max(), 1)
 
@@ -122,21 +122,21 @@ def _linearised(
     windows: Windows, basis: FloatArray, weights: FloatArray, law: FloatArray
 ) -> _LinearProblem:
     """The model made linear about these weights and this law, with each asset's size fitted."""
-    columns = np.column_stack([_slopes(windows, basis, weights, law), windows.change])
-    size, columns = _in_own_noise(windows, _whitened_changes(windows, columns))
+    columns = np.column_stack([_jacobian(windows, basis, weights, law), windows.change])
+    size, columns = _standardised(windows, _whitened_changes(windows, columns))
     fitted, by_exponent = columns[:, 0], columns[:, 1]
     log_size = np.log(np.maximum(np.abs(size), 1e-3 * np.abs(size).max()))
     offset = windows.by_window(log_size - np.median(log_size))
     # The working target: the residual, plus all that the present estimates contribute.
     columns[:, -1] += columns[:, 1:-1] @ np.r_[law[1:], weights] + fitted * (offset - 1)
-    bend = by_exponent - fitted * windows.by_window(_share(windows, by_exponent, fitted))
-    columns, _ = _split(windows, columns, bend, _OWN_CURVATURE, keep=True)
-    differ = max(log_size.std(), 0.1) if len(size) >= _FEWEST_TO_COMPARE else 1e6
-    rows = np.vstack(_split(windows, columns, columns[:, 0], differ, keep=False))
+    bend = by_exponent - fitted * windows.by_window(_coefficients(windows, by_exponent, fitted))
+    columns, _ = _random_effect(windows, columns, bend, _EXPONENT_SPREAD, keep=True)
+    size_spread = max(log_size.std(), 0.1) if len(size) >= _FEWEST_TO_COMPARE else 1e6
+    rows = np.vstack(_random_effect(windows, columns, columns[:, 0], size_spread, keep=False))
     return _LinearProblem(rows[:, : len(law)], rows[:, len(law) : -1], rows[:, -1])
 
 
-def _slopes(
+def _jacobian(
     windows: Windows, basis: FloatArray, weights: FloatArray, law: FloatArray
 ) -> FloatArray:
     """Each window's change at a size of 1, then its derivatives by the law and by the weights."""
@@ -160,15 +160,18 @@ def _whitened_changes(windows: Windows, columns: FloatArray) -> FloatArray:
     for share in _PROCESS_NOISE_SHARES:
         root = cholesky_banded([share * exposure + 1 - share, (share - 1) / 2 * joined], lower=True)
         unit, change = dtbtrs(root, columns[:, [0, -1]], "L")[0].T
-        miss = change - unit * windows.by_window(_share(windows, change, unit))
-        cost = covered.sum() * np.log(miss @ miss + 1e-300) + 2 * np.log(root[0, covered]).sum()
+        residual = change - unit * windows.by_window(_coefficients(windows, change, unit))
+        cost = (
+            covered.sum() * np.log(residual @ residual + 1e-300)
+            + 2 * np.log(root[0, covered]).sum()
+        )
         best = min(best, (cost, root), key=lambda pair: pair[0])
     return dtbtrs(best[1], columns, "L")[0]
 
 
-def _in_own_noise(windows: Windows, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _standardised(windows: Windows, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Each asset's size, and the columns at that size, in units of its own (shrunk) scatter."""
-    size = _share(windows, columns[:, -1], columns[:, 0])
+    size = _coefficients(windows, columns[:, -1], columns[:, 0])
     columns[:, :-1] *= windows.by_window(size)[:, None]
     squares = windows.by_asset((columns[:, -1] - columns[:, 0]) ** 2)
     freedom = np.maximum(windows.by_asset(windows.covered.astype(float)) - 1, 0)
@@ -177,12 +180,12 @@ def _in_own_noise(windows: Windows, columns: FloatArray) -> tuple[FloatArray, Fl
     return size, columns / windows.by_window(scatter)[:, None]
 
 
-def _share(windows: Windows, values: FloatArray, along: FloatArray) -> FloatArray:
+def _coefficients(windows: Windows, values: FloatArray, along: FloatArray) -> FloatArray:
     """Each asset's least-squares coefficient of `values` on `along`."""
     return windows.by_asset(values * along) / np.maximum(windows.by_asset(along**2), 1e-300)
 
 
-def _split(
+def _random_effect(
     windows: Windows, columns: FloatArray, along: FloatArray, spread: float, keep: bool
 ) -> tuple[FloatArray, FloatArray]:
     """Whiten against a multiple of `along` that differs by `spread` from asset to asset.
@@ -206,8 +209,8 @@ def _p_value(windows: Windows, problem: _LinearProblem) -> float:
     design, target = problem.beyond_law(problem.design), problem.beyond_law(problem.target)
     scores = whitened(design / np.maximum(np.linalg.norm(design, axis=0), 1e-150)) * target[:, None]
     first = windows.conditions[windows.cells.first, 0]
+    # Complex numbers sort by their real part first: here by time, and then by the conditions.
     rank = np.unique(windows.end + 1j * first, return_inverse=True)[1]
-    block = np.r_[
-        rank * _BLOCKS // (rank.max() + 1), _BLOCKS + np.arange(len(windows.first)) % _BLOCKS
-    ]
+    asset_blocks = _BLOCKS + np.arange(len(windows.first)) % _BLOCKS
+    block = np.append(rank * _BLOCKS // (rank.max() + 1), asset_blocks)
     return sign_flip_test([np.column_stack([np.bincount(block, score) for score in scores.T])])

@@ -8,7 +8,7 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
-from wearcast.forecasters.drivers.acceleration import conditions, logged
+from wearcast.forecasters.drivers.acceleration import cell_means, logs_of
 from wearcast.fusion.windows import Cells, average_repeats
 
 _MOST_WINDOWS, _MOST_READINGS, _FEWEST_READINGS = 1500, 300, 60
@@ -18,9 +18,9 @@ _COVERED = 0.7  # The share of a window that its drivers must cover.
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Windows run asset by asset, from each asset's `first`; `cells` divide them.
-
-    A window that is not `covered` by its drivers only adds to the asset's age.
+    """A window is the time between two readings. They are listed asset by asset, from each asset's
+    `first`, and are divided into `cells`, each with a row of `conditions`. A window that is not
+    `covered` by its drivers only adds to the asset's age.
     """
 
     names: tuple[str, ...]
@@ -55,23 +55,25 @@ def windows_of(sisters: Sequence[Asset]) -> Windows | None:
     sisters = [asset for asset in sisters if asset.signal.span > 0 and asset.drivers]
     counts = Counter(name for a in sisters for name, driver in a.drivers.items() if len(driver))
     names = tuple(sorted(name for name, count in counts.items() if 2 * count > len(sisters)))
-    found = [(a, drivers) for a in sisters if (drivers := logged(a.drivers, names))]
-    if not found:
+    logged = [(a, logs) for a in sisters if (logs := logs_of(a, names))]
+    if not logged:
         return None
-    most = int(np.clip(_MOST_WINDOWS // len(found), _FEWEST_READINGS, _MOST_READINGS))
-    found = found[:: sum(min(len(a.signal), most) for a, _ in found) // (2 * _MOST_WINDOWS) + 1]
-    times, values = zip(*(_thinned(asset.signal, most) for asset, _ in found), strict=True)
+    most = int(np.clip(_MOST_WINDOWS // len(logged), _FEWEST_READINGS, _MOST_READINGS))
+    logged = logged[:: sum(min(len(a.signal), most) for a, _ in logged) // (2 * _MOST_WINDOWS) + 1]
+    times, values = zip(*(_thinned(asset.signal, most) for asset, _ in logged), strict=True)
     step = float(np.median(np.concatenate([np.diff(t) for t in times]))) / _CELLS_IN_A_WINDOW
     parts = [Cells.of(time, step) for time in times]
     cells = Cells.joined(parts)
-    means = np.vstack([conditions(d, part) for (_, d), part in zip(found, parts, strict=True)])
-    shares = cells.totals(np.isfinite(means)) / cells.totals(np.ones((len(means), 1)))
-    useful = _useful(means, shares)
-    covered = shares[:, useful].min(axis=1, initial=1) >= _COVERED
+    means = np.vstack(
+        [cell_means(logs, part) for (_, logs), part in zip(logged, parts, strict=True)]
+    )
+    coverage = cells.totals(np.isfinite(means)) / cells.totals(np.ones((len(means), 1)))
+    useful = _useful(means, coverage)
+    covered = coverage[:, useful].min(axis=1, initial=1) >= _COVERED
     if not useful.any() or not covered.any():
         return None
     means, sizes = means[:, useful], np.array([len(time) - 1 for time in times])
-    starts = [np.inf if asset.start is None else asset.start for asset, _ in found]
+    starts = [np.inf if asset.start is None else asset.start for asset, _ in logged]
     return Windows(
         names=tuple(name for name, keep in zip(names, useful, strict=True) if keep),
         step=step,
@@ -85,10 +87,10 @@ def windows_of(sisters: Sequence[Asset]) -> Windows | None:
     )
 
 
-def _useful(means: FloatArray, shares: FloatArray) -> BoolArray:
+def _useful(means: FloatArray, coverage: FloatArray) -> BoolArray:
     """The drivers that vary, and cover at least half as many windows as the fullest does."""
     high, low = np.fmax.reduce(means), np.fmin.reduce(means)
-    filled = (shares >= _COVERED).sum(axis=0) * (high - low > 1e-9 * np.abs(high))
+    filled = (coverage >= _COVERED).sum(axis=0) * (high - low > 1e-9 * np.abs(high))
     return (filled > 0) & (2 * filled >= filled.max())
 
 

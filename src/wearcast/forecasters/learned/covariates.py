@@ -12,14 +12,18 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.notes import Note
-from wearcast.forecasters.extrapolation import MOST_CLOCK_ERROR, clock_error, unseen_note
 from wearcast.forecasters.learned.records import Records, look_up, nonzero
+from wearcast.forecasters.widening import (
+    MOST_LOG_RATE_ERROR,
+    extrapolation_error,
+    extrapolation_note,
+)
 
 _EVIDENCE = 7.0  # A chi-square that one useless covariate passes less than once in a hundred.
 
 
 @dataclass(frozen=True, eq=False)
-class Acceleration:
+class CovariateEffects:
     """By covariate: the range and mean among the sisters, the slope of the logarithm of the rate
     (0 where no effect was seen), and the slopes' covariance."""
 
@@ -31,17 +35,16 @@ class Acceleration:
     covariance: FloatArray
 
     @classmethod
-    def learnt(cls, sisters: Sequence[Asset], records: Records) -> "Acceleration | None":
+    def fit(cls, sisters: Sequence[Asset], records: Records) -> "CovariateEffects | None":
         """Only records of a usual length show their conditions' effect."""
-        grown = np.flatnonzero(
-            (records.count >= np.median(records.count) / 2) & (records.range > 0)
-        )
-        names = tuple(sorted({name for row in grown.tolist() for name in sisters[row].covariates}))
+        long_enough = records.count >= np.median(records.count) / 2
+        usable = np.flatnonzero(long_enough & (records.range > 0))
+        names = tuple(sorted({name for row in usable.tolist() for name in sisters[row].covariates}))
         if not names:
             return None
-        table = np.array([_values(sisters[row].covariates, names) for row in grown.tolist()])
+        table = np.array([_values(sisters[row].covariates, names) for row in usable.tolist()])
         mean = np.nanmean(table, axis=0)
-        fit = _regression(np.nan_to_num(table - mean), _log_rates(records.take(grown)))
+        fit = _stepwise_regression(np.nan_to_num(table - mean), _log_rates(records.take(usable)))
         return cls(names, np.nanmin(table, axis=0), np.nanmax(table, axis=0), mean, *fit)
 
     def factor(self, asset: Asset) -> float:
@@ -52,20 +55,20 @@ class Acceleration:
     def error(self, asset: Asset) -> tuple[float, tuple[Note, ...]]:
         """The standard error of that factor's logarithm, and a note for each unseen condition.
 
-        Outside the sisters' range the line itself is in doubt, whether or not it has a slope. The
+        Outside the sisters' range the line itself is uncertain, whether or not it has a slope. The
         asset's own readings show its rate, so the error shrinks as they add up.
         """
         values = _values(asset.covariates, self.names)
         offset = np.nan_to_num(values - self.mean)
-        unseen = clock_error(values, self.low, self.high)
-        bent = 0.5 * np.nan_to_num(values - np.clip(values, self.low, self.high)) * self.slopes
-        unknown = np.isnan(values) * self.slopes * (self.high - self.low) / 3
-        variance = offset @ self.covariance @ offset + np.square([unseen, bent, unknown]).sum()
+        unseen = extrapolation_error(values, self.low, self.high)
+        curvature = 0.5 * np.nan_to_num(values - np.clip(values, self.low, self.high)) * self.slopes
+        missing = np.isnan(values) * self.slopes * (self.high - self.low) / 3
+        variance = offset @ self.covariance @ offset + np.square([unseen, curvature, missing]).sum()
         notes = tuple(
-            unseen_note(asset, self.names[k], values[k], self.low[k], self.high[k])
+            extrapolation_note(asset, self.names[k], values[k], self.low[k], self.high[k])
             for k in np.flatnonzero(unseen)
         )
-        return min(variance**0.5, MOST_CLOCK_ERROR) / len(asset.signal) ** 0.75, notes
+        return min(variance**0.5, MOST_LOG_RATE_ERROR) / len(asset.signal) ** 0.75, notes
 
 
 def _values(covariates: Mapping[str, float], names: Sequence[str]) -> FloatArray:
@@ -80,22 +83,25 @@ def _log_rates(records: Records) -> FloatArray:
     return np.log(rise * records.range) / power - np.log(records.span)
 
 
-def _regression(table: FloatArray, target: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Least squares on the covariates that earn a place, added one at a time."""
+def _stepwise_regression(table: FloatArray, target: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Forward stepwise regression: the slopes, 0 for those not chosen, and their covariance."""
     count, width = table.shape
     size, target = nonzero(table.std(axis=0)), target - target.mean()
     table = table / size
     chosen: list[int] = []
-    rest, residual = table.copy(), target.copy()
-    while (freedom := count - len(chosen) - 2) > 0:
-        power, left = (rest * rest).sum(axis=0), residual @ residual + 1e-9
-        explained = (residual @ rest) ** 2 / np.where(power > 1e-6 * count, power, np.inf)
+    orthogonal, residual = table.copy(), target.copy()
+    while (dof := count - len(chosen) - 2) > 0:
+        power, unexplained = (orthogonal * orthogonal).sum(axis=0), residual @ residual + 1e-9
+        explained = (residual @ orthogonal) ** 2 / np.where(power > 1e-6 * count, power, np.inf)
         best = int(explained.argmax())
-        if (freedom - 0.5) * -np.log1p(-explained[best] / left) < _EVIDENCE + 2 * np.log(width):
+        if (dof - 0.5) * -np.log1p(-explained[best] / unexplained) < _EVIDENCE + 2 * np.log(width):
             break
         chosen.append(best)
-        unit = rest[:, best] / np.sqrt(power[best])
-        rest, residual = rest - np.outer(unit, unit @ rest), residual - unit * (unit @ residual)
+        unit = orthogonal[:, best] / np.sqrt(power[best])
+        orthogonal, residual = (
+            orthogonal - np.outer(unit, unit @ orthogonal),
+            residual - unit * (unit @ residual),
+        )
     slopes, covariance = np.zeros(width), np.zeros((width, width))
     if chosen:
         inverse = np.linalg.inv(table[:, chosen].T @ table[:, chosen])

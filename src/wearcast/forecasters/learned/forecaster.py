@@ -1,12 +1,16 @@
 """The default forecaster: a network, trained on simulated fleets, that reads an asset and its
 sisters. It is amortised Bayesian inference, as in Müller et al., "Transformers Can Do Bayesian
 Inference": the simulator is the prior, and one pass of the network gives the posterior.
+
+The readings become `Records` (records.py), then `Inputs` (inputs.py), then the network's `Outputs`
+(network.py), and last a `QuantileForecast` (quantiles.py).
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,24 +20,41 @@ from wearcast.core.forecast import Forecast
 from wearcast.core.notes import Note
 from wearcast.core.numerics.draws import Draws
 from wearcast.core.processes import IRREVERSIBLE, PROCESSES
-from wearcast.forecasters.condensing import LARGEST, averaged
+from wearcast.core.register import group_by
 from wearcast.forecasters.learned.axes import LAWS, RATE_UNIT
-from wearcast.forecasters.learned.covariates import Acceleration
+from wearcast.forecasters.learned.covariates import CovariateEffects
 from wearcast.forecasters.learned.inputs import network_inputs, trend
 from wearcast.forecasters.learned.network import forward, unfamiliarity
-from wearcast.forecasters.learned.quantiles import QuantileForecast, decoded
+from wearcast.forecasters.learned.quantiles import QuantileForecast, decode_changes
 from wearcast.forecasters.learned.records import MOST_READINGS, Records
-from wearcast.forecasters.learned.sister_features import MOST_SISTERS
+from wearcast.forecasters.preparation import LARGEST, bin_means, training_records
 from wearcast.forecasters.protocol import Forecaster
-from wearcast.forecasters.training_records import training_records
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-_LIKELY, _FEWEST_ALIKE = 0.5, 3
+_MOST_SISTERS = 64
+_FEWEST_ALIKE = 3  # An asset is called unlike its sisters only if it has this many.
 _UNLIKE = "It does not wear like its sisters, so its forecast leans on its own readings."
 _UNFAMILIAR = (
     "Its record is unlike any that the default forecaster was trained on, so the Kalman filter "
     "forecasts it. Check its readings and times."
 )
+
+
+class _BinnedRecord(NamedTuple):
+    """An asset's readings, averaged to what the network takes, and the `scatter` that this took
+    out. `speed` is how much its covariates speed up its wear."""
+
+    name: Hashable
+    born: float
+    time: FloatArray
+    value: FloatArray
+    scatter: float
+    speed: float = 1.0
+
+    @classmethod
+    def of(cls, asset: Asset, effects: CovariateEffects | None = None) -> "_BinnedRecord":
+        speed = effects.factor(asset) if effects else 1.0
+        return cls(asset.name, asset.born, *bin_means(asset.signal, MOST_READINGS), speed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,155 +63,148 @@ class Learned:
     `directed` if limits said so; otherwise the readings did."""
 
     process: str | None = None
-    sisters: tuple[Asset, ...] = ()
+    sisters: tuple[_BinnedRecord, ...] = ()
     sign: int = 0
     directed: bool = False
-    acceleration: Acceleration | None = None
+    effects: CovariateEffects | None = None
 
     def learn(self, sisters: Sequence[Asset]) -> Forecaster:
-        """Where drivers are seen to change the rate, the network runs on their clock."""
-        if not any(one.drivers for one in sisters):
-            return self._learnt(sisters)
-        from wearcast.forecasters.drivers.driven import Driven, DrivenOrPlain
+        """Nothing is fitted but the effects of covariates and drivers. The sisters are kept."""
+        chosen = training_records(sisters, _MOST_SISTERS)
+        records, effects = list(map(_BinnedRecord.of, chosen)), None
+        if len(chosen) > 1 and any(asset.covariates for asset in chosen):
+            effects = CovariateEffects.fit(chosen, Records.of(*_end_to_end(records)))
+        if effects:
+            speeds = map(effects.factor, chosen)
+            records = [r._replace(speed=speed) for r, speed in zip(records, speeds, strict=True)]
+        signs = {asset.wear_sign for asset in sisters} - {0}
+        directed = len(signs) == 1
+        sign = signs.pop() if directed else _direction(records)
+        learnt = Learned(self.process, tuple(records), sign, directed, effects)
+        if not any(asset.drivers for asset in sisters):
+            return learnt
+        from wearcast.forecasters.drivers.driven import Driven  # It is slow to load.
 
-        return DrivenOrPlain(Driven(self), self).learn(sisters, self._learnt(sisters))
-
-    def _learnt(self, sisters: Sequence[Asset]) -> "Learned":
-        """Nothing is fitted but the effect of covariates. The sisters are kept for comparison."""
-        chosen = tuple(training_records(sisters, MOST_SISTERS))
-        sides = {(one.above is not None) - (one.below is not None) for one in sisters} - {0}
-        directed = len(sides) == 1
-        sign = sides.pop() if directed else _direction(chosen)
-        acceleration = None
-        if len(chosen) > 1 and any(one.covariates for one in chosen):
-            records = Records.of(*_readings(chosen)[:3])
-            acceleration = Acceleration.learnt(chosen, records)
-        return Learned(self.process, chosen, sign, directed, acceleration)
+        return Driven(learnt).learn_drivers(sisters, self)
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
-        if (prepared := self.prepare([(self, asset)])[0]) is not None:
-            paths = prepared.sampled(draws.count)
+        if answer := forecast_many([(self, asset)])[0]:
+            paths = answer.sampled(draws.count)
             levels = paths.levels(ahead)
             return Forecast(ahead, levels, paths.noise, paths.rate, paths.details, paths.notes)
         if not asset.signal.span:
             return None
-        from wearcast.forecasters.kalman import Kalman  # Slow to load, and seldom needed.
+        from wearcast.forecasters.kalman import Kalman  # It is slow to load, and seldom needed.
 
-        if (forecast := Kalman().forecast(asset, ahead, draws)) is None:
-            return None
-        return replace(forecast, notes=(Note("fallback", _UNFAMILIAR, asset.name),))
+        fallback = Kalman().forecast(asset, ahead, draws)
+        return fallback and replace(fallback, notes=(Note("fallback", _UNFAMILIAR, asset.name),))
 
-    @staticmethod
-    def prepare(pairs: Sequence[tuple["Learned", Asset]]) -> list[QuantileForecast | None]:
-        """Forecast many assets in one pass, each with the forecaster of its own group.
 
-        There is none for a lone reading, or for a record that the network does not recognise.
-        """
-        found: dict[int, QuantileForecast | None] = {}
-        alone = [all(one.name == asset.name for one in own.sisters) for own, asset in pairs]
-        for kind in set(alone):  # Lone assets take another path through the network.
-            rows = [row for row, own in enumerate(alone) if own == kind]
-            with np.errstate(all="ignore"):
-                found.update(zip(rows, _forecasts([pairs[row] for row in rows]), strict=True))
-        return [found[row] for row in range(len(pairs))]
+Request = tuple[Learned, Asset]  # An asset, with the forecaster of its group.
 
-    def _factor(self, asset: Asset) -> float:
-        return self.acceleration.factor(asset) if self.acceleration else 1.0
+
+@np.errstate(all="ignore")
+def forecast_many(requests: Sequence[Request]) -> list[QuantileForecast | None]:
+    """Forecast many assets in one pass of the network, and those without sisters in another.
+
+    There is no answer for a lone reading, or for a record that the network does not recognise.
+    """
+
+    def is_alone(row: int) -> bool:
+        forecaster, asset = requests[row]
+        return all(sister.name == asset.name for sister in forecaster.sisters)
+
+    answers: dict[int, QuantileForecast | None] = {}
+    for rows in group_by(range(len(requests)), is_alone).values():
+        answers.update(zip(rows, _run_network([requests[row] for row in rows]), strict=True))
+    return [answers[row] for row in range(len(requests))]
+
+
+def _run_network(requests: Sequence[Request]) -> list[QuantileForecast | None]:
+    forecasters, assets = zip(*requests, strict=True)
+    members, signs, sisters = _with_sisters(requests)
+    asked, sister_count = np.arange(len(requests)), (sisters >= 0).sum(axis=1)
+    sign, speed = np.array(signs), np.array([member.speed for member in members])
+    age, value, count = _end_to_end(members)
+    records = Records.of(age * speed.repeat(count), value * sign.repeat(count), count)
+    process = np.array([PROCESSES.index(f.process) if f.process else -1 for f in forecasters])
+    directed = np.array([forecaster.directed for forecaster in forecasters])
+    inputs = network_inputs(records, asked, sisters, process, directed)
+    outputs = forward(_weights(), inputs)
+
+    # A record of nothing but zeros has no scale of its own, so it takes one from its limit.
+    from_limit = [0.01 * abs(asset.limit or 0) for asset in assets]
+    size = np.where(inputs.value_unit, inputs.value_unit, from_limit)
+    unit, time_unit = sign[asked] * size, inputs.time_unit / speed[asked]
+    scatter = np.nan_to_num(np.array([members[row].scatter for row in asked]) / size)
+    uncertainties = [f.effects.error(asset) if f.effects else (0.0, ()) for f, asset in requests]
+    speed_errors, notes = zip(*uncertainties, strict=True)
+    irreversible = np.array([forecaster.process in IRREVERSIBLE for forecaster in forecasters])
+    changes = decode_changes(outputs.quantiles, irreversible, scatter, np.array(speed_errors))
+    rates = np.sinh(outputs.rate) * RATE_UNIT * (unit / time_unit)[:, None]
+    noise = np.hypot(np.exp(outputs.noise), scatter) * size
+    laws, last = outputs.laws.argmax(axis=1), records.last * sign
+    speed_up_chance, unlike_chance = 1 / (1 + np.exp(-outputs.flags.T))
+    unlike = (unlike_chance > 0.5) & (sister_count >= _FEWEST_ALIKE)
+
+    usable = (records.span[asked] > 0) | (sister_count > 0)
+    usable &= np.isfinite(changes.sum(axis=(1, 2, 3)) * unit * time_unit)
+    usable &= unfamiliarity(_weights(), inputs) < 1
+    return [
+        QuantileForecast(
+            changes[row],
+            last.item(row),
+            unit.item(row),
+            time_unit.item(row),
+            rates[row],
+            noise.item(row),
+            {"law": LAWS[laws[row]], "speed_up_chance": speed_up_chance.item(row)},
+            notes[row] + ((Note("unlike", _UNLIKE, asset.name),) if unlike[row] else ()),
+        )
+        if usable[row]
+        else None
+        for row, asset in enumerate(assets)
+    ]
+
+
+def _with_sisters(requests: Sequence[Request]) -> tuple[list[_BinnedRecord], list[int], IntArray]:
+    """The assets' records followed by all their sisters', the sign of damage in each, and a row for
+    each asset with its sisters' indices in that list, padded with -1."""
+    members = [_BinnedRecord.of(asset, forecaster.effects) for forecaster, asset in requests]
+    signs = [f.sign or _direction([m]) for (f, _), m in zip(requests, members, strict=True)]
+    sisters = np.full((len(requests), max(len(f.sisters) for f, _ in requests)), -1)
+    for forecaster, rows in group_by(range(len(requests)), lambda row: requests[row][0]).items():
+        count = len(forecaster.sisters)
+        columns = {sister.name: column for column, sister in enumerate(forecaster.sisters)}
+        sisters[rows, :count] = len(members) + np.arange(count)
+        for row in rows:
+            if members[row].name in columns:  # An asset is not its own sister.
+                sisters[row, columns[members[row].name]] = -1
+        members += forecaster.sisters
+        signs += [forecaster.sign] * count
+    return members, signs, sisters
+
+
+def _end_to_end(records: Sequence[_BinnedRecord]) -> tuple[FloatArray, FloatArray, IntArray]:
+    """The records' ages and values laid end to end, and how many each has."""
+    count = np.array([len(record.time) for record in records])
+    born = np.array([record.born for record in records]).repeat(count)
+    time = np.concatenate([record.time for record in records])
+    value = np.concatenate([record.value for record in records])
+    # An absurd number must not overflow, or it would spoil the rest of its batch.
+    born, time, value = (x.clip(-LARGEST, LARGEST) for x in (born, time, value))
+    return time - born, value, count
+
+
+def _direction(records: Sequence[_BinnedRecord]) -> int:
+    """1 if the records rise on the whole, -1 if they fall, and 0 if there are none."""
+    if not records:
+        return 0
+    _, value, count = _end_to_end(records)
+    return 1 if trend(value, count).sum() >= 0 else -1
 
 
 @cache
 def _weights() -> dict[str, FloatArray]:
     with np.load(WEIGHTS, allow_pickle=False) as stored:
         return {name: stored[name].astype(np.float32) for name in stored.files}
-
-
-def _readings(assets: Sequence[Asset]) -> tuple[FloatArray, FloatArray, IntArray, FloatArray]:
-    """Ages and values laid end to end, their counts, and the scatter that averaging took out."""
-    times, values, scatter = zip(
-        *(averaged(one.signal, MOST_READINGS) for one in assets), strict=True
-    )
-    count = np.array(list(map(len, times)))
-    born = np.array([one.born for one in assets]).repeat(count)
-    # An absurd number must not overflow, or it would spoil the rest of its batch.
-    age, value = (np.concatenate(one).clip(-LARGEST, LARGEST) for one in (times, values))
-    return age - born.clip(-LARGEST, LARGEST), value, count, np.array(scatter)
-
-
-def _direction(assets: Sequence[Asset]) -> int:
-    if not assets:
-        return 0
-    _, value, count, _ = _readings(assets)
-    return 1 if trend(value, count).sum() >= 0 else -1
-
-
-def _sister_rows(
-    pairs: Sequence[tuple[Learned, Asset]],
-) -> tuple[list[tuple[Learned, Asset]], IntArray]:
-    """The assets followed by all their sisters, and each asset's sisters as rows of that list."""
-    members, first = list(pairs), dict[Learned, dict[object, int]]()
-    rows = np.full((len(pairs), max(len(one.sisters) for one, _ in pairs)), -1)
-    for own, (forecaster, asset) in zip(rows, pairs, strict=True):
-        if (places := first.get(forecaster)) is None:
-            names = (one.name for one in forecaster.sisters)
-            places = first[forecaster] = {name: place for place, name in enumerate(names)}
-            places[forecaster] = len(members)
-            members += [(forecaster, one) for one in forecaster.sisters]
-        count = len(forecaster.sisters)
-        own[:count] = np.arange(places[forecaster], places[forecaster] + count)
-        if (itself := places.get(asset.name)) is not None:
-            own[itself] = -1
-    return members, rows
-
-
-def _forecasts(pairs: Sequence[tuple[Learned, Asset]]) -> list[QuantileForecast | None]:
-    members, sisters = _sister_rows(pairs)
-    asked, (forecasters, assets) = np.arange(len(pairs)), zip(*pairs, strict=True)
-    age, value, count, scatter = _readings([asset for _, asset in members])
-    sign = np.array([one.sign or _direction([asset]) for one, asset in members])
-    factor = np.array([one._factor(asset) for one, asset in members])
-    records = Records.of(age * factor.repeat(count), value * sign.repeat(count), count)
-    inputs = network_inputs(
-        records,
-        asked,
-        sisters,
-        np.array([PROCESSES.index(one.process) if one.process else -1 for one in forecasters]),
-        np.array([one.directed for one in forecasters]),
-    )
-    out = forward(_weights(), inputs)
-
-    # A record of nothing but zeros has no scale of its own, so its limit lends one.
-    size = np.where(
-        inputs.value_unit, inputs.value_unit, [0.01 * abs(a.limit or 0) for a in assets]
-    )
-    unit, time_unit = sign[asked] * size, inputs.time_unit / factor[asked]
-    errors, notes = zip(
-        *(one.acceleration.error(asset) if one.acceleration else (0.0, ()) for one, asset in pairs),
-        strict=True,
-    )
-    scatter = np.nan_to_num(scatter[asked] / size)
-    irreversible = np.array([one.process in IRREVERSIBLE for one in forecasters])
-    changes = decoded(out.quantiles, irreversible, scatter, np.array(errors))
-    rates = np.sinh(out.rate) * RATE_UNIT * (unit / time_unit)[:, None]
-    noise = np.hypot(np.exp(out.noise), scatter) * size
-    known = ((records.span[asked] > 0) | (sisters >= 0).any(axis=1)) & (
-        np.isfinite(changes.sum(axis=(1, 2, 3)) * unit * time_unit)
-        & (unfamiliarity(_weights(), inputs) < 1)
-    )
-    laws, (sped_up, departs) = out.laws.argmax(axis=1).tolist(), 1 / (1 + np.exp(-out.flags.T))
-    unlike = ((departs > _LIKELY) & ((sisters >= 0).sum(axis=1) >= _FEWEST_ALIKE)).tolist()
-    last = (records.last * sign).tolist()
-    return [
-        QuantileForecast(
-            changes[row],
-            last[row],
-            unit.item(row),
-            time_unit.item(row),
-            rates[row],
-            noise.item(row),
-            {"law": LAWS[laws[row]], "speed_up_chance": sped_up.item(row)},
-            notes[row] + ((Note("unlike", _UNLIKE, assets[row].name),) if unlike[row] else ()),
-        )
-        if known[row]
-        else None
-        for row in range(len(pairs))
-    ]

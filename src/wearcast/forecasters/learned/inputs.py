@@ -9,7 +9,12 @@ from wearcast.core.processes import PROCESSES
 from wearcast.forecasters.learned.axes import HORIZONS, asinh, compressed
 from wearcast.forecasters.learned.own_features import own_features
 from wearcast.forecasters.learned.records import Records, nonzero
-from wearcast.forecasters.learned.sister_features import Comparison, compare, nearest, units
+from wearcast.forecasters.learned.sister_features import (
+    Comparison,
+    compare_sisters,
+    nearest_sisters,
+    record_units,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +39,13 @@ def network_inputs(
 ) -> Inputs:
     """`asked` and `sisters` are rows of `records`; each asset's row of sisters is padded with -1.
 
-    `process` is a place in PROCESSES, or -1. `directed` says that a limit gave the direction of
+    `process` is an index in PROCESSES, or -1. `directed` says that a limit gave the direction of
     damage.
     """
     own, count = records.take(asked), (sisters >= 0).sum(axis=1)
     if count.any():
-        sisters = nearest(own, records, sisters)
-    time_unit, value_unit = units(own, records, sisters)
+        sisters = nearest_sisters(own, records, sisters)
+    time_unit, value_unit = record_units(own, records, sisters)
     time_unit, unit = nonzero(time_unit), nonzero(value_unit)
     shape, forecasts = own_features(own, HORIZONS * (time_unit / nonzero(own.span))[:, None])
     forecasts = compressed((forecasts * (own.range / unit)[:, None, None]).astype(np.float32))
@@ -59,7 +64,7 @@ def network_inputs(
         shape.clip(-8, 8).astype(np.float32),
         context.astype(np.float32),
         forecasts.clip(-9, 9),
-        compare(own, records, sisters, time_unit, unit) if count.any() else None,
+        compare_sisters(own, records, sisters, time_unit, unit) if count.any() else None,
         time_unit,
         value_unit,
     )

@@ -19,9 +19,9 @@ _WIDTH, _SISTER_WIDTH, _ALIGNMENTS, _SERIES = 256, 80, 4, 4
 _ENCODER, _TRUNK = ("own1", "own2"), ("trunk1", "trunk2", "trunk3")
 _H, _Q = len(HORIZONS), len(PROBABILITIES)
 _MIDDLE = _Q // 2
-_OUTWARD = np.zeros((_Q, _Q), np.float32)  # Turns gaps between quantiles into distances.
-for _place in range(_Q):
-    _OUTWARD[_place:_MIDDLE, _place], _OUTWARD[_MIDDLE + 1 : _place + 1, _place] = -1, 1
+_OUTWARD = np.zeros((_Q, _Q), np.float32)  # It sums the gaps outward from the median.
+for _k in range(_Q):
+    _OUTWARD[_k:_MIDDLE, _k], _OUTWARD[_MIDDLE + 1 : _k + 1, _k] = -1, 1
 
 
 class Outputs(NamedTuple):
@@ -91,13 +91,15 @@ def forward(weights: Mapping[str, Array], inputs: Inputs, ops: Any = Operations)
             x = x + layer(f"{name}.b", ops.activation(layer(f"{name}.a", ops.normalised(x))))
         return x
 
+    # The encoder.
     count, forecasts = len(inputs.shape), ops.array(inputs.forecasts)
     sampled = 0.6 * inputs.forecasts[:, :, 3::4].reshape(count, -1)
     state = layer("own", ops.array(np.hstack([inputs.shape, inputs.context, sampled])))
     state = blocks(_ENCODER, state)
 
+    # Attention over the sisters, with one head for each way of aligning them.
     if (sisters := inputs.sisters) is not None:
-        theirs, overreach = ops.array(sisters.forecasts), ops.array(sisters.overreach)
+        aligned, overreach = ops.array(sisters.forecasts), ops.array(sisters.overreach)
         absent = ops.array(np.where(sisters.present, 0, -1e4).astype(np.float32))[:, :, None]
         query = layer("query", ops.normalised(state))[:, None]
         pairs = ops.activation(layer("sister1", ops.array(sisters.features)) + query)
@@ -106,13 +108,14 @@ def forward(weights: Mapping[str, Array], inputs: Inputs, ops: Any = Operations)
         attended = ops.softmax(scores)[..., None] * pairs.reshape(*scores.shape, -1)
         # At each horizon, a sister whose record has ended counts for less.
         weight = ops.softmax(scores[..., None] - 6 * overreach)
-        mean = (weight * theirs).sum(1)
-        spread = ((weight * (theirs - mean[:, None]) ** 2).sum(1) + 1e-4) ** 0.25
+        mean = (weight * aligned).sum(1)
+        spread = ((weight * (aligned - mean[:, None]) ** 2).sum(1) + 1e-4) ** 0.25
         everyone = (ops.softmax(absent) * pairs).sum(1)
         pooled = [attended.sum(1), everyone, 0.4 * mean, spread, (weight * overreach).sum(1)]
-        state = state + layer("pooled", ops.join([one.reshape(count, -1) for one in pooled], 1))
+        state = state + layer("pooled", ops.join([x.reshape(count, -1) for x in pooled], 1))
         forecasts = ops.join([forecasts, mean], 1)
 
+    # The trunk, and the heads that read it.
     state = ops.normalised(blocks(_TRUNK, state))
     narrow = layer("narrow", state)
     gates = layer("out.simple", narrow)

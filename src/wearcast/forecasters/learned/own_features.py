@@ -1,4 +1,8 @@
-"""What the network is told about an asset's own record."""
+"""What the network is told about an asset's own record.
+
+The factors and offsets bring each feature to about the range -2 to 2. The weights were trained on
+exactly these features, so any change here or in sister_features.py needs `make train`.
+"""
 
 import numpy as np
 
@@ -119,13 +123,14 @@ def _lines(
     memory = np.array([1e-6, 1 / 0.4**2, 1 / 0.15**2, 1 / 0.05**2])[:, None]
     weight = records.real[:, None] / (1 + memory * square[:, None]) ** 2
     weight /= weight.sum(axis=2, keepdims=True)
+    # These are weighted means of powers of time (t) and value (y), by record and by memory.
     _, t, t2, t3, t4, y, yt, yt2, yy = (weight @ np.stack(terms, axis=2)).transpose(2, 0, 1)
     variance, skew = t2 - t * t + 1e-12, t3 - t * t2
     slope = (yt - y * t) / variance
     level, misfit = y - slope * t, np.maximum(yy - y * y - slope * slope * variance, 0)
     # The parabola adds the part of time squared that a line cannot follow.
-    room = t4 - t2 * t2 - skew * skew / variance + 1e-4 * variance * variance
-    bend = (yt2 - y * t2 - slope * skew) / (room + 1e-18)
+    leftover = t4 - t2 * t2 - skew * skew / variance + 1e-4 * variance * variance
+    bend = (yt2 - y * t2 - slope * skew) / (leftover + 1e-18)
     bent_slope = slope - bend * skew / variance
     bent_level = y - bent_slope * t - bend * t2
     features = [
@@ -136,7 +141,7 @@ def _lines(
         0.6 * asinh(bent_level[:, :2] / 0.02),
         asinh(bent_slope[:, :3] / 0.3),
         0.6 * asinh(bend[:, :3] / 0.1),
-        log_size(np.sqrt(np.maximum(misfit - bend * bend * room, 0)))[:, :2],
+        log_size(np.sqrt(np.maximum(misfit - bend * bend * leftover, 0)))[:, :2],
     ]
     forecasts = [level[:, [k]] + slope[:, [k]] * ahead for k in range(len(memory))]
     forecasts += [(y[:, [1]] + 0 * ahead), -value[:, :1] * ahead]
@@ -168,7 +173,7 @@ def _laws(
     weight = np.exp(np.sqrt(count) * (gain - gain.max(axis=1, keepdims=True)))[:, None] + 1e-30
     families = (slice(len(_POWERS)), slice(_SLOWING), slice(_SLOWING, None))
     forecasts = [
-        (weight[:, :, own] @ paths[:, own])[:, 0] / weight[:, :, own].sum(axis=2)
-        for own in families
+        (weight[:, :, laws] @ paths[:, laws])[:, 0] / weight[:, :, laws].sum(axis=2)
+        for laws in families
     ]
     return [asinh(2 * gain) * 0.6], forecasts

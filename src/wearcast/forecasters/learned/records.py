@@ -18,8 +18,9 @@ class Records:
 
     `time` runs from 0 at the first reading to 1 at the last, and `value` is measured from the last
     reading in units of `range`. Both are padded on the left with copies of the first reading, and
-    `real` marks the rest. `curve` is the value at even steps. `passage` is the time at which the
-    record's rising envelope has covered each even share of the way from `bottom` to `top`.
+    `real` marks the rest. `bends` are the readings' distances from the line through their
+    neighbours. `curve` is the value at even steps. `passage` is the time at which the record's
+    rising envelope has covered each even share of the way from `bottom` to `top`.
     """
 
     count: IntArray
@@ -41,8 +42,8 @@ class Records:
         """From the records' ages and values, laid end to end. No record repeats an age."""
         ends, back = count.cumsum(), np.arange(max(count.max(), 8))[::-1]
         real = back < count[:, None]
-        places = ends[:, None] - 1 - np.minimum(back, count[:, None] - 1)
-        ages, values = age[places], value[places]
+        indices = ends[:, None] - 1 - np.minimum(back, count[:, None] - 1)
+        ages, values = age[indices], value[indices]
         span, extent = ages[:, -1] - ages[:, 0], np.ptp(values, axis=1)
         time = (ages - ages[:, :1]) / nonzero(span)[:, None]
         scaled = (values - values[:, -1:]) / nonzero(extent)[:, None]

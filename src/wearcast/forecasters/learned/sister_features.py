@@ -14,8 +14,7 @@ from wearcast.forecasters.learned.axes import HORIZONS, asinh, compressed
 from wearcast.forecasters.learned.own_features import log_size
 from wearcast.forecasters.learned.records import STEPS, Records, look_up, nonzero
 
-MOST_SISTERS = 64  # Of these, each asset attends to the nearest.
-NEAREST = 12
+_NEAREST = 12  # The number of sisters that each asset attends to.
 _PAST: FloatArray = np.array([0, 0.3, 0.55, 0.75, 0.9, 1], "f")  # Shares of the record.
 _RECENCY = np.array([0.08, 0.12, 0.15, 0.19, 0.21, 0.25], np.float32)
 _AHEAD = HORIZONS.astype(np.float32)
@@ -33,7 +32,7 @@ class Comparison:
     present: BoolArray
 
 
-def nearest(own: Records, records: Records, sisters: IntArray) -> IntArray:
+def nearest_sisters(own: Records, records: Records, sisters: IntArray) -> IntArray:
     """For each asset, the sisters that wear most like it, preferring those that have gone further.
 
     `sisters` holds rows of `records`, padded with -1, and so does the result.
@@ -47,18 +46,20 @@ def nearest(own: Records, records: Records, sisters: IntArray) -> IntArray:
     unit = nonzero(own.range[:, None] + extent / own.count[:, None] ** 2)
     gain, level = -own.value[:, :1] * own.range[:, None], own.last[:, None]
     offset = records.last[sisters] + extent * first - (level - gain)
+    # Near means a like gain and starting level over the asset's ages, and more record beyond them.
     distance = np.abs(asinh(4 * rate * own.span[:, None] / unit) - asinh(4 * gain / unit))
     distance += 0.3 * np.abs(asinh(2 * offset / unit))
     distance -= np.clip((1 - stop) / (stop - start), -0.3, 1)
     distance -= 0.3 * np.clip(extent / unit - 1, -1, 1)
-    distance += 1e-3 * (
-        np.arange(sisters.shape[1]) * _GOLDEN % 1
-    )  # Ties must not rest on rounding.
-    order = np.where(sisters < 0, np.inf, distance).argsort(axis=1)[:, :NEAREST]
+    # A small, uneven offset breaks ties, which must not rest on rounding.
+    distance += 1e-3 * (np.arange(sisters.shape[1]) * _GOLDEN % 1)
+    order = np.where(sisters < 0, np.inf, distance).argsort(axis=1)[:, :_NEAREST]
     return np.take_along_axis(sisters, order, axis=1)
 
 
-def units(own: Records, records: Records, sisters: IntArray) -> tuple[FloatArray, FloatArray]:
+def record_units(
+    own: Records, records: Records, sisters: IntArray
+) -> tuple[FloatArray, FloatArray]:
     """Each asset's units of time and value: its record's length and range. A record of few
     readings, or of equal ones, also takes something from its sisters'."""
     weight = (sisters >= 0) / np.maximum((sisters >= 0).sum(axis=1, keepdims=True), 1)
@@ -70,15 +71,15 @@ def units(own: Records, records: Records, sisters: IntArray) -> tuple[FloatArray
     return time, np.where(value > 0, value, 0.01 * np.abs(own.last))
 
 
-def compare(
+def compare_sisters(
     own: Records, records: Records, sisters: IntArray, time_unit: FloatArray, unit: FloatArray
 ) -> Comparison:
-    """Everything is first put in the asset's units, with its last reading at the origin."""
+    """Lay each sister over its asset. All is put in the asset's units, from its last reading."""
 
     def scaled(numbers: FloatArray, by: FloatArray) -> FloatArray:
         return np.clip(numbers / by[:, None], -1e6, 1e6).astype(np.float32)
 
-    now = (own.first_age + own.span)[:, None]
+    now, own_rows = (own.first_age + own.span)[:, None], np.arange(len(sisters))[:, None]
     span = np.maximum(scaled(records.span[sisters], time_unit), 1e-4)
     start = scaled(records.first_age[sisters] - now, time_unit)
     extent = scaled(records.range[sisters], unit)
@@ -94,7 +95,7 @@ def compare(
     heights = np.stack([gain / rise, (level - bottom) / rise, (level - 0.4 * gain - bottom) / rise])
     passed = look_up(records.passage, sisters, heights)
     by_gain, by_level, earlier = passed + np.clip(heights - np.clip(heights, 0, 1), -1, 3)
-    recent = own_span * (1 - look_up(own.passage, np.arange(len(now))[:, None], np.array(0.6)))
+    recent = own_span * (1 - look_up(own.passage, own_rows, np.array(0.6)))
     meeting = np.stack([-start / span, by_gain, by_level], axis=2)
     from_birth = (by_gain * span + start + age + 0.02) / (age + 0.02)
     lately = ((by_level - earlier) * span + 0.02) / (recent + 0.02)
@@ -112,7 +113,9 @@ def compare(
     past, future = levels[..., : len(_PAST)], levels[..., len(_PAST) :]
     overreach = np.minimum(beyond[..., len(_PAST) :] / (speed[..., None] * (_AHEAD + 0.02)), 1)
 
-    own_past = (own_range * look_up(own.curve, np.arange(len(now))[:, None], _PAST))[:, None, None]
+    # How well each alignment matches the asset's past. The one by age also gives a second forecast,
+    # resized to the spread of the asset's own readings.
+    own_past = (own_range * look_up(own.curve, own_rows, _PAST))[:, None, None]
     mean, own_mean = (past @ _RECENCY)[..., None], (own_past @ _RECENCY)[..., None]
     centred, own_centred = past - mean, own_past - own_mean
     spread = (centred[:, :, 0] ** 2) @ _RECENCY + 1e-4
@@ -126,8 +129,9 @@ def compare(
     overreach = overreach[:, :, [0, 0, 1, 2]]
 
     flat = (*sisters.shape, -1)
+    observed = 0.7 * forecasts[..., 3:17:2] * (1 - overreach[..., 3:17:2])
     roughness: FloatArray = records.roughness[sisters].astype("f")
-    singles = [
+    scalars = [
         1.5 * np.log(size),
         1.2 * np.log(span),
         0.8 * np.log(extent + 1e-3),
@@ -139,12 +143,10 @@ def compare(
         0.5 * asinh(10 * end_level),
     ]
     features = [
-        np.stack(singles, axis=2),
+        np.stack(scalars, axis=2),
         2 * records.curve[:, : -1 : STEPS // 8][sisters] + 1,
         0.5 * asinh(misfit / 0.02).reshape(flat),
-        (0.7 * forecasts[..., 3:17:2] * (1 - overreach[..., 3:17:2]))[:, :, [0, 2, 3]].reshape(
-            flat
-        ),
+        observed[:, :, [0, 2, 3]].reshape(flat),
         1.5 * np.log(stretch[:, :, 1:]),
         log_size(np.sqrt((misfit * misfit) @ _RECENCY)),
         asinh(3 * (1 - meeting) / speed),
