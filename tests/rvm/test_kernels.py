@@ -25,7 +25,7 @@ FORMULAS = {
 
 @pytest.mark.parametrize("name", NAMES)
 def test_named_kernels_follow_their_formulas(name):
-    kernel = KernelSpecification(X, np.ones(60), gamma=0.3, degree=2, coef0=0.5).kernel(name)
+    kernel = KernelSpecification(X, np.ones(60), name, gamma=0.3, degree=2, coef0=0.5).build()
     np.testing.assert_allclose(kernel(X[:7], X), FORMULAS[name][:7], atol=1e-12)
     np.testing.assert_allclose(kernel.diagonal(X), FORMULAS[name].diagonal(), atol=1e-12)
 

@@ -78,8 +78,8 @@ def test_the_widths_gradient_is_right():
         (rng.normal(size=(30, 3)), rng.normal(size=30), rng.uniform(1, 2, 30)),
         -rng.random(4),
     )
-    slope = approx_fprime(logs, lambda point: input_widths._cost(point, *data)[0])
-    np.testing.assert_allclose(input_widths._cost(logs, *data)[1], slope, atol=1e-4)
+    slope = approx_fprime(logs, lambda point: input_widths._deviance(point, *data)[0])
+    np.testing.assert_allclose(input_widths._deviance(logs, *data)[1], slope, atol=1e-4)
 
 
 def test_the_beetle_mixes_kernels_to_carry_a_trend_on():

@@ -20,22 +20,22 @@ from wearcast.rvm.training_rows import TrainingRows
 
 MOST_ROWS = 1_000_000
 MOST_JOINT_ROWS = 5_000
-_LARGEST = 1e70  # beyond this, squares of squares overflow
+_LARGEST = 1e70  # Beyond this, squares of squares overflow.
 
 
 class WildTargetWarning(UserWarning):
     """Some targets were so far from what the other rows imply that they were left out."""
 
 
-class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class RVRBase(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """A subclass says how the kernel is chosen; each target column gets its own model."""
 
     kernel: Any
     fit_intercept: bool
     robust: bool
 
-    def _kernels(
-        self, columns: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any
+    def _choose_kernels(
+        self, by_target: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any, /
     ) -> list[Kernel]:
         raise NotImplementedError
 
@@ -46,22 +46,25 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Self:
         self.__dict__.pop("models_", None)
         inputs, targets = self._training_arrays(X, y)
-        weight = _weights(sample_weight, len(inputs))
+        weight = _checked_weights(sample_weight, len(inputs))
         rows = Precomputed.numbered(inputs) if self._precomputed else inputs
-        targets_by_column = [targets] if targets.ndim == 1 else targets.T
-        columns = [TrainingRows.of(rows, target, weight) for target in targets_by_column]
-        kernels = self._kernels(columns, inputs, targets, groups)
-        models, self._places, outliers = zip(*map(self._train, columns, kernels), strict=True)
+        columns = [targets] if targets.ndim == 1 else targets.T
+        by_target = [TrainingRows.of(rows, target, weight) for target in columns]
+        kernels = self._choose_kernels(by_target, inputs, targets, groups)
+        trained = map(self._train, by_target, kernels)
+        models, self._positions, outliers = zip(*trained, strict=True)
         self.outliers_ = outliers[0] if len(outliers) == 1 else np.unique(np.concatenate(outliers))
-        self.models_, self._single = models, targets.ndim == 1
+        self.models_, self._one_target = models, targets.ndim == 1
         self._warn(targets)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The mean, and if asked the standard deviation of a new reading (noise included)."""
         rows = self._query(X)
-        mean = self._each(lambda model: model.predict(rows))
-        return (mean, self._each(lambda model: model.reading_std(rows))) if return_std else mean
+        mean = self._array_per_target(lambda model: model.predict(rows))
+        if return_std:
+            return mean, self._array_per_target(lambda model: model.reading_std(rows))
+        return mean
 
     def sample_y(
         self, X: ArrayLike, n_samples: int = 1, random_state: Any = 0, noise: bool = False
@@ -76,25 +79,25 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             noise_std = np.sqrt(model.posterior.noise_variance) if noise else 0.0
             return model.sample(rows, function) + noise_std * scatter
 
-        return self._each(draw)
+        return self._array_per_target(draw)
 
     @property
     def relevance_(self) -> IntArray:
         check_is_fitted(self)
-        return np.unique(np.concatenate(self._places))
+        return np.unique(np.concatenate(self._positions))
 
     @property
     def relevance_vectors_(self) -> FloatArray:
         check_is_fitted(self)
-        first = np.unique(np.concatenate(self._places), return_index=True)[1]
+        first = np.unique(np.concatenate(self._positions), return_index=True)[1]
         return np.vstack([model.vectors for model in self.models_])[first, : self.n_features_in_]
 
     @property
     def dual_coef_(self) -> FloatArray:
         relevance = self.relevance_
         weights = np.zeros((len(self.models_), len(relevance)))
-        for own, model, places in zip(weights, self.models_, self._places, strict=True):
-            own[relevance.searchsorted(places)] = model.posterior.mean
+        for row, model, positions in zip(weights, self.models_, self._positions, strict=True):
+            row[relevance.searchsorted(positions)] = model.posterior.mean
         return weights
 
     @property
@@ -113,11 +116,11 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     @property
     def noise_std_(self) -> Any:
-        return self._figures(lambda model: model.posterior.noise_variance**0.5)
+        return self._figure_per_target(lambda model: model.posterior.noise_variance**0.5)
 
     @property
     def log_evidence_(self) -> Any:
-        return self._figures(lambda model: model.posterior.log_evidence)
+        return self._figure_per_target(lambda model: model.posterior.log_evidence)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "models_")
@@ -137,14 +140,14 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise InputError(
                 f"X has {shape[0]:,} rows, and RVR takes at most {MOST_ROWS:,}. Fit a sample."
             )
-        if _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y) > 1:
+        if _is_clean(X, 2) and _is_clean(y, 1) and len(X) == len(y) > 1:
             # scikit-learn's own checks take longer than the whole of a small fit.
             self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
         else:
             X, y = self._validated(X, y, multi_output=True, y_numeric=True, ensure_min_samples=2)
             y = check_array(y, dtype=float, ensure_2d=False, input_name="y")
-            if not (_is_plain(X, 2) and _is_plain(y, y.ndim)):
+            if not (_is_clean(X, 2) and _is_clean(y, y.ndim)):
                 raise InputError(f"X or y holds values beyond {_LARGEST:g}. Rescale them.")
         if self._precomputed and X.shape[0] != X.shape[1]:
             raise InputError(f"A precomputed kernel matrix must be square, and X is {X.shape}.")
@@ -153,7 +156,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _query(self, X: Any) -> FloatArray:
         check_is_fitted(self)
         named = hasattr(self, "feature_names_in_")
-        if named or not _is_plain(X, 2) or X.shape[1] != self.n_features_in_:
+        if named or not _is_clean(X, 2) or X.shape[1] != self.n_features_in_:
             X = self._validated(X, reset=False)
         return Precomputed.numbered(X) if self._precomputed else X
 
@@ -163,19 +166,13 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         except ValueError as error:
             raise InputError(str(error)) from error
 
-    def _train(self, readings: TrainingRows, kernel: Kernel) -> tuple[Model, IntArray, IntArray]:
-        """The model, and the places in X of its vectors and of the targets it left out."""
+    def _train(self, data: TrainingRows, kernel: Kernel) -> tuple[Model, IntArray, IntArray]:
+        """The model, and the positions in X of its vectors and of the targets that it left out."""
         if self.robust:
-            model, readings, outliers = fit_without_outliers(readings, kernel, self.fit_intercept)
-            outliers.sort()
+            model, data, outliers = fit_without_outliers(data, kernel, self.fit_intercept)
         else:
-            model, outliers = readings.fit(kernel, self.fit_intercept), readings.place[:0]
-        return model, readings.place[model.posterior.active], outliers
-
-    def _figures(self, ask: Callable[[Model], float]) -> Any:
-        check_is_fitted(self)
-        figures = np.array([ask(model) for model in self.models_])
-        return figures[0] if self._single else figures
+            model, outliers = data.fit(kernel, self.fit_intercept), data.position[:0]
+        return model, data.position[model.posterior.active], outliers
 
     def _warn(self, y: FloatArray) -> None:
         if len(self.outliers_):
@@ -193,12 +190,18 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 stacklevel=4,
             )
 
-    def _each(self, ask: Callable[[Model], FloatArray]) -> FloatArray:
+    def _array_per_target(self, ask: Callable[[Model], FloatArray]) -> FloatArray:
         answers = [ask(model) for model in self.models_]
-        return answers[0] if self._single else np.stack(answers, axis=1)
+        return answers[0] if self._one_target else np.stack(answers, axis=1)
+
+    def _figure_per_target(self, ask: Callable[[Model], float]) -> Any:
+        check_is_fitted(self)
+        figures = np.array([ask(model) for model in self.models_])
+        return figures[0] if self._one_target else figures
 
 
-def _is_plain(array: Any, dimensions: int) -> bool:
+def _is_clean(array: Any, dimensions: int) -> bool:
+    """Whether this is a plain array of floats, none of them blank or huge."""
     return (
         type(array) is np.ndarray
         and array.dtype == np.float64
@@ -208,7 +211,7 @@ def _is_plain(array: Any, dimensions: int) -> bool:
     )
 
 
-def _weights(given: Any, rows: int) -> FloatArray | None:
+def _checked_weights(given: Any, rows: int) -> FloatArray | None:
     if given is None:
         return None
     weight = np.full(rows, given, float) if np.isscalar(given) else np.asarray(given, dtype=float)

@@ -11,7 +11,8 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.numerics.compiled import compiled
 
-_SERIES = tuple(1 / math.factorial(power) for power in range(13))
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13))  # The series of exp.
+_LN_2, _LOG2_E = math.log(2), math.log2(math.e)
 
 
 class Kernel(Protocol):
@@ -20,69 +21,6 @@ class Kernel(Protocol):
 
     def diagonal(self, rows: FloatArray) -> FloatArray:
         """K(x, x) for each row."""
-
-
-@compiled
-def _distances(
-    centres: FloatArray, rows: FloatArray, gamma: FloatArray, squared: bool, decay: bool
-) -> FloatArray:
-    """Each centre's line is finished, with its `decay` if asked, while it is in the cache."""
-    out, by_input = np.empty((len(centres), len(rows))), np.empty((len(gamma), len(rows)))
-    for j in range(len(rows)):
-        for k in range(len(gamma)):
-            by_input[k, j] = rows[j, k]
-    for i in range(len(centres)):
-        line = out[i]
-        for j in range(len(line)):
-            line[j] = 0.0
-        for k in range(0, len(gamma), 2):  # Two inputs at a time halve the traffic to memory.
-            m = min(k + 1, len(gamma) - 1)
-            a, b, x, z = centres[i, k], centres[i, m], by_input[k], by_input[m]
-            g, h = gamma[k], gamma[m] * (m > k)
-            if squared:
-                for j in range(len(line)):
-                    line[j] += g * (x[j] - a) ** 2 + h * (z[j] - b) ** 2
-            else:
-                for j in range(len(line)):
-                    line[j] += g * abs(x[j] - a) + h * abs(z[j] - b)
-        if decay:
-            _decay(line)
-    return out
-
-
-@compiled
-def _decay(values: FloatArray) -> None:
-    """exp(-x) in place, to within 1e-15, in arithmetic that the compiler can vectorise.
-
-    It is several times as fast as NumPy's on processors without AVX-512. With -x = n ln 2 + r, a
-    series gives exp(r) and 2^n is written bit by bit. Far tails stop at exp(-40), which also keeps
-    slow subnormal numbers out of the products that follow.
-    """
-    for i in range(len(values)):
-        x = -values[i] if values[i] < 40.0 else -40.0
-        n = np.int32(x * 1.4426950408889634 - 0.5)
-        r = x - n * 0.6931471805599453
-        r2, c = r * r, _SERIES
-        r4 = r2 * r2  # Three short chains of products overlap, where one long one would wait.
-        low = c[0] + c[1] * r + r2 * (c[2] + c[3] * r)
-        middle = c[4] + c[5] * r + r2 * (c[6] + c[7] * r)
-        high = c[8] + c[9] * r + r2 * (c[10] + c[11] * r + c[12] * r2)
-        u = low + r4 * (middle + r4 * high)
-        values[i] = u * np.int64((np.int64(n) + 1023) << 52).view(np.float64)
-
-
-def distances(
-    centres: FloatArray,
-    rows: FloatArray,
-    gamma: FloatArray,
-    squared: bool = True,
-    decay: bool = False,
-) -> FloatArray:
-    """sum(gamma * (x - z)^2), or of |x - z|; from differences, so time stamps lose no digits."""
-    plain = np.ascontiguousarray
-    return _distances(
-        plain(centres, float), plain(rows, float), plain(gamma, float), squared, decay
-    )
 
 
 @dataclass(frozen=True)
@@ -99,14 +37,14 @@ class Radial:
     def __call__(self, centres: FloatArray, rows: FloatArray) -> FloatArray:
         if self.shape == "cauchy":
             return self.of_distance(distances(centres, rows, self.gamma))
-        return distances(centres, rows, self.gamma, self.shape == "rbf", True)
+        return distances(centres, rows, self.gamma, squared=self.shape == "rbf", decay=True)
 
     def of_distance(self, distance: FloatArray) -> FloatArray:
         """The kernel's values, written over `distance`."""
         if self.shape == "cauchy":
             distance += 1
             return np.reciprocal(distance, out=distance)
-        _decay(distance.reshape(-1, copy=False))
+        _negative_exp(distance.reshape(-1, copy=False))
         return distance
 
     def diagonal(self, rows: FloatArray) -> FloatArray:
@@ -137,7 +75,7 @@ class Dot:
         if self.shape == "sigmoid":
             return np.tanh(product)
         power = np.ones_like(product)
-        for _ in range(self.degree):  # many times faster than a general power
+        for _ in range(self.degree):  # This is many times as fast as a general power.
             power *= product
         return power
 
@@ -218,3 +156,67 @@ def standardiser(
 def variance_gaussian(rows: FloatArray, width: float = 1.0) -> Radial:
     """Lu et al.'s kernel, exp(-sum((x - z)^2 / variance) / (2 width^2)), for these rows."""
     return Radial(standardiser(rows)[1] / (2 * width**2))
+
+
+def distances(
+    centres: FloatArray,
+    rows: FloatArray,
+    gamma: FloatArray,
+    squared: bool = True,
+    decay: bool = False,
+) -> FloatArray:
+    """d = sum(gamma (x - z)^2) or sum(gamma |x - z|), centres x rows; with `decay`, exp(-d).
+
+    It works from the differences, so that time stamps lose no digits.
+    """
+    centres, rows = np.ascontiguousarray(centres, float), np.ascontiguousarray(rows, float)
+    return _distances(centres, rows, np.ascontiguousarray(gamma, float), squared, decay)
+
+
+@compiled
+def _distances(
+    centres: FloatArray, rows: FloatArray, gamma: FloatArray, squared: bool, decay: bool
+) -> FloatArray:
+    """See `distances`. Each centre's line is finished while it is still in the cache."""
+    out, by_input = np.empty((len(centres), len(rows))), np.empty((len(gamma), len(rows)))
+    for j in range(len(rows)):
+        for k in range(len(gamma)):
+            by_input[k, j] = rows[j, k]
+    for i in range(len(centres)):
+        line = out[i]
+        for j in range(len(line)):
+            line[j] = 0.0
+        for k in range(0, len(gamma), 2):  # Two inputs at a time halve the traffic to memory.
+            m = min(k + 1, len(gamma) - 1)
+            a, b, x, z = centres[i, k], centres[i, m], by_input[k], by_input[m]
+            g, h = gamma[k], gamma[m] * (m > k)
+            if squared:
+                for j in range(len(line)):
+                    line[j] += g * (x[j] - a) ** 2 + h * (z[j] - b) ** 2
+            else:
+                for j in range(len(line)):
+                    line[j] += g * abs(x[j] - a) + h * abs(z[j] - b)
+        if decay:
+            _negative_exp(line)
+    return out
+
+
+@compiled
+def _negative_exp(values: FloatArray) -> None:
+    """exp(-x) in place, to within 1e-15, in arithmetic that the compiler can vectorise.
+
+    It is several times as fast as NumPy's on processors without AVX-512. With -x = n ln 2 + r, a
+    series gives exp(r) and 2^n is written bit by bit. Far tails stop at exp(-40), which also keeps
+    slow subnormal numbers out of the products that follow.
+    """
+    for i in range(len(values)):
+        x = -values[i] if values[i] < 40.0 else -40.0
+        n = np.int32(x * _LOG2_E - 0.5)
+        r = x - n * _LN_2
+        r2, c = r * r, _TAYLOR
+        r4 = r2 * r2  # Three short chains of products overlap, where one long one would wait.
+        low = c[0] + c[1] * r + r2 * (c[2] + c[3] * r)
+        middle = c[4] + c[5] * r + r2 * (c[6] + c[7] * r)
+        high = c[8] + c[9] * r + r2 * (c[10] + c[11] * r + c[12] * r2)
+        u = low + r4 * (middle + r4 * high)
+        values[i] = u * np.int64((np.int64(n) + 1023) << 52).view(np.float64)

@@ -8,20 +8,27 @@ import numpy as np
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.rvm.augmentation import Augmentation
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.serial import SerialWidening, forward_excess, is_autocorrelated, novelty
-from wearcast.rvm.training.candidates import Columns, runs, select
+from wearcast.rvm.training.candidates import KernelValues, row_blocks, train_on_pools
 from wearcast.rvm.training.posterior import Posterior, Target
 
-_MOST_KEPT = 4000  # training rows
+_MOST_KEPT = 4000  # A model keeps this many training rows for its variances.
+_NORMAL_95 = 1.6448536269514722  # The normal distribution's 95 % quantile.
+
+# Rows in time order are forecast from these origins, this far ahead, as shares of the rows.
+_ORIGINS, _HORIZON = (4 / 8, 5 / 8, 6 / 8, 7 / 8), 1 / 4
+_MOST_SCORED = 100  # Rows after each origin.
+_MARGIN = 1.5  # On the variance, since four overlapping stretches understate the next one's errors.
 
 
 @dataclass(frozen=True)
 class Model:
-    """`posterior.active` numbers the `vectors` among the training rows.
+    """A kernel, its relevance `vectors`, and the posterior of their weights.
 
-    `training` holds those rows (a spread of them, if there are very many) with their targets and
+    `training` holds the training rows (a sample, if there are very many) with their targets and
     weights, and `positions` where each stood in the user's table, if that is known. Only variances
     use them: they tell where the model has seen data, and whether it came in time order.
+
+    A soft sensor's file has these fields under these names, and those of its kernel and posterior.
     """
 
     kernel: Kernel
@@ -31,36 +38,38 @@ class Model:
     positions: IntArray | None = None
 
     def basis(self, rows: FloatArray) -> FloatArray:
-        """rows x vectors, as the posterior's methods take it."""
+        """The kernel's values, rows x vectors, as the posterior's methods take them."""
         return self.kernel(self.vectors, rows).T
 
     def predict(self, rows: FloatArray) -> FloatArray:
-        parts = runs(len(rows), len(self.vectors))
-        return np.concatenate([self.posterior.predict(self.basis(rows[run])) for run in parts])
+        blocks = row_blocks(len(rows), len(self.vectors))
+        return np.concatenate([self.posterior.predict(self.basis(rows[block])) for block in blocks])
 
     def augmented_variance(self, rows: FloatArray) -> FloatArray:
         """The true function's variance, given an exact noise level and independent rows."""
         parts = []
-        for run in runs(len(rows), len(self.training[0])):
-            basis = self.basis(rows[run])
-            slopes, rest = self._augmentation.uncertainty(rows[run], basis)
+        for block in row_blocks(len(rows), len(self.training[0])):
+            basis = self.basis(rows[block])
+            slopes, rest = self._augmentation.uncertainty(rows[block], basis)
             parts.append(self.posterior.variance(basis) + np.sum(slopes**2, axis=1) + rest)
         return np.concatenate(parts)
 
-    def variance(self, rows: FloatArray) -> FloatArray:
-        """The true function's variance, with every allowance. A reading adds its noise."""
-        variance = self.augmented_variance(rows)
-        return variance + self._allowance(variance)
-
     def reading_std(self, rows: FloatArray) -> FloatArray:
-        return np.sqrt(self.variance(rows) + self.posterior.noise_variance)
+        """The standard deviation of a new reading, with its noise and every allowance."""
+        variance = self.augmented_variance(rows)
+        return np.sqrt(variance + self._allowance(variance) + self.posterior.noise_variance)
 
     def half_width(self, rows: FloatArray, level: float) -> FloatArray:
         """Half the interval that holds a new reading with this probability, by Student's t."""
-        return self._student((1 + level) / 2) * self.reading_std(rows) / self._few_rows_factor
+        return self._t_quantile((1 + level) / 2) * self.reading_std(rows) / self._few_rows_factor
 
-    def covariance(self, rows: FloatArray) -> FloatArray:
-        """The true function's covariance between these rows; its diagonal is `variance`."""
+    def sample(self, rows: FloatArray, normal: FloatArray) -> FloatArray:
+        """Joint draws of the true function, from standard normals; both are rows x draws."""
+        values, axes = np.linalg.eigh(self._covariance(rows))
+        return self.predict(rows)[:, None] + (axes * np.sqrt(values.clip(0))) @ (axes.T @ normal)
+
+    def _covariance(self, rows: FloatArray) -> FloatArray:
+        """The true function's covariance between these rows, with every allowance."""
         basis, posterior = self.basis(rows), self.posterior
         slopes, rest = self._augmentation.uncertainty(rows, basis)
         loadings = np.hstack([(basis - posterior.centre) @ posterior.root.T, slopes])
@@ -68,22 +77,19 @@ class Model:
         unseen = self._augmentation.correlation(rows) * np.sqrt(np.outer(rest, rest))
         return posterior.level_variance + loadings @ loadings.T + unseen
 
-    def sample(self, rows: FloatArray, normal: FloatArray) -> FloatArray:
-        """Joint draws of the true function, from standard normals; both are rows x draws."""
-        values, axes = np.linalg.eigh(self.covariance(rows))
-        return self.predict(rows)[:, None] + (axes * np.sqrt(values.clip(0))) @ (axes.T @ normal)
-
     def _allowance(self, variance: FloatArray) -> FloatArray:
         """What few rows, and rows in time order, add to the augmented variance."""
-        factor = self._few_rows_factor**2 * (1 + self._serial.of(variance))
+        excess, everywhere = self._time_order_excess
+        where = self._novelty(variance) if excess and not everywhere else 1.0
+        factor = self._few_rows_factor**2 * (1 + excess * where)
         return (factor - 1) * (variance + self.posterior.noise_variance)
 
     @property
     def _few_rows_factor(self) -> float:
         """The noise level is itself estimated. This makes a normal 90 % interval Student's."""
-        return self._student(0.95) / 1.6448536269514722
+        return self._t_quantile(0.95) / _NORMAL_95
 
-    def _student(self, probability: float) -> float:
+    def _t_quantile(self, probability: float) -> float:
         from scipy.special import stdtrit  # A plain prediction does not need SciPy.
 
         return float(stdtrit(self.posterior.dof, probability))
@@ -93,32 +99,44 @@ class Model:
         rows = self.training[0]
         return Augmentation(self.kernel, self.posterior, self.basis(rows), *self.training)
 
+    def _novelty(self, variance: FloatArray) -> FloatArray:
+        """From 0 where a variance is no more than at any training row, to 1 at twice that."""
+        familiar = self._most_training_variance
+        return np.clip(variance / familiar - 1, 0, 1) if familiar else np.ones(len(variance))
+
     @cached_property
-    def _familiar(self) -> float:
+    def _most_training_variance(self) -> float:
         rows = self.training[0]
         return float(self.augmented_variance(rows[:: len(rows) // 250 + 1]).max())
 
     @cached_property
-    def _serial(self) -> SerialWidening:
+    def _time_order_excess(self) -> tuple[float, bool]:
+        """The share by which a reading's variance must grow, and whether that applies everywhere.
+
+        Neighbouring rows of a log share their errors, and later rows drift from earlier ones. So
+        the model is refitted on the earlier rows, and the excess is that with which its 90 %
+        intervals would have held the later ones. If the targets are autocorrelated but the
+        residuals are not, as in data that is merely sorted, it applies only away from the data.
+        """
         if self.positions is None:
-            return SerialWidening()
+            return 0.0, False
         rows, target, weight = (part[self.positions.argsort()] for part in self.training)
-        everywhere = is_autocorrelated((target - self.predict(rows))[:, None])
-        if not everywhere and not is_autocorrelated(target[:, None]):
-            return SerialWidening()
-
-        def refit(first: int, later: slice) -> tuple[FloatArray, FloatArray, FloatArray]:
-            intercept = self.posterior.level_variance > 0
-            past = fit(
-                self.kernel, rows[:first], target[:first], weight[:first], intercept=intercept
-            )
+        everywhere = _is_autocorrelated(target - self.predict(rows))
+        if not everywhere and not _is_autocorrelated(target):
+            return 0.0, False
+        ratios, count, intercept = [], len(target), self.posterior.level_variance > 0
+        for origin in _ORIGINS:
+            cut, stop = int(origin * count), min(int((origin + _HORIZON) * count), count)
+            later = slice(cut, stop, (stop - cut) // _MOST_SCORED + 1)
+            past = fit(self.kernel, rows[:cut], target[:cut], weight[:cut], intercept=intercept)
             variance = past.augmented_variance(rows[later])
-            total = variance + past.posterior.noise_variance / weight[later]
+            with_noise = variance + past.posterior.noise_variance / weight[later]
             errors = target[later] - past.predict(rows[later])
-            return errors, total * past._few_rows_factor**2, novelty(variance, past._familiar)
-
-        excess = forward_excess(len(target), refit, everywhere)
-        return SerialWidening(excess, 0.0 if everywhere else self._familiar)
+            ratio = errors**2 / (with_noise * past._few_rows_factor**2)
+            ratios += list(ratio if everywhere else ratio[past._novelty(variance) > 0.5])
+        if len(ratios) < 5:
+            return 0.0, False
+        return max(_MARGIN * float(np.quantile(ratios, 0.9)) / 1.645**2 - 1, 0.0), everywhere
 
 
 def fit(
@@ -133,7 +151,7 @@ def fit(
 ) -> Model:
     """Train on finite `rows` (rows x inputs). `weight` and `count` are those of `Target.of`."""
     goal = Target.of(target, weight, intercept, count)
-    posterior = select(columns_of(kernel, rows), goal)
+    posterior = train_on_pools(kernel_values(kernel, rows), goal)
     vectors, training = rows.take(posterior.active, axis=0), (rows, target, goal.weight)
     if len(rows) > _MOST_KEPT:
         kept = np.union1d(np.linspace(0, len(rows) - 1, _MOST_KEPT).astype(int), posterior.active)
@@ -142,5 +160,11 @@ def fit(
     return Model(kernel, posterior, vectors, training, positions)
 
 
-def columns_of(kernel: Kernel, rows: FloatArray) -> Columns:
-    return lambda candidates, run: kernel(rows.take(candidates, axis=0), rows[run])
+def kernel_values(kernel: Kernel, rows: FloatArray) -> KernelValues:
+    return lambda candidates, block: kernel(rows.take(candidates, axis=0), rows[block])
+
+
+def _is_autocorrelated(series: FloatArray) -> bool:
+    """Whether there are 20 values, with a lag-one correlation over 3.5 standard errors above 0."""
+    centred, count = series - series.mean(), len(series)
+    return count >= 20 and bool(centred[1:] @ centred[:-1] * count**0.5 > 3.5 * centred @ centred)

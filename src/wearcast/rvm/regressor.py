@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from wearcast.core.arrays import FloatArray
-from wearcast.rvm.estimator import Estimator
+from wearcast.rvm.estimator import RVRBase
 from wearcast.rvm.kernels import Kernel
 from wearcast.rvm.named_kernels import KernelSpecification
 from wearcast.rvm.training_rows import TrainingRows
 
 
-class RVR(Estimator):
+class RVR(RVRBase):
     """Relevance vector regression (Tipping, 2001): a sparse kernel model with error bars.
 
     Parameters
@@ -76,13 +75,9 @@ class RVR(Estimator):
         self.poly_scale = poly_scale
         self.robust = robust
 
-    def _kernels(
-        self, columns: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any
-    ) -> list[Kernel]:
-        settings = self.gamma, self.degree, self.coef0, self.mixture, self.poly_scale
+    def _choose_kernels(self, by_target: list[TrainingRows], *_: Any) -> list[Kernel]:
+        settings = self.kernel, self.gamma, self.degree, self.coef0, self.mixture, self.poly_scale
         return [
-            KernelSpecification(each.rows, each.weight, *settings, self.fit_intercept).kernel(
-                self.kernel
-            )
-            for each in columns
+            KernelSpecification(data.rows, data.weight, *settings, self.fit_intercept).build()
+            for data in by_target
         ]

@@ -10,12 +10,17 @@ from sklearn.utils import check_random_state
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
-from wearcast.rvm.estimator import Estimator
+from wearcast.rvm.estimator import RVRBase
 from wearcast.rvm.kernels import Kernel
 from wearcast.rvm.named_kernels import KernelSpecification
 from wearcast.rvm.outliers import fit_without_outliers
 from wearcast.rvm.training_rows import TrainingRows
-from wearcast.rvm.tuning.cross_validation import LU_WIDTHS, CrossValidation, Fold, rolling_origins
+from wearcast.rvm.tuning.cross_validation import (
+    LU_WIDTHS,
+    CrossValidation,
+    Fold,
+    rolling_origins,
+)
 from wearcast.rvm.tuning.search import KernelSearch, KernelSettings
 
 _CHOICES = {
@@ -26,7 +31,7 @@ _CHOICES = {
 _MOST_ROWS = 2000  # The beetle and the default search cross-validate on at most this many.
 
 
-class RVRCV(Estimator):
+class RVRCV(RVRBase):
     """`RVR` with its kernel's parameters chosen by cross-validation.
 
     Parameters
@@ -95,20 +100,19 @@ class RVRCV(Estimator):
         asset, are held out together; a splitter given as `cv` receives the labels."""
         return self._fit(X, y, sample_weight, groups)
 
-    def _kernels(
-        self, columns: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any
+    def _choose_kernels(
+        self, by_target: list[TrainingRows], X: FloatArray, y: FloatArray, groups: Any
     ) -> list[Kernel]:
         self._check_settings()
-        splits = self._splits(X, y, groups)
+        splits = self._given_splits(X, y, groups)
         seed = check_random_state(self.random_state).randint(2**31)
-        searches = [self._search(readings, splits, seed) for readings in columns]
-        reports = zip(*map(self._report, searches), strict=True)
-        self.best_params_, self.cv_error_, self.cv_results_ = (
-            each[0] if y.ndim == 1 else list(each) for each in reports
-        )
+        searches = [self._search(data, splits, seed) for data in by_target]
+        reports = [self._report(search) for search in searches]
+        report = reports[0] if y.ndim == 1 else map(list, zip(*reports, strict=True))
+        self.best_params_, self.cv_error_, self.cv_results_ = report
         return [search.kernel(search.settings[search.winner]) for search in searches]
 
-    def _splits(self, X: FloatArray, y: FloatArray, groups: Any) -> list[Fold] | None:
+    def _given_splits(self, X: FloatArray, y: FloatArray, groups: Any) -> list[Fold] | None:
         """The folds that a splitter or the groups give, or None to cut them by `folds`."""
         if groups is not None and np.shape(groups) != (len(X),):
             raise InputError(f"groups must have a label for each of the {len(X)} rows.", "groups")
@@ -121,62 +125,54 @@ class RVRCV(Estimator):
             raise InputError("groups needs at least two labels, so as to hold one out.", "groups")
         return list(GroupKFold(min(self.cv or 5, len(labels))).split(X, y, codes))
 
-    def _search(self, readings: TrainingRows, splits: list[Fold] | None, seed: int) -> KernelSearch:
-        intercept = self.fit_intercept
-        specification = KernelSpecification(
-            readings.rows, readings.weight, degree=self.degree, coef0=self.coef0
-        )
-        if self.robust:  # one outlier would decide every comparison
-            readings = fit_without_outliers(readings, specification.kernel("rbf"), intercept)[1]
+    def _search(self, data: TrainingRows, splits: list[Fold] | None, seed: int) -> KernelSearch:
+        fixed = KernelSpecification(data.rows, data.weight, degree=self.degree, coef0=self.coef0)
+        if self.robust:  # One outlier would decide every comparison.
+            data = fit_without_outliers(data, fixed.build(), self.fit_intercept)[1]
         line = self.search == "line" or self.widths is not None or self.gammas is not None
-        sample = readings if line else readings.thinned(_MOST_ROWS)
-        folds = self._folds(sample.place, splits, seed)
-        search = KernelSearch(specification, CrossValidation(sample, folds, intercept))
-        named = "rbf" if self.kernel == "variance_gaussian" else self.kernel
+        sample = data if line else data.thinned(_MOST_ROWS)
+        folds = self._folds(sample.position, splits, seed)
+        search = KernelSearch(fixed, CrossValidation(sample, folds, self.fit_intercept))
+        # Searched widths are on z-scores anyway, which makes the variance Gaussian a plain one.
+        kernel = "rbf" if self.kernel == "variance_gaussian" else self.kernel
         if self.search == "beetle":
-            search.beetle("mixed" if named == "auto" else named, self.steps, seed)
-        elif not line:
-            search.per_input(named, readings)
+            search.try_beetle("mixed" if kernel == "auto" else kernel, self.steps, seed)
         elif self.gammas is not None:
-            search.grid("rbf" if named == "auto" else self.kernel, self.gammas)
-        else:
+            search.try_gammas("rbf" if kernel == "auto" else self.kernel, self.gammas)
+        elif line:
             widths = LU_WIDTHS if self.widths is None else self.widths
-            search.line("rbf" if named == "auto" else named, widths)
+            search.try_widths("rbf" if kernel == "auto" else kernel, widths)
+        else:
+            search.try_input_widths(kernel, data)
         return search
 
-    def _folds(self, place: IntArray, splits: list[Fold] | None, seed: int) -> list[Fold]:
-        """Folds of the readings, whose positions in X are `place`."""
-        everyone, count = np.arange(len(place)), self.cv if splits is None and self.cv else 5
+    def _folds(self, position: IntArray, splits: list[Fold] | None, seed: int) -> list[Fold]:
+        """Folds of the training rows, which stood at these positions in X."""
+        rows, order = np.arange(len(position)), position.argsort()
         if splits is not None:
-            folds = [
-                (everyone[np.isin(place, train)], everyone[np.isin(place, test)])
-                for train, test in splits
-            ]
+            folds = [(rows[np.isin(position, a)], rows[np.isin(position, b)]) for a, b in splits]
         elif self.folds == "rolling":
-            order = place.argsort()
-            folds = [(order[a], order[b]) for a, b in rolling_origins(len(place), count)]
+            folds = [(order[a], order[b]) for a, b in rolling_origins(len(rows), self.cv or 5)]
         else:
-            shuffled = np.random.default_rng(seed).permutation(everyone)
-            parts = np.array_split(place.argsort() if self.folds == "blocked" else shuffled, count)
-            folds = [(np.delete(everyone, part), part) for part in parts]
+            if self.folds == "shuffled":
+                order = np.random.default_rng(seed).permutation(rows)
+            folds = [(np.delete(rows, part), part) for part in np.array_split(order, self.cv or 5)]
         return [(train, test) for train, test in folds if len(train) and len(test)]
 
     def _report(self, search: KernelSearch) -> tuple[KernelSettings, float, dict[str, Any]]:
-        chosen = [
-            {
-                name: value
-                for name, value in each.items()
-                if name != "kernel" or value != self.kernel
-            }
-            for each in search.settings
-        ]
-        errors, vectors = np.array([(score.error, score.vectors) for score in search.scores]).T
-        results = {"params": chosen, "width": np.array(search.widths)}
-        results |= {"error": errors, "vectors": vectors}
+        """One target's `best_params_`, `cv_error_` and `cv_results_`."""
+        params = [dict(settings) for settings in search.settings]
+        for settings in params:
+            if settings["kernel"] == self.kernel:  # It was given, and not searched.
+                del settings["kernel"]
+        errors, vectors = np.array(search.scores).T
+        widths = np.array(search.widths)
+        results = {"params": params, "width": widths, "error": errors, "vectors": vectors}
         best = dict(search.settings[search.winner])
-        fixed = {"degree": self.degree, "coef0": self.coef0} if best["kernel"] == "mixed" else {}
-        fixed |= {name: False for name in ("fit_intercept", "robust") if not getattr(self, name)}
-        return best | fixed, float(errors[search.winner]), results
+        if best["kernel"] == "mixed":
+            best |= {"degree": self.degree, "coef0": self.coef0}
+        best |= {name: False for name in ("fit_intercept", "robust") if not getattr(self, name)}
+        return best, float(errors[search.winner]), results
 
     def _check_settings(self) -> None:
         for name, choices in _CHOICES.items():

@@ -21,7 +21,6 @@ from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.source import FILE_STRIDE, Source, cited
 from wearcast.rvm.kernels import Kernel
-from wearcast.rvm.training_rows import TrainingRows
 from wearcast.rvm.tuning.cross_validation import CrossValidation, rolling_origins
 from wearcast.studies import sensor_file
 from wearcast.studies.holdout import errors_of, training_count
@@ -225,8 +224,7 @@ def _cut(table: Table, rows: int, train: float | None) -> int:
 
 def _forward_error(kernel: Kernel, X: FloatArray, y: FloatArray) -> float:
     """The RMSE on later training rows when the kernel is fitted to the rows before them."""
-    rows = TrainingRows(X, y, np.ones(len(y)), np.arange(len(y)))
-    return CrossValidation(rows, rolling_origins(len(y), 3)).score(kernel).error
+    return CrossValidation.of(X, y, rolling_origins(len(y), 3)).score(kernel).error
 
 
 def _leaks(sensor: SoftSensor, X: FloatArray, y: FloatArray) -> list[Note]:

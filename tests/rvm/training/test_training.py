@@ -8,7 +8,7 @@ import pytest
 
 from wearcast.rvm import model
 from wearcast.rvm.kernels import Radial, variance_gaussian
-from wearcast.rvm.training import candidates
+from wearcast.rvm.training.candidates import train_on_pools
 from wearcast.rvm.training.posterior import Target, train, train_on_blocks
 from wearcast.simulate.regression import friedman2, sinc
 
@@ -98,13 +98,13 @@ def test_pools_find_a_narrow_peak_among_many_rows():
 
 def test_many_rows_never_form_a_large_matrix():
     X, y = sinc(50_000)
-    columns, sizes = model.columns_of(Radial(np.array([1 / 9])), X), []
+    columns, sizes = model.kernel_values(Radial(np.array([1 / 9])), X), []
 
     def watched(candidates, run):
         sizes.append(len(candidates) * len(X[run]))
         return columns(candidates, run)
 
-    assert candidates.select(watched, Target.of(y)).noise_variance == pytest.approx(0.01, rel=0.02)
+    assert train_on_pools(watched, Target.of(y)).noise_variance == pytest.approx(0.01, rel=0.02)
     assert max(sizes) < 2e6
 
 

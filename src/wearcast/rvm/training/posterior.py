@@ -11,19 +11,19 @@ from wearcast.core.numerics.compiled import compiled
 from wearcast.rvm.training.ascent import ascend
 
 MOST_VECTORS = 1500
-_COLD = np.empty(0)
-_ROUNDING = 1e-14  # relative differences below this are not information
+_COLD_START = np.empty(0)
+_ROUNDING = 1e-14  # Relative differences below this are rounding error.
 
 
 @dataclass(frozen=True)
 class Target:
-    """The values to fit, about their `level`, and what the engine needs to know of them."""
+    """The values to fit, less their weighted mean `level`, which is 0 without an intercept."""
 
     centred: FloatArray
     weight: FloatArray
     level: float
-    mass: float  # the sum of the weights
-    total: float  # the weighted sum of squares
+    total_weight: float
+    total: float  # The weighted sum of squares.
     dof: float
     intercept: bool
 
@@ -35,20 +35,21 @@ class Target:
         intercept: bool = True,
         count: float | None = None,
     ) -> "Target":
-        """`count` is the number of independent readings, if that is not the number of rows."""
+        """`weight` is each row's precision, up to a common factor. `count` is the number of
+        independent readings, if that is not the number of rows."""
         weight = np.ones(len(values)) if weight is None else weight
         values, weight = np.ascontiguousarray(values, float), np.ascontiguousarray(weight, float)
-        centred, level, mass, total = _centred(values, weight, bool(intercept))
-        total = max(total, mass * (_ROUNDING * level) ** 2, 1e-200)
+        centred, level, total_weight, total = _centre_target(values, weight, bool(intercept))
+        total = max(total, total_weight * (_ROUNDING * level) ** 2, 1e-200)
         dof = max(float(count or len(values)) - intercept, 1.0)
-        return cls(centred, weight, level, mass, total, dof, bool(intercept))
+        return cls(centred, weight, level, total_weight, total, dof, bool(intercept))
 
 
 @dataclass(frozen=True)
 class Posterior:
     """A trained model: level + (basis - centre) @ weights, with Gaussian weights.
 
-    Every `basis` below is rows x active columns, that is `design[:, posterior.active]`.
+    `active` numbers the columns that were kept. Every `basis` below is `design[:, active]`.
     """
 
     active: IntArray
@@ -96,8 +97,8 @@ def train(
 ) -> Posterior:
     """Keep those columns of `design` (rows x candidates) that the evidence supports.
 
-    `weight` is each row's precision, up to a common factor. The intercept has a flat prior, so
-    the design needs no column of ones. All numbers must be finite.
+    The intercept has a flat prior, so the design needs no column of ones. All numbers must be
+    finite. `weight` and `count` are those of `Target.of`.
     """
     columns = np.array(design.T, dtype=float, order="C")
     goal = Target.of(target, weight, intercept, count)
@@ -105,25 +106,25 @@ def train(
 
 
 def train_on_blocks(
-    blocks: Iterable[FloatArray], target: Target, names: IntArray, start: FloatArray | None = None
+    blocks: Iterable[FloatArray], target: Target, labels: IntArray, start: FloatArray | None = None
 ) -> Posterior:
     """Train on candidates x rows blocks, which follow one another by row and are overwritten.
 
-    `names` label the candidates in the result; `start` warm-starts the ridges of the first few.
+    `labels` number the candidates in the result, and `start` has the ridges of the first few.
     """
     gram, overlap, centre = _moments(blocks, target)
-    most = min(len(names), int(target.dof) - 1, MOST_VECTORS)
+    most = min(len(labels), int(target.dof) - 1, MOST_VECTORS)
     active, ridge, mean, root, noise, evidence, spent, settled = ascend(
-        gram, overlap, target.total, target.dof, _COLD if start is None else start, most
+        gram, overlap, target.total, target.dof, _COLD_START if start is None else start, most
     )
     return Posterior(
-        names[active],
+        labels[active],
         mean,
         root,
         ridge,
         centre[active],
         target.level,
-        noise / target.mass if target.intercept else 0.0,
+        noise / target.total_weight if target.intercept else 0.0,
         noise,
         evidence,
         target.dof - spent,
@@ -149,30 +150,30 @@ def _moments(
         gram += later @ later.T
         done += later.shape[1]
     if done > block.shape[1] and target.intercept:
-        gram -= np.outer(shift, shift / target.mass)
-        centre += shift / target.mass
-    _allow_for_rounding(gram, centre, target.mass)
+        gram -= np.outer(shift, shift / target.total_weight)
+        centre += shift / target.total_weight
+    _allow_for_rounding(gram, centre, target.total_weight)
     return gram, overlap, centre
 
 
-# NumPy would take a dozen calls over each of these, which is most of the time of a small fit.
+# These are compiled because NumPy's overhead on each call would be most of a small fit's time.
 
 
 @compiled
-def _centred(
+def _centre_target(
     values: FloatArray, weight: FloatArray, intercept: bool
 ) -> tuple[FloatArray, float, float, float]:
     """The values about their level; that level, the sum of weights and the sum of squares."""
-    centred, mass, level, total = np.empty(len(values)), 0.0, 0.0, 0.0
+    centred, total_weight, level, total = np.empty(len(values)), 0.0, 0.0, 0.0
     for i in range(len(values)):
-        mass += weight[i]
+        total_weight += weight[i]
         level += weight[i] * values[i]
-    level = level / mass if intercept else 0.0
+    level = level / total_weight if intercept else 0.0
     for i in range(len(values)):
         centred[i] = values[i] - level
     for i in range(len(values)):
         total += weight[i] * centred[i] * centred[i]
-    return centred, level, mass, total
+    return centred, level, total_weight, total
 
 
 @compiled
@@ -189,16 +190,17 @@ def _centre_block(
     The block begins at row `first`. `sums` has the centres, which the first block sets, and
     gathers the weighted products with the target and with 1.
     """
-    weight, target, scale, mass = weight[first:], target[first:], np.empty(block.shape[1]), 0.0
+    weight, target = weight[first:], target[first:]
+    scale, total_weight = np.empty(block.shape[1]), 0.0
     for j in range(len(scale)):
         scale[j] = math.sqrt(weight[j])
-        mass += weight[j]
+        total_weight += weight[j]
     for i in range(len(block)):
         line, centre, overlap, shift = block[i], sums[0, i], 0.0, 0.0
         if first == 0 and intercept:
             for j in range(len(line)):
                 centre += weight[j] * line[j]
-            centre /= mass
+            centre /= total_weight
         for j in range(len(line)):
             value = (line[j] - centre) * scale[j]
             line[j] = value
@@ -208,7 +210,7 @@ def _centre_block(
 
 
 @compiled
-def _allow_for_rounding(gram: FloatArray, centre: FloatArray, mass: float) -> None:
+def _allow_for_rounding(gram: FloatArray, centre: FloatArray, total_weight: float) -> None:
     """A column that hardly varies is mostly rounding error, which must not pass for a signal."""
     for i in range(len(gram)):
-        gram[i, i] += mass * (_ROUNDING * centre[i]) ** 2
+        gram[i, i] += total_weight * (_ROUNDING * centre[i]) ** 2

@@ -1,4 +1,4 @@
-"""Three ways to choose a kernel's parameters. Each proposes settings, as `RVR` spells them."""
+"""The ways to choose a kernel's parameters. Each proposes settings, as `RVR` spells them."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,19 +16,19 @@ from wearcast.rvm.tuning.input_widths import input_gammas
 
 KernelSettings = dict[str, Any]
 
-_STEP = 2**0.5  # between neighbouring widths
+_STEP = 2**0.5  # The ratio between neighbouring widths.
 _MOST_STEPS = 8
 _FINALISTS = 5
 # Kernels to try after the Gaussian, with how much wider each must be to reach as far.
-_RIVALS = {"cauchy": 1.2, "laplacian": 3.0, "mixed": 0.8}
+_OTHER_KERNELS = {"cauchy": 1.2, "laplacian": 3.0, "mixed": 0.8}
 
 
 class KernelSearch:
-    """A record of the settings tried. `specification` holds those that stay fixed."""
+    """Tries settings and records their scores. `fixed` has the parameters that are not searched."""
 
-    def __init__(self, specification: KernelSpecification, validation: CrossValidation) -> None:
-        self._specification, self._validation = specification, validation
-        self._precision = standardiser(specification.rows, specification.weight)[1]
+    def __init__(self, fixed: KernelSpecification, validation: CrossValidation) -> None:
+        self._fixed, self._validation = fixed, validation
+        self._precision = standardiser(fixed.rows, fixed.weight)[1]
         self.settings: list[KernelSettings] = []
         self.scores: list[KernelScore] = []
         self.widths: list[float] = []
@@ -38,77 +38,78 @@ class KernelSearch:
         return best_kernel(self.scores, self.widths)
 
     def kernel(self, settings: KernelSettings) -> Kernel:
-        changes = dict(settings)
-        name = changes.pop("kernel")
-        return replace(self._specification, **changes).kernel(name)
+        return replace(self._fixed, **settings).build()
 
-    def line(self, kernel: str, widths: Iterable[float]) -> None:
-        """Lu et al.: each width b on z-scores, exp(-|x - z|^2 / (2 b^2))."""
+    def try_widths(self, kernel: str, widths: Iterable[float]) -> None:
+        """Lu et al.'s line search: each width b on z-scores, exp(-|x - z|^2 / (2 b^2))."""
         for width in widths:
-            self._try(_widened(kernel, self._precision / 2, width), width)
+            self._try_width(kernel, self._precision / 2, width)
 
-    def grid(self, kernel: str, gammas: Iterable[float]) -> None:
+    def try_gammas(self, kernel: str, gammas: Iterable[float]) -> None:
         """The same over gammas in the units of X."""
         for gamma in gammas:
             self._try({"kernel": kernel, "gamma": gamma}, (2 * gamma) ** -0.5)
 
-    def beetle(self, kernel: str, steps: int, seed: int) -> None:
-        """Chen and Fu: the width and, if mixed, the mixture and the polynomial's scale."""
+    def try_beetle(self, kernel: str, steps: int, seed: int) -> None:
+        """Chen and Fu's search, over ln(width) and, if mixed, the mixture and ln(poly_scale)."""
         variables = 3 if kernel == "mixed" else 1
-        reach = np.sqrt(max(int(np.count_nonzero(self._precision)), 1))
-        lower = np.array([np.log(reach / 16), 0.0, np.log(0.05)][:variables])
-        upper = np.array([np.log(reach * 8), 1.0, np.log(5.0)][:variables])
+        usual_width = np.sqrt(max(int(np.count_nonzero(self._precision)), 1))
+        lower = np.array([np.log(usual_width / 16), 0.0, np.log(0.05)][:variables])
+        upper = np.array([np.log(usual_width * 8), 1.0, np.log(5.0)][:variables])
         leaders: list[tuple[float, FloatArray]] = []
 
-        def settings(point: FloatArray) -> KernelSettings:
-            named = _widened(kernel, self._precision / 2, np.exp(point[0]))
+        def settings_at(point: FloatArray) -> KernelSettings:
+            settings = _at_width(kernel, self._precision / 2, np.exp(point[0]))
             if kernel == "mixed":
-                named |= {"mixture": float(point[1]), "poly_scale": float(np.exp(point[2]))}
-            return named
+                settings |= {"mixture": float(point[1]), "poly_scale": float(np.exp(point[2]))}
+            return settings
 
-        def cold(point: FloatArray) -> float:
-            return self._try(settings(point), np.exp(point[0]))
+        def cold_error(point: FloatArray) -> float:
+            return self._try(settings_at(point), np.exp(point[0]))
 
-        def warm(point: FloatArray) -> float:
-            error = self._validation.score(self.kernel(settings(point)), warm=True).error
+        def warm_error(point: FloatArray) -> float:
+            error = self._validation.score(self.kernel(settings_at(point)), warm=True).error
             if not leaders or error < leaders[-1][0]:
                 leaders.append((error, point))
             return error
 
         # Kernels far too wide all score alike, which would give the search no direction.
         starts = [np.array([at, 0.8, 0.0][:variables]) for at in np.linspace(lower[0], upper[0], 6)]
-        beetle_search(warm, lower, upper, min(starts, key=cold), steps=steps, seed=seed)
+        beetle_search(warm_error, lower, upper, min(starts, key=cold_error), steps=steps, seed=seed)
         # A warm start can reach a model that the final fit would not, so the leaders run again.
         for _, point in leaders[-_FINALISTS:]:
-            cold(point)
+            cold_error(point)
 
-    def per_input(self, kernel: str, readings: TrainingRows) -> None:
+    def try_input_widths(self, kernel: str, data: TrainingRows) -> None:
         """Learn each input's width, then cross-validate their common scale and the kernel's shape.
 
         One width for all inputs competes too, since few rows can mislead the first step.
         """
         first = "rbf" if kernel == "auto" else kernel
-        units, varies = [input_gammas(readings)], self._precision > 0
+        gammas, varies = [input_gammas(data)], self._precision > 0
         if varies.sum() > 1:
-            units.append(self._precision * np.mean(units[0][varies] / self._precision[varies]))
-        found = [self._walk(first, unit, _RIVALS.get(first, 1.0)) for unit in units]
-        unit, width = units[found.index(min(found))], min(found)[1]
+            gammas.append(self._precision * np.mean(gammas[0][varies] / self._precision[varies]))
+        found = [self._descend(first, gamma, _OTHER_KERNELS.get(first, 1.0)) for gamma in gammas]
+        gamma, width = gammas[found.index(min(found))], min(found)[1]
         if kernel == "auto":
-            for rival, wider in _RIVALS.items():
-                self._walk(rival, unit, width * wider)
+            for other, wider in _OTHER_KERNELS.items():
+                self._descend(other, gamma, width * wider)
 
-    def _walk(self, kernel: str, unit: FloatArray, width: float) -> tuple[float, float]:
+    def _descend(self, kernel: str, gamma: FloatArray, width: float) -> tuple[float, float]:
         """Step each way from `width` while the error falls; return the least and its width."""
-        start = least = (self._try(_widened(kernel, unit, width), width), width)
+        start = least = (self._try_width(kernel, gamma, width), width)
         for step in (_STEP, 1 / _STEP):
             last, width = start
             for _ in range(_MOST_STEPS):
                 width *= step
-                error = self._try(_widened(kernel, unit, width), width)
+                error = self._try_width(kernel, gamma, width)
                 if error >= last:
                     break
                 last, least = error, min(least, (error, width))
         return least
+
+    def _try_width(self, kernel: str, gamma: FloatArray, width: float) -> float:
+        return self._try(_at_width(kernel, gamma, width), width)
 
     def _try(self, settings: KernelSettings, width: float) -> float:
         self.scores.append(self._validation.score(self.kernel(settings)))
@@ -117,7 +118,7 @@ class KernelSearch:
         return self.scores[-1].error
 
 
-def _widened(kernel: str, unit: FloatArray, width: float) -> KernelSettings:
-    """`unit` is the Gaussian's gamma at a width of one."""
-    gamma = np.sqrt(unit) / width if kernel == "laplacian" else unit / width**2
-    return {"kernel": kernel, "gamma": gamma}
+def _at_width(kernel: str, gamma: FloatArray, width: float) -> KernelSettings:
+    """The settings of a kernel of this width, given the Gaussian's `gamma` at a width of one."""
+    scaled = np.sqrt(gamma) / width if kernel == "laplacian" else gamma / width**2
+    return {"kernel": kernel, "gamma": scaled}
