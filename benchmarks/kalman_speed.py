@@ -22,7 +22,7 @@ from statsmodels.tsa.statespace.kalman_smoother import (
 )
 
 import wearcast
-from wearcast.kalman.filter import track
+from wearcast.kalman.filter import estimate_states
 from wearcast.simulate.coupons import coupons
 
 LEVEL_PROCESS, RATE_PROCESS = 0.1, 0.001
@@ -50,7 +50,12 @@ def passes() -> pd.DataFrame:
         value = np.arange(count) ** 0.7 + np.random.default_rng(0).normal(size=count)
         steps, model = np.ones(count - 1), peer(value)
         smoother = partial(
-            track, value, np.ones(count), steps, LEVEL_PROCESS * steps, RATE_PROCESS * steps
+            estimate_states,
+            value,
+            np.ones(count),
+            steps,
+            LEVEL_PROCESS * steps,
+            RATE_PROCESS * steps,
         )
         forward = partial(smoother, forward=True)
         for name, ours, theirs, level in (

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from wearcast.kalman import laws
-from wearcast.kalman.filter import sweep, track
+from wearcast.kalman.filter import estimate_states, filter_grid
 
 LAWS = [laws.Linear(), laws.Power(0.4), laws.Asymptotic(0.3), laws.Exponential(0.5)]
 PROCESS_NOISES = [(0.0, 0.0), (3.0, 0.0), (0.0, 40.0), (0.5, 7.0), (1e3, 1e3)]
@@ -60,8 +60,11 @@ def test_smoother_and_filter_match_the_dense_gaussian(law, level, rate, skipped)
     precision = np.ones(len(time))
     precision[skipped] = 0
     used = np.flatnonzero(precision)
-    smoothed, exact = track(value, precision, *model), condition(*dense(*model), value, used)
-    filtered = track(value, precision, *model, forward=True)
+    smoothed, exact = (
+        estimate_states(value, precision, *model),
+        condition(*dense(*model), value, used),
+    )
+    filtered = estimate_states(value, precision, *model, forward=True)
     for i in range(len(time)):
         assert_state(smoothed, i, *exact)
         if i >= 2:
@@ -69,12 +72,12 @@ def test_smoother_and_filter_match_the_dense_gaussian(law, level, rate, skipped)
 
 
 @pytest.mark.parametrize("count", [12, 60])
-def test_sweep_matches_the_dense_gaussian(count):
+def test_the_grid_filter_matches_the_dense_gaussian(count):
     time, value = record(count)
     steps = np.diff(time)
     moves = np.column_stack([np.diff(law.shape(time)) for law in LAWS])
     level_time = np.abs(moves) + steps[:, None]
-    ends = sweep(value, moves, level_time, steps, *np.array(PROCESS_NOISES).T.copy())
+    ends = filter_grid(value, moves, level_time, steps, *np.array(PROCESS_NOISES).T.copy())
     for v, k in np.ndindex(ends.squares.shape):
         end = type(ends)(*(field[v, k] for field in ends))
         level, rate = PROCESS_NOISES[v]
@@ -102,8 +105,8 @@ def test_sweep_matches_the_dense_gaussian(count):
 def test_units_of_time_and_value_change_nothing(tick, unit):
     time, value = record()
     steps, ones = np.diff(time), np.ones(len(time))
-    plain = track(value, ones, steps, 0.5 * steps, 7 * steps)
-    other = track(unit * value, ones, tick * steps, 0.5 * steps, 7 * steps / tick**2)
+    plain = estimate_states(value, ones, steps, 0.5 * steps, 7 * steps)
+    other = estimate_states(unit * value, ones, tick * steps, 0.5 * steps, 7 * steps / tick**2)
     np.testing.assert_allclose(other.level, unit * plain.level, rtol=1e-12)
     np.testing.assert_allclose(other.size, unit / tick * plain.size, rtol=1e-11)
     np.testing.assert_allclose(other.level_variance, plain.level_variance, rtol=1e-12)
@@ -117,7 +120,7 @@ def test_a_line_in_seconds_has_the_exact_least_squares_variances():
     squares = sum((second - centre) ** 2 for second in seconds)
     exact = [float(Fraction(1, 6) + (second - centre) ** 2 / squares) for second in seconds]
     steps = np.diff(seconds).astype(float)
-    states = track(np.arange(6.0), np.ones(6), steps, 0 * steps, 0 * steps)
+    states = estimate_states(np.arange(6.0), np.ones(6), steps, 0 * steps, 0 * steps)
     np.testing.assert_allclose(states.level_variance, exact, rtol=1e-9)
 
 
@@ -125,7 +128,10 @@ def test_variances_stay_between_zero_and_the_filters_over_thirty_decades():
     rng = np.random.default_rng(0)
     model = 10 ** rng.uniform(-15, 15, (3, 4999))
     value, ones = rng.normal(size=5000), np.ones(5000)
-    smoothed, filtered = track(value, ones, *model), track(value, ones, *model, forward=True)
+    smoothed, filtered = (
+        estimate_states(value, ones, *model),
+        estimate_states(value, ones, *model, forward=True),
+    )
     assert np.isfinite(smoothed).all()
     assert (smoothed.level_variance > 0).all() and (smoothed.size_variance > 0).all()
     assert (smoothed.level_variance <= filtered.level_variance * (1 + 1e-6)).all()
@@ -134,6 +140,6 @@ def test_variances_stay_between_zero_and_the_filters_over_thirty_decades():
 def test_without_a_trend_or_process_the_level_is_the_mean():
     _, value = record()
     still = np.zeros(len(value) - 1)
-    states = track(value, np.ones(len(value)), still, still, still)
+    states = estimate_states(value, np.ones(len(value)), still, still, still)
     np.testing.assert_allclose(states.level, value.mean())
     np.testing.assert_allclose(states.level_variance, 1 / len(value))

@@ -6,10 +6,12 @@ Over a step in which the law's shape moves by `move`:
     size    += process noise of the rate    (the rate is size times the law's slope)
     reading  = level + noise
 
-The covariance of (level, size) is kept factored, as [[p, p l], [p l, p l^2 + d]], and p and d are
-only ever sums and ratios of positive terms, so no variance can turn negative. The start is exactly
-diffuse. In `sweep` the first reading sets the level, and the first size is carried as an unknown
-coefficient (de Jong's augmented filter), to which the caller may give any prior.
+The covariance of (level, size) is kept factored, as L D L' = [[p, p s], [p s, p s^2 + d]]: p is the
+level's variance, s the slope of the size on the level, and d the size's variance given the level.
+Both variances are only ever sums and ratios of positive terms, so neither can turn negative.
+
+The start is exactly diffuse. In `filter_grid` the first reading sets the level, and the first size
+is carried as an unknown coefficient (de Jong's augmented filter), which may be given any prior.
 """
 
 from typing import NamedTuple
@@ -20,10 +22,10 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.numerics.compiled import compiled
 
 # No variance is ever subtracted from another, so a start this vague is diffuse to the last digit.
-_VAGUE = 1e60
+_DIFFUSE = 1e60
 
 
-class Sweep(NamedTuple):
+class FilterEnd(NamedTuple):
     """The filter's end state, in units of the noise variance, for each (variances, law) pair.
 
     With b the first size, minus twice the log likelihood is `log_determinant` plus
@@ -40,39 +42,39 @@ class Sweep(NamedTuple):
     size: FloatArray
     size_gain: FloatArray
     level_variance: FloatArray  # p
-    size_on_level: FloatArray  # l
+    size_on_level: FloatArray  # s
     size_variance: FloatArray  # d
 
 
-def sweep(
+def filter_grid(
     value: FloatArray,
     moves: FloatArray,
     level_time: FloatArray,
     rate_time: FloatArray,
     level_process: FloatArray,
     rate_process: FloatArray,
-) -> Sweep:
+) -> FilterEnd:
     """Filter one series under every law and every pair of variances.
 
     `moves` and `level_time` have a row per step between readings and a column per law. The process
     variances are in units of the noise variance, per unit of `level_time` and of `rate_time`.
     """
-    out = np.zeros((len(Sweep._fields), len(level_process), moves.shape[1]))
-    _sweep(value, moves, level_time, rate_time, level_process, rate_process, out)
-    return Sweep(*out)
+    out = np.zeros((len(FilterEnd._fields), len(level_process), moves.shape[1]))
+    _filter_grid(value, moves, level_time, rate_time, level_process, rate_process, out)
+    return FilterEnd(*out)
 
 
-class Track(NamedTuple):
+class LevelStates(NamedTuple):
     """The state at every reading, with its factored covariance in units of the noise variance."""
 
     level: FloatArray
     size: FloatArray
     level_variance: FloatArray  # p
-    size_on_level: FloatArray  # l
+    size_on_level: FloatArray  # s
     size_variance: FloatArray  # d
 
 
-def track(
+def estimate_states(
     value: FloatArray,
     precision: FloatArray,
     moves: FloatArray,
@@ -80,24 +82,27 @@ def track(
     size_steps: FloatArray,
     *,
     forward: bool = False,
-) -> Track:
+) -> LevelStates:
     """Smooth one series under one law or, with `forward`, filter it from past readings only.
 
     `precision` is 1 for an ordinary reading and 0 for one to pass over. The last three arrays have
     an entry per step; the last two are process variances, in units of the noise variance.
     """
-    out = np.empty((len(value), len(Track._fields)))
-    _forward(value, precision, moves, level_steps, size_steps, out)
+    out = np.empty((len(value), len(LevelStates._fields)))
+    _filter_forward(value, precision, moves, level_steps, size_steps, out)
     if not forward:
-        _backward(moves, level_steps, size_steps, out)
-    return Track(*out.T)
+        _smooth_backward(moves, level_steps, size_steps, out)
+    return LevelStates(*out.T)
 
 
 @compiled
-def _advance(
+def _predict(
     p: float, slope: float, d: float, move: float, level_step: float, size_step: float
 ) -> tuple[float, float, float]:
-    """The factors one step later. The determinant is expanded by Cauchy-Binet, into squares."""
+    """The factors one step later. The determinant is expanded by Cauchy-Binet, into squares.
+
+    `bridge` is the variance that the step adds to the level, given the size at both its ends.
+    """
     bridge = level_step + size_step * move * move / 12
     whole, half = 1 + slope * move, 1 + slope * move / 2
     after = p * whole * whole + (d + size_step / 4) * move * move + bridge
@@ -111,7 +116,7 @@ def _advance(
 
 
 @compiled
-def _sweep(
+def _filter_grid(
     value: FloatArray,
     moves: FloatArray,
     level_time: FloatArray,
@@ -133,33 +138,31 @@ def _sweep(
             p[k] = size_gain[k] = product[k] = 1.0
             level[k] = value[0]
         for i in range(steps):
-            reading, process, size_step = (
-                value[i + 1],
-                level_process[v],
-                rate_process[v] * rate_time[i],
-            )
+            reading, process = value[i + 1], level_process[v]
+            size_step = rate_process[v] * rate_time[i]
             for k in range(laws):
                 move = moves[i, k]
-                before, lean, d[k] = _advance(
+                predicted, new_slope, d[k] = _predict(
                     p[k], slope[k], d[k], move, process * level_time[i, k], size_step
                 )
-                weight = 1 / (before + 1)
-                gain = before * weight
-                miss = reading - level[k] - size[k] * move
-                pull = level_gain[k] + size_gain[k] * move
-                squares[k] += weight * miss * miss
-                cross[k] += weight * miss * pull
-                information[k] += weight * pull * pull
+                weight = 1 / (predicted + 1)  # This is the precision of the innovation.
+                gain = predicted * weight
+                innovation = reading - level[k] - size[k] * move
+                regressor = level_gain[k] + size_gain[k] * move  # The first size's part in it.
+                squares[k] += weight * innovation * innovation
+                cross[k] += weight * innovation * regressor
+                information[k] += weight * regressor * regressor
                 product[k] *= weight
-                level[k], level_gain[k] = reading - weight * miss, weight * pull
-                size[k] += gain * lean * miss
-                size_gain[k] -= gain * lean * pull
-                p[k], slope[k] = gain, lean
+                level[k], level_gain[k] = reading - weight * innovation, weight * regressor
+                size[k] += gain * new_slope * innovation
+                size_gain[k] -= gain * new_slope * regressor
+                p[k], slope[k] = gain, new_slope
+            # Logarithms are slow, so one is taken of the product of many weights.
             if i % 24 == 23 or i == steps - 1:
                 for k in range(laws):
                     out[3, v, k] -= np.log(product[k])
                     product[k] = 1.0
-        for k in range(laws):
+        for k in range(laws):  # These are the fields of `FilterEnd`, in order.
             out[0, v, k], out[1, v, k], out[2, v, k] = squares[k], cross[k], information[k]
             out[4, v, k], out[5, v, k] = level[k], level_gain[k]
             out[6, v, k], out[7, v, k] = size[k], size_gain[k]
@@ -167,7 +170,7 @@ def _sweep(
 
 
 @compiled
-def _forward(
+def _filter_forward(
     value: FloatArray,
     precision: FloatArray,
     moves: FloatArray,
@@ -175,10 +178,10 @@ def _forward(
     size_steps: FloatArray,
     out: FloatArray,
 ) -> None:
-    level, size, p, slope, d = value[0], 0.0, _VAGUE, 0.0, _VAGUE
+    level, size, p, slope, d = value[0], 0.0, _DIFFUSE, 0.0, _DIFFUSE
     for i in range(len(value)):
         if i:
-            p, slope, d = _advance(p, slope, d, moves[i - 1], level_steps[i - 1], size_steps[i - 1])
+            p, slope, d = _predict(p, slope, d, moves[i - 1], level_steps[i - 1], size_steps[i - 1])
             level += size * moves[i - 1]
         p /= 1 + precision[i] * p
         correction = precision[i] * p * (value[i] - level)
@@ -188,7 +191,7 @@ def _forward(
 
 
 @compiled
-def _widen(
+def _add_outer(
     p: float, slope: float, d: float, weight: float, level: float, size: float
 ) -> tuple[float, float, float]:
     """The factors once `weight` times the outer product of (level, size) is added."""
@@ -198,7 +201,7 @@ def _widen(
 
 
 @compiled
-def _backward(
+def _smooth_backward(
     moves: FloatArray, level_steps: FloatArray, size_steps: FloatArray, out: FloatArray
 ) -> None:
     """Rauch, Tung and Striebel's pass, in place, with no subtraction of variances.
@@ -212,27 +215,27 @@ def _backward(
     for i in range(len(moves) - 1, -1, -1):
         move, size_step = moves[i], size_steps[i]
         p, slope, d = out[i, 2], out[i, 3], out[i, 4]
-        ahead, _, rest = _advance(p, slope, d, move, level_steps[i], size_step)
+        next_p, _, next_d = _predict(p, slope, d, move, level_steps[i], size_step)
         bridge = level_steps[i] + size_step * move * move / 12
-        per = 1 / (ahead * rest)
-        kept, half = p * d * per, 1 + slope * move / 2
-        pull, twist = (
-            size_step * p * half * per,
-            size_step * (p * slope * half + d * move / 2) * per,
-        )
-        g00, g01 = kept + pull, bridge * p * slope * per + pull * move / 2
-        g10, g11 = twist, kept + bridge * (p * slope * slope + d) * per + twist * move / 2
+        per_det = 1 / (next_p * next_d)
+        share_of_w, half = p * d * per_det, 1 + slope * move / 2
+        from_rate = size_step * p * half * per_det
+        g10 = size_step * (p * slope * half + d * move / 2) * per_det
+        g00, g01 = share_of_w + from_rate, bridge * p * slope * per_det + from_rate * move / 2
+        g11 = share_of_w + bridge * (p * slope * slope + d) * per_det + g10 * move / 2
 
-        size_miss = out[i + 1, 1] - out[i, 1]
-        level_miss = out[i + 1, 0] - out[i + 1, 1] * move - out[i, 0]
-        out[i, 0] += g00 * level_miss + g01 * size_miss
-        out[i, 1] += g10 * level_miss + g11 * size_miss
+        size_error = out[i + 1, 1] - out[i, 1]
+        level_error = out[i + 1, 0] - out[i + 1, 1] * move - out[i, 0]
+        out[i, 0] += g00 * level_error + g01 * size_error
+        out[i, 1] += g10 * level_error + g11 * size_error
 
-        own, lean = bridge * size_step * per, out[i + 1, 3]
-        back = 1 - lean * move
-        first, second = g00 * back + g01 * lean, g10 * back + g11 * lean
+        # `own` is det(W) / det(S), the share of P in the smoothed covariance.
+        own, next_slope = bridge * size_step * per_det, out[i + 1, 3]
+        back = 1 - next_slope * move
+        first, second = g00 * back + g01 * next_slope, g10 * back + g11 * next_slope
         # The tiny start keeps the first division finite when the step has no process noise.
-        p, slope, d = _widen(own * p + 1e-300, slope, own * d, out[i + 1, 2], first, second)
-        p, slope, d = _widen(p, slope, d, out[i + 1, 4], g01 - g00 * move, g11 - g10 * move)
-        p, slope, d = _widen(p, slope, d, kept * bridge, 1.0, 0.0)
-        out[i, 2], out[i, 3], out[i, 4] = _widen(p, slope, d, kept * size_step, -move / 2, 1.0)
+        p, slope, d = _add_outer(own * p + 1e-300, slope, own * d, out[i + 1, 2], first, second)
+        p, slope, d = _add_outer(p, slope, d, out[i + 1, 4], g01 - g00 * move, g11 - g10 * move)
+        p, slope, d = _add_outer(p, slope, d, share_of_w * bridge, 1.0, 0.0)
+        p, slope, d = _add_outer(p, slope, d, share_of_w * size_step, -move / 2, 1.0)
+        out[i, 2], out[i, 3], out[i, 4] = p, slope, d

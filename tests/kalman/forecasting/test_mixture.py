@@ -13,8 +13,8 @@ SHAPES = np.column_stack([TIME, TIME**0.7, TIME**0.5])
 RATIOS = ratio_grid((-1, 1), (0, 2))
 PRIOR = Prior(
     np.log([0.5, 0.3, 0.2]),
-    np.full(3, 0.5),
-    np.full(3, 2.0),
+    0.5,
+    2.0,
     np.log([0.03, 0.05, 0.1]),
     np.ones(3),
     0.0,
@@ -43,7 +43,7 @@ def test_weights_match_a_dense_gaussian_integrated_over_the_noise():
             covariance = np.exp(2 * log) * scatter + 4 * np.outer(moves, moves)
             evidence = multivariate_normal.pdf(np.diff(VALUE), 0.5 * moves, covariance)
             belief = norm.pdf(log + RATIOS[ratio], PRIOR.log_deviations).prod() * np.exp(
-                PRIOR.laws[law]
+                PRIOR.log_weights[law]
             )
             slow[law, ratio] += evidence * belief
     fast = weigh(Filtered.of(TIME, VALUE, np.diff(SHAPES, axis=0), RATIOS), [PRIOR], depth=50)
@@ -82,9 +82,7 @@ def test_passing_over_hopeless_cells_changes_next_to_nothing():
 def test_paths_start_from_the_dense_posterior():
     ratio = np.array([[0.0, 1.0, 2.0]])
     filtered = Filtered.of(TIME, VALUE, np.diff(SHAPES[:, :1], axis=0), ratio)
-    known = Prior(
-        np.zeros(1), np.zeros(1), np.full(1, 1e3), np.log(0.03) + ratio[0], np.full(3, 1e-4), 0.0
-    )
+    known = Prior(np.zeros(1), 0.0, 1e3, np.log(0.03) + ratio[0], np.full(3, 1e-4), 0.0)
     ahead = np.array([0, 0.1, 0.3])
     levels, noise, _ = paths.draw_paths(
         mixture.weigh(filtered, [known]), np.diff(ahead)[:, None], ahead, Draws(0, 4096)

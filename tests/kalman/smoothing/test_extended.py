@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wearcast import InputError, StateModel, smooth
-from wearcast.kalman.filter import track
+from wearcast.kalman.filter import estimate_states
 
 TIME = 12.0 * np.arange(1, 21)
 NOISE = np.random.default_rng(1).normal(size=20)
@@ -14,7 +14,7 @@ def test_a_linear_model_gives_the_linear_filter(forward):
     value, steps = 5 + 0.3 * TIME + NOISE, np.diff(TIME)
     model = StateModel({"level": 5, "rate": 1}, rate=lambda state, t: [state[1], 0])
     table = smooth(TIME, value, model, forward=forward, **BY_HAND).table[2:]
-    exact = track(value, np.ones(20), steps, 0.01 * steps, 0 * steps, forward=forward)
+    exact = estimate_states(value, np.ones(20), steps, 0.01 * steps, 0 * steps, forward=forward)
     np.testing.assert_allclose(table.estimate, exact.level[2:], rtol=1e-5)
     np.testing.assert_allclose(table["std"] ** 2, exact.level_variance[2:], rtol=1e-4)
     np.testing.assert_allclose(table.rate, exact.size[2:], rtol=1e-4)

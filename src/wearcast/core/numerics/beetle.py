@@ -1,7 +1,7 @@
 """Beetle antennae search (Jiang and Li, "BAS: Beetle Antennae Search Algorithm")."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +13,8 @@ from wearcast.core.errors import InputError
 _FIRST_STRIDE, _LAST_STRIDE = 0.3, 0.003
 
 
-@dataclass(frozen=True)
-class Found:
-    """The best point visited, and its value."""
+class Visit(NamedTuple):
+    """A point, and the objective's value there."""
 
     point: FloatArray
     value: float
@@ -30,8 +29,8 @@ def beetle_search(
     steps: int = 100,
     walks: int = 1,
     seed: int = 0,
-) -> Found:
-    """Minimise `objective` inside a box, with three evaluations a step.
+) -> Visit:
+    """Minimise `objective` inside a box, with three evaluations a step. Returns the best visit.
 
     Each step evaluates two points along a random direction, and moves toward the better:
     x <- x - stride * b * sign(f(x + d b) - f(x - d b)). The first walk begins at `start` (the
@@ -41,13 +40,13 @@ def beetle_search(
     if not np.all(np.isfinite(high - low) & (low <= high)) or steps < 1 or walks < 1:
         raise InputError("A beetle search needs finite bounds, lower first, and at least a step.")
     rng, span = np.random.default_rng(seed), high - low
-    visited: list[tuple[float, FloatArray]] = []
+    visited: list[Visit] = []
 
     def evaluate(point: FloatArray) -> float:
         point = np.clip(point, low, high)
         value = float(objective(point))
-        visited.append((np.inf if np.isnan(value) else value, point))
-        return visited[-1][0]
+        visited.append(Visit(point, np.inf if np.isnan(value) else value))
+        return visited[-1].value
 
     here = low + span / 2 if start is None else np.clip(np.asarray(start, float), low, high)
     evaluate(here)
@@ -59,5 +58,4 @@ def beetle_search(
             here = np.clip(here + (reach if ahead < behind else -reach), low, high)
             evaluate(here)
         here = rng.uniform(low, high)
-    value, point = min(visited, key=lambda visit: visit[0])
-    return Found(point, value)
+    return min(visited, key=lambda visit: visit.value)

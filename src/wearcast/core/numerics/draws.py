@@ -28,7 +28,7 @@ class Draws:
         return _block(self.seed, self.count, stream, _rounded_up(rows))[1][:rows]
 
     def ranks(self, stream: str) -> IntArray:
-        """The paths in a shuffled order, mirrored pairs together."""
+        """The paths in a shuffled order, each antithetic pair together."""
         return _block(self.seed, self.count, stream, 8)[2]
 
 
@@ -39,6 +39,7 @@ def strata(count: int) -> FloatArray:
 
 
 def _rounded_up(rows: int) -> int:
+    """The next power of two, so that few sizes of block are cached."""
     return max(8, 1 << (rows - 1).bit_length())
 
 
@@ -46,7 +47,7 @@ def _rounded_up(rows: int) -> int:
 def _block(
     seed: int, count: int, stream: str, rows: int
 ) -> tuple[FloatArray, FloatArray, IntArray]:
-    """Each row holds every stratum's midpoint once, and paths come in mirrored pairs."""
+    """Uniforms, normals and ranks, by Latin hypercube sampling with antithetic pairs of paths."""
     rng, half = np.random.default_rng([seed, *stream.encode()]), count // 2
     keys = rng.random((rows, 2, half))
     lower = (keys[:, 0].argsort(axis=1) + 0.5) / count

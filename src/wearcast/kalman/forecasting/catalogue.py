@@ -29,8 +29,8 @@ LEAST_RATES = _per_curve(lambda _, variants: variants.least_rate)
 RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
 _WEIGHTS = _per_curve(lambda _, variants: variants.weights)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
-_FIRST = np.sort(np.unique(NAMES, return_index=True)[1])
-_SIZE_SPREAD = 2.0
+_FIRST = np.sort(np.unique(NAMES, return_index=True)[1])  # The first curve of each law.
+_SIZE_SPREAD = 2.0  # The prior standard deviation of the change over a record, in its range.
 
 
 class RecordKind(NamedTuple):
@@ -61,7 +61,7 @@ EXACT = RecordKind(
     np.array([1.2, 1.0, 1.0]),
     0.17,
 )
-OVERALL = LOOSE.laws + STEADY.laws + EXACT.laws
+OVERALL = LOOSE.laws + STEADY.laws + EXACT.laws  # Each curve's weight over all kinds of record.
 OVERALL /= OVERALL.sum()
 
 
@@ -75,10 +75,9 @@ def shapes(age: FloatArray) -> FloatArray:
 def default_priors(readings: int, weight: float = 1.0) -> tuple[Prior, ...]:
     """The fewer the readings, the more of their range may be noise or process noise."""
     noisier = np.array([1 + 8 / max(readings - 1, 1) ** 2, 1 + 4 / readings, 1])
-    size, size_spread = np.zeros(len(NAMES)), np.full(len(NAMES), _SIZE_SPREAD)
     with np.errstate(divide="ignore"):
         return tuple(
-            Prior(np.log(weight * odds), size, size_spread, np.log(noisier * usual), spread, change)
+            Prior(np.log(weight * odds), 0.0, _SIZE_SPREAD, np.log(noisier * usual), spread, change)
             for odds, usual, spread, change in (LOOSE, STEADY, EXACT)
         )
 

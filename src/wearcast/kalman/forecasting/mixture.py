@@ -8,14 +8,13 @@ and the noise itself is integrated out by Laplace's method.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.numerics.compiled import compiled
-from wearcast.kalman.filter import Sweep, sweep
+from wearcast.kalman.filter import FilterEnd, filter_grid
 
 # No model is exactly right, so a long record counts as at most this many independent readings.
 _MOST_EVIDENCE = 400.0
@@ -29,18 +28,17 @@ def ratio_grid(level: Sequence[float], rate: Sequence[float]) -> FloatArray:
     return np.array([(0.0, a, b) for a in level for b in rate if -4.5 <= b - a <= 6])
 
 
-@dataclass(frozen=True, eq=False)
-class Filtered:
-    """One series after the filter's pass under each law (a column of `moves`) and each ratio."""
+class Filtered(NamedTuple):
+    """One series after the filter's pass under each ratio and each law."""
 
     time: FloatArray
     value: FloatArray
-    moves: FloatArray
     ratios: FloatArray
-    end: Sweep
-    size: FloatArray  # the best first size, and the sum of squares that it leaves
-    residual: FloatArray
-    least_noise: float  # the least log noise that the gauge's rounding allows
+    end: FilterEnd
+    size: FloatArray  # The best first size, by ratio and law.
+    residual: FloatArray  # The sum of squares that it leaves.
+    log_variance: FloatArray  # The log of that sum for each step.
+    least_log_noise: float  # The gauge's rounding allows no less.
 
     @classmethod
     def of(
@@ -51,20 +49,14 @@ class Filtered:
         ratios: FloatArray,
         rounding: float = 0.0,
     ) -> "Filtered":
+        """`moves` has a column per law. `rounding` is the standard deviation of the gauge's."""
         process = np.exp(2 * ratios.T[1:], order="C")
-        end = sweep(value, moves, _level_time(time, moves), time[1:] - time[:-1], *process)
+        end = filter_grid(value, moves, _level_time(time, moves), time[1:] - time[:-1], *process)
         size = end.cross / (end.information + 1e-300)
         residual = np.maximum(end.squares - size * end.cross, 1e-12)
-        return cls(
-            time,
-            value,
-            moves,
-            ratios,
-            end,
-            size,
-            residual,
-            math.log(rounding) if rounding else -1e3,
-        )
+        log_variance = np.log(residual / max(len(moves), 1))
+        least_log_noise = math.log(rounding) if rounding else -1e3
+        return cls(time, value, ratios, end, size, residual, log_variance, least_log_noise)
 
 
 def _level_time(time: FloatArray, moves: FloatArray) -> FloatArray:
@@ -74,66 +66,44 @@ def _level_time(time: FloatArray, moves: FloatArray) -> FloatArray:
 
 
 class Prior(NamedTuple):
-    """One hypothesis about a record.
+    """One hypothesis about a record: the laws' weights, and normal priors on the rest."""
 
-    The first three fields have an entry per law: its log weight, and a normal prior on its size.
-    The next two are a normal prior on the three log deviations. `rate_change` is how much more the
-    log rate may change, over one more record length, than the readings have shown.
-    """
-
-    laws: FloatArray
-    size: FloatArray
-    size_spread: FloatArray
+    log_weights: FloatArray
+    size: float
+    size_spread: float
     log_deviations: FloatArray
     deviation_spread: FloatArray
-    rate_change: FloatArray | float
+    # How much more the log rate may change, over one more record length, than has been seen.
+    rate_change: float
 
 
-@dataclass(frozen=True, eq=False)
-class Mixture:
-    """Arrays over (hypothesis, law, ratio). The size and the log noise are normal in each cell."""
+class Mixture(NamedTuple):
+    """The posterior, in cells by (hypothesis, law, ratio). The size and log noise are normal in
+    each."""
 
     filtered: Filtered
-    rate_changes: FloatArray
+    rate_changes: FloatArray  # By hypothesis.
+    laws: FloatArray  # Each law's total weight.
     weight: FloatArray
     log_noise: FloatArray
     log_noise_spread: FloatArray
     size: FloatArray
     size_spread: FloatArray
-    laws: FloatArray  # each law's total weight
 
 
 def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Mixture:
     """Cells that cannot come within `depth` of the best log weight are passed over."""
-    end, steps = filtered.end, len(filtered.moves)
-    cells = np.zeros((5, len(priors), filtered.moves.shape[1], len(filtered.ratios)))
-    rate_changes = np.empty(cells.shape[1:3])
-    temper = 1 / (1 + steps / _MOST_EVIDENCE)
-    log_variance, best = np.log(filtered.residual / max(steps, 1)), -np.inf
-    fits = (filtered.size, filtered.residual, log_variance, end.information, end.log_determinant)
-    for number, prior in enumerate(priors):
-        best = _weigh(
-            *fits,
-            filtered.ratios,
-            filtered.least_noise,
-            steps,
-            temper,
-            *prior[:5],
-            cells,
-            number,
-            best,
-            depth,
-        )
-        rate_changes[number] = prior.rate_change
-    laws = np.zeros(cells.shape[2])
-    _normalise(cells[0], best, laws)
-    return Mixture(filtered, rate_changes, cells[0], cells[1], cells[2], cells[3], cells[4], laws)
+    cells, best = np.zeros((5, len(priors), *filtered.size.T.shape)), -np.inf
+    for hypothesis, prior in enumerate(priors):
+        best = _fill_cells(filtered, prior, cells, hypothesis, best, depth)
+    laws = _normalise(cells[0], best)
+    return Mixture(filtered, np.array([prior.rate_change for prior in priors]), laws, *cells)
 
 
 @compiled
-def _normalise(weight: FloatArray, best: float, laws: FloatArray) -> None:
+def _normalise(weight: FloatArray, best: float) -> FloatArray:
     """Turn log weights into weights, in place, and total them by law."""
-    total = 0.0
+    total, laws = 0.0, np.zeros(weight.shape[1])
     for h in range(weight.shape[0]):
         for k in range(weight.shape[1]):
             for v in range(weight.shape[2]):
@@ -145,65 +115,56 @@ def _normalise(weight: FloatArray, best: float, laws: FloatArray) -> None:
             for v in range(weight.shape[2]):
                 weight[h, k, v] /= total
                 laws[k] += weight[h, k, v]
+    return laws
 
 
 @compiled
-def _weigh(
-    fitted: FloatArray,
-    residuals: FloatArray,
-    log_variance: FloatArray,
-    information: FloatArray,
-    log_determinant: FloatArray,
-    ratios: FloatArray,
-    least_noise: float,
-    steps: int,
-    temper: float,
-    laws: FloatArray,
-    size: FloatArray,
-    size_spread: FloatArray,
-    log_deviations: FloatArray,
-    deviation_spread: FloatArray,
-    cells: FloatArray,
-    number: int,
-    best: float,
-    depth: float,
+def _fill_cells(
+    filtered: Filtered, prior: Prior, cells: FloatArray, h: int, best: float, depth: float
 ) -> float:
-    """Fill in one hypothesis's cells, and give the best log weight so far."""
+    """Fill in hypothesis h of the `Mixture`'s arrays, with log weights. Returns the best so far."""
+    ratios, log_variance, least = filtered.ratios, filtered.log_variance, filtered.least_log_noise
+    log_determinant, steps = filtered.end.log_determinant, len(filtered.time) - 1
+    temper = 1 / (1 + steps / _MOST_EVIDENCE)
     for v in range(len(ratios)):
         # Given the ratios, the priors on the deviations are one normal prior on the log noise.
-        tight = centre = misfit = 0.0
+        precision = centre = misfit = 0.0
         for j in range(3):
-            precision, gap = 1 / deviation_spread[j] ** 2, log_deviations[j] - ratios[v, j]
-            tight += precision
-            centre += precision * gap
-            misfit += precision * gap * gap - math.log(precision)
-        centre /= tight
-        misfit -= tight * centre * centre
-        for k in range(len(laws)):
-            cells[0, number, k, v] = -np.inf
-            least = log_determinant[v, k] + steps * (1 + log_variance[v, k])
-            if not laws[k] - (temper * least + misfit) / 2 > best - depth:
+            part, gap = 1 / prior.deviation_spread[j] ** 2, prior.log_deviations[j] - ratios[v, j]
+            precision += part
+            centre += part * gap
+            misfit += part * gap * gap - math.log(part)
+        centre /= precision
+        misfit -= precision * centre * centre
+        for k, log_weight in enumerate(prior.log_weights):
+            cells[0, h, k, v] = -np.inf
+            least_deviance = log_determinant[v, k] + steps * (1 + log_variance[v, k])
+            if not log_weight - (temper * least_deviance + misfit) / 2 > best - depth:
                 continue
-            known, residual = information[v, k], residuals[v, k]
-            free = steps - 1 if known > 0 else steps
-            s = (free * log_variance[v, k] + tight * centre) / (2 * free + tight)
-            fit = residual * math.exp(-2 * s)
+            # Newton's method finds the mode s of the log noise. `squares` is in noise variances.
+            information, residual = filtered.end.information[v, k], filtered.residual[v, k]
+            dof = steps - 1 if information > 0 else steps
+            s = (dof * log_variance[v, k] + precision * centre) / (2 * dof + precision)
+            squares = residual * math.exp(-2 * s)
             for _ in range(3):
-                step = (fit - free - tight * (s - centre)) / (2 * fit + tight)
+                step = (squares - dof - precision * (s - centre)) / (2 * squares + precision)
                 if abs(step) < 0.03:
                     break
                 s += min(max(step, -1.5), 1.5)
-                fit = residual * math.exp(-2 * s)
-            if s < least_noise:
-                s, fit = least_noise, residual * math.exp(-2 * least_noise)
-            known *= fit / residual
-            widen, miss = 1 + size_spread[k] ** 2 * known, fitted[v, k] - size[k]
-            deviance = log_determinant[v, k] + fit + 2 * steps * s + miss * miss * known / widen
-            penalty = misfit + tight * (s - centre) ** 2 + math.log(widen * (2 * fit + tight))
-            cells[0, number, k, v] = laws[k] - (temper * deviance + penalty) / 2
-            best = max(best, cells[0, number, k, v])
-            cells[1, number, k, v] = s
-            cells[2, number, k, v] = 1 / math.sqrt(2 * (fit if s > least_noise else steps) + tight)
-            cells[3, number, k, v] = fitted[v, k] - miss / widen
-            cells[4, number, k, v] = size_spread[k] / math.sqrt(widen)
+                squares = residual * math.exp(-2 * s)
+            if s < least:
+                s, squares = least, residual * math.exp(-2 * least)
+            # The size's posterior variance is its prior's over `shrink`.
+            information *= squares / residual
+            shrink, gap = 1 + prior.size_spread**2 * information, filtered.size[v, k] - prior.size
+            deviance = log_determinant[v, k] + squares + 2 * steps * s
+            deviance += gap * gap * information / shrink
+            penalty = misfit + precision * (s - centre) ** 2
+            penalty += math.log(shrink * (2 * squares + precision))
+            cells[0, h, k, v] = log_weight - (temper * deviance + penalty) / 2
+            best = max(best, cells[0, h, k, v])
+            cells[1, h, k, v] = s
+            cells[2, h, k, v] = 1 / math.sqrt(2 * (squares if s > least else steps) + precision)
+            cells[3, h, k, v] = filtered.size[v, k] - gap / shrink
+            cells[4, h, k, v] = prior.size_spread / math.sqrt(shrink)
     return best

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,8 @@ from wearcast.kalman.forecasting import catalogue
 from wearcast.kalman.forecasting.mixture import Filtered, Prior, weigh
 
 _PASSES = 2
-# The chance that an asset is unlike its sisters, and the share of the prior on one common law.
-UNLIKE_SISTERS = 0.1
-_COMMON = 0.85
+UNLIKE_SISTERS = 0.1  # The chance that an asset is unlike its sisters.
+_COMMON = 0.85  # The share of the prior that goes to one law common to all.
 # Sisters share shocks and survey errors, so their effective sample size for the law is small: two
 # for each reading after their second, and at most twelve. The default weights count as four
 # sisters.
@@ -31,7 +29,6 @@ _WITH_RATE = np.array([0.3, 0.8, 0.8])
 _WITH_RATE_SPREAD = 0.35
 # The prior standard deviation of the log deviations between sisters.
 _BETWEEN = 0.5
-_ONES = np.ones(len(catalogue.NAMES))
 
 
 class RecordUnits(NamedTuple):
@@ -69,60 +66,49 @@ class FleetPrior:
         return math.exp(self.log_deviations[0, 0])
 
     def prior(self, units: RecordUnits) -> Prior:
-        rate, log_laws = units.rate, self._log_laws
-        log_deviations = (
-            self.log_deviations @ (1, math.log(rate / self.typical.rate)) - units.log_deviations
-        )
-        size, spread = _ONES * (self.rate / rate), _ONES * (self.rate_spread / rate)
+        """The prior for a record with these units."""
+        at_rate = self.log_deviations @ (1, math.log(units.rate / self.typical.rate))
         return Prior(
-            log_laws,
-            size,
-            spread,
-            log_deviations,
+            np.log(self.laws),
+            self.rate / units.rate,
+            self.rate_spread / units.rate,
+            at_rate - units.log_deviations,
             self.deviation_spread,
             catalogue.LOOSE.rate_change,
         )
 
-    @cached_property
-    def _log_laws(self) -> FloatArray:
-        return np.log(self.laws)
-
 
 def fit_fleet_prior(records: Sequence[tuple[Filtered, RecordUnits]]) -> FleetPrior:
     """Empirical Bayes, from the default prior. A small fleet leaves the prior wide."""
-    units = [one for _, one in records]
-    typical = RecordUnits(*np.exp(np.log(units).mean(axis=0)).tolist())
-    readings = float(np.mean([len(f.time) for f, _ in records]))
-    design = np.array([(1, math.log(one.rate / typical.rate)) for one in units])
-    usual = [
-        catalogue.default_priors(len(f.time))[0].log_deviations + one.log_deviations
-        for f, one in records
-    ]
+    usual, rates, scatter = [], [], []
+    for record, units in records:
+        loose = catalogue.default_priors(len(record.time))[0]
+        usual.append(loose.log_deviations + units.log_deviations)
+        rates.append((record.value[-1] - record.value[0]) * units.rate)
+        scatter.append(pseudo_residuals(record.time, record.value) * units.scale)
+    typical = RecordUnits(*np.exp(np.log([units for _, units in records]).mean(axis=0)).tolist())
     default = np.column_stack([np.mean(usual, axis=0), _WITH_RATE])
-    rates = np.array([(f.value[-1] - f.value[0]) * one.rate for f, one in records])
-    spread = 2 * math.sqrt(np.mean(rates**2)) or typical.rate
-    # To be on the safe side, the passes start by taking all roughness as noise.
-    start = default.copy()
-    rough = np.concatenate([pseudo_residuals(f.time, f.value) * one.scale for f, one in records])
-    if (rough := rough[rough > 1e-9 * typical.scale]).size:
-        start[0, 0] = math.log(1.4826 * np.median(rough))
+    # To be on the safe side, the passes start by taking all scatter as noise.
+    start, sizes = default.copy(), np.concatenate(scatter)
+    if (sizes := sizes[sizes > 1e-9 * typical.scale]).size:
+        start[0, 0] = math.log(1.4826 * np.median(sizes))
     fleet = FleetPrior(
         typical,
-        readings,
-        catalogue.OVERALL,
-        rates.mean(),
-        spread,
-        start,
-        0.8 * catalogue.LOOSE.spread,
+        readings=float(np.mean([len(record.time) for record, _ in records])),
+        laws=catalogue.OVERALL,
+        rate=float(np.mean(rates)),
+        rate_spread=2 * math.sqrt(np.mean(np.square(rates))) or typical.rate,
+        log_deviations=start,
+        deviation_spread=0.8 * catalogue.LOOSE.spread,
     )
-    sample_size = float(np.clip(_SAMPLE_SIZE_PER_READING * (readings - 2), 0.5, _MOST_SAMPLE_SIZE))
+    design = np.array([(1, math.log(units.rate / typical.rate)) for _, units in records])
     for _ in range(_PASSES):
-        found = zip(*(_record_posterior(f, one, fleet) for f, one in records), strict=True)
-        laws, rate_moments, shifts, variances = map(np.array, found)
+        posteriors = [_record_posterior(record, units, fleet) for record, units in records]
+        laws, rate_moments, shifts, variances = map(np.array, zip(*posteriors, strict=True))
         fleet = FleetPrior(
             typical,
-            readings,
-            _law_weights(laws, fleet.laws, sample_size),
+            fleet.readings,
+            _law_weights(laws, fleet),
             *_rate_prior(rate_moments),
             *_deviation_prior(design, shifts, variances, fleet, default),
         )
@@ -135,21 +121,22 @@ def _record_posterior(
     """One record's posterior: law weights, the rate's first two moments, and the mean and variance
     of the log deviations' shift from the prior."""
     prior = fleet.prior(units)
-    found = weigh(filtered, [prior])
-    weight, moving = found.weight[0], catalogue.TRENDING[:, None]
-    size = moving * weight * found.size[0]
-    second = np.vdot(size, found.size) + np.vdot(moving * weight, found.size_spread**2)
-    shifts = found.log_noise[0][:, :, None] + (filtered.ratios - prior.log_deviations)
-    shifts, weight = shifts.reshape(-1, 3), weight.ravel()
+    cells = weigh(filtered, [prior])
+    trending = catalogue.TRENDING[:, None] * cells.weight[0]
+    size = trending * cells.size[0]
+    square = np.vdot(size, cells.size) + np.vdot(trending, cells.size_spread**2)
+    shifts = cells.log_noise[0][:, :, None] + (filtered.ratios - prior.log_deviations)
+    shifts, weight = shifts.reshape(-1, 3), cells.weight.ravel()
     shift = weight @ shifts
-    variance = weight @ shifts**2 - shift**2 + np.vdot(weight, found.log_noise_spread**2)
-    return found.laws, np.array([size.sum() * units.rate, second * units.rate**2]), shift, variance
+    variance = weight @ shifts**2 - shift**2 + np.vdot(weight, cells.log_noise_spread**2)
+    return cells.laws, np.array([size.sum() * units.rate, square * units.rate**2]), shift, variance
 
 
-def _law_weights(posteriors: FloatArray, prior: FloatArray, sample_size: float) -> FloatArray:
+def _law_weights(posteriors: FloatArray, fleet: FleetPrior) -> FloatArray:
     """A mixture of the posterior for one law that all share, and of the sisters' own."""
     count, default = len(posteriors), catalogue.OVERALL
-    likelihood = posteriors / prior
+    sample_size = np.clip(_SAMPLE_SIZE_PER_READING * (fleet.readings - 2), 0.5, _MOST_SAMPLE_SIZE)
+    likelihood = posteriors / fleet.laws
     likelihood /= (likelihood @ default)[:, None]
     evidence = np.log(UNLIKE_SISTERS + (1 - UNLIKE_SISTERS) * likelihood).sum(axis=0)
     common = default * np.exp((evidence - evidence.max()) / (1 + count / sample_size))
@@ -175,14 +162,15 @@ def _deviation_prior(
     """One Newton step on the marginal likelihood. A record's weight is the share by which its
     posterior is narrower than its prior, so very short records count for little."""
     log_deviations, spread = fleet.log_deviations.copy(), fleet.deviation_spread.copy()
-    for j, width in enumerate(fleet.deviation_spread**2):
-        informed = np.clip(1 - variances[:, j] / width, 0.1, 1)
-        pull = np.diag([catalogue.LOOSE.spread[j] ** -2, _WITH_RATE_SPREAD**-2])
-        curvature = design.T * informed @ design / width + pull
-        slope = design.T @ shifts[:, j] / width - pull @ (log_deviations[j] - default[j])
+    for j, prior_variance in enumerate(fleet.deviation_spread**2):
+        informed = np.clip(1 - variances[:, j] / prior_variance, 0.1, 1)
+        precision = np.diag([catalogue.LOOSE.spread[j] ** -2, _WITH_RATE_SPREAD**-2])
+        curvature = design.T * informed @ design / prior_variance + precision
+        departure = log_deviations[j] - default[j]
+        slope = design.T @ shifts[:, j] / prior_variance - precision @ departure
         step = np.linalg.solve(curvature, slope)
         log_deviations[j] += step
-        left = shifts[:, j] - design @ step * informed
-        between = (left @ left + 3 * _BETWEEN**2) / (informed.sum() + 2)
+        residual = shifts[:, j] - design @ step * informed
+        between = (residual @ residual + 3 * _BETWEEN**2) / (informed.sum() + 2)
         spread[j] = math.sqrt(between + 1 / curvature[0, 0])
     return log_deviations, spread

@@ -7,7 +7,7 @@ noise covariances".
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.kalman.filter import track
+from wearcast.kalman.filter import estimate_states
 
 
 def autocovariance_least_squares(value: FloatArray, ratio: float) -> tuple[float, float]:
@@ -18,21 +18,22 @@ def autocovariance_least_squares(value: FloatArray, ratio: float) -> tuple[float
 
         P = (Q + L^2 R) / (1 - B^2);  c_0 = P + R;  c_j = B^j P - B^(j - 1) L R
     """
-    from scipy.optimize import nnls  # slow to import, and needed by nothing else here
+    from scipy.optimize import nnls  # It is slow to import, and seldom needed.
 
     count = len(value)
     ratio = float(np.clip(ratio, (20 / count) ** 2, 100))
     gain = 2 / (1 + np.sqrt(1 + 4 / ratio))
-    still = np.zeros(count - 1)
-    level = track(value, np.ones(count), still, still + ratio, still, forward=True).level
-    memory = min(int(3 / gain), count // 4)
-    innovations = (value[1:] - level[:-1])[memory:]
+    zeros = np.zeros(count - 1)
+    states = estimate_states(value, np.ones(count), zeros, zeros + ratio, zeros, forward=True)
+    memory = min(int(3 / gain), count // 4)  # The filter takes this many steps to settle.
+    innovations = (value[1:] - states.level[:-1])[memory:]
     lag = np.arange(min(max(memory, 5), len(innovations)))
     power = np.abs(np.fft.rfft(innovations, 2 * len(innovations))) ** 2
-    seen = np.fft.irfft(power)[lag] / (len(innovations) - lag)
+    autocovariance = np.fft.irfft(power)[lag] / (len(innovations) - lag)
     decay = 1 - gain
     per_process = decay**lag / (1 - decay**2)
     per_noise = gain**2 * per_process + np.where(lag, -gain * decay ** (lag - 1.0), 1)
-    scale = seen[0] or 1.0
-    process, noise = scale * nnls(np.column_stack([per_process, per_noise]), seen / scale)[0]
+    scale = autocovariance[0] or 1.0
+    design = np.column_stack([per_process, per_noise])
+    process, noise = scale * nnls(design, autocovariance / scale)[0]
     return float(process), float(noise)

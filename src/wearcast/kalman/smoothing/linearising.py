@@ -1,4 +1,4 @@
-"""A user's state equation and measurement function, as straight lines near a state.
+"""Linearising a user's state equation and measurement function about a state.
 
 Jacobians are taken with respect to the state, by differences. Each state is divided by its own
 unit first, so that no step size or tolerance depends on the user's units.
@@ -16,11 +16,15 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.kalman.smoothing.specification import StateModel
 
-LOST = "The extended filter did not settle on this model. Check its functions and its guesses."
-_NUDGE = 1e-6
+_DIFFERENCE = 1e-6  # The relative step of a finite difference.
 
 
-class Line(NamedTuple):
+def not_settled() -> InputError:
+    advice = "Check its functions and its guesses."
+    return InputError(f"The extended filter did not settle on this model. {advice}", "law")
+
+
+class Tangent(NamedTuple):
     """A function near a point: offset + slope @ state."""
 
     offset: FloatArray
@@ -52,30 +56,30 @@ class ScaledModel:
         return state[0] if self.model.measure is None else float(self.model.measure(state, t))
 
     def reading_rate(self, state: FloatArray, t: float, span: float) -> float:
-        tick = _NUDGE * span
-        later = self.measure(state + tick * self._rates(t, state), t + tick)
-        return (later - self.measure(state, t)) / tick
+        interval = _DIFFERENCE * span
+        later = self.measure(state + interval * self._rates(t, state), t + interval)
+        return (later - self.measure(state, t)) / interval
 
-    def moved(self, states: FloatArray, begin: float, end: float) -> FloatArray:
+    def propagate(self, states: FloatArray, begin: float, end: float) -> FloatArray:
         if self.model.rate is None or begin == end:
             return states
         path = solve_ivp(self._rates, (begin, end), states.ravel(), "LSODA", rtol=1e-8, atol=1e-10)
         if not path.success:
-            raise InputError(LOST, "law")
+            raise not_settled()
         return path.y[:, -1].reshape(states.shape)
 
-    def unaided(self, state: FloatArray, time: FloatArray) -> FloatArray:
+    def noise_free_path(self, state: FloatArray, time: FloatArray) -> FloatArray:
         """The path from this state at the first time, with no process noise."""
         path = [state]
         for i in range(1, len(time)):
-            path.append(self.moved(path[-1], time[i - 1], time[i]))
+            path.append(self.propagate(path[-1], time[i - 1], time[i]))
         return np.array(path)
 
-    def step(self, state: FloatArray, begin: float, end: float) -> Line:
-        return _line(lambda near: self.moved(near, begin, end), state)
+    def step_tangent(self, state: FloatArray, begin: float, end: float) -> Tangent:
+        return _tangent(lambda near: self.propagate(near, begin, end), state)
 
-    def reading(self, state: FloatArray, t: float) -> Line:
-        return _line(lambda near: [self.measure(one, t) for one in near], state)
+    def reading_tangent(self, state: FloatArray, t: float) -> Tangent:
+        return _tangent(lambda near: [self.measure(each, t) for each in near], state)
 
     def _rates(self, t: float, flat: FloatArray) -> FloatArray:
         if self.model.rate is None:
@@ -88,34 +92,34 @@ class ScaledModel:
         return _finite(rates / self.unit).ravel()
 
 
-class Lines:
-    """The steps and readings at these times: along `path`, and past its end about any state."""
+class Linearisation:
+    """Tangents at these times: about `path` as far as it goes, and then about the state given."""
 
     def __init__(self, scaled: ScaledModel, time: FloatArray, path: FloatArray) -> None:
         self.scaled, self.time = scaled, time
-        self._steps = [scaled.step(path[i], time[i], time[i + 1]) for i in range(len(path) - 1)]
-        self._readings = [scaled.reading(state, time[i]) for i, state in enumerate(path)]
+        self._steps = list(map(scaled.step_tangent, path[:-1], time, time[1:]))
+        self._readings = list(map(scaled.reading_tangent, path, time))
 
-    def step_to(self, i: int, state: FloatArray) -> Line:
+    def step_to(self, i: int, state: FloatArray) -> Tangent:
         if i <= len(self._steps):
             return self._steps[i - 1]
-        return self.scaled.step(state, self.time[i - 1], self.time[i])
+        return self.scaled.step_tangent(state, self.time[i - 1], self.time[i])
 
-    def reading(self, i: int, state: FloatArray) -> Line:
+    def reading(self, i: int, state: FloatArray) -> Tangent:
         if i < len(self._readings):
             return self._readings[i]
-        return self.scaled.reading(state, self.time[i])
+        return self.scaled.reading_tangent(state, self.time[i])
 
 
 def _finite(numbers: FloatArray) -> FloatArray:
     if not np.isfinite(numbers).all():
-        raise InputError(LOST, "law")
+        raise not_settled()
     return numbers
 
 
-def _line(function: Callable[[FloatArray], ArrayLike], state: FloatArray) -> Line:
-    nudges = _NUDGE * np.maximum(np.abs(state), 1)
+def _tangent(function: Callable[[FloatArray], ArrayLike], state: FloatArray) -> Tangent:
+    differences = _DIFFERENCE * np.maximum(np.abs(state), 1)
     with np.errstate(all="ignore"):
-        values = _finite(np.array(function(np.vstack([state, state + np.diag(nudges)]))))
-    slope = (values[1:] - values[0]).T / nudges
-    return Line(values[0] - slope @ state, slope)
+        values = _finite(np.array(function(np.vstack([state, state + np.diag(differences)]))))
+    slope = (values[1:] - values[0]).T / differences
+    return Tangent(values[0] - slope @ state, slope)

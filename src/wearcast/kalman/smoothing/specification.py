@@ -51,7 +51,7 @@ class StateModel:
     def of_law(cls, law: Callable[..., float]) -> "StateModel":
         """`law(t, *parameters)` with process noise. The guesses are its defaults, or 1."""
         _, *parameters = inspect.signature(law).parameters.values()
-        guesses = {one.name: 1.0 if one.default is one.empty else one.default for one in parameters}
+        guesses = {p.name: 1.0 if p.default is p.empty else p.default for p in parameters}
         return cls(
             {"departure": 0.0, **guesses},
             measure=lambda state, t: state[0] + law(t, *state[1:]),
@@ -69,9 +69,9 @@ class ModelSpecification:
     noise_variance: float | None = None
 
     def __post_init__(self) -> None:
-        own = isinstance(self.law, StateModel)
-        if not own:
-            families_for(str(self.law))
+        custom = isinstance(self.law, StateModel)
+        if not custom:
+            families_for(str(self.law))  # This refuses an unknown name.
         if self.variances not in ("auto", "ml", "als"):
             message = f'Variances are found by "auto", "ml" or "als"; got "{self.variances}".'
             raise InputError(message, "variances")
@@ -82,7 +82,7 @@ class ModelSpecification:
                 raise InputError(f"The {name} must be a number from 0; got {variance}.", option)
         if self.process_variance == 0 and self.noise_variance == 0:
             raise InputError("The two variances cannot both be 0.", "noise_variance")
-        if self.variances == "als" and (own or set(given.values()) != {None}):
+        if self.variances == "als" and (custom or set(given.values()) != {None}):
             raise InputError(
                 'Autocovariance least squares finds both variances, for a named law. Use "ml".',
                 "variances",
@@ -90,6 +90,7 @@ class ModelSpecification:
 
 
 def count_times(time: FloatArray) -> int:
+    """How many distinct times there are among these sorted ones."""
     return int(np.count_nonzero(np.diff(time))) + bool(len(time))
 
 

@@ -10,7 +10,7 @@ from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.gauge import Rounding
 from wearcast.kalman.smoothing.fitting import fit_series
-from wearcast.kalman.smoothing.result import Estimates, Fit
+from wearcast.kalman.smoothing.result import Estimates, SeriesFit
 from wearcast.kalman.smoothing.specification import (
     FEWEST_TIMES,
     ModelSpecification,
@@ -28,7 +28,7 @@ _FALSE_FLAGS = 0.02  # The chance that noise alone gets any reading of a series 
 class Screened:
     """A fit to the `used` readings, and the suspected outliers among them all."""
 
-    fit: Fit
+    fit: SeriesFit
     estimates: Estimates
     used: BoolArray
     findings: list[Outlier]
