@@ -57,6 +57,7 @@ DATE = phrases(
     "日期, datum, fecha, zeitstempel"
 )
 TIME = phrases("time, when, 时间, 時間, zeit, uhrzeit, heure, hora, temps, tiempo")
+WHEN = DATE + TIME
 AGE = phrases(
     "age, elapsed, exposure, year, years, month, months, week, weeks, day, days, hour, hours, hrs,"
     "minute, minutes, seconds, cycle, cycles, runtime, mileage, 年份, 天数, 小时, 周期, jahr, annee"
@@ -86,6 +87,7 @@ READING = phrases(
 )
 LOST = phrases("loss, lost, depth, wastage, 减薄")
 WEAR = WALL + phrases("wear, loss, depth, fouling, rf, capacity, crack, drift, degradation, 热阻")
+MEASURE = READING + WEAR
 CONDITION = phrases(
     "temp, temperature, pressure, flow, humidity, rh, ph, speed, velocity, load, voltage, current,"
     "inlet, outlet, hot, cold, 温度, 压力, 流量"

@@ -9,7 +9,7 @@ from wearcast.tables import words
 from wearcast.tables.joining.parts import Part
 from wearcast.tables.questions import quoted
 from wearcast.tables.schema.readings.naming import point_key
-from wearcast.tables.schema.readings.spreads import point_label
+from wearcast.tables.schema.readings.wide import point_label
 from wearcast.tables.unit_labels import split_unit
 
 _ANY_READING = (*words.READING, "ut", "result", "lowest", "mm", "mils", "inches")

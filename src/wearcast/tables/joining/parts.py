@@ -16,7 +16,7 @@ from wearcast.tables.schema.columns import best_matches
 from wearcast.tables.schema.readings.arranging import find_layout
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.naming import name_rows
-from wearcast.tables.schema.readings.spreads import point_label, survey_columns
+from wearcast.tables.schema.readings.wide import point_label, survey_columns
 from wearcast.tables.schema.roles import is_headed_point, names_points, quantities, time_columns
 from wearcast.tables.table import Table
 

@@ -20,7 +20,7 @@ from wearcast.tables.questions import quoted
 from wearcast.tables.schema.readings.arranging import header_times
 from wearcast.tables.schema.readings.naming import labels_by_block, point_key
 from wearcast.tables.schema.readings.row_units import in_one_unit
-from wearcast.tables.schema.readings.spreads import point_label
+from wearcast.tables.schema.readings.wide import point_label
 from wearcast.tables.schema.roles import is_wall_register, quantities
 from wearcast.tables.table import Table
 

@@ -13,6 +13,7 @@ from wearcast.core.source import FILE_STRIDE, locate
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.schema.codes import extremes, pair_codes
+from wearcast.tables.schema.columns import columns_of
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import LIMITS
 from wearcast.tables.table import Table
@@ -25,11 +26,8 @@ def unused_columns(
     table: Table, used: Collection[str | None], reasons: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Each column that is not among `used`, with its reason from `reasons` or else its header."""
-    return {
-        column: (reasons or {}).get(column) or _reason(table, column)
-        for column in table.kinds
-        if column not in used
-    }
+    unused = columns_of(table, besides=used)
+    return {column: (reasons or {}).get(column) or _why_unused(table, column) for column in unused}
 
 
 def unused_note(
@@ -39,8 +37,8 @@ def unused_note(
     columns = defaultdict(list)
     for column, reason in unused_columns(table, used, reasons).items():
         columns[reason].append(column)
-    said = [f"{listed(names, most=100)} ({reason})" for reason, names in columns.items()]
-    return [Note("unused", f"Not used: {'; '.join(said)}.")] if said else []
+    parts = [f"{listed(names, most=100)} ({reason})" for reason, names in columns.items()]
+    return [Note("unused", f"Not used: {'; '.join(parts)}.")] if parts else []
 
 
 def skipped_note(rows: IntArray, why: str, noun: str = "row") -> list[Note]:
@@ -54,55 +52,28 @@ def assumed_note(guesses: Collection[str]) -> list[Note]:
     return [Note("assumed", f"Took {', '.join(guesses)}.")] if guesses else []
 
 
-def account(
-    table: Table,
-    layout: Layout,
-    limits: FloatArray,
-    used: Mapping[str, str],
-    reasons: Mapping[str, str],
+def account_for(
+    layout: Layout, limits: FloatArray, used: Mapping[str, str], reasons: Mapping[str, str]
 ) -> tuple[BoolArray, Accounts, list[Note]]:
     """Which of the layout's readings count, what became of everything else, and notes that say so.
 
     `limits` has a row of upper limits and a row of lower ones, by asset.
     """
-    codes, values, rows = layout.naming.codes, layout.values, table.rows[layout.index]
-    kept = layout.complete
-    dropped = pd.Series(list(table.skipped), list(table.skipped.values()), np.int64)
-    skipped = {str(why): own.to_numpy() for why, own in dropped.groupby(level=0)}
-    notes = []
-    if not kept.all():
-        # An earlier reading that a row leaves blank was never claimed to exist.
-        blank, named = np.isnan(values), codes >= 0
-        causes = {
-            "blank reading": named & blank & (layout.origins < FILE_STRIDE),
-            "infinite reading": named & np.isinf(values),
-            "reading with no time": named & np.isfinite(values) & ~np.isfinite(layout.times),
-            "reading with no asset": ~named & ~blank,
-            "row with no asset or reading": ~named
-            & blank
-            & (np.arange(len(rows)) < len(table.rows)),
-        }
-        for cause, which in causes.items():
-            if which.any():
-                skipped[cause] = rows[which]
-                notes += _counts(layout, cause, codes[which], rows[which])
-        for at in np.flatnonzero(causes["reading with no time"] & (layout.margins(limits) <= 0)):
-            message = f"{values[at]:g} is past the limit, but has no time and is left out. Date it."
-            notes.append(Note("remeasure", message, layout.naming.names[codes[at]], int(rows[at])))
+    table, kept = layout.table, layout.complete.copy()
+    left_out, notes = ({}, []) if kept.all() else _incomplete_readings(layout, limits)
     if layout.origins.min() < layout.origins.max():
-        repeated, outvoted, conflicts = _given_twice(table, layout, limits)
-        kept[repeated] = kept[outvoted] = False
-        twice = {"reading given twice": repeated, "reading given with another value": outvoted}
-        skipped |= {cause: rows[which] for cause, which in twice.items() if len(which)}
-        if len(repeated):
-            message = f"Counted {counted(len(repeated), 'reading')} once, though given twice."
-            notes.append(Note("assumed", message, row=int(rows[repeated].min())))
-        notes += conflicts
+        repeated, overruled, repeat_notes = _readings_given_twice(layout, limits)
+        kept[repeated] = kept[overruled] = False
+        left_out |= {"reading given twice": repeated, "reading given with another value": overruled}
+        notes += repeat_notes
+    unread = pd.Series(list(table.skipped), list(table.skipped.values()), np.int64)
+    skipped = {str(why): rows.to_numpy() for why, rows in unread.groupby(level=0)}
+    skipped |= {why: layout.rows[readings] for why, readings in left_out.items() if len(readings)}
     accounts = Accounts(used, unused_columns(table, used, reasons), skipped)
     return kept, accounts, notes + unused_note(table, used, reasons)
 
 
-def _reason(table: Table, column: str) -> str:
+def _why_unused(table: Table, column: str) -> str:
     kind = table.kinds[column]
     if kind != "empty" and words.holds(column, ("event", "events", "replaced", "cleaned")):
         return "to use it, name it with `events`"
@@ -113,57 +84,87 @@ def _reason(table: Table, column: str) -> str:
     return "another limit" if words.holds(column, LIMITS) else "other numbers"
 
 
-def _counts(layout: Layout, cause: str, codes: IntArray, rows: IntArray) -> list[Note]:
-    """A note for each asset, with how many readings it lost to one cause and the first row."""
-    noun, _, why = cause.partition(" with ")
-    assets, first, counts = np.unique(codes, return_index=True, return_counts=True)
-    names = [*layout.naming.names, None]
-    return [
-        Note("blank", f"Skipped {counted(count, noun)}{why and f' with {why}'}.", names[code], row)
-        for code, row, count in zip(assets, rows[first].tolist(), counts.tolist(), strict=True)
-    ]
+def _incomplete_readings(
+    layout: Layout, limits: FloatArray
+) -> tuple[dict[str, IntArray], list[Note]]:
+    """The readings that lack a value, a time or an asset, by cause, and a note for each asset."""
+    assets, values = layout.naming.codes, layout.values
+    blank, named = np.isnan(values), assets >= 0
+    undated = named & np.isfinite(values) & ~np.isfinite(layout.times)
+    in_first_column = np.arange(len(values)) < len(layout.table.rows)
+    causes = {
+        # An earlier reading that a row leaves blank was never claimed to exist.
+        "blank reading": np.flatnonzero(named & blank & (layout.origins < FILE_STRIDE)),
+        "infinite reading": np.flatnonzero(named & np.isinf(values)),
+        "reading with no time": np.flatnonzero(undated),
+        "reading with no asset": np.flatnonzero(~named & ~blank),
+        "row with no asset or reading": np.flatnonzero(~named & blank & in_first_column),
+    }
+    notes = []
+    for cause, readings in causes.items():
+        noun, joint, why = cause.partition(" with ")
+        _, firsts, counts = np.unique(assets[readings], return_index=True, return_counts=True)
+        for first, count in zip(readings[firsts].tolist(), counts.tolist(), strict=True):
+            message = f"Skipped {counted(count, noun)}{joint}{why}."
+            notes.append(layout.note_on(first, "blank", message))
+    for at in np.flatnonzero(undated & (layout.margins(limits) <= 0)):
+        message = f"{values[at]:g} is past the limit, but has no time and is left out. Date it."
+        notes.append(layout.note_on(at, "remeasure", message))
+    return causes, notes
 
 
-def _given_twice(
-    table: Table, layout: Layout, limits: FloatArray
+def _readings_given_twice(
+    layout: Layout, limits: FloatArray
 ) -> tuple[IntArray, IntArray, list[Note]]:
-    """The readings that repeat one from another origin, those that lose to one, and notes on those.
+    """The readings that repeat one from another origin, those that one overrules, and notes.
 
     For each asset and time, the origin with the reading nearest the limit is kept. Without a
     limit nothing says which is safer, so different values all stay, as replicates.
     """
-    whole = np.flatnonzero(layout.complete)
-    moments = pair_codes(layout.naming.codes[whole], pd.factorize(layout.times[whole])[0])[0]
-    first, last = extremes(layout.origins[whole].astype(float), moments, int(moments.max()) + 1)
-    shared = (first < last)[moments]
-    at, margins = whole[shared], layout.margins(limits)
-    found = pd.DataFrame(
-        {"at": at, "moment": moments[shared], "margin": margins[at], "origin": layout.origins[at]}
-    ).sort_values(["margin", "origin"])
-    wins = found["origin"] == found.groupby("moment")["origin"].transform("first")
-    winners = found[wins].assign(value=layout.values[found["at"][wins]]).sort_values("value")
-    losers = found[~wins].assign(value=layout.values[found["at"][~wins]]).sort_values("value")
-    pairs = pd.merge_asof(losers, winners, on="value", by="moment", direction="nearest")
-    lost, won = pairs.sort_values("at_x")[["at_x", "at_y"]].to_numpy(np.int64).T
-    converted = any(one.value in table.converted for one in layout.reading_columns)
-    same = np.isclose(layout.values[lost], layout.values[won], _ROUNDING if converted else 1e-9, 0)
+    values, margins = layout.values, layout.margins(limits)
+    others, kept = _pair_with_safest_origin(layout, margins)
+    converted = any(column.value in layout.table.converted for column in layout.reading_columns)
+    equal = np.isclose(values[others], values[kept], _ROUNDING if converted else 1e-9, 0)
     notes = []
-    for loser, winner in zip(lost[~same].tolist(), won[~same].tolist(), strict=True):
-        values = [
-            f"{layout.values[one]:g} ({_place(table, layout, one)})" for one in (winner, loser)
-        ]
-        outcome = (
-            "The first is used, as it is nearer the limit."
-            if margins[winner] <= margins[loser]
-            else "Both are used."
+    if equal.any():
+        message = f"Counted {counted(int(equal.sum()), 'reading')} once, though given twice."
+        notes.append(Note("assumed", message, row=int(layout.rows[others[equal]].min())))
+    for other, first in zip(others[~equal].tolist(), kept[~equal].tolist(), strict=True):
+        outcome = "Both are used."
+        if margins[first] <= margins[other]:
+            outcome = "The first is used, as it is nearer the limit."
+        message = (
+            f"Two values are given for {layout.clock.text(layout.times[other])}: "
+            f"{_value_and_place(layout, first)} and {_value_and_place(layout, other)}. {outcome}"
         )
-        when = layout.clock.text(layout.times[loser])
-        message = f"Two values are given for {when}: {' and '.join(values)}. {outcome}"
-        notes.append(Note("conflict", message, layout.naming.names[layout.naming.codes[loser]]))
-    return lost[same], lost[~same & (margins[won] <= margins[lost])], notes
+        notes.append(Note("conflict", message, layout.name_of(other)))
+    return others[equal], others[~equal & (margins[kept] <= margins[others])], notes
 
 
-def _place(table: Table, layout: Layout, reading: int) -> str:
-    name, row = locate(table.rows[layout.index[reading]], table.sources)
-    column = layout.reading_columns[reading // len(table.rows)].value
-    return f"{name}, row {row}" + (f", {quoted(column)}" if len(layout.reading_columns) > 1 else "")
+def _pair_with_safest_origin(layout: Layout, margins: FloatArray) -> tuple[IntArray, IntArray]:
+    """Where several origins give an asset at one time, the safest is that with the least margin.
+
+    Returns the readings of the other origins, and for each the safest origin's nearest reading.
+    """
+    complete = np.flatnonzero(layout.complete)
+    visits = pair_codes(layout.naming.codes[complete], pd.factorize(layout.times[complete])[0])[0]
+    first, last = extremes(layout.origins[complete].astype(float), visits, int(visits.max()) + 1)
+    shared = (first < last)[visits]
+    at = complete[shared]
+    readings = pd.DataFrame({"at": at, "visit": visits[shared], "value": layout.values[at]})
+    readings = readings.assign(margin=margins[at], origin=layout.origins[at])
+    readings = readings.sort_values(["margin", "origin"])
+    safest = readings["origin"] == readings.groupby("visit")["origin"].transform("first")
+    others, kept = readings[~safest].sort_values("value"), readings[safest].sort_values("value")
+    pairs = pd.merge_asof(others, kept, on="value", by="visit", direction="nearest")
+    pairs = pairs.sort_values("at_x")
+    return pairs["at_x"].to_numpy(np.int64), pairs["at_y"].to_numpy(np.int64)
+
+
+def _value_and_place(layout: Layout, reading: int) -> str:
+    """A reading as in "9.4 (survey.csv, row 7)", with its column if there are several."""
+    file, row = locate(layout.rows[reading], layout.table.sources)
+    place = f"{file}, row {row}"
+    if len(layout.reading_columns) > 1:
+        place += f", {quoted(layout.reading_columns[reading // len(layout.table.rows)].value)}"
+    return f"{layout.values[reading]:g} ({place})"

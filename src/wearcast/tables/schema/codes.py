@@ -57,3 +57,14 @@ def share_overlapping(codes: IntArray, parts: IntArray, times: FloatArray) -> fl
     if previous_end.empty:
         return 0.0
     return float((spans["min"][previous_end.index] <= previous_end).mean())
+
+
+def repeats_in_time(times: FloatArray, codes: IntArray | None = None) -> bool:
+    """Whether two rows share a time. With `codes`, they must share a code too."""
+    if codes is None:
+        known = times[~np.isnan(times)]
+        # In a long table the first rows usually settle it.
+        return any(len(pd.unique(part)) < len(part) for part in (known[:1000], known))
+    moments = pd.factorize(times)[0]
+    keys = (moments * (codes.max() + 1) + codes)[(moments >= 0) & (codes >= 0)]
+    return len(pd.unique(keys)) < len(keys)

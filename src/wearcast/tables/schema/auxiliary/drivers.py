@@ -13,7 +13,7 @@ from wearcast.tables.questions import counted, listed
 from wearcast.tables.schema.auxiliary.loading import (
     find_owners,
     load_auxiliary,
-    notes_on,
+    table_notes,
     time_column,
 )
 from wearcast.tables.schema.readings.signals import split_signals
@@ -27,35 +27,37 @@ def with_drivers(register: Register, drivers: Any, **reading: Any) -> Register:
     with neither to all; assets that share rows share the same `Signal` objects.
     """
     table = load_auxiliary(drivers, register, "drivers", **reading)
-    owned = find_owners(table, register, "drivers")
-    time = time_column(table, register, "drivers", owned.columns)
+    owners = find_owners(table, register, "drivers")
+    time = time_column(table, register, "drivers", owners.columns)
     times = table.times_on(register.clock, time, "drivers")
-    columns = quantities(table, [time, *owned.columns])
+    columns = quantities(table, [time, *owners.columns])
     if not columns:
         message = f"{table.source.name} has no numbers beside its times. Add a column per driver."
         raise InputError(message, "drivers")
 
-    shared = len(owned.assets)
-    codes = np.where(owned.codes < 0, shared, owned.codes)
-    sets: list[dict[str, Signal]] = [{} for _ in range(shared + 1)]
+    # The rows that are about all assets come first, and then those of each owner.
+    by_owner: list[dict[str, Signal]] = [{} for _ in range(1 + len(owners.assets))]
     for column in columns:
         values, unit = table.numbers(column, "drivers"), table.units.get(column, "")
-        signals = split_signals(codes, shared + 1, times, values, table.rows, unit)
-        for found, signal in zip(sets, signals, strict=True):
+        signals = split_signals(1 + owners.codes, len(by_owner), times, values, table.rows, unit)
+        for owned, signal in zip(by_owner, signals, strict=True):
             if len(signal):
-                found[column] = signal
-    given = [sets[shared]] * len(register.assets)
-    for places, found in zip(owned.assets, sets, strict=False):
-        for at in places:
-            given[at] = sets[shared] | found
+                owned[column] = signal
+    common, *by_owner = by_owner
+    given = {
+        at: common | owned
+        for places, owned in zip(owners.assets, by_owner, strict=True)
+        for at in places
+    }
+    assets = tuple(
+        replace(a, drivers=given.get(at, common)) for at, a in enumerate(register.assets)
+    )
 
-    assets = tuple(replace(a, drivers=own) for a, own in zip(register.assets, given, strict=True))
-    notes = [*owned.notes, Note("assumed", f"Took {listed(columns)} as drivers.")]
-    notes += notes_on(table, [time, *owned.columns, *columns])
-    if timeless := int((~np.isfinite(times)).sum()):
-        notes.append(
-            Note("blank", f"{table.source.name}: skipped {counted(timeless, 'row')} with no time.")
-        )
+    notes = [*register.notes, *owners.notes, Note("assumed", f"Took {listed(columns)} as drivers.")]
+    notes += table_notes(table, [time, *owners.columns, *columns])
+    if undated := int((~np.isfinite(times)).sum()):
+        message = f"{table.source.name}: skipped {counted(undated, 'row')} with no time."
+        notes.append(Note("blank", message))
     notes += [Note("blank", "It has no drivers.", a.name) for a in assets if not a.drivers]
     sources = (*register.sources, *table.sources)
-    return replace(register, assets=assets, notes=(*register.notes, *notes), sources=sources)
+    return replace(register, assets=assets, notes=tuple(notes), sources=sources)

@@ -1,6 +1,6 @@
 """Replacements, cleanings, calibrations and shutdowns, from a table, a sheet or a column."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
@@ -21,11 +21,10 @@ from wearcast.tables.schema.auxiliary.event_words import event_kind, logged_kind
 from wearcast.tables.schema.auxiliary.loading import (
     find_owners,
     load_auxiliary,
-    notes_on,
+    table_notes,
     time_column,
 )
-from wearcast.tables.schema.columns import best_matches, is_keyword
-from wearcast.tables.schema.readings.chronology import on_counter
+from wearcast.tables.schema.columns import best_matches, columns_of, is_keyword
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.table import Table
 
@@ -33,16 +32,15 @@ from wearcast.tables.table import Table
 def events_column(table: Table, events: Any) -> str | None:
     """The column of the readings that `events` names, or by default the one headed "Event"."""
     if events is None:
-        headed = [c for c in table.kinds if words.is_only(c, ("event", "events", "事件"))]
-        worded = [column for column in headed if table.kinds[column] in ("text", "empty")]
-        return next((c for c in worded if any(map(event_kind, table.labels(c)[1]))), None)
-    if not isinstance(events, str) or events == "-" or is_keyword(table, [events], "none"):
+        texts = columns_of(table, "text", "empty")
+        headed = [column for column in texts if words.is_only(column, ("event", "events", "事件"))]
+        return next((c for c in headed if any(map(event_kind, table.labels(c)[1]))), None)
+    if not isinstance(events, str) or events == "-" or is_keyword(table, events, "none"):
         return None
-    if not table.matching(events) and (
-        Path(events).suffix or Path(events).exists() or _sheet(table, events)
-    ):
+    path = Path(events)
+    if not table.matching(events) and (path.suffix or path.exists() or _sheet_named(table, events)):
         return None
-    return None if Path(events).is_file() else table.column(events, "events")
+    return None if path.is_file() else table.column(events, "events")
 
 
 def with_events(
@@ -50,44 +48,37 @@ def with_events(
 ) -> Register:
     """The register with the events in the column `marks`, or else those that `events` gives.
 
-    By default, the workbook's sheet called "Events" is used too.
+    By default, the workbook's sheet called "Events" is used too. Events that cannot undo the kind
+    of wear that is measured are left out.
     """
     if marks is not None:
         register = _with_marked_events(register, table, layout, marks)
-        if events is None:
-            register = _noted(register, "assumed", f"Took {quoted(marks)} as the events.")
-    sheet = _sheet(table, "events" if events is None else events)
-    if sheet and (marks is None or events is None):
-        try:
-            register = _with_event_table(
-                register,
-                table.source.path,
-                layout.counters,
-                name=f"the sheet {quoted(sheet)}",
-                **reading | {"sheet": sheet},
-            )
-            register = _noted(register, "assumed", f"Took the sheet {quoted(sheet)} as the events.")
-        except InputError as error:
-            if events is not None:
-                raise
-            register = _noted(register, "unused", f"The sheet {quoted(sheet)} is not used. {error}")
-    elif (
-        marks is None
-        and events is not None
-        and not (isinstance(events, str) and events.lower() == "none")
-    ):
-        register = _with_event_table(register, events, layout.counters, **reading)
-    value = layout.reading_columns[0].value
+    if events is None:
+        if marks is not None:
+            register = _with_note(register, "assumed", f"Took {quoted(marks)} as the events.")
+        if sheet := _sheet_named(table, "events"):
+            try:
+                register = _with_sheet_events(register, table, layout, sheet, **reading)
+            except InputError as error:
+                message = f"The sheet {quoted(sheet)} is not used. {error}"
+                register = _with_note(register, "unused", message)
+    elif marks is None:
+        if sheet := _sheet_named(table, events):
+            register = _with_sheet_events(register, table, layout, sheet, **reading)
+        elif not (isinstance(events, str) and events.lower() == "none"):
+            register = _with_logged_events(register, events, layout, **reading)
+
+    value = layout.value_column
     if register.rising is False and words.holds(value, words.WALL):
-        return without_cleanings(register)
+        why = "of cleaning or calibration, which restores no wall"
+        return _without_events(register, lambda e: e.kind in ("cleaning", "calibration"), why)
     if words.holds(value, words.WEAR) and not words.holds(value, ("drift",)):
-        return _without(
-            register, lambda e: e.kind == "calibration", "of calibration, which undoes no wear"
-        )
+        why = "of calibration, which undoes no wear"
+        return _without_events(register, lambda e: e.kind == "calibration", why)
     return register
 
 
-def _sheet(table: Table, name: Any) -> str | None:
+def _sheet_named(table: Table, name: Any) -> str | None:
     """The workbook's other sheet of this name, if it has one."""
     if not isinstance(name, str) or table.source.path is None:
         return None
@@ -95,83 +86,96 @@ def _sheet(table: Table, name: Any) -> str | None:
     return next((title for title in others if words.plain(title) == words.plain(name)), None)
 
 
-def _noted(register: Register, kind: str, message: str) -> Register:
+def _with_note(register: Register, kind: str, message: str) -> Register:
     return replace(register, notes=(*register.notes, Note(kind, message)))
 
 
-def _with_event_table(
-    register: Register,
-    events: Any,
-    counters: Mapping[Hashable, FloatArray] | None = None,
-    **reading: Any,
+def _with_sheet_events(
+    register: Register, table: Table, layout: Layout, title: str, **reading: Any
+) -> Register:
+    """The register with the events on another sheet of the readings' workbook."""
+    name = f"the sheet {quoted(title)}"
+    reading |= {"sheet": title, "name": name}
+    register = _with_logged_events(register, table.source.path, layout, **reading)
+    return _with_note(register, "assumed", f"Took {name} as the events.")
+
+
+def _with_logged_events(
+    register: Register, source: Any, layout: Layout, **reading: Any
 ) -> Register:
     """The register with the events of a table: asset (or all), time, kind and a shutdown's end."""
     try:
-        table = load_auxiliary(events, register, "events", **reading)
+        table = load_auxiliary(source, register, "events", **reading)
     except NoRows:
-        return _noted(register, "blank", "No events are listed.")
-    owned = find_owners(table, register, "events")
-    free = [column for column in table.kinds if column not in owned.columns]
-    timed = [column for column in free if table.kinds[column] != "text"]
-    stops = (
-        ("stop", "stopped") if best_matches(timed, words.DATE + words.TIME + words.START) else ()
-    )
-    ending = best_matches(timed, words.END, stops, words.DURATION)[:1]
-    time = time_column(table, register, "events", [*owned.columns, *ending])
-    times = table.times_on(register.clock, time, "events")
-    ends = _ends(table, register.clock, times, ending[0]) if ending else times * np.nan
-    kinds, worded, notes = logged_kinds(
-        table, [c for c in free if c not in (time, *ending)], time, bool(ending)
-    )
-    notes += notes_on(table, [*owned.columns, time, *ending, worded])
+        return _with_note(register, "blank", "No events are listed.")
+    owners = find_owners(table, register, "events")
+    timed = [c for c in columns_of(table, besides=owners.columns) if table.kinds[c] != "text"]
+    # "Stop" is an event's end only beside another time. Alone, it is when a shutdown began.
+    stops = ("stop", "stopped") if best_matches(timed, words.WHEN + words.START) else ()
+    end_columns = best_matches(timed, words.END, stops, words.DURATION)[:1]
+    time = time_column(table, register, "events", [*owners.columns, *end_columns])
+    starts = table.times_on(register.clock, time, "events")
+    ends = _ends(table, register.clock, starts, end_columns[0]) if end_columns else starts * np.nan
+    used = [*owners.columns, time, *end_columns]
+    free = columns_of(table, besides=used)
+    kinds, kind_column, notes = logged_kinds(table, free, time, bool(end_columns))
+    notes += table_notes(table, [*used, kind_column])
 
     logs: list[list[Event]] = [[] for _ in register.assets]
-    listing = zip(
-        kinds, times.tolist(), ends.tolist(), table.rows.tolist(), owned.codes, strict=True
+    rows = zip(
+        kinds, starts.tolist(), ends.tolist(), table.rows.tolist(), owners.codes, strict=True
     )
-    for kind, start, end, row, code in listing:
-        if kind and not np.isfinite(start):
+    for kind, start, end, row, owner in rows:
+        if not kind:
+            continue
+        if not np.isfinite(start):
             notes.append(Note("blank", f"{table.source.name}, row {row}: the event has no time."))
-        elif kind:
-            for at in owned.assets[code] if code >= 0 else range(len(logs)):
-                counter = (counters or {}).get(register.assets[at].name)
-                added = 0 if counter is None else on_counter(counter, start, table.place(time, row))
-                logs[at] += _spanning(kind, start + added, end + added, row)
-    if owned.assets and (owned.codes < 0).any():
+            continue
+        for asset in owners.assets[owner] if owner >= 0 else range(len(logs)):
+            counter = layout.counters.get(register.assets[asset].name)
+            added = (
+                0 if counter is None else _counter_offset(counter, start, table.place(time, row))
+            )
+            if kind != "shutdown" or not end > start:
+                logs[asset].append(Event(kind, start + added, row=row))
+            if end > start:  # Any work that lasts is a shutdown too.
+                logs[asset].append(Event("shutdown", start + added, end + added, row))
+    if owners.assets and (owners.codes < 0).any():
         notes.append(Note("assumed", f"{table.source.name}: events with no asset apply to all."))
-    listed_already = {source.digest for source in register.sources} - {""}
-    new = [source for source in table.sources if source.digest not in listed_already]
-    register = replace(register, sources=(*register.sources, *new))
-    return _attached(register, logs, [*owned.notes, *notes])
+    known = {file.digest for file in register.sources} - {""}
+    sources = (*register.sources, *(file for file in table.sources if file.digest not in known))
+    return _attach(replace(register, sources=sources), logs, [*owners.notes, *notes])
 
 
 def _with_marked_events(register: Register, table: Table, layout: Layout, column: str) -> Register:
     """The register with the events marked in a column: words, ticks, or the dates themselves."""
     dated = table.kinds[column] == "dates"
     codes, labels = table.labels(column, "events")
-    kinds, notes = marked_kinds(table, column, labels)
+    label_kinds, notes = marked_kinds(table, column, labels)
     times = table.times_on(layout.clock, column)[layout.index] if dated else layout.times
     order = np.lexsort((times, layout.naming.codes))
     order = order[np.isfinite(times[order]) & (layout.naming.codes[order] >= 0)]
     index, times, assets = layout.index[order], times[order], layout.naming.codes[order]
-    held = np.array([*kinds, ""], object)[codes[index]]
+    kinds = np.array([*label_kinds, ""], object)[codes[index]]
     # Unless restarts are marked too, a shutdown lasts until the next unmarked reading.
-    down = (held == "shutdown") & (not dated and "restart" not in kinds)
-    restarts = np.append(False, down[:-1] & (np.diff(assets) == 0))[: len(down)] & ~down
+    down = (kinds == "shutdown") & (not dated and "restart" not in label_kinds)
+    restarts = np.zeros(len(down), bool)
+    restarts[1:] = down[:-1] & ~down[1:] & (np.diff(assets) == 0)
     logs: list[list[Event]] = [[] for _ in register.assets]
-    for at in np.flatnonzero((held != "") | restarts):
-        marked: list[Any] = [held[at], "restart" if restarts[at] else ""]
+    for at in np.flatnonzero((kinds != "") | restarts):
+        marked: list[Any] = [kinds[at], "restart" if restarts[at] else ""]
         row = int(table.rows[index[at]])
         logs[assets[at]] += [Event(kind, float(times[at]), row=row) for kind in marked if kind]
-    return _attached(register, logs, notes)
+    return _attach(register, logs, notes)
 
 
 def _ends(table: Table, clock: Clock, starts: FloatArray, column: str) -> FloatArray:
     """When each event ends, from a column of ends or of durations."""
     if words.holds(column, words.DURATION):
-        spans, own = table.times(column, "events")
-        known = own.unit in words.AGE or not (own.unit or clock.calendar)
-        ends = starts + spans * (factor(own.unit, clock.unit) if known else np.nan)
+        durations, their_clock = table.times(column, "events")
+        unit = their_clock.unit
+        convertible = unit in words.AGE or not (unit or clock.calendar)
+        ends = starts + durations * (factor(unit, clock.unit) if convertible else np.nan)
     else:
         ends = table.times_on(clock, column, "events")
     if (early := ends < starts).any():
@@ -180,32 +184,37 @@ def _ends(table: Table, clock: Clock, starts: FloatArray, column: str) -> FloatA
     return ends
 
 
-def _spanning(kind: Any, start: float, end: float, row: int) -> list[Event]:
-    """Work that lasts is a shutdown too."""
-    events = [] if kind == "shutdown" and end > start else [Event(kind, start, row=row)]
-    return [*events, Event("shutdown", start, end, row)] if end > start else events
+def _counter_offset(stretches: FloatArray, count: float, place: str) -> float:
+    """What to add to an event's `count`, given its asset's `stretches` from `Layout.counters`."""
+    last_counts, offsets = stretches.T
+    possible = offsets[count <= last_counts]
+    if len(possible) > 1:
+        raise InputError(
+            f"{place}: the asset's counter was reset, and read {count:g} more than once. Mark the "
+            'event in a column "Event" of the readings, or give times that count on.',
+            "events",
+        )
+    return float(possible[0]) if len(possible) else 0.0
 
 
-def _attached(register: Register, logs: list[list[Event]], notes: list[Note]) -> Register:
-    """Work dated after both today and every reading is only planned, so it renews nothing."""
-    pairs = zip(register.assets, logs, strict=True)
+def _attach(register: Register, logs: list[list[Event]], notes: list[Note]) -> Register:
+    """The register with each asset's log added to its events.
+
+    Work dated after both today and every reading is only planned, so it renews nothing.
+    """
     assets = tuple(
-        replace(a, events=_in_order([*a.events, *log])) if log else a for a, log in pairs
+        replace(asset, events=_in_order([*asset.events, *log])) if log else asset
+        for asset, log in zip(register.assets, logs, strict=True)
     )
     register = replace(register, assets=assets, notes=(*register.notes, *notes))
     if not register.clock.calendar:
         return register
     now = max(end_of_today(), *(asset.signal.time[-1] for asset in assets if len(asset.signal)))
-    return _without(register, lambda e: e.kind != "shutdown" and e.time > now, "yet to come")
+    return _without_events(register, lambda e: e.kind != "shutdown" and e.time > now, "yet to come")
 
 
-def without_cleanings(register: Register) -> Register:
-    """The register of a wall, which only a replacement renews."""
-    why = "of cleaning or calibration, which restores no wall"
-    return _without(register, lambda e: e.kind in ("cleaning", "calibration"), why)
-
-
-def _without(register: Register, unwanted: Callable[[Event], bool], why: str) -> Register:
+def _without_events(register: Register, unwanted: Callable[[Event], bool], why: str) -> Register:
+    """The register without some events, and a note for each asset that had any."""
     assets, notes = list(register.assets), list(register.notes)
     for at, asset in enumerate(assets):
         if asset.events and (count := sum(map(unwanted, asset.events))):
@@ -215,18 +224,20 @@ def _without(register: Register, unwanted: Callable[[Event], bool], why: str) ->
 
 
 def _in_order(log: list[Event]) -> tuple[Event, ...]:
-    """Events by time and without repeats, each restart closing the shutdown before it."""
+    """Events by time and without repeats. A restart ends the first open shutdown before it, and
+    takes the place of any others."""
     unique = {(e.time, e.kind, -np.inf if e.end is None else e.end): e for e in reversed(log)}
     events: list[Event] = []
-    open_: list[int] = []
+    open_shutdowns: list[int] = []
     for _, event in sorted(unique.items()):
         if str(event.kind) != "restart":
             if event.kind == "shutdown" and event.end is None:
-                open_.append(len(events))
+                open_shutdowns.append(len(events))
             events.append(event)
-        elif open_:
-            events[open_[0]] = replace(events[open_[0]], end=event.time)
-            for repeat in reversed(open_[1:]):
+        elif open_shutdowns:
+            first, *repeats = open_shutdowns
+            events[first] = replace(events[first], end=event.time)
+            for repeat in reversed(repeats):
                 del events[repeat]
-            open_ = []
+            open_shutdowns = []
     return tuple(events)

@@ -1,4 +1,4 @@
-"""Tables that go with the readings, and which assets each of their rows is about."""
+"""Loading an auxiliary table, and finding its times and the assets that each row is about."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -16,10 +16,12 @@ from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.reader import load
 from wearcast.tables.schema.accounts import unused_note
-from wearcast.tables.schema.columns import best_matches
+from wearcast.tables.schema.columns import best_matches, columns_of
 from wearcast.tables.schema.readings.naming import names_in
 from wearcast.tables.schema.roles import time_columns
 from wearcast.tables.table import Table
+
+_EVERY_ASSET = ("all", "*", "全部")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Owners:
 
 
 def load_auxiliary(source: Any, register: Register, option: str, **reading: Any) -> Table:
-    """The table of "events" or "drivers". In the readings' own workbook, it has its own sheet."""
+    """The table of "events" or "drivers". In a workbook, it is the sheet that is named as such."""
     name = reading.pop("name", f"the {option} table" if hasattr(source, "columns") else None)
     vocabulary = words.EVENTS if option == "events" else words.DRIVERS
     try:
@@ -42,21 +44,22 @@ def load_auxiliary(source: Any, register: Register, option: str, **reading: Any)
         sheets = best_matches(error.choices, vocabulary) if isinstance(error, Question) else []
         if sheets and error.option == "sheet":
             return load(source, name=name, sheet=sheets[0], **reading)
-        error.option = option if error.option in (None, "sheet") else error.option
+        if error.option in (None, "sheet"):
+            error.option = option
         raise
     if reading.get("sheet"):
         return table
-    sheets = best_matches(table.form.sheets, vocabulary)
-    if sheets and table.source.path and table.form.sheet not in sheets:
-        return load(table.source.path, name=table.source.name, sheet=sheets[0], **reading)
-    own = table.source.digest and table.source.digest in {one.digest for one in register.sources}
-    if option == "events" and own and not sheets:
+    sheets, loaded = best_matches(table.form.sheets, vocabulary), table.source
+    if sheets and loaded.path and table.form.sheet not in sheets:
+        return load(loaded.path, name=loaded.name, sheet=sheets[0], **reading)
+    is_readings = loaded.digest and any(loaded.digest == file.digest for file in register.sources)
+    if option == "events" and is_readings and not sheets:
         message = "holds the readings. Give `events` another file, or the name of a column."
-        raise InputError(f"{table.source.name} {message}", option)
+        raise InputError(f"{loaded.name} {message}", option)
     return table
 
 
-def notes_on(table: Table, used: Collection[str | None]) -> list[Note]:
+def table_notes(table: Table, used: Collection[str | None]) -> list[Note]:
     """An auxiliary table's own notes and its unused columns, each with the name of its file."""
     notes = cited([*table.notes, *unused_note(table, used)], table.sources)
     return [Note(note.kind, f"{table.source.name}: {note}") for note in notes]
@@ -64,15 +67,14 @@ def notes_on(table: Table, used: Collection[str | None]) -> list[Note]:
 
 def time_column(table: Table, register: Register, option: str, besides: Collection[str]) -> str:
     """The column of times: named as the readings' is, or else the likeliest on their clock."""
-    same = [c for c in table.matching(register.columns.get("time", "")) if c not in besides]
-    dates = [c for c, kind in table.kinds.items() if kind == "dates" and c not in besides]
-    calendar = register.clock.calendar
-    fitting = dates if calendar else time_columns(table, [*besides, *dates])
-    free = [column for column in table.kinds if column not in besides]
+    free, calendar = columns_of(table, besides=besides), register.clock.calendar
+    dates = columns_of(table, "dates", besides=besides)
+    same_name = table.matching(register.columns.get("time", ""))
+    on_clock = dates if calendar else time_columns(table, [*besides, *dates])
     found = (
-        [column for column in same if (column in dates) == calendar]
-        or best_matches(fitting, words.START, words.DATE + words.TIME)
-        or fitting
+        [column for column in same_name if column in free and (column in dates) == calendar]
+        or best_matches(on_clock, words.START, words.WHEN)
+        or on_clock
         or best_matches(free, words.START)
         or time_columns(table, besides)
         or [column for column in free if table.kinds[column] == "numbers" and len(free) == 1]
@@ -85,52 +87,56 @@ def time_column(table: Table, register: Register, option: str, besides: Collecti
 
 
 def find_owners(table: Table, register: Register, option: str) -> Owners:
-    """By the asset's column, or else the group's; a table with neither is about every asset.
+    """The assets of each row, by a column of assets or else of groups. With neither, it is all.
 
     A row that names a location is about all its points.
     """
-    by_name, members = register.places, defaultdict(list)
-    for at, asset in enumerate(register.assets):
-        members[asset.group].append(at)
-    groups = {name_key(group): places for group, places in members.items() if group is not None}
+    # First come the columns that are headed as the readings' are. Those of points may be missing.
+    matches = {role: table.matching(register.columns[role]) for role in register.naming_roles}
+    roles = [role for role in matches if matches[role] or not role.startswith("point")]
+    if roles and all(matches[role] for role in roles):
+        return _match_names(table, [matches[role][0] for role in roles], register.places, option)
 
-    def by_group(name: object) -> list[int]:
-        return members.get(name) or groups.get(name_key(name), [])
-
-    found = {role: table.matching(register.columns[role]) for role in register.naming_roles}
-    parts = [role for role in found if found[role] or not role.startswith("point")]
-    if parts and all(found[role] for role in parts):
-        return _matched(table, [found[role][0] for role in parts], by_name, option)
-    grouped = table.matching(register.columns.get("group", ""))
-    labels = [c for c, kind in table.kinds.items() if kind == "text" and c not in grouped]
-    labels = [column for column in labels if not words.holds(column, words.REMARK)]
-    headed = [c for c in table.kinds if words.is_only(c, words.ASSET) and c not in table.units]
-    for places, columns in ((by_name, headed + labels), (by_group, grouped + headed + labels)):
+    # Then comes any column that holds a known name.
+    groups = table.matching(register.columns.get("group", ""))
+    headed = [c for c in columns_of(table, besides=table.units) if words.is_only(c, words.ASSET)]
+    others = headed + words.lacking(columns_of(table, "text", besides=groups), words.REMARK)
+    for places, columns in ((register.places, others), (_group_places(register), groups + others)):
         for column in columns:
             if any(map(places, table.labels(column)[1])):
-                return _matched(table, [column], places, option)
-    for column in headed + grouped:
-        if parts or len(register.assets) > 1 or len(table.labels(column)[1]) > 1:
-            return _matched(table, [column], by_name, option)
-    return Owners(np.full(len(table.rows), -1), [], tuple(headed + grouped))
+                return _match_names(table, [column], places, option)
+
+    # Unknown names are refused, unless there is just one, and the only asset has no name.
+    for column in headed + groups:
+        if roles or len(register.assets) > 1 or len(table.labels(column)[1]) > 1:
+            return _match_names(table, [column], register.places, option)
+    return Owners(np.full(len(table.rows), -1), [], tuple(headed + groups))
 
 
-def _matched(
+def _group_places(register: Register) -> Callable[[object], list[int]]:
+    """A function like `Register.places`, which gives a group's members by its name."""
+    members = defaultdict(list)
+    for at, asset in enumerate(register.assets):
+        members[asset.group].append(at)
+    by_key = {name_key(group): places for group, places in members.items() if group is not None}
+    return lambda name: members.get(name) or by_key.get(name_key(name), [])
+
+
+def _match_names(
     table: Table, columns: list[str], places: Callable[[object], list[int]], option: str
 ) -> Owners:
+    """The owners by the names in `columns`, which `places` looks up in the register."""
     codes, names = names_in(table, columns)
     assets = list(map(places, names))
-    everyone = [
-        str(name).casefold() in ("all", "*", "全部") and not own
-        for name, own in zip(names, assets, strict=True)
-    ]
-    codes = np.where(np.array([*everyone, True])[codes], -1, codes)
-    strangers = [n for n, a, e in zip(names, assets, everyone, strict=True) if not a and not e]
-    if strangers and len(strangers) == len(names):
+    unmatched = [code for code, found in enumerate(assets) if not found]
+    everyone = {code for code in unmatched if str(names[code]).casefold() in _EVERY_ASSET}
+    unknown = [names[code] for code in unmatched if code not in everyone]
+    if unknown and len(unknown) == len(names):
         raise InputError(
-            f"{table.place(columns[-1])}: it names {listed(strangers, most=3)}, but the readings "
+            f"{table.place(columns[-1])}: it names {listed(unknown, most=3)}, but the readings "
             "have no such asset. Use the same names in both.",
             option,
         )
-    message = f"{table.source.name} names {listed(strangers)}, but the readings do not."
-    return Owners(codes, assets, tuple(columns), (Note("skipped", message),) if strangers else ())
+    message = f"{table.source.name} names {listed(unknown)}, but the readings do not."
+    codes = np.where(np.isin(codes, list(everyone)), -1, codes)
+    return Owners(codes, assets, tuple(columns), (Note("skipped", message),) if unknown else ())

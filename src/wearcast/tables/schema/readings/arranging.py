@@ -1,4 +1,4 @@
-"""Finding a table's readings in any layout, and listing them one by one."""
+"""Finding how a table lays out its readings: long, or a column per asset, point or survey."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -20,17 +20,25 @@ from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.schema.codes import block_heads
-from wearcast.tables.schema.columns import is_keyword, one_or_ask
-from wearcast.tables.schema.readings import spreads
+from wearcast.tables.schema.columns import (
+    columns_of,
+    given_columns,
+    is_keyword,
+    matching_columns,
+    one_or_ask,
+    without_unit,
+)
+from wearcast.tables.schema.readings import wide
 from wearcast.tables.schema.readings.layouts import Layout, LayoutKind
 from wearcast.tables.schema.readings.naming import Naming, name_rows, usual_spellings, with_points
-from wearcast.tables.schema.readings.spreads import ReadingColumn
-from wearcast.tables.schema.readings.values import candidates, chosen_values
+from wearcast.tables.schema.readings.values import choose_values, value_candidates
+from wearcast.tables.schema.readings.wide import ReadingColumn
 from wearcast.tables.schema.roles import is_headed_point, names_points, quantities, time_columns
 from wearcast.tables.table import Table
-from wearcast.tables.unit_labels import split_unit, time_unit
+from wearcast.tables.unit_labels import time_unit
 
-_EARLIEST, _LONGEST_GAP = -65 * DAYS_PER_YEAR, 30 * DAYS_PER_YEAR  # 1905, and 30 years.
+_EARLIEST = -65 * DAYS_PER_YEAR  # The year 1905, in days from 1970.
+_LONGEST_GAP = 30 * DAYS_PER_YEAR
 
 
 def find_layout(
@@ -41,195 +49,61 @@ def find_layout(
     group: str | None = None,
     besides: Collection[str] = (),
 ) -> Layout:
-    """The readings of a table in any layout. `besides` are columns that have other roles."""
-    timed, valued = (
-        [column for name in names if name for column in table.matching(name)]
-        for names in ([time], value)
-    )
-    free = [*besides, *(column for name in asset for column in table.matching(name)), group]
-    if not timed and not valued and (surveys := spreads.survey_columns(table, free)):
-        return _by_survey(table, surveys, _found(table, asset, "asset"), group, besides)
+    """The readings of a table. Columns that are not named are found, but not among `besides`."""
+    named_times, named_values = matching_columns(table, time), matching_columns(table, value)
+    named = {*named_times, *named_values}
+    taken = [*besides, *matching_columns(table, asset), group]
+    if not named and (surveys := wide.survey_columns(table, taken)):
+        return _survey_layout(table, surveys, _distinct(table, asset, "asset"), group, besides)
 
-    dated = [] if is_keyword(table, value, "all") else spreads.dated_columns(table, free)
-    dated.sort(key=lambda one: one.time not in timed and one.value not in valued)
-    if dated and not ({*timed, *valued} <= {dated[0].time, dated[0].value}):
-        dated = []
-    if dated:
+    dated = [] if is_keyword(table, value, "all") else wide.dated_columns(table, taken)
+    # The pair of columns that the user named is the present reading. Naming any other column
+    # means that the table is not to be read in pairs.
+    dated.sort(key=lambda pair: pair.time not in named_times and pair.value not in named_values)
+    if dated and named <= {dated[0].time, dated[0].value}:
         time, value = dated[0].time, [dated[0].value]
-    time = table.column(
-        time or one_or_ask(table, time_columns(table, free + valued), "time"), "time"
-    )
-    if time in free or any(column in (time, *free) for column in valued):
+    else:
+        dated = []
+    time = time or one_or_ask(table, time_columns(table, taken + named_values), "time")
+    time = table.column(time, "time")
+    if time in taken or any(column in (time, *taken) for column in named_values):
         raise InputError("`asset`, `time` and `value` must name different columns.", "value")
-    times, clock, notes = _times(table, time)
-    taken = [*free, time, *(column for one in dated for column in (one.time, one.value))]
-    naming, columns = _assets_and_values(table, asset, value, group, times, taken)
-    if len(columns) > 1 and naming is None and not is_keyword(table, asset, "none"):
-        return _by_asset(table, columns, time, times, clock, notes)
-    naming = naming or Naming(np.zeros(len(times), np.int64), [split_unit(columns[0])[0]])
-    if len(columns) > 1:
-        return _by_point(table, columns, naming, time, times, clock, notes)
-    read = dated or [ReadingColumn(columns[0], time)]
-    return _by_date(table, read, naming, times, clock, notes)
+    times, clock, notes = _reading_times(table, time)
+    taken += [time, *(column for pair in dated for column in (pair.time, pair.value))]
+    naming, values = _assets_and_values(table, asset, value, group, times, taken)
 
-
-def _assets_and_values(
-    table: Table,
-    asset: Sequence[str],
-    value: Sequence[str],
-    group: str | None,
-    times: FloatArray,
-    taken: list[str | None],
-) -> tuple[Naming | None, list[str]]:
-    """Each row's asset, if a column says, and the columns of readings.
-
-    The two are found together, since a column of numbers may be either.
-    """
-    single, every = is_keyword(table, asset, "none"), is_keyword(table, value, "all")
-    likely = [] if any(map(table.matching, value)) else candidates(table, times, taken, every)
-    # Names that no column has can be what the user calls a wide table's assets and values.
-    unmet = asset and value and not single and not table.matching(asset[0])
-    if unmet and spreads.are_assets(table, likely):
-        asset, every = (), True
-    if value and not every:
-        likely = _found(table, value, "value")
-    named = [] if single else _found(table, asset, "asset")
-    wide = not single and not named and (every or spreads.are_assets(table, likely))
-    readings = likely if wide or value or len(likely) == 1 else []
-    others = [column for column in [*taken, *readings] if column != group]
-    naming = None if single else name_rows(table, named, group, times, others)
-    if every and not named and naming and not _tells_rows_apart(naming, times):
-        naming = None
-    if likely and (value or (wide and not naming)):
-        return naming, likely
-    return naming, chosen_values(table, likely, naming, taken)
-
-
-def _found(table: Table, names: Sequence[str], option: str) -> list[str]:
-    return list(dict.fromkeys(table.column(name, option) for name in names))
-
-
-def _tells_rows_apart(naming: Naming, times: FloatArray) -> bool:
-    return words.holds(naming.columns[-1], words.ASSET) or len(pd.unique(times)) < len(times)
-
-
-def _times(table: Table, column: str) -> tuple[FloatArray, Clock, list[Note]]:
-    """The readings' times. A slip such as 2108, or an empty cell's 1900, would flatten a rate."""
-    times, clock = table.times(column, "time")
-    notes: list[Note] = []
-    if clock.calendar:
-        odd = (times < _EARLIEST) | (times > end_of_today())
-        usual = times[~odd & np.isfinite(times)]
-        if 0 < odd.sum() < len(usual):
-            gaps = np.maximum(usual.min() - times[odd], times[odd] - usual.max())
-            if gaps.min() > _LONGEST_GAP:
-                raise InputError(
-                    f"{table.place(column, table.rows[odd][0])}: {clock.text(times[odd][0])} is "
-                    "decades from the other dates. Correct the cell or leave it blank.",
-                    "time",
-                )
-        if 0 < (ahead := times > end_of_today() + 1).sum() < len(usual):
-            message = (
-                f"{counted(ahead.sum(), 'row')} dated after today, such as "
-                f"{clock.text(times[ahead][0])}. If that is a slip, it lengthens the life."
-            )
-            notes.append(Note("order", f"The table has {message}", row=int(table.rows[ahead][0])))
-    heads = block_heads(np.isfinite(times), times)
-    if heads is None or not any(names_points(table, c) or is_headed_point(c) for c in table.kinds):
-        return times, clock, notes
-    message = f"Points with no {quoted(column)} were taken to share that of the row above."
-    return times[heads], clock, [*notes, Note("assumed", message)]
-
-
-def _stacked(
-    table: Table,
-    kind: LayoutKind,
-    naming: Naming,
-    read: Sequence[ReadingColumn],
-    times: FloatArray,
-    clock: Clock,
-    notes: Sequence[Note],
-) -> Layout:
-    """The columns end to end, in the first one's unit. `naming` is by row, `times` by reading."""
-    columns = [one.value for one in read]
-    unit = next((table.units[c] for c in columns if c in table.units), "")
-    values = np.concatenate(
-        [
-            convert(table.numbers(c, "value"), table.units.get(c, unit), unit, table.place(c))
-            for c in columns
+    are_assets = naming is None and not is_keyword(table, asset, "none")
+    naming = naming or Naming(np.zeros(len(times), np.int64), [without_unit(values[0])])
+    kind: LayoutKind
+    if len(values) == 1:
+        columns = dated or [ReadingColumn(values[0], time)]
+        kind = "column per point" if columns[0].point else "long"
+        guesses = [
+            f"Took {quoted(column.value)}, at {quoted(column.time)}, as a reading too."
+            for column in columns
+            if column.time != time
         ]
-    )
-    index = np.tile(np.arange(len(table.rows)), len(read))
-    naming = replace(naming, codes=naming.codes[index])
-    if any(one.point for one in read):
-        codes, labels = labels_of(
-            pd.Series(usual_spellings(one.point for one in read), dtype=object), typed=True
-        )
-        naming = with_points(naming, np.repeat(codes, len(table.rows)), labels)
-    origins = (table.rows // FILE_STRIDE)[index]
-    return Layout(kind, naming, times, values, index, origins, clock, unit, (*read,), (*notes,))
-
-
-def _distinct(labels: list[str], columns: list[str]) -> list[str]:
-    return labels if len(set(labels)) == len(labels) else columns
-
-
-def _by_date(
-    table: Table,
-    read: list[ReadingColumn],
-    naming: Naming,
-    times: FloatArray,
-    clock: Clock,
-    notes: list[Note],
-) -> Layout:
-    """The present readings, which are at `times`, and any earlier ones with their own dates."""
-    earlier = [one for one in read if one.time != read[0].time]
-    for one in earlier:
-        message = f"Took {quoted(one.value)}, at {quoted(one.time)}, as a reading too."
-        notes.append(Note("assumed", message))
-    own = [table.times_on(clock, one.time, "time") if one in earlier else times for one in read]
-    kind: LayoutKind = "column per point" if read[0].point else "long"
-    layout = _stacked(table, kind, naming, read, np.concatenate(own), clock, notes)
-    # Each row's earlier reading may repeat another row's, so each has an origin of its own.
-    again = np.repeat([one in earlier for one in read], len(times))
-    layout.origins[again] = FILE_STRIDE + np.arange(again.sum())
-    return layout
-
-
-def _by_point(
-    table: Table,
-    columns: list[str],
-    naming: Naming,
-    time: str,
-    times: FloatArray,
-    clock: Clock,
-    notes: list[Note],
-) -> Layout:
-    labels = _distinct([spreads.point_label(column) for column in columns], columns)
-    read = [ReadingColumn(c, time, point=p) for c, p in zip(columns, labels, strict=True)]
-    note = Note("assumed", f"Took {listed(columns)} as points, each with its own readings.")
-    times = np.tile(times, len(read))
-    return _stacked(table, "column per point", naming, read, times, clock, [*notes, note])
-
-
-def _by_asset(
-    table: Table, columns: list[str], time: str, times: FloatArray, clock: Clock, notes: list[Note]
-) -> Layout:
-    unread = [c for c, kind in table.kinds.items() if kind == "empty" and c not in (time, *columns)]
-    columns = columns + [c for c in unread if not words.holds(c, words.REMARK)]
-    labels = _distinct([split_unit(column)[0] for column in columns], columns)
-    codes, names = labels_of(pd.Series(labels), typed=True)
-    note = Note("assumed", f"Took each of {listed(columns, most=4)} as an asset.")
-    read, rows = [ReadingColumn(column, time) for column in columns], len(times)
-    unnamed, times = Naming(np.zeros(rows, np.int64), []), np.tile(times, len(read))
-    layout = _stacked(table, "column per asset", unnamed, read, times, clock, [*notes, note])
-    return replace(layout, naming=Naming(np.repeat(codes, rows), names))
+    elif are_assets:
+        values += words.lacking(columns_of(table, "empty", besides=[time, *values]), words.REMARK)
+        kind, columns = "column per asset", [ReadingColumn(column, time) for column in values]
+        guesses = [f"Took each of {listed(values, most=4)} as an asset."]
+    else:
+        points = _unless_repeated([wide.point_label(column) for column in values], values)
+        kind = "column per point"
+        columns = [ReadingColumn(c, time, point=p) for c, p in zip(values, points, strict=True)]
+        guesses = [f"Took {listed(values)} as points, each with its own readings."]
+    all_times = [
+        times if c.time == time else table.times_on(clock, c.time, "time") for c in columns
+    ]
+    layout = _stack(table, kind, columns, naming, np.concatenate(all_times), clock)
+    return layout.with_notes(*notes, *(Note("assumed", guess) for guess in guesses))
 
 
 def header_times(table: Table, labels: list[str], where: str) -> tuple[FloatArray, Clock]:
-    """The times that headers, or the names of sheets, stand for."""
-    years = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
-    name = "date" if years or "dates" in map(cell_kind, labels) else "time"
+    """The times that headers, or the names of sheets, stand for. `where` is for messages."""
+    # Five digits from 30000 to 49999 are a spreadsheet's serial number of a date.
+    years_or_serials = all(re.fullmatch(r"(19|20)\d\d|[34]\d{4}", label) for label in labels)
+    name = "date" if years_or_serials or "dates" in map(cell_kind, labels) else "time"
     cells = pd.DataFrame({name: labels})
     headers = from_frame(cells, Source(table.source.name), FileForm(), table.conventions)
     try:
@@ -240,25 +114,139 @@ def header_times(table: Table, labels: list[str], where: str) -> tuple[FloatArra
     return times, replace(clock, unit=clock.unit or time_unit("", headers.units.get(name, "")))
 
 
-def _by_survey(
+def _survey_layout(
     table: Table,
-    read: list[ReadingColumn],
+    surveys: list[ReadingColumn],
     asset: list[str],
     group: str | None,
     besides: Collection[str],
 ) -> Layout:
-    times, clock = header_times(table, [str(one.when) for one in read], "in the header")
-    surveys, together = [one.value for one in read], np.zeros(len(table.rows))
-    naming = name_rows(table, asset, group, together, [*besides, *surveys])
+    """The layout of a table with a row for each asset, and a column for each survey."""
+    times, clock = header_times(table, [str(survey.when) for survey in surveys], "in the header")
+    headers, same_time = [survey.value for survey in surveys], np.zeros(len(table.rows))
+    naming = name_rows(table, asset, group, same_time, [*besides, *headers])
     if naming is None:
-        texts = [c for c, kind in table.kinds.items() if kind == "text" and c not in surveys]
-        naming = name_rows(table, [one_or_ask(table, texts, "asset")], None, together, ())
+        column = one_or_ask(table, columns_of(table, "text", besides=headers), "asset")
+        naming = name_rows(table, [column], None, same_time, ())
     assert naming is not None
     first, last = clock.text(times.min()), clock.text(times.max())
     message = f"Took {counted(len(surveys), 'column')} as surveys, {first} to {last}."
     order = list(table.kinds)
-    among = order[order.index(surveys[0]) : order.index(surveys[-1])]
-    if strays := [c for c in quantities(table, [*surveys, *besides]) if c in among]:
-        message += f" Left out {listed(strays)}: a survey's header must be its date."
-    times, notes = np.repeat(times, len(together)), [Note("assumed", message)]
-    return _stacked(table, "column per survey", naming, read, times, clock, notes)
+    between = order[order.index(headers[0]) : order.index(headers[-1])]
+    if undated := [c for c in quantities(table, [*headers, *besides]) if c in between]:
+        message += f" Left out {listed(undated)}: a survey's header must be its date."
+    times = np.repeat(times, len(table.rows))
+    layout = _stack(table, "column per survey", surveys, naming, times, clock)
+    return layout.with_notes(Note("assumed", message))
+
+
+def _assets_and_values(
+    table: Table,
+    asset: Sequence[str],
+    value: Sequence[str],
+    group: str | None,
+    times: FloatArray,
+    taken: list[str | None],
+) -> tuple[Naming | None, list[str]]:
+    """Each row's asset, if a column names it, and the columns of readings.
+
+    The two are found together, since a column of numbers may be either.
+    """
+    single, every = is_keyword(table, asset, "none"), is_keyword(table, value, "all")
+    likely = [] if matching_columns(table, value) else value_candidates(table, times, taken, every)
+    # Names that no column has may be what the user calls a wide table's assets and values.
+    unknown_names = asset and value and not single and not table.matching(asset[0])
+    if unknown_names and wide.are_assets(table, likely):
+        asset, every = (), True
+    if value and not every:
+        likely = _distinct(table, value, "value")
+    if single:
+        return None, likely if likely and value else choose_values(table, likely, None, taken)
+
+    named = _distinct(table, asset, "asset")
+    seems_wide = not named and (every or wide.are_assets(table, likely))
+    readings = likely if seems_wide or value or len(likely) == 1 else []
+    naming = name_rows(table, named, group, times, [c for c in taken + readings if c != group])
+    if every and not named and naming and not words.holds(naming.columns[-1], words.ASSET):
+        # With a row for each time, a column of text is a remark, and the columns are the assets.
+        naming = naming if len(pd.unique(times)) < len(times) else None
+    if likely and (value or (seems_wide and not naming)):
+        return naming, likely
+    return naming, choose_values(table, likely, naming, taken)
+
+
+def _reading_times(table: Table, column: str) -> tuple[FloatArray, Clock, list[Note]]:
+    """Each row's time. One that is written once for a block of points holds for the block."""
+    times, clock = table.times(column, "time")
+    notes = _check_dates(table, column, times, clock) if clock.calendar else []
+    heads = block_heads(np.isfinite(times), times)
+    if heads is None or not any(names_points(table, c) or is_headed_point(c) for c in table.kinds):
+        return times, clock, notes
+    message = f"Points with no {quoted(column)} were taken to share that of the row above."
+    return times[heads], clock, [*notes, Note("assumed", message)]
+
+
+def _check_dates(table: Table, column: str, times: FloatArray, clock: Clock) -> list[Note]:
+    """Refuse a slip such as 2108, or an empty cell's 1900, since it would flatten a rate."""
+    odd = (times < _EARLIEST) | (times > end_of_today())
+    usual = times[~odd & np.isfinite(times)]
+    if 0 < odd.sum() < len(usual):
+        gaps = np.maximum(usual.min() - times[odd], times[odd] - usual.max())
+        if gaps.min() > _LONGEST_GAP:
+            raise InputError(
+                f"{table.place(column, table.rows[odd][0])}: {clock.text(times[odd][0])} is "
+                "decades from the other dates. Correct the cell or leave it blank.",
+                "time",
+            )
+    future = times > end_of_today() + 1
+    if not 0 < future.sum() < len(usual):
+        return []
+    message = (
+        f"The table has {counted(future.sum(), 'row')} dated after today, such as "
+        f"{clock.text(times[future][0])}. If that is a slip, it lengthens the life."
+    )
+    return [Note("order", message, row=int(table.rows[future][0]))]
+
+
+def _stack(
+    table: Table,
+    kind: LayoutKind,
+    columns: list[ReadingColumn],
+    naming: Naming,
+    times: FloatArray,
+    clock: Clock,
+) -> Layout:
+    """The columns end to end, in the first one's unit. `naming` is by row, `times` by reading."""
+    headers, rows = [column.value for column in columns], len(table.rows)
+    unit = next((table.units[c] for c in headers if c in table.units), "")
+    values = [
+        convert(table.numbers(c, "value"), table.units.get(c, unit), unit, table.place(c))
+        for c in headers
+    ]
+    index = np.tile(np.arange(rows), len(columns))
+    naming = replace(naming, codes=naming.codes[index])
+    if kind == "column per asset":
+        names = _unless_repeated([without_unit(header) for header in headers], headers)
+        codes, labels = labels_of(pd.Series(names), typed=True)
+        naming = Naming(np.repeat(codes, rows), labels)
+    elif any(column.point for column in columns):
+        points = usual_spellings(column.point for column in columns)
+        codes, labels = labels_of(pd.Series(points, dtype=object), typed=True)
+        naming = with_points(naming, np.repeat(codes, rows), labels)
+    # A row's earlier reading may repeat any other row's, so each has an origin of its own.
+    origins = (table.rows // FILE_STRIDE)[index]
+    earlier = np.repeat([column.time != columns[0].time for column in columns], rows)
+    origins[earlier] = FILE_STRIDE + np.arange(earlier.sum())
+    return Layout(
+        table, kind, columns, naming, times, np.concatenate(values), index, origins, clock, unit
+    )
+
+
+def _distinct(table: Table, names: Sequence[str], option: str) -> list[str]:
+    """The columns that an option names, each once."""
+    return list(dict.fromkeys(given_columns(table, names, option)))
+
+
+def _unless_repeated(labels: list[str], headers: list[str]) -> list[str]:
+    """Short labels for columns, or their whole headers if two labels are the same."""
+    return labels if len(set(labels)) == len(labels) else headers

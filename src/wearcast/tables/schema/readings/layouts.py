@@ -1,7 +1,8 @@
-"""Finding a table's readings in any layout, and listing them one by one."""
+"""A table's readings listed one by one, whichever way the table laid them out."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,23 +12,28 @@ from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.tables.schema.codes import extremes
 from wearcast.tables.schema.readings.naming import Naming
-from wearcast.tables.schema.readings.spreads import ReadingColumn
+from wearcast.tables.schema.readings.wide import ReadingColumn
+from wearcast.tables.table import Table
 
 LayoutKind = Literal["long", "column per asset", "column per point", "column per survey"]
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Every reading, blank or not, with its asset in `naming` and its row of the frame in `index`.
+    """The `reading_columns` of a table put end to end, blanks included.
 
-    `reading_columns` are the columns that they came from. Readings
-    with different `origins`, such as two
-    files or the columns "Thickness" and "Previous", may be the same reading given twice.
+    Each reading has a time, a value, an asset in `naming.codes`, and the position of its row in
+    `index`. Readings with different `origins`, such as two files or the columns "Thickness" and
+    "Previous", may be one reading given twice. An origin is a file's number, or else at least
+    `FILE_STRIDE` for a reading from a column of earlier ones.
+
     For each asset whose counter was reset, `counters` has a row for each stretch between resets:
     the count at which it ends, and what was added to its times.
     """
 
+    table: Table
     kind: LayoutKind
+    reading_columns: list[ReadingColumn]
     naming: Naming
     times: FloatArray
     values: FloatArray
@@ -35,28 +41,61 @@ class Layout:
     origins: IntArray
     clock: Clock
     unit: str
-    reading_columns: tuple[ReadingColumn, ...]
     notes: tuple[Note, ...] = ()
     counters: Mapping[Hashable, FloatArray] = field(default_factory=dict)
 
     @property
+    def value_column(self) -> str:
+        """The first column of readings, whose header stands for them all."""
+        return self.reading_columns[0].value
+
+    @property
+    def time_column(self) -> str | None:
+        """The column of the present readings' times, or None if the times are in the headers."""
+        return self.reading_columns[0].time
+
+    @property
     def columns(self) -> dict[str, str]:
         """The column that plays each role, where a single one does."""
-        first = self.reading_columns[0]
-        roles = {"time": first.time, "value": first.value if self.kind == "long" else None}
+        roles = {
+            "time": self.time_column,
+            "value": self.value_column if self.kind == "long" else "",
+        }
         return self.naming.roles | {role: column for role, column in roles.items() if column}
 
     @property
     def used(self) -> dict[str, str]:
         """The role of each column that gave names, times or readings."""
-        used = {one.value: "value" for one in self.reading_columns}
-        used |= {one.time: "time" for one in self.reading_columns if one.time}
+        used = {column.value: "value" for column in self.reading_columns}
+        used |= {column.time: "time" for column in self.reading_columns if column.time}
         return used | {column: role for role, column in self.naming.roles.items()}
 
-    @property
+    @cached_property
+    def rows(self) -> IntArray:
+        """Each reading's row number in its source."""
+        return self.table.rows[self.index]
+
+    @cached_property
     def complete(self) -> BoolArray:
         """Which readings have an asset, a time and a value."""
         return (self.naming.codes >= 0) & np.isfinite(self.times) & np.isfinite(self.values)
+
+    @property
+    def row_assets(self) -> IntArray:
+        """For each row of the table, the asset of its first reading."""
+        return self.naming.codes[: len(self.table.rows)]
+
+    def name_of(self, reading: int) -> Hashable:
+        """The name of the asset that a reading belongs to, or None if it has none."""
+        code = self.naming.codes[reading]
+        return self.naming.names[code] if code >= 0 else None
+
+    def note_on(self, reading: int, kind: str, message: str) -> Note:
+        """A note that cites a reading's asset and row."""
+        return Note(kind, message, self.name_of(reading), int(self.rows[reading]))
+
+    def with_notes(self, *notes: Note) -> "Layout":
+        return replace(self, notes=(*self.notes, *notes))
 
     def margins(self, limits: FloatArray) -> FloatArray:
         """How far each reading is from its nearer limit: negative past it, and NaN without one.
@@ -71,15 +110,16 @@ class Layout:
 
         A point that has none takes its location's, since a limit is often typed only once.
         """
-        naming, finite = self.naming, np.where(np.isfinite(values), values, np.nan)
+        naming, locations = self.naming, self.naming.location_codes
+        finite = np.where(np.isfinite(values), values, np.nan)
         least, greatest = extremes(finite, naming.codes, len(naming.names))
-        if naming.location_codes is not None and (blank := np.isnan(least)).any():
-            count = len(naming.locations)
-            least = np.where(
-                blank,
-                extremes(least, naming.location_codes, count)[0][naming.location_codes],
-                least,
-            )
-            shared = extremes(greatest, naming.location_codes, count)[1][naming.location_codes]
-            greatest = np.where(blank, shared, greatest)
+        if locations is not None and (blank := np.isnan(least)).any():
+            least[blank] = extremes(least, locations, len(naming.locations))[0][locations[blank]]
+            greatest[blank] = extremes(greatest, locations, len(naming.locations))[1][
+                locations[blank]
+            ]
         return least, greatest
+
+    def first_and_last_times(self) -> tuple[FloatArray, FloatArray]:
+        """The times of each asset's first and last complete readings."""
+        return self.per_asset(np.where(self.complete, self.times, np.nan))

@@ -13,27 +13,32 @@ from wearcast.core.notes import Note
 from wearcast.core.register import JOINT, name_key
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
-from wearcast.tables.schema.codes import block_heads, extremes, pair_codes, share_overlapping
-from wearcast.tables.schema.readings.identifiers import (
-    found_by_content,
-    headed_as_names,
-    innermost,
+from wearcast.tables.schema.codes import (
+    block_heads,
+    by_code,
+    extremes,
+    last_marked,
+    pair_codes,
     repeats_in_time,
+    share_overlapping,
+)
+from wearcast.tables.schema.readings.identifiers import (
+    identifier_by_content,
+    identifiers_by_header,
+    innermost,
 )
 from wearcast.tables.schema.roles import share_varying
 from wearcast.tables.table import Table
 
-_SEPARATORS = re.compile(r"[\s_-]")
 _DITTO = frozenset(('"', "''", "〃", "”", "ditto", "Ditto", "do.", "dto.", "idem", "同上"))
 
 
 @dataclass(frozen=True, eq=False)
 class Naming:
-    """Each row's asset as an index into `names`, or -1. A name is made of `columns`' cells.
+    """`codes` has each row's asset as an index into `names`, which are made of `columns`' cells.
 
-    Once locations are split into points, `points` has each asset's
-    point, `location_codes` has its index
-    into `locations`, and `point_columns` are the columns that told the points apart.
+    Once locations are split into points, each asset has its point in `points`, and its index into
+    `locations` in `location_codes`. `point_columns` are the columns that told the points apart.
     """
 
     codes: IntArray
@@ -62,44 +67,49 @@ def name_rows(
     besides: Collection[str | None],
 ) -> Naming | None:
     """The assets by the given columns or else the likeliest, or None if no column names them."""
-    others: list[str] = []
+    headed: list[str] = []
     if not given:
-        others = headed_as_names(table, times, [*besides, group]) or headed_as_names(
-            table, times, besides
-        )
-        found = innermost(table, others) if others else found_by_content(table, times, besides)
+        headed = identifiers_by_header(table, times, [*besides, group])
+        headed = headed or identifiers_by_header(table, times, besides)
+        found = innermost(table, headed) if headed else identifier_by_content(table, times, besides)
         if found is None:
             return None
         given = [found]
-    naming, *inner = (_by_column(table, column) for column in given)
-    for part in inner:
-        codes, outer, own = pair_codes(naming.codes, part.codes)
-        names = [
-            joined(naming.names[a], part.names[b] if b >= 0 else None)
-            for a, b in zip(outer.tolist(), own.tolist(), strict=True)
-        ]
+    naming, *parts = (_name_by_column(table, column) for column in given)
+    for part in parts:
+        codes, names = _joined_labels(naming.codes, naming.names, part.codes, part.names)
         naming = Naming(codes, names, naming.columns + part.columns, naming.notes + part.notes)
-    naming = _one_spelling(naming, times)
-    for parent in [*others, group]:
+    naming = _merge_spellings(naming, times)
+    for parent in [*headed, group]:
         if parent is not None and parent not in naming.columns:
-            naming = _within(table, naming, parent, times)
+            naming = _name_within(table, naming, parent, times)
     return naming
 
 
 def labels_by_block(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
     """A column's names. One that is written once, above blanks, heads a block of rows."""
-    naming = _by_column(table, column)
+    naming = _name_by_column(table, column)
     return naming.codes, naming.names
+
+
+def names_in(table: Table, columns: Sequence[str]) -> tuple[IntArray, list[Hashable]]:
+    """The names that some columns spell together, and which each row has (-1 if all are blank)."""
+    codes, names = table.labels(columns[0])
+    for column in columns[1:]:
+        inner, labels = table.labels(column)
+        outer = np.where((codes < 0) & (inner >= 0), len(names), codes)
+        codes, names = _joined_labels(outer, [*names, None], inner, labels)
+    return codes, names
 
 
 def point_labels(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
     """A column's labels, with "top" the same as "Top", and clock positions written as "3:00"."""
     codes, labels = table.labels(column)
     if table.kinds[column] == "durations":
-        minutes = np.round(extremes(1440 * table.times(column)[0], codes, len(labels))[0])
+        minutes = np.round(extremes(24 * 60 * table.times(column)[0], codes, len(labels))[0])
         labels = [f"{whole // 60:.0f}:{whole % 60:02.0f}" for whole in minutes]
     merged, usual = pd.factorize(np.array(usual_spellings(labels), object))
-    return np.append(merged, -1)[codes], usual.tolist()
+    return by_code(merged, codes, -1), usual.tolist()
 
 
 def point_key(label: object) -> str:
@@ -114,19 +124,6 @@ def usual_spellings(labels: Iterable[Hashable]) -> list[Hashable]:
     return [first.setdefault(point_key(label), label) for label in labels]
 
 
-def names_in(table: Table, columns: Sequence[str]) -> tuple[IntArray, list[Hashable]]:
-    """The names that some columns spell together, and which each row has (-1 if all are blank)."""
-    codes, names = table.labels(columns[0])
-    for column in columns[1:]:
-        inner, labels = table.labels(column)
-        codes, outer, own = pair_codes(
-            np.where((codes < 0) & (inner >= 0), len(names), codes), inner
-        )
-        first, second = [*names, None], [*labels, None]
-        names = [joined(first[a], second[b]) for a, b in zip(outer, own, strict=True)]
-    return codes, names
-
-
 def with_points(
     naming: Naming, codes: IntArray, labels: Sequence[Hashable], column: str | None = None
 ) -> Naming:
@@ -134,63 +131,48 @@ def with_points(
 
     Where no column names the assets, the labels alone do, and there are no locations.
     """
-    split, outer, inner = pair_codes(naming.codes, codes)
-    own = [labels[code] if code >= 0 else None for code in inner.tolist()]
-    parents = [naming.names[code] for code in outer.tolist()]
+    split, parents, inner = pair_codes(naming.codes, codes)
+    points = _pick(labels, inner)
     columns = () if column is None else (column,)
     if not naming.columns and len(naming.names) == 1:
-        names = [naming.names[0] if point is None else point for point in own]
+        names = [naming.names[0] if point is None else point for point in points]
         return Naming(split, names, columns, naming.notes)
+    names = list(map(_join, _pick(naming.names, parents), points))
     if naming.location_codes is None:
-        naming = replace(naming, locations=naming.names)
-        location_codes, points = outer, own
+        naming = replace(naming, locations=naming.names, location_codes=parents)
     else:
-        location_codes = naming.location_codes[outer]
-        points = list(map(joined, (naming.points[code] for code in outer.tolist()), own))
-    return replace(
-        naming,
-        codes=split,
-        names=list(map(joined, parents, own)),
-        location_codes=location_codes,
-        points=points,
-        point_columns=naming.point_columns + columns,
-    )
+        points = list(map(_join, _pick(naming.points, parents), points))
+        naming = replace(naming, location_codes=naming.location_codes[parents])
+    columns = naming.point_columns + columns
+    return replace(naming, codes=split, names=names, points=points, point_columns=columns)
 
 
-def without_namesakes(naming: Naming) -> Naming:
-    """Assets whose names come out equal as one, since results are kept by name.
+def merge_equal_names(naming: Naming) -> Naming:
+    """Assets whose names come out equal are made one, since results are kept by name.
 
     That happens where some rows give the point in one column, and others in another.
     """
     if len(set(naming.names)) == len(naming.names):
         return naming
     merged, names = pd.factorize(np.array(naming.names, object))
+    naming = replace(naming, codes=by_code(merged, naming.codes, -1), names=names.tolist())
+    if naming.location_codes is None:
+        return naming
     kept = np.zeros(len(names), np.int64)
     kept[merged] = np.arange(len(merged))
-    return replace(
-        naming,
-        codes=np.append(merged, -1)[naming.codes],
-        names=names.tolist(),
-        location_codes=None if naming.location_codes is None else naming.location_codes[kept],
-        points=[naming.points[at] for at in kept.tolist()] if naming.points else (),
-    )
+    points = _pick(naming.points, kept)
+    return replace(naming, location_codes=naming.location_codes[kept], points=points)
 
 
-def joined(outer: Hashable | None, inner: Hashable | None) -> Hashable:
-    """A name of two parts, or the one part that there is."""
-    if outer is None or inner is None:
-        return inner if outer is None else outer
-    return f"{outer}{JOINT}{inner}"
-
-
-def _by_column(table: Table, column: str) -> Naming:
+def _name_by_column(table: Table, column: str) -> Naming:
+    """A row with a ditto mark, or a blank one in a block, belongs to the asset above it."""
     codes, names = table.labels(column, "asset")
     heads = block_heads(codes >= 0, codes)
-    if dittos := [at for at, name in enumerate(names) if name in _DITTO]:
-        own = ~np.isin(codes, dittos)
-        codes = np.where(own, codes - np.searchsorted(dittos, codes), -1)
+    if dittos := [code for code, name in enumerate(names) if name in _DITTO]:
+        is_ditto = np.isin(codes, dittos)
+        codes = np.where(is_ditto, -1, codes - np.searchsorted(dittos, codes))
         names = [name for name in names if name not in _DITTO]
-        heads = np.maximum.accumulate(np.where(own, np.arange(len(own)), 0))
+        heads = last_marked(~is_ditto)
     if heads is None:
         return Naming(codes, names, (column,))
     message = f"Rows with no {quoted(column)} were taken to belong to the one above."
@@ -198,56 +180,73 @@ def _by_column(table: Table, column: str) -> Naming:
     return Naming(codes[heads], names, (column,), (note,))
 
 
-def _one_spelling(naming: Naming, times: FloatArray) -> Naming:
-    """p-101 and P 101 are P-101, unless both were measured at one time."""
-    squeezed = _SEPARATORS.sub("", "\0".join(map(str, naming.names)).casefold()).split("\0")
+def _merge_spellings(naming: Naming, times: FloatArray) -> Naming:
+    """Take p-101 and P 101 as P-101, the commonest spelling, unless two share a time."""
+    # One substitution over all the names is far quicker than `name_key` on each of them.
+    squeezed = re.sub(r"[\s_-]", "", "\0".join(map(str, naming.names)).casefold()).split("\0")
     if len(set(squeezed)) == len(naming.names):
         return naming
-    alike = defaultdict(list)
+    spellings = defaultdict(list)
     for code, name in enumerate(naming.names):
         if isinstance(name, str):
-            alike[name if name.isdigit() else name_key(name)].append(code)
-    clashes = [codes for codes in alike.values() if len(codes) > 1]
-    if not clashes:
-        return naming
+            spellings[name if name.isdigit() else name_key(name)].append(code)
     rows = pd.Series(naming.codes).groupby(naming.codes).indices
-    target, notes = np.arange(len(naming.names)), list(naming.notes)
-    for codes in clashes:
-        own = np.concatenate([np.unique(times[rows[code]]) for code in codes])
+    merged, notes = np.arange(len(naming.names)), list(naming.notes)
+    for codes in (codes for codes in spellings.values() if len(codes) > 1):
         usual = max(codes, key=lambda code: len(rows[code]))
-        same = not repeats_in_time(own)
-        target[codes] = usual if same else codes
-        outcome = "one asset" if same else "different assets, since they share a time"
+        if repeats_in_time(np.concatenate([np.unique(times[rows[code]]) for code in codes])):
+            outcome = "different assets, since they share a time"
+        else:
+            merged[codes], outcome = usual, "one asset"
         message = f"{listed(naming.names[code] for code in codes)} were taken as {outcome}."
         notes.append(Note("assumed", message, naming.names[usual]))
-    kept, target = np.unique(target, return_inverse=True)
-    names = [naming.names[code] for code in kept]
-    return Naming(np.append(target, -1)[naming.codes], names, naming.columns, tuple(notes))
+    kept, merged = np.unique(merged, return_inverse=True)
+    codes, names = by_code(merged, naming.codes, -1), _pick(naming.names, kept)
+    return Naming(codes, names, naming.columns, tuple(notes))
 
 
-def _within(table: Table, naming: Naming, parent: str, times: FloatArray) -> Naming:
-    """Where every line has its own "CML 1", the line becomes part of the name."""
-    places, labels = table.labels(parent)
+def _name_within(table: Table, naming: Naming, parent: str, times: FloatArray) -> Naming:
+    """Where every line has its own "CML 1", the line, in `parent`, becomes part of the name."""
+    lines, labels = table.labels(parent)
     if len(labels) < 2 or not (varying := share_varying(table, parent, naming.codes)):
         return naming
-    known = (naming.codes >= 0) & (places >= 0)
-    visits = pd.DataFrame({"asset": naming.codes, "time": times, "place": places})[known].dropna()
-    together = visits.drop_duplicates().duplicated(["asset", "time"]).any()
+    known = (naming.codes >= 0) & (lines >= 0)
+    visits = pd.DataFrame({"asset": naming.codes, "line": lines, "time": times})[known].dropna()
+    simultaneous = visits.drop_duplicates().duplicated(["asset", "time"]).any()
     # A lone row under another line is a slip. Two records that run side by side are two assets.
-    records = visits[visits.duplicated(["asset", "place"], keep=False)]
-    columns = (records[name].to_numpy() for name in ("asset", "place", "time"))
-    if varying <= 0.5 and not together and not share_overlapping(*columns):
+    records = visits[visits.duplicated(["asset", "line"], keep=False)]
+    if (
+        varying <= 0.5
+        and not simultaneous
+        and not share_overlapping(*(records[column].to_numpy() for column in records))
+    ):
         return naming
-    codes, own, outer = pair_codes(naming.codes, places)
-    order = np.lexsort((own, outer))
-    codes = np.append(np.argsort(order), -1)[codes]
-    names = [
-        joined(labels[outer[at]] if outer[at] >= 0 else None, naming.names[own[at]]) for at in order
-    ]
+    codes, inner, outer = pair_codes(naming.codes, lines)
+    order = np.lexsort((inner, outer))
+    names = list(map(_join, _pick(labels, outer[order]), _pick(naming.names, inner[order])))
     message = (
         f"The same {quoted(naming.columns[-1])} occurs under more than one {quoted(parent)}, "
         f"so assets are named by both, as in {quoted(names[-1])}."
     )
-    return Naming(
-        codes, names, (parent, *naming.columns), (*naming.notes, Note("assumed", message))
-    )
+    notes = (*naming.notes, Note("assumed", message))
+    return Naming(by_code(np.argsort(order), codes, -1), names, (parent, *naming.columns), notes)
+
+
+def _joined_labels(
+    outer: IntArray, names: Sequence[Hashable], inner: IntArray, labels: Sequence[Hashable]
+) -> tuple[IntArray, list[Hashable]]:
+    """A code for each row's pair of an outer name and an inner label, and the joined names."""
+    codes, first, second = pair_codes(outer, inner)
+    return codes, list(map(_join, _pick(names, first), _pick(labels, second)))
+
+
+def _pick(labels: Sequence[Hashable], codes: IntArray) -> list[Hashable]:
+    """The label of each code, or None for a blank."""
+    return [labels[code] if code >= 0 else None for code in codes.tolist()]
+
+
+def _join(outer: Hashable, inner: Hashable) -> Hashable:
+    """A name of two parts, or the one part that there is."""
+    if outer is None or inner is None:
+        return inner if outer is None else outer
+    return f"{outer}{JOINT}{inner}"

@@ -1,7 +1,7 @@
 """Splitting an asset whose readings at one time are points, grades or runs, and not replicates."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,28 +11,36 @@ from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.questions import quoted
 from wearcast.tables.schema.codes import extremes, pair_codes
+from wearcast.tables.schema.columns import columns_of, without_unit
 from wearcast.tables.schema.readings.chronology import restarts
-from wearcast.tables.schema.readings.identifiers import unit_column
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.naming import point_labels, with_points
-from wearcast.tables.schema.roles import LIMITS, is_headed_point, names_points
+from wearcast.tables.schema.roles import LIMITS, is_headed_point, names_points, unit_column
 from wearcast.tables.table import Table
-from wearcast.tables.unit_labels import split_unit
 
 _NOT_POINTS = (
     words.REMARK + words.REPLICATE + words.WALL + words.DERIVED + words.DATE + LIMITS + ("loss",)
 )
+_SOON = 0.05  # Readings this close, as a share of the longest gap, are of one visit.
 
 
-@dataclass(frozen=True, eq=False)
 class Clashes:
-    """Sets of readings that cannot belong to one series: they share a time, or time restarts
+    """Sets of an asset's readings that cannot be one series, as they share a time or time restarts
     between them. Reading `members[i]` is in the set numbered `sets[i]`, of `count` sets."""
 
-    members: IntArray
-    sets: IntArray
-    count: int
-    restarts: int
+    def __init__(self, layout: Layout):
+        complete = np.flatnonzero(layout.complete)
+        visits = _visits(layout, complete, layout.naming.codes)
+        if layout.origins.any():
+            visits = pair_codes(visits, layout.origins[complete])[0]
+        shared = np.bincount(visits)[visits] > 1
+        sets, shared_visits = pd.factorize(visits[shared])
+        before, after = restarts(layout)
+        restart_sets = len(shared_visits) + np.arange(len(before))
+        self.members = np.concatenate([complete[shared], before, after])
+        self.sets = np.concatenate([sets, restart_sets, restart_sets])
+        self.count = len(shared_visits) + len(before)
+        self.has_restarts = len(before) > 0
 
     def told_apart(self, labels: IntArray) -> BoolArray:
         """Which sets hold more than one label."""
@@ -40,144 +48,120 @@ class Clashes:
         return least < greatest
 
 
-def split_into_points(table: Table, layout: Layout, besides: Collection[str | None]) -> Layout:
+def split_into_points(layout: Layout, besides: Collection[str | None]) -> Layout:
     """The layout with an asset for each point, where columns tell an asset's readings apart."""
-    free = [c for c in table.kinds if c not in besides and c not in layout.used]
-    free = [column for column in free if _may_tell_apart(table, column)]
-    while free and (found := _best(table, layout, free)):
-        column, codes, labels = found
+    table = layout.table
+    taken = {*besides, *layout.used, unit_column(table)}
+    free = columns_of(table, "text", "numbers", "durations", besides=taken)
+    free = [c for c in free if _is_headed_as_series(table, c) or not words.holds(c, _NOT_POINTS)]
+    while free and (split := _best_split(layout, free)):
+        column, codes, labels = split
         free.remove(column)
-        naming = with_points(layout.naming, codes, labels, column)
-        example = naming.names[naming.codes[(codes >= 0) & (naming.codes >= 0)][0]]
+        layout = replace(layout, naming=with_points(layout.naming, codes, labels, column))
+        example = layout.name_of(np.flatnonzero((codes >= 0) & (layout.naming.codes >= 0))[0])
         message = (
             f"{quoted(column)} tells readings apart that would otherwise be mixed, so each of its "
             f"values is followed separately, as in {quoted(example)}."
         )
-        layout = replace(layout, naming=naming, notes=(*layout.notes, Note("assumed", message)))
-    return replace(layout, notes=(*layout.notes, *_unplaced(layout)))
+        layout = layout.with_notes(Note("assumed", message))
+    return layout.with_notes(*_unnamed_point_notes(layout))
 
 
-def _unplaced(layout: Layout) -> list[Note]:
-    """A note for each location that has points, and also readings that name none of them."""
-    naming = layout.naming
-    if naming.location_codes is None or None not in naming.points:
-        return []
-    read = np.zeros(len(naming.names), bool)
-    read[naming.codes[layout.complete]] = True
-    unnamed = np.array([point is None for point in naming.points])
-    mixed = read & unnamed & np.isin(naming.location_codes, naming.location_codes[read & ~unnamed])
-    message = "Some of its readings name no point, so they are followed apart from its points."
-    return [Note("assumed", message, naming.names[at]) for at in np.flatnonzero(mixed)]
+def _best_split(layout: Layout, free: list[str]) -> tuple[str, IntArray, list[Hashable]] | None:
+    """The likeliest column to split by, each reading's code in it, and the codes' labels.
+
+    A column of positions comes first, then one headed as a series, then words, then numbers.
+    """
+    table, assets, clashes, found = layout.table, layout.naming.codes, Clashes(layout), []
+    for column in free:
+        is_position = is_headed_point(column) and bool(layout.naming.columns)
+        is_position = is_position or names_points(table, column)
+        if not clashes.count and not is_position:
+            continue
+        codes, labels = point_labels(table, column)
+        codes = codes[layout.index]
+        apart = clashes.told_apart(codes)
+        headed, is_text = _is_headed_as_series(table, column), table.kinds[column] == "text"
+        if is_position:
+            if not apart.any() and not _positions_are_followed(layout, codes):
+                continue
+        else:
+            # Under an unknown header, one or a few differences may be chance.
+            often = apart.mean() > 0.5 and (apart.sum() > 1 or clashes.has_restarts)
+            if not often and not (headed and apart.any()):
+                continue
+            mixed = np.isin(assets, assets[clashes.members[apart[clashes.sets]]])
+            if not _are_series(layout, codes, mixed, headed, is_text):
+                continue
+            if mixed.mean() <= 0.5:  # Only the few assets that need it are split.
+                codes = np.where(mixed, codes, -1)
+        if table.kinds[column] == "numbers" and not headed:
+            labels = [f"{without_unit(column)} {label}" for label in labels]  # "Velocity 0.5"
+        rank = is_position, headed, is_text, apart.sum(), -len(labels)
+        found.append((rank, column, codes, labels))
+    return max(found, key=lambda split: split[0])[1:] if found else None
 
 
-def _may_tell_apart(table: Table, column: str) -> bool:
-    if table.kinds[column] in ("empty", "dates") or column == unit_column(table):
-        return False
-    return _is_headed(table, column) or not words.holds(column, _NOT_POINTS)
-
-
-def _is_headed(table: Table, column: str) -> bool:
+def _is_headed_as_series(table: Table, column: str) -> bool:
     """Whether the header itself says that the column tells points or series apart."""
     series = words.is_only(column, (*words.VARIANT, "id", "name", "reading"))
     return series or names_points(table, column)
 
 
-def _best(
-    table: Table, layout: Layout, free: list[str]
-) -> tuple[str, IntArray, list[Hashable]] | None:
-    """The likeliest column to split by, each reading's code in it, and the codes' labels.
-
-    A column of positions comes first, then one headed as a series, then words, then numbers.
-    """
-    clashes, assets, found = _clashes(layout), layout.naming.codes, []
-    for column in free:
-        placed = is_headed_point(column) and bool(layout.naming.columns)
-        placed = placed or names_points(table, column)
-        if not clashes.count and not placed:
-            continue
-        codes, labels = _labels(table, column)
-        codes, apart = codes[layout.index], clashes.told_apart(codes[layout.index])
-        headed, worded = _is_headed(table, column), table.kinds[column] == "text"
-        splits = bool(apart.any())
-        if placed:
-            splits = splits or _are_followed(layout, codes)
-        elif splits:
-            # Under an unknown header, one or a few differences may be chance.
-            often = apart.mean() > 0.5 and (apart.sum() > 1 or clashes.restarts > 0)
-            mixed = np.isin(assets, assets[clashes.members[apart[clashes.sets]]])
-            splits = bool(headed or often) and _are_series(layout, codes, mixed, headed, worded)
-            codes = codes if 2 * mixed.sum() > len(mixed) else np.where(mixed, codes, -1)
-        if splits:
-            found.append(
-                ((placed, headed, worded, apart.sum(), -len(labels)), column, codes, labels)
-            )
-    return max(found, key=lambda one: one[0])[1:] if found else None
-
-
-def _labels(table: Table, column: str) -> tuple[IntArray, list[Hashable]]:
-    """A column's labels as they should read in a name: "Velocity 0.5" for a bare number."""
-    codes, labels = point_labels(table, column)
-    if table.kinds[column] == "numbers" and not _is_headed(table, column):
-        return codes, [f"{split_unit(column)[0]} {label}" for label in labels]
-    return codes, labels
-
-
-def _clashes(layout: Layout) -> Clashes:
-    whole = np.flatnonzero(layout.complete)
-    moments = _visits(layout, whole, layout.naming.codes)
-    if layout.origins.any():
-        moments = pair_codes(moments, layout.origins[whole])[0]
-    shared = np.bincount(moments)[moments] > 1
-    sets, found = pd.factorize(moments[shared])
-    before, after = restarts(layout)
-    pairs = len(found) + np.arange(len(before))
-    members = np.concatenate([whole[shared], before, after])
-    return Clashes(
-        members, np.concatenate([sets, pairs, pairs]), len(found) + len(pairs), len(pairs)
-    )
-
-
-def _visits(layout: Layout, which: IntArray, codes: IntArray) -> IntArray:
-    """A number for each pair of a code and a time among some readings."""
-    moments, times = pd.factorize(layout.times[which])
-    return pd.factorize(codes[which].astype(np.int64) * len(times) + moments)[0]
-
-
-def _times_per_series(layout: Layout, which: IntArray, codes: IntArray) -> float:
-    return len(pd.unique(_visits(layout, which, codes))) / max(len(pd.unique(codes[which])), 1)
-
-
 def _are_series(
-    layout: Layout, labels: IntArray, mixed: BoolArray, headed: bool, worded: bool
+    layout: Layout, labels: IntArray, mixed: BoolArray, headed: bool, is_text: bool
 ) -> bool:
     """Whether each label is read again and again, unlike a serial number or a second measurement.
 
-    Numbers under an unknown header must also settle every clash, or recur at nearly every time.
+    Only the `mixed` readings count. Numbers under an unknown header must also settle every clash,
+    or recur at nearly every time.
     """
-    which, assets = np.flatnonzero(layout.complete & mixed), layout.naming.codes
+    readings, assets = np.flatnonzero(layout.complete & mixed), layout.naming.codes
     series = pair_codes(assets, labels)[0]
-    before, after = (_times_per_series(layout, which, codes) for codes in (assets, series))
+    before, after = (_times_per_series(layout, readings, codes) for codes in (assets, series))
     if after < min(before, 1.5 if headed else 2):
         return False
-    if headed or worded:
+    if headed or is_text:
         return True
-    settled = len(pd.unique(_visits(layout, which, series))) == len(which)
+    settled = len(pd.unique(_visits(layout, readings, series))) == len(readings)
     return before > 1 and (settled or after >= 0.8 * before)
 
 
-def _are_followed(layout: Layout, labels: IntArray) -> bool:
+def _positions_are_followed(layout: Layout, labels: IntArray) -> bool:
     """Whether positions that never share a time are points all the same.
 
     They are if each is read repeatedly, or if most are read soon after another. A position that
     only says where each survey found its minimum is neither.
     """
-    which, assets = np.flatnonzero(layout.complete), layout.naming.codes
+    readings, assets = np.flatnonzero(layout.complete), layout.naming.codes
     series = pair_codes(assets, labels)[0]
-    if len(pd.unique(series[which])) == len(pd.unique(assets[which])):
+    if len(pd.unique(series[readings])) == len(pd.unique(assets[readings])):
         return False
-    order = which[np.lexsort((layout.times[which], assets[which]))]
+    order = readings[np.lexsort((layout.times[readings], assets[readings]))]
     gaps = np.diff(layout.times[order])[np.diff(assets[order]) == 0]
-    soon = (gaps < 0.05 * gaps.max(initial=0)).mean() >= 0.5 or (
-        layout.clock.calendar and gaps.max() < 1
-    )
-    return bool(soon) or _times_per_series(layout, which, series) >= 2.5
+    soon = (gaps < _SOON * gaps.max()).mean() >= 0.5 or (layout.clock.calendar and gaps.max() < 1)
+    return bool(soon) or _times_per_series(layout, readings, series) >= 2.5
+
+
+def _visits(layout: Layout, readings: IntArray, series: IntArray) -> IntArray:
+    """A code for each pair of a series and a time among some readings."""
+    moments, times = pd.factorize(layout.times[readings])
+    return pd.factorize(series[readings].astype(np.int64) * len(times) + moments)[0]
+
+
+def _times_per_series(layout: Layout, readings: IntArray, series: IntArray) -> float:
+    """At how many different times a series is read, on average."""
+    visits = len(pd.unique(_visits(layout, readings, series)))
+    return visits / max(len(pd.unique(series[readings])), 1)
+
+
+def _unnamed_point_notes(layout: Layout) -> list[Note]:
+    """A note for each location that has points, and also readings that name none of them."""
+    naming, locations = layout.naming, layout.naming.location_codes
+    if locations is None or None not in naming.points:
+        return []
+    has_readings = np.bincount(naming.codes[layout.complete], minlength=len(locations)) > 0
+    unnamed = np.array([point is None for point in naming.points])
+    mixed = has_readings & unnamed & np.isin(locations, locations[has_readings & ~unnamed])
+    message = "Some of its readings name no point, so they are followed apart from its points."
+    return [Note("assumed", message, naming.names[asset]) for asset in np.flatnonzero(mixed)]

@@ -8,175 +8,174 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.tables import words
-from wearcast.tables.schema.columns import best_matches, one_or_ask
-from wearcast.tables.schema.readings import spreads
-from wearcast.tables.schema.readings.identifiers import repeats_in_time
+from wearcast.tables.schema.codes import repeats_in_time
+from wearcast.tables.schema.columns import best_matches, columns_of, one_or_ask, without_unit
+from wearcast.tables.schema.readings import wide
 from wearcast.tables.schema.readings.naming import Naming
 from wearcast.tables.schema.roles import (
     LIMITS,
-    is_least_reading,
     is_side,
+    is_survey_extreme,
     names_points,
+    numbers_or_nan,
     quantities,
     share_varying,
     value_columns,
 )
 from wearcast.tables.table import Table
-from wearcast.tables.unit_labels import split_unit
 
-_MEASURE = words.READING + words.WEAR
-_EXPLAINED = (
-    LIMITS + words.COVARIATE + words.NOMINAL + words.DERIVED + words.STATISTIC + words.PREVIOUS
-) + ("last", "loss", "lost", "change", "difference", "error", "uncertainty", "offset", "id")
-_EXPLAINED += (*words.ALARM, *words.LOW, *words.HIGH, *words.TARGET, *words.AGE, "action", "next")
-_EXPLAINED += ("predicted", "projected", "forecast", "expected", "estimated", "ca", "margin")
-_EXPLAINED += (*words.LOST, "flag", "excess", "available", "spare", "over")
-_EXPLAINED += ("coating", "paint", "insulation", "lining", "cladding", "smoothed", "fit", "true")
-_OF_READINGS = words.READING + words.WALL + ("latest", "retest", "recheck", "repeat", "ut", "复测")
+# Words that explain why a column of numbers is not a reading, however like one it looks.
+_NOT_READINGS = (
+    (LIMITS + words.ALARM + words.LOW + words.HIGH + words.TARGET + words.NOMINAL)
+    + (words.COVARIATE + words.AGE + words.DERIVED + words.STATISTIC + words.PREVIOUS + words.LOST)
+    + words.phrases(
+        "last, next, change, difference, error, uncertainty, offset, id, action, flag, predicted,"
+        "projected, forecast, expected, estimated, smoothed, fit, true, ca, margin, excess,"
+        "available, spare, over, coating, paint, insulation, lining, cladding"
+    )
+)
+_READINGS = words.READING + words.WALL + ("latest", "retest", "recheck", "repeat", "ut", "复测")
+_ROUNDING = 0.005  # The share by which a rounded summary may lie outside its readings.
 
 
-def candidates(
+def value_candidates(
     table: Table, times: FloatArray, taken: Collection[str | None], every: bool
 ) -> list[str]:
     """The columns that could hold readings. With `every`, the user says that all of them do."""
     found = value_columns(table, taken)
-    if best_matches(found, _MEASURE) and not every:
+    if best_matches(found, words.MEASURE) and not every:
         return found
     if repeats_in_time(times):
-        found = [c for c in found if len(found) == 1 or not _labels_rows(table, c, times)] or found
+        if len(found) > 1:
+            found = [column for column in found if not _labels_rows(table, column, times)] or found
         if 3 * len(pd.unique(times)) < 2 * len(times):
             return found
     # With a row for each time, a column headed "Tank" or "Coupon" may hold that asset's readings.
-    things = words.ASSET + words.GROUP + ("gauge", "instrument")
-    return [
+    found += [
         column
-        for column, kind in table.kinds.items()
-        if column in found
-        or (
-            (kind == "numbers" and column not in taken and words.is_only(column, things))
-            and _is_measured(table.frame[column], every and column.casefold() != "id")
-        )
+        for column in columns_of(table, "numbers", besides={*taken, *found})
+        if words.is_only(column, (*words.ASSET, *words.GROUP, "gauge", "instrument"))
+        and _looks_measured(numbers_or_nan(table, column), every and column.casefold() != "id")
     ]
+    return [column for column in table.kinds if column in found]
 
 
-def chosen_values(
+def choose_values(
     table: Table, likely: list[str], naming: Naming | None, taken: Collection[str | None]
 ) -> list[str]:
-    """The column of readings, or several if they are points. Any doubt is a question."""
+    """The column of readings, or several if they are points. If it is unclear, this asks."""
+    assets = naming.codes if naming else np.zeros(len(table.rows), np.int64)
     likely = [column for column in likely if naming is None or column not in naming.columns]
     if len(likely) > 1:
-        likely = [column for column in likely if not _is_aside(table, column)] or likely
-    codes = naming.codes if naming else np.zeros(len(table.rows), np.int64)
-    least = [c for c in quantities(table, [*likely, *taken]) if words.holds(c, words.LOWER_LIMIT)]
-    least = [column for column in least if is_least_reading(table, column, codes)]
-    points = spreads.point_columns(table, likely)
-    # Beside a column of readings, a constant "North" and "East" are coordinates.
+        likely = [
+            column for column in likely if not _is_position_or_previous(table, column)
+        ] or likely
+    minima = words.holding(quantities(table, [*likely, *taken]), words.LOWER_LIMIT)
+    minima = [column for column in minima if is_survey_extreme(table, column, assets)]
+
+    # Beside a column of readings, a constant "North" and "East" are coordinates, not points.
+    points = wide.point_columns(table, likely)
     if points and (
-        not best_matches(likely, _MEASURE)
-        or any(share_varying(table, c, codes) for c in points)
-        or best_matches(points, _MEASURE)
+        not best_matches(likely, words.MEASURE)
+        or any(share_varying(table, column, assets) for column in points)
+        or best_matches(points, words.MEASURE)
     ):
-        return points + _beyond(
-            table, points, [c for c in likely + least if c not in points], codes
-        )
-    likely = likely + least
-    if any(words.holds(column, words.LOWER_LIMIT) for column in table.kinds):
-        # A wall falls to its required thickness, and a "Loss" beside it is worked out from it.
-        left = [column for column in likely if not words.holds(column, words.LOST)]
-        likely = left if best_matches(left, words.WALL) else likely
-    found = best_matches(likely, _MEASURE, ("mm", "mils", "inches")) or likely
-    if len({spreads.without_repeat_mark(column) for column in found}) > 1:
-        found = [column for column in found if share_varying(table, column, codes) > 0] or found
+        others = [column for column in likely + minima if column not in points]
+        return points + _further_points(table, points, others, assets)
+
+    likely += minima
+    # A wall falls to its required thickness, and a "Loss" beside it is worked out from it.
+    without_losses = words.lacking(likely, words.LOST)
+    if words.holding(table.kinds, words.LOWER_LIMIT) and best_matches(without_losses, words.WALL):
+        likely = without_losses
+    found = best_matches(likely, words.MEASURE, ("mm", "mils", "inches")) or likely
+    if len({wide.without_repeat_mark(column) for column in found}) > 1:
+        found = [column for column in found if share_varying(table, column, assets)] or found
     if len(found) == 1:
-        found += [c for c in likely if c != found[0] and _is_rival(table, c, found[0], codes)]
+        found += [c for c in likely if c != found[0] and _is_rival(table, c, found[0], assets)]
     each = "a point" if naming else "an asset"
     remedy = f', or give `value="all"` if each column is {each}' if found else ""
     return [one_or_ask(table, found, "value", remedy)]
 
 
-def _labels_rows(table: Table, column: str, times: FloatArray) -> bool:
-    """Whether a few recurring numbers tell simultaneous rows apart, as a rig's number does."""
-    cells = table.frame[column]
-    if (
-        words.holds(column, _MEASURE)
-        or 2 * cells.iloc[:10_000].nunique() > cells.iloc[:10_000].count()
-    ):
-        return False
-    return not repeats_in_time(times, table.labels(column)[0])
-
-
-def _is_measured(cells: pd.Series, said: bool) -> bool:
-    """Whether numbers look like measurements, and not like names or a count of the rows."""
-    numbers = pd.to_numeric(cells, errors="coerce").dropna().to_numpy(float)
-    if (numbers % 1).any():
-        return True
-    return not (np.diff(numbers) == 1).all() and (said or 2 * len(set(numbers)) > len(numbers))
-
-
-def _is_aside(table: Table, column: str) -> bool:
-    """Whether a column holds positions, or earlier readings that have no date."""
-    if words.holds(column, words.PREVIOUS):
-        return True
-    return names_points(table, column) and not is_side(spreads.point_label(column))
-
-
-def _beyond(table: Table, points: list[str], others: list[str], codes: IntArray) -> list[str]:
-    """Columns of readings beside the points that are no summary of them, and so are points too."""
-    cells = np.array([table.numbers(column, "value") for column in points])
-    least, greatest = np.fmin.reduce(cells), np.fmax.reduce(cells)
-    slack = 0.005 * np.abs(greatest)  # A summary may be rounded.
-    found = []
-    for column in others:
-        own = pd.to_numeric(table.frame[column], errors="coerce").to_numpy(float)
-        inside = (own >= least - slack) & (own <= greatest + slack)
-        if inside[np.isfinite(own)].all() or not spreads.are_alike(table, [column, *points]):
-            continue
-        headed = words.holds(column, words.READING + words.WALL + ("min", "lowest"))
-        if headed or (
-            looks_like_readings(table, column, own, least, codes)
-            and _is_between(table, column, points)
-        ):
-            found.append(column)
-    return [c for c in found if not words.holds(c, ("min",)) or words.holds(c, words.MEASURED)]
-
-
-def _is_between(table: Table, column: str, points: list[str]) -> bool:
-    """Whether a column adjoins the points, and is headed with a unit only as they are."""
-    order = list(table.kinds)
-    beside = min(abs(order.index(column) - order.index(point)) for point in points) <= 2
-    return beside and table.units.get(column) == table.units.get(points[0])
-
-
 def looks_like_readings(
-    table: Table, column: str, own: FloatArray, readings: FloatArray, codes: IntArray
+    table: Table, column: str, values: FloatArray, readings: FloatArray, assets: IntArray
 ) -> bool:
-    """Whether a column keeps close to the readings beside it, for no reason that its header gives.
+    """Whether a column's `values` keep close to the `readings`, for no reason in its header.
 
     One that stays the same from one of an asset's rows to the next is a design figure instead.
     """
-    filled = np.isfinite(own) & (codes >= 0)
-    if words.holds(column, _EXPLAINED) or not filled.any():
+    filled = np.isfinite(values) & (assets >= 0)
+    if words.holds(column, _NOT_READINGS) or not filled.any():
         return False
-    if np.bincount(codes[filled]).max() > 1 and not share_varying(table, column, codes):
+    if np.bincount(assets[filled]).max() > 1 and not share_varying(table, column, assets):
         return False
     if is_headed_as_readings(column):
         return True
-    shares = pd.Series(own / np.where(readings == 0, np.nan, readings)).dropna()
-    measured = column in table.units or (own[filled] % 1).any()
-    return bool(measured and (shares.empty or shares.between(0.7, 1.4).mean() >= 0.5))
+    ratios = pd.Series(values / np.where(readings == 0, np.nan, readings)).dropna()
+    measured = column in table.units or (values[filled] % 1).any()
+    return bool(measured and (ratios.empty or ratios.between(0.7, 1.4).mean() >= 0.5))
 
 
 def is_headed_as_readings(column: str, also: words.Words = ()) -> bool:
     """Whether a header says nothing but "Reading", "2023 retest" or the like."""
-    return words.is_only(re.sub(r"\d", "", split_unit(column)[0]), _OF_READINGS + also)
+    return words.is_only(re.sub(r"\d", "", without_unit(column)), _READINGS + also)
 
 
-def _is_rival(table: Table, column: str, value: str, codes: IntArray) -> bool:
-    """Whether another column is headed as readings too, and looks just like them."""
+def _labels_rows(table: Table, column: str, times: FloatArray) -> bool:
+    """Whether a few recurring numbers tell simultaneous rows apart, as a rig's number does."""
+    sample = table.frame[column].iloc[:10_000]
+    if words.holds(column, words.MEASURE) or 2 * sample.nunique() > sample.count():
+        return False
+    return not repeats_in_time(times, table.labels(column)[0])
+
+
+def _looks_measured(values: FloatArray, may_repeat: bool) -> bool:
+    """Whether numbers look like measurements, and not like names or a count of the rows."""
+    values = values[~np.isnan(values)]
+    if (values % 1).any():
+        return True
+    counts_rows = (np.diff(values) == 1).all()
+    return not counts_rows and (may_repeat or 2 * len(set(values)) > len(values))
+
+
+def _is_position_or_previous(table: Table, column: str) -> bool:
+    """Whether a column holds positions, or earlier readings that have no date."""
+    if words.holds(column, words.PREVIOUS):
+        return True
+    return names_points(table, column) and not is_side(wide.point_label(column))
+
+
+def _further_points(
+    table: Table, points: list[str], others: list[str], assets: IntArray
+) -> list[str]:
+    """The `others` that hold readings outside the range of the points, and so are no summary."""
+    cells = np.array([table.numbers(column, "value") for column in points])
+    least, greatest = np.fmin.reduce(cells), np.fmax.reduce(cells)
+    slack, order = _ROUNDING * np.abs(greatest), list(table.kinds)
+    found = []
+    for column in others:
+        values = numbers_or_nan(table, column)
+        inside = (values >= least - slack) & (values <= greatest + slack)
+        if inside[np.isfinite(values)].all() or not wide.are_alike(table, [column, *points]):
+            continue
+        if words.holds(column, ("min",)) and not words.holds(column, words.MEASURED):
+            continue
+        adjoins = min(abs(order.index(column) - order.index(point)) for point in points) <= 2
+        adjoins &= table.units.get(column) == table.units.get(points[0])
+        if words.holds(column, (*words.READING, *words.WALL, "min", "lowest")) or (
+            looks_like_readings(table, column, values, least, assets) and adjoins
+        ):
+            found.append(column)
+    return found
+
+
+def _is_rival(table: Table, column: str, chosen: str, assets: IntArray) -> bool:
+    """Whether another column is headed as readings too, and looks just like the chosen one."""
     return (
-        table.units.get(column, "") == table.units.get(value)
-        and words.holds(column, _OF_READINGS)
-        and not words.holds(column, _EXPLAINED)
-        and spreads.are_alike(table, [column, value])
-        and share_varying(table, column, codes) > 0
+        table.units.get(column, "") == table.units.get(chosen)
+        and words.holds(column, _READINGS)
+        and not words.holds(column, _NOT_READINGS)
+        and wide.are_alike(table, [column, chosen])
+        and share_varying(table, column, assets) > 0
     )

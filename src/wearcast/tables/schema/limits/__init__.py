@@ -1,0 +1,1 @@
+"""The limits that readings must not reach: one side, both sides, or a ± tolerance."""
