@@ -83,8 +83,9 @@ class FleetForecast:
             columns["group"] = [asset.group for asset in assets]
         columns["status"] = [p.status for p in prognoses]
         columns["readings"] = counts
-        columns["last_time"] = clock.times([h.origin for h in histories])
-        columns["last_reading"] = np.where(counts, [p.last_reading for p in prognoses], np.nan)
+        columns["last_time"] = clock.times([h.last_time for h in histories])
+        was_read = [h.measured or h.unrefuted_past_limit for h in histories]
+        columns["last_reading"] = np.where(was_read, [p.last_reading for p in prognoses], np.nan)
         columns["estimate"] = [p.estimate for p in prognoses]
         columns["limit"] = [p.limit for p in prognoses]
         if any(asset.has_two_limits for asset in assets):

@@ -95,7 +95,7 @@ def band_values(
     origin, forecast = model.history.origin, model.forecast(end)
     if forecast is None:
         return np.empty(0), np.empty((0, len(levels)))
-    forecast = LastReading.of(model.history.current).anchor(forecast)
+    forecast = LastReading.of(model.history).anchor(forecast)
     times = np.linspace(origin, max(end, origin), points)
     ahead = model.history.running_time(times)
     return times, forecast.quantiles(ahead, levels, model.draws if noise else None)

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Asset
+from wearcast.core.asset import Asset, Signal
 from wearcast.core.forecast import Forecast, Life, sample_quantiles
 from wearcast.core.notes import Note
 from wearcast.pipeline.models import AssetModel
@@ -19,6 +19,7 @@ _LIKELY = 0.9  # The share that must be before a speed-up is looked for.
 # A speed-up is named when three paths in four are this many times the mean rate so far plus its
 # standard error, or when the forecaster itself finds one more likely than not.
 _FASTER = 1.5
+_NO_LIFE = Life(np.zeros(1))
 _OVERFLOW = "No forecast could be made: its numbers overflow. Check its readings and times."
 _BORROWED = "It has one reading, so its rate and life are those of its sisters."
 
@@ -43,10 +44,29 @@ def make_prognosis(
     model: AssetModel, *, rising: bool | None, horizon: float, band: FloatArray
 ) -> Prognosis:
     """Forecast one asset up to the `horizon`, and sum up its paths at the quantiles of `band`."""
+    prognosis, history = _from_kept_readings(model, rising, horizon, band), model.history
+    if not (history.unrefuted and history.unrefuted_past_limit):
+        return prognosis
+    value = history.unrefuted.value.item()
+    note = _unrefuted_note(history.asset, history.unrefuted, "the asset counts as past its limit")
+    return replace(
+        prognosis,
+        status="past_limit",
+        limit=history.asset.limit_on(history.asset.nearer_side(value)),
+        last_reading=value,
+        estimate=value,
+        life=_NO_LIFE,
+        notes=(*prognosis.notes, note),
+    )
+
+
+def _from_kept_readings(
+    model: AssetModel, rising: bool | None, horizon: float, band: FloatArray
+) -> Prognosis:
     history, asset = model.history, model.history.current
     if not len(asset.signal):
         return Prognosis("too_few_readings", asset.limit_on(asset.wear_sign or 1))
-    last = LastReading.of(asset)
+    last = LastReading.of(history)
     forecast, notes = _anchored_forecast(model, last, horizon)
     life, limit = _life(model, last, forecast, horizon), asset.limit_on(last.side)
     if forecast is None:
@@ -86,7 +106,7 @@ def make_prognosis(
 
 def remaining_life(model: AssetModel, horizon: float) -> Life | None:
     """The life alone, as `make_prognosis` finds it."""
-    last = LastReading.of(model.history.current)
+    last = LastReading.of(model.history)
     return _life(model, last, _anchored_forecast(model, last, horizon)[0], horizon)
 
 
@@ -96,6 +116,8 @@ def chance_by(model: AssetModel, life: Life | None, horizon: float, time: float)
     After the last reading the paths tell. Before it, the readings do.
     """
     history, ahead = model.history, time - model.now
+    if history.unrefuted_past_limit:  # It may have crossed at any time after the origin.
+        return float(time >= history.origin)
     if life and ahead > horizon:
         life = remaining_life(model, ahead)
     if life is None:
@@ -106,7 +128,7 @@ def chance_by(model: AssetModel, life: Life | None, horizon: float, time: float)
         return 0.0
 
     # The limit may have been reached before `now`, which `life` counts as 0.
-    asset, last = history.current, LastReading.of(history.current)
+    asset, last = history.current, LastReading.of(history)
     running = history.running_time(np.array([time])).item()
     if last.past_limit:
         return chance_crossed_by(asset, history.origin + running)
@@ -126,7 +148,11 @@ def _anchored_forecast(
         if (forecast := model.forecast(model.now + horizon)) is None:
             return None, ()
         if forecast.finite:
-            return last.anchor(forecast), forecast.notes
+            notes, unrefuted = forecast.notes, model.history.unrefuted
+            if unrefuted and last.is_discounted(last.unrefuted, forecast):
+                effect = "the low end of life is counted from it"
+                notes += (_unrefuted_note(last.asset, unrefuted, effect),)
+            return last.anchor(forecast), notes
     return None, (Note("fallback", _OVERFLOW, model.history.asset.name),)
 
 
@@ -134,8 +160,8 @@ def _life(
     model: AssetModel, last: LastReading, forecast: Forecast | None, horizon: float
 ) -> Life | None:
     """The time from `now` until each path meets a limit, shutdowns included."""
-    if last.past_limit:
-        return Life(np.zeros(1))
+    if last.past_limit or model.history.unrefuted_past_limit:
+        return _NO_LIFE
     if forecast is None or not last.side:
         return None
     running = forecast.life(last.asset.above, last.asset.below).times
@@ -147,6 +173,14 @@ def _side_met_first(forecast: Forecast, asset: Asset) -> int:
     """1 if more paths meet the upper limit first, -1 if more meet the lower, and 0 for a tie."""
     upper, lower = forecast.crossings(asset.above, None), forecast.crossings(None, asset.below)
     return int(np.sign(np.count_nonzero(upper < lower) - np.count_nonzero(lower < upper)))
+
+
+def _unrefuted_note(asset: Asset, reading: Signal, effect: str) -> Note:
+    message = (
+        f"{reading.value.item():.6g} is left out of the rate, but no later reading refutes it, so "
+        f"{effect}. Measure again, or delete the row if it is no measurement."
+    )
+    return Note("unrefuted", message, asset.name, reading.rows.item())
 
 
 def _moving_away_note(last: LastReading, trend: int) -> Note:

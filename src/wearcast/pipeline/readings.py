@@ -8,6 +8,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.forecast import Forecast
+from wearcast.screening.history import History
 
 _UNEXPLAINED = 4.0  # A reading this many standard deviations from the level is more than noise.
 _LARGE = 5.0  # A change of this many standard deviations of the noise is no accident.
@@ -19,42 +20,55 @@ _OF_MARGIN = 0.2  # In a very short record, a change that uses this share of the
 class LastReading:
     """Of the readings at the last time, `value` is the one nearest a limit, which governs.
 
-    `side` is 1 if that limit is the upper one, -1 if the lower, and 0 without a limit.
+    `side` is 1 if that limit is the upper one, -1 if the lower, and 0 without a limit. `unrefuted`
+    is the value of the history's unrefuted reading if that is within the limits, and else NaN.
     """
 
     asset: Asset
     value: float
     median: float
     side: int
+    unrefuted: float
 
     @classmethod
-    def of(cls, asset: Asset) -> "LastReading":
+    def of(cls, history: History) -> "LastReading":
+        asset, unrefuted = history.current, math.nan
+        if history.unrefuted and not history.unrefuted_past_limit:
+            unrefuted = history.unrefuted.value.item()
         time, value = asset.signal.time, asset.signal.value
         first, last = int(time.searchsorted(time[-1])), len(time) - 1
         low, high = value.item(first), value.item(last)  # Readings at one time are in order.
         median = (value.item((first + last) // 2) + value.item((first + last + 1) // 2)) / 2
         side = asset.nearer_side((low + high) / 2)
         upward = side > 0 if side else median >= value.item(0)
-        return cls(asset, high if upward else low, median, side)
+        return cls(asset, high if upward else low, median, side, unrefuted)
 
     @property
     def past_limit(self) -> bool:
         return self.side * (self.value - self.asset.limit_on(self.side)) >= 0
 
+    def is_discounted(self, reading: float, forecast: Forecast) -> bool:
+        """Whether a reading is nearer its limit than the forecast's level, by more than noise."""
+        if math.isnan(reading):
+            return False
+        miss = reading - forecast.present.sum() / len(forecast.rate)
+        side = self.side if reading == self.median else self.asset.nearer_side(reading)
+        return side * miss > _UNEXPLAINED * forecast.noise_size
+
     def anchor(self, forecast: Forecast) -> Forecast:
         """The paths, moved from the median of the last readings to the one that governs.
 
-        A forecaster may also discount a bad last reading that nothing has refuted. Then every third
+        The forecast may also discount a bad reading that nothing has refuted. Then every third
         path starts from that reading, which moves the low end of life and spares the median.
         """
         if not self.side:
             return forecast
-        shift, present = self.value - self.median, forecast.present
-        miss = self.median - present.sum() / len(present)
-        if self.side * miss > _UNEXPLAINED * forecast.noise_size:
-            shifts = np.full(len(present), shift)
-            shifts[::3] = self.value - present[::3]
-            return forecast.shifted(shifts)
+        shift = self.value - self.median
+        for reading, start in ((self.unrefuted, self.unrefuted), (self.median, self.value)):
+            if self.is_discounted(reading, forecast):
+                shifts = np.full(len(forecast.rate), shift)
+                shifts[::3] = start - forecast.present[::3]
+                return forecast.shifted(shifts)
         return forecast.shifted(shift) if shift else forecast
 
 

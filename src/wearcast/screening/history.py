@@ -26,6 +26,10 @@ class History:
     each measured life's readings. `events` are the logged ones and the detected ones. If nothing
     has been read since the last renewal, `measured` is false and `current` holds one assumed
     reading, at the renewal.
+
+    `unrefuted` is a reading that is left out, such as a logger's code or one logged in a shutdown,
+    but that is worse than the last one kept and is followed by none that is kept. No forecaster
+    sees it, yet it counts in the status and the life.
     """
 
     asset: Asset
@@ -37,6 +41,7 @@ class History:
     notes: tuple[Note, ...] = ()
     downtime: Downtime | None = None
     measured: bool = True
+    unrefuted: Signal | None = None
 
     @property
     def set_aside(self) -> Signal:
@@ -45,6 +50,17 @@ class History:
         for indices in self.kept:
             aside[indices] = False
         return self.asset.signal.select(aside)
+
+    @property
+    def unrefuted_past_limit(self) -> bool:
+        return self.unrefuted is not None and self.asset.margins(self.unrefuted.value).item() <= 0
+
+    @property
+    def last_time(self) -> float:
+        """The time of the reading that governs."""
+        if self.unrefuted and self.unrefuted_past_limit:
+            return self.unrefuted.time.item()
+        return self.origin
 
     def running_time(self, times: FloatArray) -> FloatArray:
         """How long the asset runs between `origin` and each of these times."""
@@ -103,7 +119,11 @@ def _cut_into_lives(
         reading = np.array([renewal.time], float), np.array([level]), np.array([renewal.row or 0])
         current = replace(current, signal=Signal(*reading, asset.signal.unit))
         notes.append(unmeasured_note(asset, renewal, level, clock))
-    origin = current.signal.time.item(-1) if len(current.signal) else math.nan
+    unrefuted = _unrefuted(asset, log, current.signal)
+    if len(current.signal):
+        origin = current.signal.time.item(-1)
+    else:
+        origin = unrefuted.time.item() if unrefuted else math.nan
     if log.downtime and len(current.signal):
         current, *past = _in_running_time([current, *past], log.downtime, origin)
     detected = [event for event, _ in lives if event and event.detected]
@@ -117,6 +137,7 @@ def _cut_into_lives(
         notes=tuple(notes),
         downtime=log.downtime,
         measured=len(indices) == len(current.signal),
+        unrefuted=unrefuted,
     )
 
 
@@ -149,6 +170,21 @@ def _level_after(renewal: Event, past: Sequence[Asset], bad_side: int) -> float:
     if renewal.kind == "replacement":
         return min(first, last, key=lambda start: bad_side * start)
     return last + bad_side * max(bad_side * (last - first) / max(len(starts) - 1, 1), 0)
+
+
+def _unrefuted(asset: Asset, log: EventLog, life: Signal) -> Signal | None:
+    """The worst reading since the last of the present `life`, if it is worse than that one and that
+    one is within its limits. If the life has no reading, it must be at or past a limit."""
+    since = life.time[-1] if len(life) else -np.inf
+    late = (asset.signal.time >= since) & (log.renewals_before(asset) == len(log.renewals))
+    margins = np.where(late, asset.margins(asset.signal.value), np.inf)
+    worst = int(margins.argmin())
+    if len(life):
+        last_margin = asset.margins(life.value[life.time == since]).min()
+        counts = last_margin > max(margins[worst], 0)
+    else:
+        counts = margins[worst] <= 0
+    return asset.signal.select(slice(worst, worst + 1)) if counts else None
 
 
 def _in_running_time(lives: Sequence[Asset], downtime: Downtime, origin: float) -> list[Asset]:
