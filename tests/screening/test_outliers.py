@@ -124,6 +124,18 @@ def test_an_error_code_needs_no_neighbours(value, left):
     assert (len(history.current.signal), len(history.set_aside)) == (left, len(value) - left)
 
 
+@pytest.mark.parametrize("count", [1, 2, 6])
+def test_last_codes_near_the_readings_are_no_new_life(count):
+    value = np.r_[np.linspace(400, 310, 12), [999] * count]
+    history = screened(np.arange(len(value)), value, limit=200.0)
+    assert (history.origin, history.past, len(history.set_aside)) == (11, (), count)
+
+
+def test_a_real_reading_may_equal_a_code():
+    for value in ([1003, 1001, 1000, 999], [1001, 1000, 998, 999]):
+        assert screened(np.arange(4), value, limit=200.0).notes == ()
+
+
 def test_three_readings_that_line_up_by_chance_do_not_condemn_a_fourth():
     assert remarks(screened([0, 1, 2, 3], [10.0, 10.2, 10.002, 10.0031])) == []
 

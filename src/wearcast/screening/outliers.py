@@ -18,6 +18,7 @@ from wearcast.screening.steps import MAGNITUDE, measure_steps
 _MOST_TYPOS = 2  # More readings than this in a row are one event, and not so many slips of the pen.
 _CODES = (*ERROR_CODES, 32767.0, -32767.0, -32768.0, 65535.0)  # With the ends of 16-bit integers.
 _OVERFLOW = (9.9e37, 3.5e38)  # From what instruments write for one to the largest 32-bit float.
+_RECOVERY = 0.05  # A last code that is better by this share of itself is not taken for a reading.
 _CODE = "is what a logger writes when it has no reading"
 _SLIPPED = "looks like a slipped decimal point, as {:.6g} would fit the other readings"
 _FAR = "is far from the {:.4g} that the readings around it suggest"
@@ -81,7 +82,7 @@ def outliers_at(
 
 def _logger_codes(batch: Batch) -> BoolArray:
     """The readings, such as -999, that stand for no reading: codes that are far from the record's
-    other readings and from its limits."""
+    other readings and from its limits, and those that end a record and would lengthen its life."""
     value, record = batch.value, batch.record
     coded = np.abs(value) >= min(map(abs, _CODES))
     overflows = np.searchsorted(_OVERFLOW, np.abs(value[coded]), "right") == 1
@@ -92,7 +93,13 @@ def _logger_codes(batch: Batch) -> BoolArray:
     high, low = limits.max(axis=0, initial=0), limits.min(axis=0, initial=0)
     np.maximum.at(high, record[~coded], value[~coded])
     np.minimum.at(low, record[~coded], value[~coded])
-    return coded & ((value > MAGNITUDE * high[record]) | (value < 2 * low[record]))
+    far = (value > MAGNITUDE * high[record]) | (value < 2 * low[record])
+    last_real = np.full(len(batch.group), -1)
+    np.maximum.at(last_real, record[~coded], np.flatnonzero(~coded))
+    last_real = last_real[record]
+    at_end = (last_real >= 0) & (batch.time >= batch.time[last_real])
+    recovers = batch.margins - batch.margins[last_real] > _RECOVERY * np.abs(value)
+    return coded & (far | (at_end & recovers))
 
 
 def _outlying_rows(batch: Batch, run: OutlyingRun, extreme: float, worst: bool) -> IntArray:
