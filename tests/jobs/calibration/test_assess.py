@@ -115,9 +115,9 @@ def test_later_records_do_not_change_an_earlier_answer():
 def test_the_filter_agrees_with_a_dense_gaussian():
     time, found = np.array([0, 1, 1.5, 3, 4]), np.array([0.1, 0.4, 0.2, 0.9, 0.3])
     left = np.array([0, np.nan, 0.05, 0, np.nan])
-    sums = drift._filter(np.zeros(5, int), time, found, left)[0]
-    means, variances = np.linspace(0.1, 0.3, 11), drift._RATE_SPREADS**2
-    relative, peak = drift._likelihood(sums, np.array([0]), means[None], variances[None])
+    sums = drift._kalman_filter(np.zeros(5, int), time, found, left)[0]
+    means, variances = np.linspace(0.1, 0.3, 11), drift._RATE_SDS**2
+    relative, peak = drift._cell_likelihood(sums, np.array([0]), means[None], variances[None])
     # Where adjustments shift the error, taking them out leaves one walk that is read with scatter.
     steps = np.diff(found - np.append(0, np.nan_to_num(left - found).cumsum()[:-1]))
     gaps, scatter = np.diff(time), 2 * np.eye(4) - np.eye(4, k=1) - np.eye(4, k=-1)

@@ -1,13 +1,11 @@
 """The interval and the due date of every instrument in a calibration record."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock, today_on
 from wearcast.core.measures.units import DAYS_PER_YEAR
@@ -17,58 +15,12 @@ from wearcast.jobs.calibration import history
 from wearcast.jobs.calibration.interface import CalibrationOptions
 from wearcast.jobs.calibration.intervals import InstrumentModel
 from wearcast.jobs.calibration.records import CalibrationRecords, read_records
+from wearcast.jobs.calibration.result import CalibrationResult
 from wearcast.tables.questions import counted
 
-# From the most urgent. An instrument has the first that applies.
-STATUSES = ("out_of_tolerance", "failing", "marginal", "overdue", "too_few_readings", "ok")
+# Adjusting is blamed for an instrument's errors if it is this likely that they are only scatter,
+# and it was adjusted this often.
 _LIKELY, _FEWEST_ADJUSTMENTS = 0.7, 3
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CalibrationResult(Displayed):
-    """`table` has a row per instrument, the most urgent first, and `pooled` a row per group.
-
-    `today` is in days on the records' clock, and `as_of` says whether the user chose it.
-    """
-
-    table: pd.DataFrame
-    pooled: pd.DataFrame
-    records: CalibrationRecords
-    notes: list[Note]
-    reliability: float
-    step: float
-    today: float
-    as_of: bool
-
-    @property
-    def overdue(self) -> pd.DataFrame:
-        """The instruments whose due date has passed, the earliest first."""
-        return self.table[self.table["overdue"]].sort_values("due_date", kind="stable")
-
-    @property
-    def repeat_offenders(self) -> pd.DataFrame:
-        """Those found out of tolerance at two or more of their last four calibrations."""
-        return self.table[self.table["repeat_offender"]]
-
-    @property
-    def over_adjusted(self) -> pd.DataFrame:
-        """Those where adjusting makes things worse."""
-        return self.table[self.table["over_adjusted"]]
-
-    @property
-    def calibrations_per_year(self) -> dict[str, float]:
-        """The workload at the `present` intervals, and at the `new` ones."""
-        rows = self.table.dropna(subset="interval_days")
-        columns = {"present": "present_interval_days", "new": "interval_days"}
-        return {name: float((DAYS_PER_YEAR / rows[c]).sum()) for name, c in columns.items()}
-
-    @property
-    def needs_action(self) -> bool:
-        """Whether any instrument is overdue, failing or out of tolerance."""
-        return bool((self.table["overdue"] | self.table["status"].isin(STATUSES[:2])).any())
-
-    def __repr__(self) -> str:
-        return str(self.table[["asset", "status", "chance_out_today", "interval_days", "due_date"]])
 
 
 @with_options
@@ -81,46 +33,39 @@ def assess_calibration(table: Readings, **options: Unpack[CalibrationOptions]) -
     CalibrationResult
         Its `table` has a row per instrument.
     """
-    reliability, step, longest = _checked(options)
+    reliability, step, longest = _checked_rules(options)
     records = read_records(table, options)
-    clock, notes = records.clock, list(records.notes)
-    days = clock.days_per_unit or 1.0
-    as_of = None if options["as_of"] is None else clock.number(options["as_of"], "as_of")
-    today = today_on(clock, as_of)
-    today = records.frame["day"].max() if today is None else today * days
-    frame = history.with_series(_usable(records, None if as_of is None else today, today, notes))
-    visits = history.calibrations(frame)
-    if not visits["drift"].count():
-        raise InputError(
-            "No instrument has two calibrations, so drift cannot be seen. Add earlier records."
-        )
-    own = history.instrument_history(visits)
-    model = InstrumentModel.of(frame, own)
-    proven = ~(own["failed"] | own["repeat_offender"]) & (own["intervals"] > 0) & records.has_left
-    caps = np.minimum(own["present"] * np.where(proven, step, 1), longest).to_numpy()
+    clock, notes, has_as_of = records.clock, list(records.notes), options["as_of"] is not None
+    today = today_on(clock, clock.number(options["as_of"], "as_of") if has_as_of else None)
+    today = records.frame["day"].max() if today is None else today * (clock.days_per_unit or 1.0)
+    frame = history.with_drifts(_usable_records(records, today, has_as_of, notes))
+    calibrations = history.by_calibration(frame)
+    if not calibrations["drift"].count():
+        message = "No instrument has two calibrations, so drift cannot be seen."
+        raise InputError(f"{message} Add earlier records.")
+
+    past = history.by_instrument(calibrations)
+    model = InstrumentModel(frame, past)
+    failing = past["failed"] | past["repeat_offender"]
+    may_grow = ~failing & (past["intervals"] > 0) & records.has_left
+    caps = np.minimum(past["present"] * np.where(may_grow, step, 1), longest).to_numpy()
     interval = model.longest_intervals(reliability, caps)
-    own = own.assign(
+    instruments = past.assign(
+        failing=failing,
         interval=interval,
         capped=interval >= np.floor(caps),
         reliability=1 - model.chance_out(interval),
-        chance=model.chance_out(np.maximum(today - own["day"].to_numpy(), 0)),
-    ).join(model.governing(interval).set_index(own.index))
-    pooled = history.pooled(visits, reliability, step)
-    rows = _table(records, own, pooled, reliability, today)
+        chance_out=model.chance_out(np.maximum(today - past["day"].to_numpy(), 0)),
+    ).join(model.governing_points(interval).set_index(past.index))
+
+    pooled = history.by_group(calibrations, reliability, step)
+    rows = _table(records, instruments, pooled["pooled_interval_days"], reliability, today)
     pooled.insert(0, "group", [records.groups[code] for code in pooled.index])
-    return CalibrationResult(
-        rows,
-        pooled.reset_index(drop=True),
-        records,
-        notes,
-        reliability,
-        step,
-        today,
-        as_of is not None,
-    )
+    pooled = pooled.reset_index(drop=True)
+    return CalibrationResult(rows, pooled, records, notes, reliability, step, today, has_as_of)
 
 
-def _checked(options: Mapping[str, Any]) -> tuple[float, float, float]:
+def _checked_rules(options: Mapping[str, Any]) -> tuple[float, float, float]:
     reliability, step, longest = (options[name] for name in ("reliability", "step", "longest"))
     if not 0.5 <= reliability < 1:
         message = f"`reliability` must be from 0.5 to below 1, as 0.95 is; got {reliability}."
@@ -133,12 +78,12 @@ def _checked(options: Mapping[str, Any]) -> tuple[float, float, float]:
     return reliability, step, longest
 
 
-def _usable(
-    records: CalibrationRecords, as_of: float | None, today: float, notes: list[Note]
+def _usable_records(
+    records: CalibrationRecords, today: float, has_as_of: bool, notes: list[Note]
 ) -> pd.DataFrame:
-    """The records up to `as_of` that have a tolerance."""
+    """The records that have a tolerance, and only those up to `today` if the user chose it."""
     frame = records.frame
-    if as_of is not None and (later := frame["day"] > as_of).any():
+    if has_as_of and (later := frame["day"] > today).any():
         rows = frame["row"][later].nunique()
         notes.append(Note("skipped", f"Left out {counted(rows, 'row')} after `as_of`."))
         frame = frame[~later]
@@ -156,46 +101,52 @@ def _usable(
 
 def _table(
     records: CalibrationRecords,
-    own: pd.DataFrame,
-    pooled: pd.DataFrame,
+    instruments: pd.DataFrame,
+    pooled_intervals: pd.Series,
     reliability: float,
     today: float,
 ) -> pd.DataFrame:
-    """An instrument that was left out of tolerance is due at once."""
-    due = own["day"] + own["interval"].mask(own["left_out"], 0)
-    overdue, short = (due < today) | own["left_out"], own["reliability"] < reliability
-    failing = own["failed"] | own["repeat_offender"]
-    applies = [own["left_out"], failing, short, overdue, own["intervals"] == 0]
-    rank = np.select(applies, range(len(applies)), len(applies))
-    chasing = (own["chases_scatter"] > _LIKELY) & (own["adjustments"] >= _FEWEST_ADJUSTMENTS)
-    spoilt = (own["left_worse"] >= 2) & (2 * own["left_worse"] >= own["adjustments"])
-    clock, days = records.clock, records.clock.days_per_unit or 1.0
-    groups = pd.Series([records.groups[code] for code in own["group"]], own.index)
+    """A row per instrument, the most urgent first. One left out of tolerance is due at once."""
+    each, clock, days = instruments, records.clock, records.clock.days_per_unit or 1.0
+    due = each["day"] + each["interval"].mask(each["left_outside"], 0)
+    statuses = {  # An instrument has the first that applies.
+        "out_of_tolerance": each["left_outside"],
+        "failing": each["failing"],
+        "marginal": each["reliability"] < reliability,
+        "overdue": (due < today) | each["left_outside"],
+        "too_few_readings": each["intervals"] == 0,
+    }
+    urgency = np.select(list(statuses.values()), range(len(statuses)), len(statuses))
+    copies_scatter = (each["only_scatter"] > _LIKELY) & (each["adjustments"] >= _FEWEST_ADJUSTMENTS)
+    often_worse = (each["left_worse"] >= 2) & (2 * each["left_worse"] >= each["adjustments"])
+    groups = pd.Series([records.groups[code] for code in each["group"]], each.index)
     columns = {
         **({"group": groups} if "group" in records.columns else {}),
-        "status": np.take(STATUSES, rank),
-        "interval_days": own["interval"].astype(int),
+        "status": np.take([*statuses, "ok"], urgency),
+        "interval_days": each["interval"].astype(int),
         "due_date": clock.whole_days(due.to_numpy() / days),
-        "overdue": overdue,
-        "chance_out_today": own["chance"],
-        "reliability_at_due": own["reliability"],
-        "set_by": np.select([short, own["capped"]], ["unreachable", "cap"], "target"),
-        "present_interval_days": own["present"],
-        "pooled_interval_days": own["group"].map(pooled["pooled_interval_days"]),
-        "last_date": clock.whole_days(own["day"].to_numpy() / days),
-        "tolerance": own["tolerance"],
-        "last_found_share": own["found"],
-        "last_left_share": own["after"],
-        "drift_per_year": own["rate"] * DAYS_PER_YEAR,
-        "error_at_due": own["expected_error"],
-        "scatter_at_due": own["scatter"],
-        "calibrations": own["calibrations"],
-        "failures": own["failures"],
-        "replacements": own["life"],
-        "repeat_offender": own["repeat_offender"],
-        "over_adjusted": chasing | spoilt,
+        "overdue": statuses["overdue"],
+        "chance_out_today": each["chance_out"],
+        "reliability_at_due": each["reliability"],
+        "set_by": np.select(
+            [statuses["marginal"], each["capped"]], ["unreachable", "cap"], "target"
+        ),
+        "present_interval_days": each["present"],
+        "pooled_interval_days": each["group"].map(pooled_intervals),
+        "last_date": clock.whole_days(each["day"].to_numpy() / days),
+        "tolerance": each["tolerance"],
+        "last_found_share": each["found"],
+        "last_left_share": each["after"],
+        "drift_per_year": each["rate"] * DAYS_PER_YEAR,
+        "error_at_due": each["expected_error"],
+        "scatter_at_due": each["scatter"],
+        "calibrations": each["calibrations"],
+        "failures": each["failures"],
+        "replacements": each["life"],
+        "repeat_offender": each["repeat_offender"],
+        "over_adjusted": copies_scatter | often_worse,
     }
-    rows = pd.DataFrame(columns, own.index).iloc[np.lexsort((due, rank))]
+    rows = pd.DataFrame(columns, each.index).iloc[np.lexsort((due, urgency))]
     # Instruments with nothing usable are listed last, without an interval.
     if len(rest := np.setdiff1d(np.arange(len(records.names)), rows.index)):
         flags = dict.fromkeys(("overdue", "repeat_offender", "over_adjusted"), False)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.jobs.calibration.assess import CalibrationResult
+from wearcast.jobs.calibration.result import CalibrationResult
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.text import BLANK, day, exact, number, percent, titled, words

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from wearcast.jobs.calibration.assess import CalibrationResult
+from wearcast.jobs.calibration.result import CalibrationResult
 from wearcast.report.kinds.calibration.charts import (
     Sawtooth,
     date_text,
