@@ -13,6 +13,8 @@ def phrases(text: str) -> Words:
     return tuple(phrase.strip() for phrase in text.split(","))
 
 
+# Names and labels.
+
 # Identifiers that are never quantities, so that 1.1 and 1.10 are two names.
 IDENTIFIER = phrases(
     "asset, cml, tml, location, loc, point, tag, id, serial, circuit, 测点, 測點, 位号, 编号, 位置,"
@@ -44,6 +46,7 @@ SIDE = phrases(
 )
 SHORT_SIDES = {"btm": "bottom", "bot": "bottom", "mid": "middle", "center": "centre"}
 SHORT_SIDES |= {"n": "north", "s": "south", "e": "east", "w": "west"}
+# Words that add nothing to a header, as in "CML No.".
 NUMBERING = phrases("no, nr, num, number, code, ref, index, row, unnamed, 序号")
 REMARK = phrases(
     "inspector, operator, technician, by, contractor, gauge, instrument, method, comment, comments,"
@@ -51,6 +54,8 @@ REMARK = phrases(
     "replaced, cleaned, shutdown, uom, 备注, 检测人, 检验员, 状态, 材质, 事件, bemerkung"
 )
 DESCRIPTION = phrases("description, type, kind, size, 描述, 类型")
+
+# Times.
 
 DATE = phrases(
     "date, dates, datetime, timestamp, time stamp, inspected, surveyed, measured on, installed,"
@@ -68,6 +73,7 @@ INSTALLED = phrases(
 )
 PREVIOUS = phrases("previous, prev, prior, former, earlier, old, 上次, 前次, vorherige")
 CURRENT = phrases("current, curr, present, latest, new, this, 本次")
+# Dates that are not those of the present reading.
 OTHER_DATE = (INSTALLED + PREVIOUS) + phrases(
     "due, next, retirement, replaced, replacement, cleaned, created, modified, exported, 下次"
 )
@@ -75,6 +81,8 @@ COUNTDOWN = phrases("remaining, left, to go, until, till, before, ago, countdown
 START = phrases("start, started, from, begin, 开始")
 END = phrases("end, ended, until, to, finish, finished, restart, restarted, 结束")
 DURATION = phrases("duration, 时长")
+
+# What is measured.
 
 WALL = phrases(
     "thickness, thk, wall, wt, 壁厚, 厚度, wanddicke, wandstarke, dicke, epaisseur, espesor,"
@@ -108,8 +116,12 @@ NOMINAL = phrases(
     "nominal, nom, tnom, original, initial, design, allowance, 公称, 原始, 设计, nominale,"
     "nominaal, sollwanddicke, nennwanddicke"
 )
+# Figures that a register works out from its readings.
 DERIVED = phrases("rate, life, remaining life, rul, 速率, 寿命")
 
+# Limits.
+
+# Words that make a "Minimum thickness" a reading, and not a limit.
 MEASURED = phrases(
     "measured, reading, actual, found, 实测, gemessen, gemessene, mesuree, medido, medida, misurato"
 )
@@ -134,6 +146,8 @@ STATISTIC = phrases(
     "min, minimum, max, maximum, mean, average, avg, median, lowest, sd, std, range, mini,"
     "minimale, minimo, minima"
 )
+
+# The names of sheets, and the header of a column that gives each event's kind.
 
 READINGS_SHEET = READING + phrases("data, measurements, survey, register, 数据, 测厚")
 EVENTS = phrases(

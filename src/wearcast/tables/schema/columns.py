@@ -4,15 +4,13 @@ A job looks for a column in three steps: `columns_of` lists those that are free,
 ranks them by their headers, and `one_or_ask` stops with a question unless exactly one is left.
 """
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed
-from wearcast.tables.schema.codes import by_code
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
 
@@ -73,12 +71,6 @@ def find_column(
     """The best match among `columns`, or None. If several match equally, this asks for `option`."""
     found = best_matches(columns, *vocabularies)
     return one_or_ask(table, found, option) if found else None
-
-
-def rows_where(table: Table, column: str, test: Callable[[Hashable], object]) -> BoolArray:
-    """The rows whose cell in `column` passes a test. Each distinct cell is tested once."""
-    codes, labels = table.labels(column)
-    return by_code(np.array([bool(test(label)) for label in labels], bool), codes, False)
 
 
 def without_unit(column: str) -> str:

@@ -21,7 +21,7 @@ from wearcast.tables.table import Table
 
 _PREVIEW_ROWS = 8
 _PROBLEMS_SHOWN = 200
-_UNDERSTOOD = ("assumed", "unused")  # The kinds of note that are no problems.
+_NOT_PROBLEMS = ("assumed", "unused")  # Kinds of note.
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ def inspect(source: Any, *, name: str | None = None, **options: Any) -> Inspecti
     except Question as question:
         if source == "-" or question.option != "sheet":
             raise
+        # The first sheet is shown, together with the question of which one is meant.
         if hasattr(source, "seek"):
             source.seek(0)
         reading["sheet"] = question.choices[0]
@@ -80,11 +81,11 @@ def inspect(source: Any, *, name: str | None = None, **options: Any) -> Inspecti
     try:
         register, layout = understand(table, options)
     except InputError as error:
-        return _report(table, Register((), notes=table.notes), None, stop or error)
-    return _report(table, register, layout, stop)
+        return _inspection(table, Register((), notes=table.notes), None, stop or error)
+    return _inspection(table, register, layout, stop)
 
 
-def _report(
+def _inspection(
     table: Table, register: Register, layout: Layout | None, stop: InputError | None
 ) -> Inspection:
     unused = {column: f"not used: {why}" for column, why in register.accounts.unused.items()}
@@ -101,7 +102,7 @@ def _report(
         for name, kind in table.kinds.items()
     )
     first = table.frame.head(_PREVIEW_ROWS).itertuples(index=False)
-    problems = [note for note in register.notes if note.kind not in _UNDERSTOOD]
+    problems = [note for note in register.notes if note.kind not in _NOT_PROBLEMS]
     for column in table.kinds:
         problems += cited(table.problems(column), table.sources)
         if (ambiguity := table.ambiguity(column)) and str(ambiguity) != str(stop):
@@ -122,7 +123,7 @@ def _report(
         rising=register.rising,
         assets=len(register.assets),
         readings=sum(len(asset.signal) for asset in register.assets),
-        notes=tuple(note for note in register.notes if note.kind in _UNDERSTOOD),
+        notes=tuple(note for note in register.notes if note.kind in _NOT_PROBLEMS),
         problems=tuple(sorted(problems, key=lambda note: note.row or 0)[:_PROBLEMS_SHOWN]),
         problem_count=len(problems),
         question=str(stop) if stop else None,

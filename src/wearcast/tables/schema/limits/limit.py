@@ -1,7 +1,6 @@
 """A limit as the user or a column states it, and its level for each asset."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import isfinite, isnan
 
@@ -93,7 +92,8 @@ def is_tolerance(table: Table, column: str) -> bool:
 def limit_levels(layout: Layout, limits: list[Limit]) -> tuple[FloatArray, list[Note]]:
     """A row of each asset's upper limit and a row of its lower one, with NaN for none.
 
-    Where an asset's rows disagree, it gets the limit that it will reach first.
+    Where an asset's rows disagree, it gets the limit that it will reach first. One with no limit,
+    whose name is a typing slip away from another's, gets that one's.
     """
     names, notes = layout.naming.names, []
     levels = np.full((2, len(names)), np.nan)
@@ -111,8 +111,10 @@ def limit_levels(layout: Layout, limits: list[Limit]) -> tuple[FloatArray, list[
                 f"{header} varies from {least[at]:g} to {greatest[at]:g}; used {chosen[at]:g}."
             )
             notes.append(Note("limit", message, names[at]))
-        for at, twin in _assets_without_limit(layout, chosen):
-            if twin is None:
+        blank = np.isnan(chosen)
+        known = {without_slips(names[at]): at for at in np.flatnonzero(~blank & blank.any())}
+        for at in np.flatnonzero(blank):
+            if (twin := known.get(without_slips(names[at]))) is None:
                 outcome = "no life is given" if one_column else "that side has no limit"
                 notes.append(Note("limit", f"{header} is blank, so {outcome}.", names[at]))
             else:
@@ -127,15 +129,6 @@ def limit_levels(layout: Layout, limits: list[Limit]) -> tuple[FloatArray, list[
         message = f"Its upper limit, {above[at]:g}, is not above its lower one. Correct them."
         notes.append(Note("limit", message, names[at]))
     return levels, notes
-
-
-def _assets_without_limit(layout: Layout, levels: FloatArray) -> Iterator[tuple[int, int | None]]:
-    """Each asset whose level is blank, with another that has one and whose name it may misspell."""
-    names, blank = layout.naming.names, np.isnan(levels)
-    if blank.any():
-        known = {without_slips(names[at]): at for at in np.flatnonzero(~blank).tolist()}
-        for at in np.flatnonzero(blank).tolist():
-            yield at, known.get(without_slips(names[at]))
 
 
 def _parse_limit(table: Table, upper: bool, given: float | str) -> Limit:

@@ -85,12 +85,12 @@ class Layout:
         """For each row of the table, the asset of its first reading."""
         return self.naming.codes[: len(self.table.rows)]
 
-    def name_of(self, reading: int) -> Hashable:
+    def name_of(self, reading: int | np.integer) -> Hashable:
         """The name of the asset that a reading belongs to, or None if it has none."""
         code = self.naming.codes[reading]
         return self.naming.names[code] if code >= 0 else None
 
-    def note_on(self, reading: int, kind: str, message: str) -> Note:
+    def note_on(self, reading: int | np.integer, kind: str, message: str) -> Note:
         """A note that cites a reading's asset and row."""
         return Note(kind, message, self.name_of(reading), int(self.rows[reading]))
 

@@ -133,7 +133,7 @@ def with_points(
     """
     split, parents, inner = pair_codes(naming.codes, codes)
     points = _pick(labels, inner)
-    columns = () if column is None else (column,)
+    columns: tuple[str, ...] = () if column is None else (column,)
     if not naming.columns and len(naming.names) == 1:
         names = [naming.names[0] if point is None else point for point in points]
         return Naming(split, names, columns, naming.notes)
@@ -201,8 +201,8 @@ def _merge_spellings(naming: Naming, times: FloatArray) -> Naming:
         message = f"{listed(naming.names[code] for code in codes)} were taken as {outcome}."
         notes.append(Note("assumed", message, naming.names[usual]))
     kept, merged = np.unique(merged, return_inverse=True)
-    codes, names = by_code(merged, naming.codes, -1), _pick(naming.names, kept)
-    return Naming(codes, names, naming.columns, tuple(notes))
+    names = _pick(naming.names, kept)
+    return Naming(by_code(merged, naming.codes, -1), names, naming.columns, tuple(notes))
 
 
 def _name_within(table: Table, naming: Naming, parent: str, times: FloatArray) -> Naming:
@@ -215,11 +215,8 @@ def _name_within(table: Table, naming: Naming, parent: str, times: FloatArray) -
     simultaneous = visits.drop_duplicates().duplicated(["asset", "time"]).any()
     # A lone row under another line is a slip. Two records that run side by side are two assets.
     records = visits[visits.duplicated(["asset", "line"], keep=False)]
-    if (
-        varying <= 0.5
-        and not simultaneous
-        and not share_overlapping(*(records[column].to_numpy() for column in records))
-    ):
+    columns = (records[column].to_numpy() for column in records)
+    if varying <= 0.5 and not simultaneous and not share_overlapping(*columns):
         return naming
     codes, inner, outer = pair_codes(naming.codes, lines)
     order = np.lexsort((inner, outer))
