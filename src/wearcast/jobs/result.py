@@ -1,4 +1,4 @@
-"""What the results of all jobs share."""
+"""What the results of the thickness and fouling jobs share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,8 @@ import pandas as pd
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
 from wearcast.core.notes import Note
-from wearcast.core.register import Register
 from wearcast.evaluation.track_record import TrackRecord
 from wearcast.fleet.assessment import Assessment
-from wearcast.fleet.expected_failures import expected_failures
 
 BAND = (0.05, 0.5, 0.95)
 
@@ -22,7 +20,8 @@ class JobResult(Displayed):
     """An assessment turned into a decision.
 
     `table` has the assessment's columns and the job's own. `facts` gives, in words, the answer
-    and the rules and settings behind it. The methods are the assessment's.
+    and the rules and settings behind it. Each subclass also has `tables`, its other lists by name.
+    The methods are those of `Assessment`.
     """
 
     assessment: Assessment
@@ -31,15 +30,9 @@ class JobResult(Displayed):
     facts: Mapping[str, str]
 
     @property
-    def tables(self) -> Mapping[str, pd.DataFrame]:
-        """The job's other lists, by name."""
-        return {}
-
-    @property
     def needs_action(self) -> bool:
         """Whether anything is past its limit or overdue."""
-        past_limit = "status" in self.table and self.table["status"].eq("past_limit").any()
-        return bool(past_limit or ("overdue" in self.table and self.table["overdue"].any()))
+        return bool(self.table["status"].eq("past_limit").any() or self.table["overdue"].any())
 
     @property
     def track_record(self) -> TrackRecord:
@@ -55,15 +48,7 @@ class JobResult(Displayed):
         return self.assessment.probability_before(time)
 
     def expected_failures(self, times: Any, level: float | None = None) -> pd.DataFrame:
-        """A row per time: how many of the table's rows will be past their limit by then."""
-        return expected_failures(
-            self.assessment, self.probability_before, times, level, self._counted
-        )
-
-    @property
-    def _counted(self) -> Register:
-        """The register with an asset for each row of the table."""
-        return self.assessment.register
+        return self.assessment.expected_failures(times, level)
 
     def __repr__(self) -> str:
         return "\n".join([str(self.table), *(f"{key}: {text}" for key, text in self.facts.items())])

@@ -3,19 +3,19 @@ import pytest
 
 from wearcast import InputError
 from wearcast.jobs.thickness.readings import WallReadings
-from wearcast.jobs.thickness.rule import Working, caps_from, class_called, intervals
+from wearcast.jobs.thickness.rule import RuleWorking, caps_from, class_named, intervals
 
 
 def working(*points):
     """Each point is its years and its thicknesses."""
     point = np.repeat(np.arange(len(points)), [len(years) for years, _ in points])
     time, wall = (np.concatenate([own[n] for own in points]).astype(float) for n in (0, 1))
-    return Working.of(WallReadings(len(points), point, time, wall, wall, point), wall, 1.0)
+    return RuleWorking.of(WallReadings(len(points), point, time, wall, wall, point), wall, 1.0)
 
 
 def test_worked_values():
     pipes = working(([1998, 2000, 2002, 2008], [8.64, 8.43, 8.38, 7.62]), ([0, 6], [0.240, 0.198]))
-    assert pipes.rates[:, 0].round(3).tolist() == [0.102, 0.127]
+    assert (pipes.long_term_rate[0].round(3), pipes.short_term_rate[0].round(3)) == (0.102, 0.127)
     assert pipes.life(np.array([5.08, 0.150])).round(1).tolist() == [20.1, 6.9]
 
 
@@ -26,7 +26,8 @@ def test_lives_without_loss_a_rate_a_limit_a_margin_or_a_reading():
 
 
 def test_gross_growth_is_passed_over():
-    assert working(([0, 5, 8], [8, 7, 7.8])).time[:, 0].tolist() == [0, 0, 5]
+    pipe = working(([0, 5, 8], [8, 7, 7.8]))
+    assert (pipe.first.time, pipe.previous.time, pipe.last.time) == (0, 0, 5)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_intervals(life, service_class, expected):
 
 def test_classes_and_caps():
     cells = [2, 3.0, "Class II", "Pressure Vessel", 150]
-    assert list(map(class_called, cells)) == ["2", "3", "2", "vessel", None]
+    assert list(map(class_named, cells)) == ["2", "3", "2", "vessel", ""]
     assert caps_from({3: 15}) == {"1": 5, "2": 10, "3": 15, "vessel": 10}
     with pytest.raises(InputError, match="years"):
         caps_from(-1)

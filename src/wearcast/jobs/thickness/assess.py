@@ -10,12 +10,11 @@ from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.changes import as_it_stood
+from wearcast.jobs.thickness.changes import location_changes
 from wearcast.jobs.thickness.field_sheet import read_back
 from wearcast.jobs.thickness.interface import ThicknessOptions
 from wearcast.jobs.thickness.register.locations import Locations, read_locations
-from wearcast.jobs.thickness.result import ThicknessResult, result_of
-from wearcast.jobs.thickness.rounds import location_changes
-from wearcast.jobs.thickness.rule import caps_from
+from wearcast.jobs.thickness.result import ThicknessResult, thickness_result
 from wearcast.jobs.thickness.schedule import Schedule
 from wearcast.jobs.thickness.surveys import without_offsets
 from wearcast.pipeline.options import WorkerOptions
@@ -35,44 +34,45 @@ def assess_thickness(
     Columns that are not named are found by their headers. What is overdue is judged from `as_of`,
     or else from today.
     """
-    locations = locations_in(table, options)
-    register = locations.register
+    locations = load_locations(table, options)
+    clock = locations.register.clock
     times = {name: options.get(name) for name in ("since", "turnaround", "due_by")}
     since, turnaround, due_by = (
-        None if time is None else register.clock.number(time, name) for name, time in times.items()
+        None if time is None else clock.number(time, name) for name, time in times.items()
     )
-    settings = Settings.of(options, register.clock, "corrosion")
+    settings = Settings.of(options, clock, "corrosion")
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
-    schedule = _scheduled(
-        locations, register, settings, workers, today_on(register.clock, settings.as_of)
-    )
-    result = result_of(schedule, turnaround, due_by)
+    today = today_on(clock, settings.as_of)
+    schedule = _schedule(locations, locations.register, settings, workers, today)
+    result = thickness_result(schedule, turnaround, due_by)
     if since is None:
         return result
-    then = as_it_stood(register, replace(settings, horizon=schedule.assessment.horizon), since)
-    before = then and _scheduled(locations, *then, workers, since)
+    settings = replace(settings, horizon=schedule.assessment.horizon)
+    then = as_it_stood(locations.register, settings, since)
+    before = then and _schedule(locations, *then, workers, since)
     return replace(result, since=since, changes=location_changes(before, schedule, since))
 
 
-def locations_in(table: Any, options: Mapping[str, Any]) -> Locations:
-    """The job's first step: the register read and understood."""
-    caps, reading = caps_from(options["cap"]), picked(ReadingOptions, options)
-    return read_locations(load(table, prepare=read_back, **reading), options, caps)
+def load_locations(table: Any, options: Mapping[str, Any]) -> Locations:
+    """The job's first step, which the web page also runs for its preview."""
+    table = load(table, prepare=read_back, **picked(ReadingOptions, options))
+    return read_locations(table, options)
 
 
-def _scheduled(
+def _schedule(
     locations: Locations,
     register: Register,
     settings: Settings,
     workers: Workers,
     today: float | None,
 ) -> Schedule:
-    """The schedule from a register's readings. Plain numbers have their latest one for `today`."""
+    """The schedule from the readings in `register`, which are all of the locations' or the earlier
+    ones. Where times are not dates, `today` is that of the latest reading."""
     assets = register.assets
     if settings.as_of is not None and any(len(a.signal.until(settings.as_of)) for a in assets):
         assets = tuple(asset.until(settings.as_of) for asset in assets)
     if today is None:
         today = max(asset.signal.time.item(-1) for asset in assets if len(asset.signal))
-    assets, offsets = without_offsets(assets, locations.new_walls, locations.year)
+    assets, offsets = without_offsets(assets, locations.new_wall_time, locations.year)
     assessment = Assessment.of(replace(register, assets=assets), settings, workers)
     return Schedule(assessment, locations, offsets, today)

@@ -161,7 +161,7 @@ JOB = Job(
             "field_sheet.xlsx",
         )
     },
-    preview="wearcast.jobs.thickness.assess:locations_in",
+    preview="wearcast.jobs.thickness.assess:load_locations",
     alarms=True,
     clues=(
         "thickness",

@@ -14,17 +14,18 @@ from wearcast.core.notes import Note
 from wearcast.core.register import JOINT, Register
 from wearcast.core.source import cited
 from wearcast.fleet.changes import no_changes
+from wearcast.fleet.expected_failures import expected_failures
 from wearcast.jobs.result import BAND, JobResult
-from wearcast.jobs.thickness import rule
+from wearcast.jobs.thickness.field_sheet import sheet_rows
 from wearcast.jobs.thickness.readings import location_of
-from wearcast.jobs.thickness.register.pipes import FORMULA
-from wearcast.jobs.thickness.remeasure import remeasure_list, remeasure_notes
-from wearcast.jobs.thickness.rounds import field_rows
+from wearcast.jobs.thickness.register.required import FORMULA
+from wearcast.jobs.thickness.remeasure import reasons_by_location, remeasure_notes, remeasure_table
+from wearcast.jobs.thickness.rule import rule_in_words
 from wearcast.jobs.thickness.schedule import RANKING_YEARS, Schedule
 from wearcast.jobs.thickness.surveys import SurveyOffset
-from wearcast.jobs.thickness.tabulating import location_table, point_table, required_table
+from wearcast.jobs.thickness.tables import location_table, point_table, required_table
 
-_QUARTER = 0.25  # Years ahead that a field sheet covers by default.
+_SHEET_YEARS = 0.25  # How far ahead a field sheet reaches by default.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +60,7 @@ class ThicknessResult(JobResult):
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
+        """The lists besides `table` that are exported, by name."""
         overdue = self.overdue[["asset", "due_date", "due_by", "last_reading", "limit", "rank"]]
         return {
             "overdue": overdue,
@@ -73,7 +75,7 @@ class ThicknessResult(JobResult):
         which to call the engineer. `wearcast.write_field_sheet` makes it a workbook to print."""
         clock = self.assessment.register.clock
         when = self.due_by if due_by is None else clock.number(due_by, "due_by")
-        return field_rows(self.schedule, when)
+        return sheet_rows(self.schedule, when)
 
     def predict(self, at: Any, quantiles: Sequence[float] = BAND) -> FloatArray:
         """As for an assessment. A location that is asked for without a point gives its governing
@@ -81,93 +83,91 @@ class ThicknessResult(JobResult):
         frame = pd.DataFrame(at) if isinstance(at, dict) else at
         if "point" in self.table and isinstance(frame, pd.DataFrame):
             register = self.assessment.register
-            own = [register.columns[role] for role in register.naming_roles]
-            if naming := [
-                c for c in dict.fromkeys(["asset", *own, "point", "Point"]) if c in frame
-            ]:
-                names = frame[naming].astype(str).agg(JOINT.join, axis=1).map(self._asset_called)
-                at = frame.drop(columns=naming).assign(asset=names)
+            headers = [register.columns[role] for role in register.naming_roles]
+            naming = frame.filter(dict.fromkeys(["asset", *headers, "point", "Point"]))
+            if len(naming.columns):
+                names = naming.astype(str).agg(JOINT.join, axis=1).map(self._point_named)
+                at = frame.drop(columns=naming.columns).assign(asset=names)
         return self.assessment.predict(at, quantiles)
 
     def life_quantiles(self, quantiles: Sequence[float] = BAND) -> pd.DataFrame:
         """Quantiles of each location's remaining life, each the shortest among its points."""
-        forecast = self.assessment.life_quantiles(quantiles)
-        lives = self.schedule.shortest(self.schedule.lives(forecast.to_numpy().T))
-        return pd.DataFrame(lives.T[self.schedule.ranking], self._index, forecast.columns)
+        forecast, schedule = self.assessment.life_quantiles(quantiles), self.schedule
+        lives = schedule.shortest(schedule.from_start(forecast.to_numpy().T))
+        return pd.DataFrame(lives.T[schedule.ranking], self.table["asset"], forecast.columns)
 
     def probability_before(self, time: Any) -> pd.Series:
         """Each location's chance of having reached its limit by then, at its likeliest point."""
-        chances = self.schedule.chances(self.assessment.register.clock.number(time, "time"))
-        worst = self.schedule.worst(chances, np.fmax)
-        return pd.Series(worst[self.schedule.ranking], self._index, name="probability")
+        when, schedule = self.assessment.register.clock.number(time, "time"), self.schedule
+        chances = schedule.greatest(schedule.chances(when))
+        return pd.Series(chances[schedule.ranking], self.table["asset"], name="probability")
+
+    def expected_failures(self, times: Any, level: float | None = None) -> pd.DataFrame:
+        """As for an assessment, but it counts locations and not points."""
+        points = (self.schedule.assets[at] for at in self.schedule.governing)
+        locations = tuple(replace(point, name=location_of(point)) for point in points)
+        counted = replace(self.assessment.register, assets=locations)
+        return expected_failures(self.assessment, self.probability_before, times, level, counted)
 
     @cached_property
     def governing(self) -> dict[Hashable, Hashable]:
         """For each location, the name that its governing point has in `assessment`."""
         names = (self.schedule.names[at] for at in self.schedule.governing)
-        return dict(zip(self.schedule.sites[1], names, strict=True))
+        return dict(zip(self.schedule.location_names, names, strict=True))
 
-    def _asset_called(self, name: str) -> Hashable:
+    def _point_named(self, name: str) -> Hashable:
         points = self.assessment.register.points_of(name)
         return self.governing[location_of(points[0])] if len(points) > 1 else name
 
-    @property
-    def _counted(self) -> Register:
-        points = (self.schedule.assets[at] for at in self.schedule.governing)
-        assets = tuple(replace(point, name=location_of(point)) for point in points)
-        return replace(self.assessment.register, assets=assets)
 
-    @property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.table["asset"])
-
-
-def result_of(
+def thickness_result(
     schedule: Schedule, turnaround: float | None, due_by: float | None
 ) -> ThicknessResult:
-    assessment, offsets = schedule.assessment, schedule.offsets
-    clock, unit = assessment.register.clock, assessment.register.unit
-    found = [
-        *(_offset_note(offset, clock.text(offset.start), unit) for offset in offsets),
+    assessment, register = schedule.assessment, schedule.assessment.register
+    notes = [
+        *(_offset_note(offset, register) for offset in schedule.offsets),
         *(note for note in assessment.notes if note.kind != "moving_away"),
         *remeasure_notes(schedule),
     ]
-    notes = cited(found, assessment.register.sources)
+    notes = cited(notes, register.sources)
     points = point_table(schedule, turnaround)
     table = location_table(schedule, points)
-    points = points.take(
-        np.lexsort((~schedule.governs, schedule.ranking.argsort()[schedule.sites[0]]))
-    )
-    remeasure = remeasure_list(notes, points)
-    reasons: dict[Hashable, dict[str, None]] = {}
-    for name, reason in zip(remeasure["asset"].tolist(), remeasure["reason"].tolist(), strict=True):
-        reasons.setdefault(name, {})[reason] = None
-    table["remeasure"] = [", ".join(reasons.get(name, ())) for name in table["asset"].tolist()]
-    surveys = {
-        "survey": clock.times([offset.start for offset in offsets]),
-        "locations": [offset.locations for offset in offsets],
-        "offset": [offset.size for offset in offsets],
-        "corrected": [offset.corrected for offset in offsets],
+    # Points follow the rank of their locations, each governing point first.
+    rank = schedule.ranking.argsort()[schedule.location_codes]
+    points = points.take(np.lexsort((~schedule.governs, rank))).reset_index(drop=True)
+    remeasure = remeasure_table(notes, points)
+    table["remeasure"] = reasons_by_location(remeasure, table["asset"])
+    offsets = {
+        "survey": register.clock.times([offset.start for offset in schedule.offsets]),
+        "locations": [offset.locations for offset in schedule.offsets],
+        "offset": [offset.size for offset in schedule.offsets],
+        "corrected": [offset.corrected for offset in schedule.offsets],
     }
     return ThicknessResult(
         assessment,
         table,
         notes,
         _facts(schedule, table, turnaround),
-        points.reset_index(drop=True),
+        points,
         remeasure,
-        pd.DataFrame(surveys),
-        unit,
+        pd.DataFrame(offsets),
+        register.unit,
         schedule.today,
         turnaround,
-        schedule.today + _QUARTER * schedule.year if due_by is None else due_by,
+        schedule.today + _SHEET_YEARS * schedule.year if due_by is None else due_by,
         schedule,
     )
 
 
-def _offset_note(offset: SurveyOffset, date: str, unit: str) -> Note:
-    size = f"{abs(offset.size):.2g} {unit}".strip() + (" high" if offset.size > 0 else " low")
-    message = f"The survey of {date} reads {size} across its {offset.locations} locations"
+def _offset_note(offset: SurveyOffset, register: Register) -> Note:
+    date, size = (
+        register.clock.text(offset.start),
+        f"{abs(offset.size):.2g} {register.unit}".strip(),
+    )
+    direction = "high" if offset.size > 0 else "low"
+    message = (
+        f"The survey of {date} reads {size} {direction} across its {offset.locations} locations"
+    )
     if offset.corrected:
         where = "" if offset.corrected == offset.locations else f" at {offset.corrected} of them"
         message += (
@@ -184,19 +184,18 @@ def _offset_note(offset: SurveyOffset, date: str, unit: str) -> Note:
 
 def _facts(schedule: Schedule, table: pd.DataFrame, turnaround: float | None) -> dict[str, str]:
     register, low = schedule.assessment.register, schedule.assessment.settings.band[0]
-    clock, everywhere = register.clock, f"of {len(table)} locations"
+    clock, out_of_all = register.clock, f"of {len(table)} locations"
     facts = {
-        "Overdue": f"{table['overdue'].sum()} {everywhere}, at {clock.text(schedule.today)}",
-        "To measure again": f"{table['remeasure'].ne('').sum()} {everywhere}",
+        "Overdue": f"{table['overdue'].sum()} {out_of_all}, at {clock.text(schedule.today)}",
+        "To measure again": f"{table['remeasure'].ne('').sum()} {out_of_all}",
     }
     if turnaround is not None:
         facts["Turnaround"] = (
-            f"{(table['chance_before_turnaround'] >= low).sum()} {everywhere} have a "
+            f"{(table['chance_before_turnaround'] >= low).sum()} {out_of_all} have a "
             f"{low * 100:g} % chance or more of reaching their limit before "
             f"{clock.text(turnaround)}"
         )
-    used, caps = set(table["service_class"]), schedule.locations.caps
-    facts |= rule.in_words({name: cap for name, cap in caps.items() if name in used})
+    facts |= rule_in_words(dict(zip(table["service_class"], table["cap_years"], strict=True)))
     if len(schedule.locations.pipes.table):
         facts["Required thickness"] = (
             f"B31.3-style, for straight pipe: the greater of {FORMULA} and the structural minimum, "

@@ -4,77 +4,94 @@ It follows secondary sources and not the standards' text, so its caps are settin
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
-from wearcast.jobs.thickness.readings import GROSS, WallReadings
+from wearcast.jobs.thickness.readings import GROSS_ERROR, WallReadings
+from wearcast.tables.schema.codes import by_code
 
 CAPS = {"1": 5.0, "2": 10.0, "3": 10.0, "vessel": 10.0}  # The longest interval, in years.
+STRICTEST_CLASS = "1"
 _SHORT_LIFE, _SHORT_INTERVAL = 4.0, 2.0  # For vessels, in years.
 
 
-@dataclass(frozen=True, eq=False)
-class Working:
-    """For each point, the times and thicknesses of the three readings that the rule uses.
-
-    Each array has the rows first, previous and last, with NaN where there is no such reading.
-    `rows` are the last readings' rows in their source, and `year` is a year's length on the clock.
-    """
+class RuleReading(NamedTuple):
+    """One reading of each point, with NaN where it has no such reading."""
 
     time: FloatArray
-    thickness: FloatArray
-    rows: IntArray
+    wall: FloatArray
+
+
+class RuleWorking(NamedTuple):
+    """The three readings that the rule uses. `year` is a year's length on the clock."""
+
+    first: RuleReading
+    previous: RuleReading
+    last: RuleReading
     year: float
 
     @classmethod
-    def of(cls, readings: WallReadings, thickness: FloatArray, year: float) -> "Working":
-        """A last reading that has grown grossly is passed over."""
-        first, last = readings.ends
-        time, thickness = np.append(readings.time, np.nan), np.append(thickness, np.nan)
-        last = last - (
-            (last > first) & (thickness[last] > (1 + GROSS) * thickness[np.maximum(last, 0) - 1])
+    def of(cls, readings: WallReadings, walls: FloatArray, year: float) -> "RuleWorking":
+        """`walls` are the typed readings or the corrected ones. A last reading that has grown
+        grossly is passed over."""
+        first, last = readings.first_and_last
+        previous = np.where(last > first, last - 1, -1)
+        last = last - (by_code(walls, last) > (1 + GROSS_ERROR) * by_code(walls, previous))
+        first, previous = np.where(last > first, [first, last - 1], -1)
+        first, previous, last = (
+            RuleReading(by_code(readings.time, at), by_code(walls, at))
+            for at in (first, previous, last)
         )
-        places = np.array([*np.where(last > first, [first, last - 1], -1), last])
-        return cls(time[places], thickness[places], np.append(readings.rows, 0)[last], year)
+        return cls(first, previous, last, year)
 
     @property
-    def rates(self) -> FloatArray:
-        """The long-term and the short-term loss in a year."""
-        lost = self.thickness[:2] - self.thickness[2]
-        return lost / (self.time[2] - self.time[:2]) * self.year
+    def long_term_rate(self) -> FloatArray:
+        return self._yearly_loss_since(self.first)
+
+    @property
+    def short_term_rate(self) -> FloatArray:
+        return self._yearly_loss_since(self.previous)
+
+    @property
+    def larger_rate(self) -> FloatArray:
+        return np.maximum(self.long_term_rate, self.short_term_rate)
 
     def life(self, required: FloatArray) -> FloatArray:
         """Years left at the larger rate: infinite without loss, NaN without a rate or a limit."""
-        margin, rate = self.thickness[2] - required, self.rates.max(axis=0)
+        margin, rate = self.last.wall - required, self.larger_rate
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(margin <= 0, 0.0, margin / np.where(rate <= 0, 0.0, rate))
 
+    def _yearly_loss_since(self, earlier: RuleReading) -> FloatArray:
+        return (earlier.wall - self.last.wall) / (self.last.time - earlier.time) * self.year
 
-def intervals(life: FloatArray, vessel: BoolArray, cap: FloatArray) -> tuple[FloatArray, Any]:
-    """Years from each last reading to the next inspection, and what sets them."""
+
+def intervals(
+    life: FloatArray, vessel: BoolArray, cap: FloatArray
+) -> tuple[FloatArray, np.ndarray]:
+    """Years from each last reading to the next inspection, and the clause that sets them."""
     short = vessel & (life < _SHORT_LIFE)
     years = np.where(short, np.minimum(life, _SHORT_INTERVAL), life / 2)
-    causes = [life == 0, ~(years < cap), short]
-    return np.fmin(years, cap), np.select(causes, ["at limit", "cap", "short life"], "half life")
+    clauses = {"at limit": life == 0, "cap": ~(years < cap), "short life": short}
+    return np.fmin(years, cap), np.select(list(clauses.values()), list(clauses), "half life")
 
 
-def class_called(text: object) -> str | None:
-    """The key in `CAPS` that a cell such as 2, "Class II" or "Pressure vessel" means."""
+def class_named(text: object) -> str:
+    """The key in `CAPS` that a cell such as 2, "Class II" or "Pressure vessel" means, if any."""
     plain = str(text).casefold().replace("class", "").strip().removesuffix(".0")
     plain = {"i": "1", "ii": "2", "iii": "3"}.get(plain, "vessel" if "vessel" in plain else plain)
-    return plain if plain in CAPS else None
+    return plain if plain in CAPS else ""
 
 
 def caps_from(cap: float | Mapping[object, float] | None) -> dict[str, float]:
-    """The cap of each class: one number for them all, or changes to some."""
+    """The cap of each class, given one number for them all, or changes to some."""
     changes = cap if isinstance(cap, Mapping) else {} if cap is None else dict.fromkeys(CAPS, cap)
     caps = dict(CAPS)
     for given, years in changes.items():
-        if (name := class_called(given)) is None:
+        if not (name := class_named(given)):
             raise InputError(f'No class is called "{given}". Use {", ".join(CAPS)}.', "cap")
         if not 0 < years <= 100:
             raise InputError(f"A cap is a number of years, above 0 and to 100; got {years}.", "cap")
@@ -82,9 +99,8 @@ def caps_from(cap: float | Mapping[object, float] | None) -> dict[str, float]:
     return caps
 
 
-def in_words(caps: Mapping[str, float]) -> dict[str, str]:
-    """The rule and its settings, to print beside the answer."""
-    named = {(name if name == "vessel" else f"class {name}"): cap for name, cap in caps.items()}
+def rule_in_words(caps: Mapping[str, float]) -> dict[str, str]:
+    """The rule and the caps of the classes in use, to print beside the answer."""
     rule = (
         "API 570/510-style. Life = (last - required) / the larger of the long- and short-term "
         "rates. Next inspection = last reading + half the life, up to the longest interval."
@@ -94,4 +110,5 @@ def in_words(caps: Mapping[str, float]) -> dict[str, str]:
             f" A vessel with under {_SHORT_LIFE:g} years left gets its whole life, up to "
             f"{_SHORT_INTERVAL:g} years."
         )
-    return {"Rule": rule, "Caps": "; ".join(f"{k}: {cap:g} years" for k, cap in named.items())}
+    labels = {name: name if name == "vessel" else f"class {name}" for name in sorted(caps)}
+    return {"Rule": rule, "Caps": "; ".join(f"{labels[n]}: {caps[n]:g} years" for n in labels)}

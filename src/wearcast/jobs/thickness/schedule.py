@@ -1,164 +1,112 @@
 """Each point's due date, the earlier of the rule's and the forecast's, and each location's."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.asset import Asset
 from wearcast.fleet.assessment import Assessment
-from wearcast.jobs.thickness.readings import WallReadings, location_of
+from wearcast.jobs.thickness.readings import WallReadings, location_codes
 from wearcast.jobs.thickness.register.locations import Locations
-from wearcast.jobs.thickness.rule import Working, intervals
+from wearcast.jobs.thickness.rule import RuleWorking, intervals
 from wearcast.jobs.thickness.surveys import SurveyOffset
+from wearcast.tables.schema.codes import extremes
 
 ENDS = ("low", "median", "high")
-RANKING_YEARS = 5.0  # Years from the latest reading, by which locations are ranked.
+RANKING_YEARS = 5.0  # Locations are ranked by their chance of reaching the limit within this time.
 
 
-@dataclass(frozen=True, eq=False)
 class Schedule:
-    """Arrays with an entry for each point, in the order of the assessment's table.
+    """The rule's answer and the forecast's, side by side.
 
     `locations` has the readings as typed, and `assessment` has them with the `offsets` taken out.
-    Times are numbers on the register's clock.
+    Times are numbers on the register's clock. An array has an entry for each point, in the order
+    of the assessment's table, unless it is said to be by location.
     """
 
-    assessment: Assessment
-    locations: Locations
-    offsets: Sequence[SurveyOffset]
-    today: float
+    def __init__(
+        self,
+        assessment: Assessment,
+        locations: Locations,
+        offsets: Sequence[SurveyOffset],
+        today: float,
+    ) -> None:
+        self.assessment, self.locations, self.offsets = assessment, locations, offsets
+        self.today, self.year = today, locations.year
+        table, typed = assessment.table, locations.register.assets
+        self.names: list[Hashable] = table["asset"].tolist()
+        place = {asset.name: at for at, asset in enumerate(typed)}
+        self.places = np.array([place[name] for name in self.names])  # In `locations`.
+        self.assets = [typed[at] for at in self.places]
+        self.location_codes, self.location_names = location_codes(self.assets)
+        models = [assessment.models[name] for name in self.names]
+        self.histories = [model.history for model in models]
 
-    @property
-    def year(self) -> float:
-        return self.locations.year
+        # The rule.
+        self.readings = WallReadings.of(self.histories, self.assets)
+        self.working = RuleWorking.of(self.readings, self.readings.typed, self.year)
+        self.last = self.working.last
+        self.limit = np.array([asset.below for asset in self.assets], float)
+        self.rule_life = self.working.life(self.limit)
+        self.reads_at_limit = self.rule_life == 0
+        self.service_class, self.cap = (
+            locations.service_class[self.places],
+            locations.cap[self.places],
+        )
+        years, clauses = intervals(self.rule_life, self.service_class == "vessel", self.cap)
+        # A new part's interval counts from its renewal. A point that was never read is due today.
+        origins = [history.origin for history in self.histories]
+        counted_from = np.where(np.isnan(self.last.time), origins, self.last.time)
+        self.never_read = np.isnan(counted_from)
+        self.rule_due = np.where(self.never_read, today, counted_from + years * self.year)
 
-    @cached_property
-    def names(self) -> list[Hashable]:
-        return self.assessment.table["asset"].tolist()
+        # The forecast. Its lives count from `now`, but the tables' count from `start`, which is
+        # later if screening set the last reading aside.
+        self.now = np.array([model.now for model in models])
+        self.start = np.fmax(self.now, self.last.time)
+        self.life = self.from_start(table[[f"life_{end}" for end in ENDS]].to_numpy().T)
+        self.life_ends = self.start + self.life
+        self.past_limit = self.reads_at_limit | (table["status"] == "past_limit").to_numpy()
 
-    @cached_property
-    def assets(self) -> list[Asset]:
-        typed = {asset.name: asset for asset in self.locations.register.assets}
-        return [typed[name] for name in self.names]
+        self.due = np.fmin(self.rule_due, self.life_ends[0])
+        causes = [self.never_read, self.due < self.rule_due]
+        self.due_reason = np.select(causes, ["no reading", "forecast"], clauses)
 
-    @cached_property
-    def classes(self) -> list[str]:
-        return [self.locations.classes[name] for name in self.names]
-
-    @cached_property
-    def readings(self) -> WallReadings:
-        cases = self.assessment.models
-        return WallReadings.of([cases[name].history for name in self.names], self.assets)
-
-    @cached_property
-    def working(self) -> Working:
-        return Working.of(self.readings, self.readings.typed, self.year)
-
-    @cached_property
-    def limit(self) -> FloatArray:
-        return np.array([asset.below for asset in self.assets], float)
-
-    @cached_property
-    def cap(self) -> FloatArray:
-        return np.array([self.locations.caps[kind] for kind in self.classes])
-
-    @cached_property
-    def rule_life(self) -> FloatArray:
-        return self.working.life(self.limit)
-
-    @cached_property
-    def now(self) -> FloatArray:
-        """When the forecast's lives start."""
-        return np.array([self.assessment.models[name].now for name in self.names])
-
-    @cached_property
-    def start(self) -> FloatArray:
-        """When the lives in the tables start: at the last reading, or at `as_of`."""
-        return np.fmax(self.now, self.working.time[2])
-
-    @cached_property
-    def past_limit(self) -> BoolArray:
-        return (self.rule_life == 0) | (self.assessment.table["status"] == "past_limit").to_numpy()
-
-    def lives(self, forecast: FloatArray) -> FloatArray:
-        """The forecast's lives, a row for each quantile, made to agree with the last reading.
-
-        They are 0 if it is at the limit, and count from it even if the forecast set it aside.
-        """
-        late = self.start - self.now
-        return np.where(self.rule_life == 0, 0.0, np.maximum(forecast - late, 0))
-
-    @cached_property
-    def life(self) -> FloatArray:
-        return self.lives(self.assessment.table[[f"life_{end}" for end in ENDS]].to_numpy().T)
-
-    @cached_property
-    def ends(self) -> FloatArray:
-        """When the forecast's low, median and high lives end."""
-        return self.start + self.life
+    def from_start(self, lives: FloatArray) -> FloatArray:
+        """Rows of the forecast's lives, counted from `start`, and 0 for a wall at its limit."""
+        return np.where(self.reads_at_limit, 0.0, np.maximum(lives - (self.start - self.now), 0))
 
     def chances(self, time: float) -> FloatArray:
         """Each point's chance of having reached its limit by then."""
         when = self.assessment.register.clock.times(time)[0]
         chances = self.assessment.probability_before(when).to_numpy()
-        return np.where((self.rule_life == 0) & (self.working.time[2] <= time), 1.0, chances)
+        return np.where(self.reads_at_limit & (self.last.time <= time), 1.0, chances)
 
-    @cached_property
-    def dates(self) -> tuple[FloatArray, FloatArray, Any]:
-        """The rule's date, the due date and what sets it. A point never read is due today."""
-        vessel = np.array(self.classes) == "vessel"
-        years, clauses = intervals(self.rule_life, vessel, self.cap)
-        origins = [self.assessment.models[name].history.origin for name in self.names]
-        start = np.where(np.isnan(self.working.time[2]), origins, self.working.time[2])
-        by_rule = np.where(np.isnan(start), self.today, start + years * self.year)
-        due = np.fmin(by_rule, self.ends[0])
-        causes = [np.isnan(start), due < by_rule]
-        return by_rule, due, np.select(causes, ["no reading", "forecast"], clauses)
+    def least(self, values: FloatArray) -> FloatArray:
+        """By location, the least of its points' values."""
+        return extremes(values, self.location_codes, len(self.location_names))[0]
 
-    @cached_property
-    def sites(self) -> tuple[IntArray, Any]:
-        """Each point's location, as an index into the locations' names."""
-        return pd.factorize(np.fromiter(map(location_of, self.assets), object))
-
-    @property
-    def location_names(self) -> Any:
-        return self.sites[1]
-
-    @property
-    def location_due(self) -> FloatArray:
-        return self.dates[1][self.first_due]
-
-    def first_of_each(self, *keys: FloatArray | BoolArray) -> IntArray:
-        """For each location, its point that comes first by these keys, with unread points last."""
-        codes = self.sites[0]
-        order = np.lexsort((*keys[::-1], self.dates[2] == "no reading", codes))
-        return order[codes[order].searchsorted(np.arange(codes.max() + 1))]
-
-    def worst(self, values: FloatArray, pick: np.ufunc = np.fmin) -> FloatArray:
-        """For each location, the least of its points' values, or whichever `pick` picks."""
-        found = np.full(len(self.sites[1]), np.nan)
-        pick.at(found, self.sites[0], values)
-        return found
+    def greatest(self, values: FloatArray) -> FloatArray:
+        """By location, the greatest of its points' values."""
+        return extremes(values, self.location_codes, len(self.location_names))[1]
 
     @cached_property
     def governing(self) -> IntArray:
-        """Each location's point that reads at its limit, or else would be due first if there were
-        no longest interval, or else has least to spare. One with no life yet is given the fastest
-        rate of the location's other points."""
-        last = self.working.thickness[2]
-        margin = last - np.nan_to_num(self.limit)
-        fastest = self.worst(self.working.rates.max(axis=0), np.fmax)[self.sites[0]]
-        lent = margin / np.where(fastest > 0, fastest, np.nan)
-        life = np.where(np.isnan(self.rule_life), lent, self.rule_life)
-        forecast = np.where(np.isnan(self.rule_life) & np.isfinite(lent), np.nan, self.ends[0])
-        soonest = np.fmin(self.working.time[2] + life / 2 * self.year, forecast)
-        soonest = np.where(self.past_limit | np.isnan(soonest), np.inf, soonest)
-        return self.first_of_each(self.rule_life != 0, ~self.past_limit, soonest, margin)
+        """By location, the point that needs attention first.
+
+        That is one at its limit, or else the one that would be due first if there were no cap, or
+        else the one with least to spare. A point that has no rate yet is given the fastest of its
+        location's other points, in place of its forecast.
+        """
+        margin = self.last.wall - np.nan_to_num(self.limit)
+        fastest = self.greatest(self.working.larger_rate)[self.location_codes]
+        borrowed_life = margin / np.where(fastest > 0, fastest, np.nan)
+        borrows = np.isnan(self.rule_life) & np.isfinite(borrowed_life)
+        by_rule = self.last.time + np.where(borrows, borrowed_life, self.rule_life) / 2 * self.year
+        due = np.where(borrows, by_rule, np.fmin(by_rule, self.life_ends[0]))
+        due = np.where(self.past_limit | np.isnan(due), np.inf, due)
+        return self._first_by(~self.reads_at_limit, ~self.past_limit, due, margin)
 
     @cached_property
     def governs(self) -> BoolArray:
@@ -166,14 +114,18 @@ class Schedule:
 
     @cached_property
     def first_due(self) -> IntArray:
-        """Each location's point that is due first. It need not govern, as when it was skipped."""
-        return self.first_of_each(self.dates[1], ~self.governs)
+        """By location, the point that is due first. It need not govern, as when it was skipped."""
+        return self._first_by(self.due, ~self.governs)
+
+    @property
+    def location_due(self) -> FloatArray:
+        return self.due[self.first_due]
 
     def shortest(self, lives: FloatArray) -> FloatArray:
-        """Rows of the points' lives as the locations': the first to end, counted from the start
-        of the governing point's."""
-        lead = self.start - self.start[self.governing][self.sites[0]]
-        return np.maximum([self.worst(lead + life) for life in lives], 0)
+        """Rows of the points' lives, by location: the first to end, counted from the governing
+        point's `start`."""
+        later_start = self.start - self.start[self.governing][self.location_codes]
+        return np.maximum([self.least(later_start + life) for life in lives], 0)
 
     @cached_property
     def ranking(self) -> IntArray:
@@ -181,6 +133,11 @@ class Schedule:
 
         Ranking by the low end of life would put the least known first, not the likeliest to fail.
         """
-        soon = self.worst(self.chances(np.nanmax(self.now) + RANKING_YEARS * self.year), np.fmax)
-        spent, read = self.past_limit[self.governing], self.rule_life[self.governing] == 0
-        return np.lexsort((self.worst(self.ends[1]), -soon, ~spent, ~read))
+        chance = self.greatest(self.chances(np.nanmax(self.now) + RANKING_YEARS * self.year))
+        read, forecast = self.reads_at_limit[self.governing], self.past_limit[self.governing]
+        return np.lexsort((self.least(self.life_ends[1]), -chance, ~forecast, ~read))
+
+    def _first_by(self, *keys: FloatArray | BoolArray) -> IntArray:
+        """By location, the point that sorts first by these keys. Points never read come last."""
+        order = np.lexsort((*keys[::-1], self.never_read, self.location_codes))
+        return order[np.unique(self.location_codes[order], return_index=True)[1]]

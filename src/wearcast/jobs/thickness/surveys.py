@@ -5,29 +5,32 @@ circuit more than another, so a shift that differs between them is left in the r
 
 An even loss everywhere looks just like a gauge that reads low. So an offset is taken out of a
 reading only where later readings of that point refute it, or where that thins the present wall.
+
+Here a *part* is one point's time between renewals, and its *shift* in a survey is how far its
+readings then stand from the straight line through its other readings.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.jobs.thickness.readings import GROSS, location_of
+from wearcast.jobs.thickness.readings import GROSS_ERROR, SD_PER_MAD, location_codes
 
-_APART, _LONGEST = 1 / 12, 1 / 4  # Years between two surveys, and within one.
-_FEWEST = 6  # Locations that must show a shift.
-_SOUND = 3  # Other surveys that it takes to show a straight trend.
-_CLEAR, _HINT = 4.0, 1.0  # Standard errors. A hint of real loss is enough to leave it in.
-_MATERIAL = 0.75  # A shift under this many times the gauge's scatter does no harm.
-_UNEVEN = 0.4  # The share of a shift that slow locations, or a circuit, may fall short by.
+_SURVEY_GAP, _SURVEY_LENGTH = 1 / 12, 1 / 4  # Years: a longer gap, or survey, begins a new one.
+_FEWEST_LOCATIONS = 6  # It takes so many to show an offset.
+_FEWEST_SURVEYS = 3  # It takes so many without an offset to show that a trend is straight.
+_CLEAR, _HINT = 4.0, 1.0  # Standard errors. A hint of real loss is enough to leave a shift in.
+_HARMLESS = 0.75  # A shift under this many times the gauge's scatter is ignored.
+_UNEVEN = 0.4  # The share of an offset by which slow locations, or a circuit, may fall short.
 
 
-@dataclass(frozen=True)
-class SurveyOffset:
+class SurveyOffset(NamedTuple):
     """The survey that began at `start` reads `size` above the trends of its `locations`. That was
     taken out of the readings of `corrected` of them."""
 
@@ -38,118 +41,117 @@ class SurveyOffset:
 
 
 def without_offsets(
-    assets: Sequence[Asset], new_walls: Mapping[Hashable, float], year: float
+    assets: Sequence[Asset], new_wall_time: FloatArray, year: float
 ) -> tuple[tuple[Asset, ...], list[SurveyOffset]]:
     """The assets with the surveys' offsets taken out where that is safe, and the offsets.
 
-    `new_walls` has the times of the nominal walls among the readings, which no gauge took.
+    `new_wall_time` is the time of each one's nominal wall, which is a reading that no gauge took.
     """
-    if sum(len(asset.signal) > 1 for asset in assets) < _FEWEST:
+    if sum(len(asset.signal) > 1 for asset in assets) < _FEWEST_LOCATIONS:
         return tuple(assets), []
-    readings = _readings(assets, new_walls, year)
-    sizes, explained = _sizes(readings.copy())
+    readings = _gauge_readings(assets, new_wall_time, year)
+    sizes, trends_are_straight = _find_offsets(readings.copy())
     if not sizes:
         return tuple(assets), []
-    size = readings["survey"].map(sizes).fillna(0.0)
-    parts = readings.assign(sound=readings["survey"].where(size == 0)).groupby("part")
-    later = parts["sound"].transform("max") > readings["survey"]
-    refuted = explained & later & (parts["sound"].transform("nunique") >= _SOUND)
-    thins = (size > 0) & (parts["survey"].transform("max") == readings["survey"])
-    taken = size.where(refuted | thins, 0.0)
+    survey, offset = readings["survey"], readings["survey"].map(sizes).fillna(0.0)
+    sound_surveys = survey.where(offset == 0).groupby(readings["part"])
+    shows_trend = trends_are_straight & (sound_surveys.transform("nunique") >= _FEWEST_SURVEYS)
+    refuted = shows_trend & (sound_surveys.transform("max") > survey)
+    last_and_high = (offset > 0) & (survey.groupby(readings["part"]).transform("max") == survey)
+    readings["removed"] = offset.where(refuted | last_and_high, 0.0)
     offsets = [
         SurveyOffset(
-            own["time"].min(),
-            own["location"].nunique(),
-            sizes[survey],
-            own["location"][taken[own.index] != 0].nunique(),
+            rows["time"].min(),
+            rows["location"].nunique(),
+            sizes[number],
+            rows["location"][rows["removed"] != 0].nunique(),
         )
-        for survey, own in readings[size != 0].groupby("survey")
+        for number, rows in readings[offset != 0].groupby("survey")
     ]
     ends = np.cumsum([len(asset.signal) for asset in assets])
-    shifts = np.split(taken.reindex(range(ends[-1]), fill_value=0.0).to_numpy(), ends[:-1])
-    return tuple(map(_shifted, assets, shifts)), offsets
+    removed = readings["removed"].reindex(range(ends[-1]), fill_value=0.0).to_numpy()
+    return tuple(map(_corrected, assets, np.split(removed, ends[:-1]))), offsets
 
 
-def _shifted(asset: Asset, shift: FloatArray) -> Asset:
-    if not shift.any():
+def _corrected(asset: Asset, offsets: FloatArray) -> Asset:
+    if not offsets.any():
         return asset
-    return replace(asset, signal=replace(asset.signal, value=asset.signal.value - shift))
+    return replace(asset, signal=replace(asset.signal, value=asset.signal.value - offsets))
 
 
-def _sizes(readings: pd.DataFrame) -> tuple[dict[int, float], bool]:
-    """Each survey's offset, and whether the trends are straight once these are taken out.
+def _gauge_readings(
+    assets: Sequence[Asset], new_wall_time: FloatArray, year: float
+) -> pd.DataFrame:
+    """A row per reading, indexed by its place among all the assets' readings end to end."""
+    counts = [len(asset.signal) for asset in assets]
+    time = np.concatenate([asset.signal.time for asset in assets])
+    value = np.concatenate([asset.signal.value for asset in assets])
+    point = np.repeat(np.arange(len(assets)), counts)
+    # A part begins with each point, at each logged renewal, and where the wall has plainly grown.
+    grown = (np.diff(value, prepend=np.inf) > GROSS_ERROR * value) & (np.diff(time, prepend=0) > 0)
+    begins_part = np.append((np.diff(point, prepend=-1) != 0) | grown, False)
+    for asset, start in zip(assets, np.cumsum([0, *counts]), strict=False):
+        for event in asset.events:
+            begins_part[start + asset.signal.time.searchsorted(event.time)] = True
+    columns = {
+        "location": location_codes(assets)[0][point],
+        "circuit": pd.factorize(np.fromiter((asset.group for asset in assets), object))[0][point],
+        "part": np.cumsum(begins_part[:-1]),
+        "time": time,
+        "value": value,
+    }
+    measured = time != new_wall_time[point]
+    return pd.DataFrame(columns)[measured].assign(survey=_survey_numbers(time[measured] / year))
 
-    They are found one at a time, since each tilts the trends of the rest. If more than a third of
-    the surveys seem to stand off, the trends are curved and none is an offset.
+
+def _survey_numbers(years: FloatArray) -> IntArray:
+    dates = np.unique(years)
+    starts = [dates[0]]
+    for before, date in pairwise(dates):
+        if date - before > _SURVEY_GAP or date - starts[-1] > _SURVEY_LENGTH:
+            starts.append(date)
+    return np.searchsorted(starts, years, "right")
+
+
+def _find_offsets(readings: pd.DataFrame) -> tuple[dict[int, float], bool]:
+    """The offsets by survey, and whether the trends are straight once these are taken out.
+
+    They are found and subtracted one at a time, since each tilts the trends of the rest. If more
+    than a third of the surveys seem to stand off, the trends are curved and none is an offset.
     """
     sizes: dict[int, float] = {}
     most = max(readings["survey"].nunique() // 3, 1)
     for _ in range(3 * most + 1):
         shifts = _shifts(readings)
-        survey, size = _largest(shifts, floor=1e-3 * readings["value"].median())
+        survey, size = _clearest_shift(shifts, least_scatter=1e-3 * readings["value"].median())
         if not size:
             return sizes, True
         if len({*sizes, survey}) > most:
             return {}, False
-        if not _like_a_gauge(readings, shifts[shifts["survey"] == survey], size):
+        shifts = shifts[shifts["survey"] == survey]
+        if _differs_by_circuit(shifts, size) or (
+            size < 0 and _is_real_loss(readings, shifts, size)
+        ):
             break
         sizes[survey] = sizes.get(survey, 0.0) + size
         readings.loc[readings["survey"] == survey, "value"] -= size
     return sizes, False
 
 
-def _readings(
-    assets: Sequence[Asset], new_walls: Mapping[Hashable, float], year: float
-) -> pd.DataFrame:
-    """A row per reading. A `part` is a point's time between renewals, logged or plain to see."""
-    counts = [len(asset.signal) for asset in assets]
-    time = np.concatenate([asset.signal.time for asset in assets])
-    value = np.concatenate([asset.signal.value for asset in assets])
-    point = np.repeat(np.arange(len(assets)), counts)
-    regrown = (np.diff(value, prepend=np.inf) > GROSS * value) & (np.diff(time, prepend=0) > 0)
-    new_part = np.append((np.diff(point, prepend=-1) != 0) | regrown, False)
-    for asset, start in zip(assets, np.cumsum([0, *counts]), strict=False):
-        for event in asset.events:
-            new_part[start + asset.signal.time.searchsorted(event.time)] = True
-    circuits, locations = (
-        pd.factorize(np.fromiter(names, object))[0][point]
-        for names in ((asset.group for asset in assets), map(location_of, assets))
-    )
-    readings = pd.DataFrame(
-        {
-            "location": locations,
-            "circuit": circuits,
-            "part": np.cumsum(new_part[:-1]),
-            "time": time,
-            "value": value,
-        }
-    )
-    read = time != np.repeat([new_walls.get(asset.name, np.nan) for asset in assets], counts)
-    return readings[read].assign(survey=_surveys(time[read] / year))
-
-
-def _surveys(years: FloatArray) -> IntArray:
-    dates, place = np.unique(years, return_inverse=True)
-    starts = [dates[0]]
-    for before, date in pairwise(dates):
-        if date - before > _APART or date - starts[-1] > _LONGEST:
-            starts.append(date)
-    return np.searchsorted(starts, dates, "right")[place]
-
-
 def _shifts(readings: pd.DataFrame) -> pd.DataFrame:
-    """How far each part's readings in each survey stand from the line through its others.
+    """A row for each survey and part, with its `shift`, that shift's `weight` and its `slope`.
 
-    With residuals r from the whole line, that is sum(r) / weight, and its variance is the gauge's
-    over the weight: k - k²/n - sum(t)² / Stt for k of the part's n readings, at centred times t.
+    With residuals r from the part's whole line, the shift is sum(r) / weight, and its variance is
+    the gauge's over the weight. For k of the part's n readings, at centred times t, the weight is
+    k - k²/n - sum(t)² / Stt.
     """
     parts = readings.groupby("part")
     t, y = (readings[name] - parts[name].transform("mean") for name in ("time", "value"))
     stt = (t * t).groupby(readings["part"]).transform("sum")
     slope = (t * y).groupby(readings["part"]).transform("sum") / stt.where(stt > 0)
-    terms = readings.assign(t=t, r=y - slope * t, n=parts["time"].transform("size"), k=1)
-    cells = terms.assign(stt=stt, slope=slope).groupby(["survey", "part"], as_index=False)
-    sums = cells.agg(
+    n = parts["time"].transform("size")
+    terms = readings.assign(t=t, r=y - slope * t, k=1, n=n, stt=stt, slope=slope)
+    sums = terms.groupby(["survey", "part"], as_index=False).agg(
         dict.fromkeys(["t", "r", "k"], "sum")
         | dict.fromkeys(["n", "stt", "slope", "circuit", "location"], "first")
     )
@@ -157,55 +159,65 @@ def _shifts(readings: pd.DataFrame) -> pd.DataFrame:
     return sums.assign(weight=weight, shift=sums["r"] / weight)[weight > 0.01]
 
 
-def _largest(shifts: pd.DataFrame, floor: float) -> tuple[int, float]:
-    """The survey whose shift explains most, and that shift; 0 if none is clear and material.
+def _clearest_shift(shifts: pd.DataFrame, least_scatter: float) -> tuple[int, float]:
+    """The survey whose shift explains most, and that shift. It is 0 if none is clear and harmful.
 
-    With three surveys, a shift in any one explains the same. The power just under 2 then
-    favours the smallest shift.
+    With three surveys, a shift in any one explains the same sum of squares. A power just under 2
+    then favours the smallest shift.
     """
-    best, found = 0.0, (0, 0.0)
-    for survey, own in shifts.groupby("survey"):
-        if own["location"].nunique() >= _FEWEST:
-            size, scatter = _centre(own)
-            least = max(scatter, floor) * max(_MATERIAL, _CLEAR * _standard_error(own))
-            explained = abs(size) ** 1.9 * own["weight"].sum()
-            if abs(size) > least and explained > best:
-                best, found = explained, (survey, size)
-    return found
+    most_explained, clearest = 0.0, (0, 0.0)
+    for survey, rows in shifts.groupby("survey"):
+        if rows["location"].nunique() >= _FEWEST_LOCATIONS:
+            size, scatter = _median(rows), max(_scatter(rows), least_scatter)
+            threshold = scatter * max(_HARMLESS, _CLEAR * _standard_error(rows))
+            explained = abs(size) ** 1.9 * rows["weight"].sum()
+            if abs(size) > threshold and explained > most_explained:
+                most_explained, clearest = explained, (survey, size)
+    return clearest
 
 
-def _like_a_gauge(readings: pd.DataFrame, own: pd.DataFrame, size: float) -> bool:
-    """A loss is real if it adds scatter, or if it is the latest and in one circuit of several.
-    Any shift is real if slow locations or a circuit fall short of it."""
-    scatter = _centre(own)[1]
-    if size < 0:
-        alone = own["circuit"].nunique() == 1 < readings["circuit"].nunique()
-        others = _shifts(readings[readings["survey"] != own["survey"].iloc[0]])
-        usual = _centre(others)[1] if len(others) else np.inf
-        if (alone and (own["t"] > 0).all()) or scatter > max(2 * usual, -size / 8):
-            return False
+def _is_real_loss(readings: pd.DataFrame, shifts: pd.DataFrame, size: float) -> bool:
+    """Whether a survey that reads low shows corrosion: it does if it is late and in one circuit of
+    several, if it adds scatter, or if slow locations lose less than fast ones."""
+    one_circuit = shifts["circuit"].nunique() == 1 < readings["circuit"].nunique()
+    others = _shifts(readings[readings["survey"] != shifts["survey"].iloc[0]])
+    usual_scatter, scatter = _scatter(others) if len(others) else np.inf, _scatter(shifts)
+    if (one_circuit and (shifts["t"] > 0).all()) or scatter > max(2 * usual_scatter, -size / 8):
+        return True
     # The slowest tenth is left out, as it holds the parts whose replacement was not logged.
-    speed = own["slope"].rank(pct=True, ascending=False)
+    speed = shifts["slope"].rank(pct=True, ascending=False)
+    slow, fast = shifts[speed.between(0.1, 0.4)], shifts[speed > 0.7]
+    return _falls_short(slow, fast, size, _HINT * scatter)
 
-    def falls_short(part: pd.DataFrame, others: pd.DataFrame, errors: float) -> bool:
-        if min(len(part), len(others)) < 2:
-            return False
-        short = (_centre(others)[0] - _centre(part)[0]) * np.sign(size)
-        error = scatter * np.hypot(_standard_error(part), _standard_error(others))
-        return short > max(_UNEVEN * abs(size), errors * error)
 
-    if size < 0 and falls_short(own[speed.between(0.1, 0.4)], own[speed > 0.7], _HINT):
+def _differs_by_circuit(shifts: pd.DataFrame, size: float) -> bool:
+    tolerance = _CLEAR * _scatter(shifts)
+    return any(_falls_short(rows, shifts, size, tolerance) for _, rows in shifts.groupby("circuit"))
+
+
+def _falls_short(some: pd.DataFrame, others: pd.DataFrame, size: float, tolerance: float) -> bool:
+    """Whether some parts show clearly less of an offset of this `size` than others do.
+
+    `tolerance` is the number of standard errors allowed, times the scatter of one reading.
+    """
+    if min(len(some), len(others)) < 2:
         return False
-    return not any(falls_short(circuit, own, _CLEAR) for _, circuit in own.groupby("circuit"))
+    shortfall = (_median(others) - _median(some)) * np.sign(size)
+    error = np.hypot(_standard_error(some), _standard_error(others))
+    return shortfall > max(_UNEVEN * abs(size), tolerance * error)
 
 
-def _centre(shifts: pd.DataFrame) -> tuple[float, float]:
-    """The weighted median shift, and the scatter of one reading about it."""
+def _median(shifts: pd.DataFrame) -> float:
     shift, weight = shifts["shift"].to_numpy(), shifts["weight"].to_numpy()
-    median = float(np.quantile(shift, 0.5, weights=weight, method="inverted_cdf"))
-    return median, 1.4826 * float(np.median(np.abs(shift - median) * np.sqrt(weight)))
+    return float(np.quantile(shift, 0.5, weights=weight, method="inverted_cdf"))
+
+
+def _scatter(shifts: pd.DataFrame) -> float:
+    """The standard deviation of one reading, from the shifts' spread about their median."""
+    shift, weight = shifts["shift"].to_numpy(), shifts["weight"].to_numpy()
+    return SD_PER_MAD * float(np.median(np.abs(shift - _median(shifts)) * np.sqrt(weight)))
 
 
 def _standard_error(shifts: pd.DataFrame) -> float:
-    """The standard error of their median, in units of one reading's scatter."""
+    """The standard error of the shifts' median, in units of one reading's scatter."""
     return 1.25 / np.sqrt(shifts["weight"].sum())

@@ -1,1 +1,1 @@
-"""Reading a thickness register: its columns, its units and its pipe data."""
+"""Reading a thickness register: its columns, its units and its design data."""

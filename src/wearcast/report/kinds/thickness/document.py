@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.jobs.thickness.register.pipes import FORMULA
+from wearcast.jobs.thickness.register.required import FORMULA
 from wearcast.jobs.thickness.result import ThicknessResult
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
