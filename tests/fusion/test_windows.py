@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from wearcast.fusion.windows import Cells, Integral, average_repeats, carried, windows
+from wearcast.fusion.windows import (
+    Cells,
+    Integral,
+    average_repeats,
+    interpolate_near,
+    window_bounds,
+)
 
 
 def test_means_match_a_fine_grid_of_nearest_readings():
@@ -29,7 +35,10 @@ def test_a_window_in_a_gap_is_empty():
     time = np.r_[0:10, 50:60].astype(float)
     mean, length = Integral.of(time, time, 1.0).means(np.array([20.0]), np.array([30.0]))
     assert np.isnan(mean[0]) and length[0] == 0
-    assert np.isnan(carried(time, time, np.array([5.5, 30.0]), 2.0)).tolist() == [False, True]
+    assert np.isnan(interpolate_near(time, time, np.array([5.5, 30.0]), 2.0)).tolist() == [
+        False,
+        True,
+    ]
 
 
 def test_small_changes_on_a_large_level_survive():
@@ -44,7 +53,7 @@ def test_small_changes_on_a_large_level_survive():
     [("around", (5, 20)), ("before", (0, 10)), ("after", (10, 30)), ("at", (9.5, 10.5))],
 )
 def test_windows_follow_uneven_times(alignment, expected):
-    start, end = windows(np.array([0.0, 10, 30, 40]), alignment, 1.0)
+    start, end = window_bounds(np.array([0.0, 10, 30, 40]), alignment, 1.0)
     assert (start[1], end[1]) == expected
 
 

@@ -1,1 +1,1 @@
-"""Dual-rate data: windows between two clocks, and the composite index."""
+"""Records on different clocks: windows, Chen and Fu's composite index, and drivers' seasons."""

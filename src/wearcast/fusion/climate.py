@@ -7,6 +7,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.units import DAYS_PER_YEAR
 
+# A record must hold one whole cycle to show a season, or three quarters of a yearly one.
 _FEWEST_CYCLES, _FEWEST_YEARS = 1.0, 0.75
 _FLUCTUATION_BINS = 24
 # Real conditions also change more slowly than a record can show. So the record's end weighs e^3
@@ -55,6 +56,7 @@ def cycle_frequency(series: FloatArray, step: float) -> float:
     candidates = np.maximum(cycles[power.argmax()] + np.linspace(-0.5, 0.5, 51), 0.1)
     found, gain = _best_cycle(centred, candidates)
     # If the best fit is under one whole cycle, and beats the yearly one, there is no season.
+    # Each option is a gain in twice the log likelihood, less a penalty, and a count of cycles.
     options = [(0.0, 0.0), (gain - 4 * np.log(count), found * (found >= _FEWEST_CYCLES))]
     if _FEWEST_YEARS <= (years := count * step / DAYS_PER_YEAR) <= count / 3:
         yearly = _best_cycle(centred, np.array([years]))[1]
@@ -66,12 +68,12 @@ def _best_cycle(centred: FloatArray, candidates: FloatArray) -> tuple[float, flo
     """Which count of cycles fits best, and twice the log likelihood that it gains."""
     count = len(centred)
     waves = _waves(candidates[:, None] * np.arange(count) / count)
-    across = waves.swapaxes(1, 2)
-    misses = centred - (waves @ np.linalg.solve(across @ waves, across @ centred[:, None]))[..., 0]
-    best = (misses**2).sum(axis=1).argmin()
-    return candidates[best], count * np.log(
-        _one_step_squares(centred) / _one_step_squares(misses[best])
-    )
+    transposed = waves.swapaxes(1, 2)
+    coefficients = np.linalg.solve(transposed @ waves, transposed @ centred[:, None])
+    residuals = centred - (waves @ coefficients)[..., 0]
+    best = (residuals**2).sum(axis=1).argmin()
+    ratio = _one_step_squares(centred) / _one_step_squares(residuals[best])
+    return candidates[best], count * np.log(ratio)
 
 
 @dataclass(frozen=True)
@@ -102,23 +104,18 @@ class Fluctuation:
         recent = np.exp(np.linspace(0, _RECENCY, len(factors)))
         level, centred = float(np.log(np.average(factors, weights=recent))), logs - logs.mean()
         record, lag = step * len(factors), _lag_one(centred)
-        # A short record understates both the persistence (Kendall) and the variance.
+        # A short record understates between_steps the persistence (Kendall) and the variance.
         lag = np.clip(lag + (fitted + 4 * lag) / count, 0.1, np.exp(-1 / count))
         memory = -record / count / np.log(lag)
         bin_length = -np.log(lag)  # In correlation times.
-        unseen, smoothed = (_integral_variance(t) / t**2 for t in bin_length * np.array([count, 1]))
+        # The variances of the whole record's mean and of one bin's, as shares of the process's.
+        of_mean, of_bin = (_integral_variance(t) / t**2 for t in bin_length * np.array([count, 1]))
         link = (1 - lag) / bin_length  # The covariance of the last bin's mean with its end.
-        variance = centred.var() / smoothed / max(1 - fitted * unseen, 0.3)
+        variance = centred.var() / of_bin / max(1 - fitted * of_mean, 0.3)
         if fitted == 1:  # The few slow swings seen may be part of a season, or of a larger swing.
-            variance *= 1 + 6 * unseen**2
-        return cls(
-            level,
-            (logs[-1] - level) * link / smoothed,
-            link**2 / smoothed,
-            variance,
-            memory,
-            record,
-        )
+            variance *= 1 + 6 * of_mean**2
+        last, explained = (logs[-1] - level) * link / of_bin, link**2 / of_bin
+        return cls(level, last, explained, variance, memory, record)
 
     def factors(self, since: FloatArray, share: FloatArray, normal: FloatArray) -> FloatArray:
         """Draws of the mean factor over each step between the times `since` the record's end.
@@ -126,10 +123,12 @@ class Fluctuation:
         It is 1 until that end. `share` is how much of it applies in each step.
         """
         t, length = np.maximum(since, 0) / self.memory, np.diff(since) / self.memory
+        # In each step, `fading` is the share left of the last value, and `settled` the rest.
         fading = -np.diff(np.exp(-t)) / length
         settled = np.diff(t) / length - fading
-        both = -np.diff(np.diff(_integral_variance(np.abs(t[:, None] - t)), axis=0), axis=1) / 2
-        covariance = both / np.outer(length, length) - self.explained * np.outer(fading, fading)
+        integrals = _integral_variance(np.abs(t[:, None] - t))
+        covariance = -np.diff(np.diff(integrals, axis=0), axis=1) / 2 / np.outer(length, length)
+        covariance -= self.explained * np.outer(fading, fading)
         walked = _WALK * np.log1p((t[1:] + t[:-1]) / 2 * self.memory / self.record)
         mean_variance = min(2 * self.memory / self.record, 1) + np.minimum.outer(walked, walked)
         covariance += np.outer(settled, settled) * mean_variance

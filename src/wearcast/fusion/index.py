@@ -23,11 +23,16 @@ class Pairs:
 
     @property
     def usable(self) -> BoolArray:
-        driven = np.isfinite(self.drivers).all(axis=1)
-        return np.asarray(driven & np.isfinite(self.targets).any(axis=1))
+        """The rows that have every driver and at least one target."""
+        complete = np.isfinite(self.drivers).all(axis=1)
+        return np.asarray(complete & np.isfinite(self.targets).any(axis=1))
 
     def select(self, rows: BoolArray) -> "Pairs":
         return Pairs(self.drivers[rows], self.targets[rows], self.length[rows])
+
+    def standardised(self) -> tuple["Standardised", "Standardised"]:
+        weight = self.length
+        return Standardised.of(self.drivers, weight), Standardised.of(self.targets, weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +45,8 @@ class Standardised:
     spread: FloatArray
 
     @classmethod
-    def of(cls, values: FloatArray, length: FloatArray) -> "Standardised":
-        share = np.isfinite(values) * length[:, None]
+    def of(cls, values: FloatArray, weight: FloatArray) -> "Standardised":
+        share = np.isfinite(values) * weight[:, None]
         share /= np.maximum(share.sum(axis=0), np.finfo(float).tiny)
         values = np.nan_to_num(values)
         mean = (share * values).sum(axis=0)
@@ -51,9 +56,12 @@ class Standardised:
         spread = np.where(varies, spread, 1.0)
         return cls(centred / spread * varies, mean, spread)
 
+    def z_scores(self, values: FloatArray) -> FloatArray:
+        return (values - self.mean) / self.spread
+
 
 @dataclass(frozen=True, eq=False)
-class Index:
+class CompositeIndex:
     """index = (drivers - centre) @ weights, and each target = level + slope * index.
 
     `correlations` are those of the index with each target, on the rows that were fitted, and
@@ -67,12 +75,12 @@ class Index:
     back_slope: FloatArray
     correlations: FloatArray
 
-    def of(self, drivers: FloatArray) -> FloatArray:
+    def at(self, drivers: FloatArray) -> FloatArray:
         return (drivers - self.centre) @ self.weights
 
     def predict(self, drivers: FloatArray) -> FloatArray:
         """The targets, from drivers alone."""
-        return self.level + self.of(drivers)[:, None] * self.slope
+        return self.level + self.at(drivers)[:, None] * self.slope
 
     def reconstruct(self, targets: FloatArray) -> FloatArray:
         """The paper's step 5: the mean of the index that each target implies.
@@ -84,28 +92,25 @@ class Index:
         return np.nansum(implied, axis=1) / np.where(count > 0, count, np.nan)
 
 
-def fit_index(pairs: Pairs, solver: Solver, ridge: float | None = None) -> Index:
+def fit_index(pairs: Pairs, solver: Solver, ridge: float | None = None) -> CompositeIndex:
     """Maximise mean |w' X' u| / sqrt(w' (X'X + ridge) w) over the targets u.
 
     With no ridge that is the paper's mean absolute correlation. The weights have unit length, and
     the index rises with the targets on balance. Every row of `pairs` must be usable.
     """
-    x, u = (
-        Standardised.of(pairs.drivers, pairs.length),
-        Standardised.of(pairs.targets, pairs.length),
-    )
-    left, size, right = np.linalg.svd(x.columns, full_matrices=False)
-    seen = left.T @ u.columns
+    x, u = pairs.standardised()
+    left, singular, right = np.linalg.svd(x.columns, full_matrices=False)
+    projected = left.T @ u.columns
     if ridge is None:
-        ridge = _ridge_for(size, seen, u.columns)
-    whiten = np.where(size > 1e-9, 1 / np.sqrt(np.maximum(size**2 + ridge, 1e-18)), 0)
-    cross = (size * whiten)[:, None] * seen
+        ridge = _best_ridge(singular, projected, u.columns)
+    whiten = np.where(singular > 1e-9, 1 / np.sqrt(np.maximum(singular**2 + ridge, 1e-18)), 0)
+    cross = (singular * whiten)[:, None] * projected
     direction = solver(cross)
     agreement = direction @ cross
+    # A tie in the count of signs goes to the first target.
     sign = np.sign(np.sign(agreement).sum()) or np.sign(agreement[0]) or 1.0
     w = sign * right.T @ (whiten * direction)
-    norm = np.linalg.norm(w / x.spread) or 1.0
-    weights = w / x.spread / norm
+    weights = w / x.spread / (np.linalg.norm(w / x.spread) or 1.0)
     index = (pairs.drivers - x.mean) @ weights
     # Each target meets the index only on the rows where it has a value.
     z = Standardised.of(np.where(np.isfinite(pairs.targets), index[:, None], np.nan), pairs.length)
@@ -113,30 +118,28 @@ def fit_index(pairs: Pairs, solver: Solver, ridge: float | None = None) -> Index
     shrinkage = 1 - ridge * w @ w
     slope = shrinkage * correlations * u.spread / z.spread
     back_slope = correlations * z.spread / u.spread
-    return Index(x.mean, weights, u.mean - slope * z.mean, slope, back_slope, correlations)
+    level = u.mean - slope * z.mean
+    return CompositeIndex(x.mean, weights, level, slope, back_slope, correlations)
 
 
-def evidence(pairs: Pairs) -> float:
+def log_evidence(pairs: Pairs) -> float:
     """How well the drivers explain the targets: the log evidence for a typical one."""
-    x, u = (
-        Standardised.of(pairs.drivers, pairs.length),
-        Standardised.of(pairs.targets, pairs.length),
-    )
-    left, size, _ = np.linalg.svd(x.columns, full_matrices=False)
-    return float(_log_evidence(size, left.T @ u.columns, len(left)).max())
+    x, u = pairs.standardised()
+    left, singular, _ = np.linalg.svd(x.columns, full_matrices=False)
+    return float(_evidence_by_ridge(singular, left.T @ u.columns, len(left)).max())
 
 
-def _ridge_for(size: FloatArray, seen: FloatArray, targets: FloatArray) -> float:
+def _best_ridge(singular: FloatArray, projected: FloatArray, targets: FloatArray) -> float:
     """The ridge with most evidence, for the mixture of targets that the drivers explain best."""
-    first = _RIDGES[_log_evidence(size, seen, len(targets)).argmax()]
-    cross = (size / np.sqrt(size**2 + first))[:, None] * seen
+    first = _RIDGES[_evidence_by_ridge(singular, projected, len(targets)).argmax()]
+    cross = (singular / np.sqrt(singular**2 + first))[:, None] * projected
     mixture = np.linalg.svd(cross, full_matrices=False)[2][:1].T
-    mixed = seen @ mixture / (np.linalg.norm(targets @ mixture) or 1.0)
-    return float(_RIDGES[_log_evidence(size, mixed, len(targets)).argmax()])
+    mixed = projected @ mixture / (np.linalg.norm(targets @ mixture) or 1.0)
+    return float(_RIDGES[_evidence_by_ridge(singular, mixed, len(targets)).argmax()])
 
 
-def _log_evidence(size: FloatArray, seen: FloatArray, rows: int) -> FloatArray:
+def _evidence_by_ridge(singular: FloatArray, projected: FloatArray, rows: int) -> FloatArray:
     """For each ridge, with the noise level profiled out: -((n - 1) ln misfit + ln det) / 2."""
-    gain = size**2 / _RIDGES[:, None]
-    misfit = np.maximum(1 - (gain / (1 + gain)) @ seen**2, 1e-14)
+    gain = singular**2 / _RIDGES[:, None]
+    misfit = np.maximum(1 - (gain / (1 + gain)) @ projected**2, 1e-14)
     return -((rows - 1) * np.log(misfit).mean(axis=1) + np.log1p(gain).sum(axis=1)) / 2

@@ -1,64 +1,67 @@
 """Whether an index means anything: held-out blocks of time, and a test against chance."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import dct
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.fusion.index import Index, Pairs, Standardised, evidence
+from wearcast.fusion.index import CompositeIndex, Pairs, Standardised, log_evidence
+from wearcast.fusion.pairing import Alignment
 
 FEWEST_ROWS = 4
 _BLOCKS = 5
 _HEAD_START = 2.0  # The log evidence by which another alignment must beat the first.
-_SURROGATES, _BANDS, _TEST_RIDGE = 1999, 256, 0.02
+_SURROGATES = 1999
+_MOST_BANDS = 256  # The test flips this many groups of cosines independently.
+_TEST_RIDGE = 0.02
 
-Fit = Callable[[Pairs], Index]
+IndexFitter = Callable[[Pairs], CompositeIndex]
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    """A block of time held out, and all that was chosen and fitted without it."""
+class IndexFit:
+    """The alignment and the index that the `train` rows give. The `test` rows were held out."""
 
     train: BoolArray
     test: BoolArray
-    choice: int
-    index: Index
+    alignment: Alignment
+    index: CompositeIndex
 
 
-def shared_rows(candidates: Sequence[Pairs]) -> BoolArray:
-    return np.logical_and.reduce([pairs.usable for pairs in candidates])
+def shared_rows(alignments: Sequence[Pairs]) -> BoolArray:
+    return np.logical_and.reduce([pairs.usable for pairs in alignments])
 
 
-def choose(candidates: Sequence[Pairs], among: BoolArray) -> int:
-    """Which alignment of the windows fits best on these rows."""
-    rows = among & shared_rows(candidates)
-    if len(candidates) == 1 or rows.sum() < FEWEST_ROWS:
-        return 0
-    scores = [evidence(pairs.select(rows)) for pairs in candidates]
-    return int(np.argmax([scores[0] + _HEAD_START, *scores[1:]]))
+def fit_without(
+    alignments: Sequence[Alignment], fit: IndexFitter, block: slice = slice(0)
+) -> IndexFit:
+    """Choose the alignment with most evidence and fit the index, without this block of rows."""
+    held = np.zeros(len(alignments[0].length), bool)
+    held[block] = True
+    best, rows = alignments[0], shared_rows(alignments) & ~held
+    if len(alignments) > 1 and rows.sum() >= FEWEST_ROWS:
+        scores = [log_evidence(pairs.select(rows)) for pairs in alignments]
+        best = alignments[int(np.argmax([scores[0] + _HEAD_START, *scores[1:]]))]
+    train = best.usable & ~held
+    return IndexFit(train, best.usable & held, best, fit(best.select(train)))
 
 
-def folds(candidates: Sequence[Pairs], fit: Fit) -> Iterator[Block]:
+def cross_validate(alignments: Sequence[Alignment], fit: IndexFitter) -> list[IndexFit]:
     """Hold out each block in turn. Alignment, scaling, ridge and weights are all chosen anew."""
-    rows = np.flatnonzero(candidates[0].usable)
-    for block in np.array_split(rows, min(_BLOCKS, len(rows))):
-        place = np.arange(len(candidates[0].length))
-        held = (block[0] <= place) & (place <= block[-1])
-        choice = choose(candidates, ~held)
-        pairs = candidates[choice]
-        train = pairs.usable & ~held
-        yield Block(train, pairs.usable & held, choice, fit(pairs.select(train)))
+    rows = np.flatnonzero(alignments[0].usable)
+    blocks = np.array_split(rows, min(_BLOCKS, len(rows)))
+    return [fit_without(alignments, fit, slice(block[0], block[-1] + 1)) for block in blocks]
 
 
-def held_out(candidates: Sequence[Pairs], blocks: Sequence[Block]) -> tuple[FloatArray, FloatArray]:
+def held_out(folds: Sequence[IndexFit]) -> tuple[FloatArray, FloatArray]:
     """Each slow row's targets, and their prediction from drivers alone by a fit without them."""
-    truth, predicted = np.full((2, *candidates[0].targets.shape), np.nan)
-    for fold in blocks:
-        pairs = candidates[fold.choice].select(fold.test)
-        truth[fold.test], predicted[fold.test] = pairs.targets, fold.index.predict(pairs.drivers)
-    return truth, predicted
+    measured, predicted = np.full((2, *folds[0].alignment.targets.shape), np.nan)
+    for fold in folds:
+        pairs = fold.alignment.select(fold.test)
+        measured[fold.test], predicted[fold.test] = pairs.targets, fold.index.predict(pairs.drivers)
+    return measured, predicted
 
 
 def r_squared(truth: FloatArray, predicted: FloatArray) -> FloatArray:
@@ -67,7 +70,7 @@ def r_squared(truth: FloatArray, predicted: FloatArray) -> FloatArray:
     return (1 - ((truth - predicted) ** 2).mean(axis=0) / truth.var(axis=0)).filled(0.0)
 
 
-def chance(candidates: Sequence[Pairs], seed: int) -> float:
+def p_value(alignments: Sequence[Pairs], seed: int) -> float:
     """How often unrelated drivers with the same trends and autocorrelation fit as well.
 
     Surrogates flip the signs of the drivers' straight trend and of their cosine components at
@@ -75,8 +78,8 @@ def chance(candidates: Sequence[Pairs], seed: int) -> float:
     Fourier transform it does not join the record's end to its start. Each surrogate also takes
     its best alignment.
     """
-    rows = shared_rows(candidates)
-    return sign_flip_test([_components(pairs.select(rows)) for pairs in candidates], seed)
+    rows = shared_rows(alignments)
+    return sign_flip_test([_components(pairs.select(rows)) for pairs in alignments], seed)
 
 
 def sign_flip_test(alternatives: Sequence[FloatArray], seed: int = 0) -> float:
@@ -93,8 +96,8 @@ def sign_flip_test(alternatives: Sequence[FloatArray], seed: int = 0) -> float:
 
 def whitened(columns: FloatArray) -> FloatArray:
     """An orthogonal basis for columns of unit length, with weak directions shrunk."""
-    left, size, _ = np.linalg.svd(columns, full_matrices=False)
-    return left * size / np.sqrt(size**2 + _TEST_RIDGE)
+    left, singular, _ = np.linalg.svd(columns, full_matrices=False)
+    return left * singular / np.sqrt(singular**2 + _TEST_RIDGE)
 
 
 def _components(pairs: Pairs) -> FloatArray:
@@ -107,5 +110,5 @@ def _components(pairs: Pairs) -> FloatArray:
         return np.vstack([trend, dct(columns - ramp @ trend, axis=0, norm="ortho")])
 
     x, u = whitened(transformed(pairs.drivers)), transformed(pairs.targets)
-    bands = min(len(x), _BANDS)
+    bands = min(len(x), _MOST_BANDS)
     return np.array([(x[k::bands].T @ u[k::bands]).ravel() for k in range(bands)])

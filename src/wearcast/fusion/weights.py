@@ -17,8 +17,8 @@ Solver = Callable[[FloatArray], FloatArray]
 MOST_EXACT_TARGETS = 20  # Each one more doubles the work.
 
 
-def merit(cross: FloatArray, direction: FloatArray) -> float:
-    """J, the mean absolute correlation."""
+def objective(cross: FloatArray, direction: FloatArray) -> float:
+    """The paper's J, the mean absolute correlation."""
     return float(np.abs(_unit(direction) @ cross).mean())
 
 
@@ -38,7 +38,7 @@ def solve_exactly(cross: FloatArray) -> FloatArray:
 def solve_by_beetle(cross: FloatArray, seed: int = 0) -> FloatArray:
     """The paper's way: a beetle antennae search, here with restarts."""
     box = np.ones(len(cross))
-    found = beetle_search(lambda v: -merit(cross, v), -box, box, box / 2, walks=3, seed=seed)
+    found = beetle_search(lambda v: -objective(cross, v), -box, box, box / 2, walks=3, seed=seed)
     return _unit(found.point)
 
 

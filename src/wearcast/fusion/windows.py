@@ -45,37 +45,41 @@ class Integral:
 
 
 def average_repeats(time: FloatArray, value: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """A sorted record with one value at each time."""
+    """A sorted record with one value at each time: the mean of its readings then."""
     if (time[1:] > time[:-1]).all():
         return time, value
     first = np.flatnonzero(np.diff(time, prepend=-np.inf))
     return time[first], np.add.reduceat(value, first) / np.diff(first, append=len(time))
 
 
-def usual_step(time: FloatArray) -> float:
+def median_step(time: FloatArray) -> float:
     """The median gap between distinct sorted times, or 0 if there is none."""
     steps = np.diff(time)
     steps = steps[steps > 0]
     return float(np.median(steps)) if len(steps) else 0.0
 
 
-def windows(time: FloatArray, alignment: str, instant: float) -> tuple[FloatArray, FloatArray]:
+def window_bounds(
+    time: FloatArray, alignment: str, instant: float
+) -> tuple[FloatArray, FloatArray]:
     """The start and end of the time that each slow sample stands for.
 
     A sample taken "at" its stamp covers only `instant`, one step of the fast clock.
     """
-    period = usual_step(time)
+    period = median_step(time)
     gaps = np.concatenate([[period], np.minimum(np.diff(time), _LONGEST_WINDOW * period), [period]])
-    back, on = {
+    before, after = {
         "around": (gaps[:-1] / 2, gaps[1:] / 2),
         "before": (gaps[:-1], 0.0),
         "after": (0.0, gaps[1:]),
         "at": (instant / 2, instant / 2),
     }[alignment]
-    return time - back, time + on
+    return time - before, time + after
 
 
-def carried(time: FloatArray, value: FloatArray, onto: FloatArray, reach: float) -> FloatArray:
+def interpolate_near(
+    time: FloatArray, value: FloatArray, onto: FloatArray, reach: float
+) -> FloatArray:
     """A record at other times, joined by straight lines; NaN beyond `reach` of any reading."""
     known = np.isfinite(value)
     time, value = time[known], value[known]
@@ -99,18 +103,17 @@ class Cells:
         length = np.diff(edges)
         count = np.clip(np.ceil(length / step - 0.25), 1, most).astype(np.int64)
         first, weight = count.cumsum() - count, (length / count).repeat(count)
-        place = np.arange(len(weight)) - first.repeat(count) + 0.5
-        middle, half = (
-            edges[:-1].repeat(count) + place * weight,
-            np.minimum(weight, 1.25 * step) / 2,
-        )
+        within = np.arange(len(weight)) - first.repeat(count) + 0.5
+        middle = edges[:-1].repeat(count) + within * weight
+        half = np.minimum(weight, 1.25 * step) / 2
         return cls(middle - half, middle + half, weight, first)
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
-        offsets = np.cumsum([0] + [len(part.weight) for part in parts])
+        offsets = np.cumsum([0, *(len(part.weight) for part in parts[:-1])])
         columns = [
-            (p.start, p.end, p.weight, p.first + at) for p, at in zip(parts, offsets, strict=False)
+            (part.start, part.end, part.weight, part.first + offset)
+            for part, offset in zip(parts, offsets, strict=True)
         ]
         return cls(*map(np.concatenate, zip(*columns, strict=True)))
 

@@ -108,7 +108,7 @@ class RVRCV(RVRBase):
         seed = check_random_state(self.random_state).randint(2**31)
         searches = [self._search(data, splits, seed) for data in by_target]
         reports = [self._report(search) for search in searches]
-        report = reports[0] if y.ndim == 1 else map(list, zip(*reports, strict=True))
+        report: Any = reports[0] if y.ndim == 1 else map(list, zip(*reports, strict=True))
         self.best_params_, self.cv_error_, self.cv_results_ = report
         return [search.kernel(search.settings[search.winner]) for search in searches]
 

@@ -24,12 +24,12 @@ from wearcast.core.register import Register
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster
 from wearcast.fusion.windows import average_repeats
-from wearcast.studies.holdout import errors_of, training_count
+from wearcast.studies.holdout import error_scores, training_count
 from wearcast.studies.interface import FilterOptions
 from wearcast.studies.smoothing.smooth import smooth
 
-_TRAINING_SHARES = {"arima": 20 / 30, "forest": 25 / 30}  # the paper's
-_FEWEST = 9
+_TRAINING_SHARES = {"arima": 20 / 30, "forest": 25 / 30}  # These are the paper's.
+_FEWEST_TIMES = 9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,31 +72,33 @@ def compare_filters(
         except InputError as missing:
             notes.append(Note("skipped", str(missing)))
     scores, filtered, forecasts, laws = [], [], [], {}
-    for done, (asset, one) in enumerate(whole.series.items()):
+    for done, (asset, series) in enumerate(whole.series.items()):
         progress("Comparing filters", done, len(whole.series))
-        times, value = average_repeats(one.time, one.reading)
-        if len(times) < _FEWEST:
-            notes.append(Note("skipped", f"It has fewer than {_FEWEST} times.", asset))
+        times, value = average_repeats(series.time, series.reading)
+        if len(times) < _FEWEST_TIMES:
+            notes.append(Note("skipped", f"It has fewer than {_FEWEST_TIMES} times.", asset))
             continue
-        age = times - one.law.origin
-        shown, laws[asset] = whole.register.clock.times(times), str(one.law)
-        for version, levels in _versions(age, value):
+        age = times - series.law.origin
+        user_times, laws[asset] = whole.register.clock.times(times), str(series.law)
+        for version, levels in _filtered_versions(age, value):
             filtered.append(
-                pd.DataFrame({"asset": asset, "filter": version, "time": shown, "value": levels})
+                pd.DataFrame(
+                    {"asset": asset, "filter": version, "time": user_times, "value": levels}
+                )
             )
         for name, forecaster in forecasters.items():
             cut = min(training_count(len(age), _TRAINING_SHARES[name]), len(age) - 2)
-            for version, levels in _versions(age[:cut], value[:cut]):
+            for version, levels in _filtered_versions(age[:cut], value[:cut]):
                 head = {"asset": asset, "forecaster": name, "filter": version}
                 predicted = _forecast(forecaster, age, levels)
-                scores.append(head | errors_of(value[cut:], predicted))
-                values = {"time": shown[cut:], "measured": value[cut:], "predicted": predicted}
+                scores.append(head | error_scores(value[cut:], predicted))
+                values = {"time": user_times[cut:], "measured": value[cut:], "predicted": predicted}
                 forecasts.append(pd.DataFrame(head | values))
     if not scores:
-        raise InputError(f"No asset has the {_FEWEST} times that it takes to hold some out.")
-    parts = (pd.concat(each, ignore_index=True) for each in (filtered, forecasts))
+        raise InputError(f"No asset has the {_FEWEST_TIMES} times that it takes to hold some out.")
+    curves, held_out = (pd.concat(parts, ignore_index=True) for parts in (filtered, forecasts))
     return FilterComparison(
-        pd.DataFrame(scores), next(parts), next(parts), laws, whole.register, tuple(notes)
+        pd.DataFrame(scores), curves, held_out, laws, whole.register, tuple(notes)
     )
 
 
@@ -112,6 +114,7 @@ def as_printed(
     n, log_f = np.polyfit(np.log(time[known]), np.log(value[known]), 1)
     f, levels, p = np.exp(log_f), [value[0]], r
     for before, step, reading in zip(time[:-1], np.diff(time), value[1:], strict=True):
+        # As in the paper, g is the Jacobian, x the predicted level and p its variance.
         g = f * n * (before or step) ** (n - 1) if extended else 1.0
         x, p = levels[-1] + (g * step if extended else f * step**n), g * g * p + q
         gain = p / ((p + r) or 1.0)
@@ -120,11 +123,12 @@ def as_printed(
     return np.array(levels)
 
 
-def _versions(time: FloatArray, value: FloatArray) -> Iterator[tuple[str, FloatArray]]:
+def _filtered_versions(time: FloatArray, value: FloatArray) -> Iterator[tuple[str, FloatArray]]:
     """The readings as each filter leaves them. All the filters share one Q and one R."""
-    smoothed = smooth(time, value, "power")
-    q, r, guess = smoothed.process_variance, smoothed.noise_variance, value[-1] / time[-1] ** 0.7
+    smoothed, guess = smooth(time, value, "power"), value[-1] / time[-1] ** 0.7
+    q, r = smoothed.process_variance, smoothed.noise_variance
     yield "raw", value
+    # The same law, given as a function, runs the extended filter.
     for name, law in {"filtered": "power", "extended": lambda t, f=guess, n=0.7: f * t**n}.items():
         forward = smooth(time, value, law, process_variance=q, noise_variance=r, forward=True)
         yield name, forward.table["estimate"].to_numpy()

@@ -1,4 +1,4 @@
-"""Where a record is cut into readings to train on and readings to score."""
+"""Cutting a record into readings to train on and readings to score, and scoring those."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def training_count(readings: int, train: float) -> int:
     return round(train * readings) if train < 1 else int(train)
 
 
-def errors_of(measured: FloatArray, predicted: FloatArray) -> dict[str, float]:
+def error_scores(measured: FloatArray, predicted: FloatArray) -> dict[str, float]:
     """The mean relative error skips exact zeros, and R² is NaN if nothing varies."""
     error, nonzero = predicted - measured, measured != 0
     relative = np.abs(error[nonzero] / measured[nonzero])

@@ -19,7 +19,7 @@ from wearcast.forecasters.stepping import EvenSteps, windows
 from wearcast.rvm.kernels import Radial
 from wearcast.rvm.model import Model, fit
 from wearcast.rvm.tuning.cross_validation import LU_WIDTHS
-from wearcast.studies.holdout import errors_of, training_count
+from wearcast.studies.holdout import error_scores, training_count
 from wearcast.studies.interface import LagOptions
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.schema.options import TableOptions
@@ -76,11 +76,11 @@ def compare_lags(
         if len(asset.signal) != count or np.abs(times - asset.signal.time).max() > steps.step / 10:
             message = f"Its readings were put on {count} even steps, which lags need."
             notes.append(Note("assumed", message, asset.name))
-        search = (
-            LagSearch(range(1, min(int(most), cut // 3) + 1)) if most else LagSearch.thorough(cut)
-        )
+        search = LagSearch.thorough(cut)
+        if most:
+            search = LagSearch(range(1, min(int(most), cut // 3) + 1))
         series = steps.origin + steps.scale * steps.value
-        studies.append(_study(asset.name, register.clock.times(times), series, cut, search))
+        studies.append(_tables(asset.name, register.clock.times(times), series, cut, search))
     if not studies:
         raise InputError(
             f"No asset has enough readings: at least {_FEWEST_TRAINING} must train, and "
@@ -93,7 +93,7 @@ def compare_lags(
     return LagComparison(scores, widths, criteria, forecasts, register, tuple(notes))
 
 
-def _study(
+def _tables(
     name: Hashable, times: FloatArray, series: FloatArray, cut: int, search: LagSearch
 ) -> list[pd.DataFrame]:
     """One asset's part of each table."""
@@ -108,17 +108,12 @@ def _study(
     }
     scores, forecasts = [], []
     for label, (model, width) in models.items():
+        lags, vectors = (found.lags, len(model.vectors)) if model else (1, 0)
         for mode in ("one_step", "recursive"):
-            predicted = origin + span * _forecast(
-                model, found.lags, scaled, cut, mode == "recursive"
-            )
+            predicted = origin + span * _forecast(model, lags, scaled, cut, mode == "recursive")
             head = {"asset": name, "model": label, "mode": mode}
-            size = (
-                {"lags": found.lags, "width": width, "vectors": len(model.vectors)}
-                if model
-                else {"lags": 1, "width": width, "vectors": 0}
-            )
-            scores.append(head | errors_of(series[cut:], predicted) | size)
+            size = {"lags": lags, "width": width, "vectors": vectors}
+            scores.append(head | error_scores(series[cut:], predicted) | size)
             values = {"time": times[cut:], "measured": series[cut:], "predicted": predicted}
             forecasts.append(pd.DataFrame(head | values))
     widths = {
@@ -145,5 +140,6 @@ def _forecast(
     for at in range(cut, len(series)):
         window = known[None, at - lags : at][:, ::-1]
         predicted[at] = model.predict(window)[0] if model else known[at - 1]
-        known[at] = predicted[at] if recursive else known[at]
+        if recursive:
+            known[at] = predicted[at]
     return predicted[cut:]

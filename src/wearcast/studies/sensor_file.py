@@ -37,14 +37,14 @@ class SoftSensor:
 
     def predict(self, rows: FloatArray, level: float = 0.9) -> FloatArray:
         """Three rows: the prediction, and the ends of an interval for a new reading."""
-        reach = self.model.half_width(rows, level)
-        return self.model.predict(rows) + np.outer([0, -1, 1], self.widening * reach)
+        half_width = self.model.half_width(rows, level)
+        return self.model.predict(rows) + np.outer([0, -1, 1], self.widening * half_width)
 
 
 def dumps(sensor: SoftSensor) -> bytes:
-    body = json.dumps(asdict(sensor), default=lambda array: array.tolist())
-    head = {"format": FORMAT, "version": VERSION, "sha256": _digest(json.loads(body))}
-    return json.dumps({**head, "sensor": json.loads(body)}, allow_nan=False).encode() + b"\n"
+    body = json.loads(json.dumps(asdict(sensor), default=lambda array: array.tolist()))
+    content = {"format": FORMAT, "version": VERSION, "sha256": _digest(body), "sensor": body}
+    return json.dumps(content, allow_nan=False).encode() + b"\n"
 
 
 def save(sensor: SoftSensor, path: str | Path, inputs: Iterable[Path | None] = ()) -> None:
@@ -73,7 +73,7 @@ def load(path: str | Path) -> SoftSensor:
     try:
         if version not in range(1, VERSION + 1) or content["sha256"] != _digest(content["sensor"]):
             raise ValueError("changed since it was saved")
-        return _sensor(content["sensor"])
+        return _restore_sensor(content["sensor"])
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged: it is not as it was saved. {remedy}") from error
 
@@ -84,16 +84,16 @@ def _digest(body: Any) -> str:
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
-def _sensor(body: dict[str, Any]) -> SoftSensor:
+def _restore_sensor(body: dict[str, Any]) -> SoftSensor:
     model, features = body["model"], tuple(body["features"])
-    posterior = _arrays(model["posterior"])
+    posterior = _lists_as_arrays(model["posterior"])
     size, positions = len(posterior["mean"]), model.get("positions")
     posterior["active"] = posterior["active"].astype(int)
     posterior["root"] = posterior["root"].reshape(size, size)
-    training = model.get("training") or model["witnesses"]  # as version 1 calls them
+    training = model.get("training") or model["witnesses"]  # The latter is version 1's name.
     rows, target, weight = (np.array(part, dtype=float) for part in training)
     restored = Model(
-        _kernel(model["kernel"]),
+        _restore_kernel(model["kernel"]),
         Posterior(**posterior),
         np.array(model["vectors"], dtype=float).reshape(size, len(features)),
         (rows, target, weight),
@@ -105,15 +105,16 @@ def _sensor(body: dict[str, Any]) -> SoftSensor:
     )
 
 
-def _kernel(fields: dict[str, Any]) -> Kernel:
+def _restore_kernel(fields: dict[str, Any]) -> Kernel:
     if "mixture" in fields:
-        return Mixed(_kernel(fields["local"]), _kernel(fields["overall"]), fields["mixture"])
+        local, overall = _restore_kernel(fields["local"]), _restore_kernel(fields["overall"])
+        return Mixed(local, overall, fields["mixture"])
     if "degree" in fields:
-        return Dot(**_arrays(fields | {"degree": int(fields["degree"])}))
-    return Radial(**_arrays(fields))
+        return Dot(**_lists_as_arrays(fields | {"degree": int(fields["degree"])}))
+    return Radial(**_lists_as_arrays(fields))
 
 
-def _arrays(fields: dict[str, Any]) -> dict[str, Any]:
+def _lists_as_arrays(fields: dict[str, Any]) -> dict[str, Any]:
     return {
         name: np.array(value, dtype=float) if isinstance(value, list) else value
         for name, value in fields.items()

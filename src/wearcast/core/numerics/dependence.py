@@ -11,7 +11,10 @@ def unexplained_by_line(values: FloatArray, along: FloatArray) -> float:
 
 
 def unexplained_by_curve(values: FloatArray, along: FloatArray) -> float:
-    """The share that a smooth curve leaves, judged from neighbours. The values must vary."""
-    # Ties are shuffled, or rows in time order would look smooth along a column that hardly varies.
-    order = np.lexsort((np.random.default_rng(0).random(len(along)), along))
-    return float(np.mean(np.diff(values[order]) ** 2) / (2 * values.var()))
+    """The share that a smooth curve leaves: half of von Neumann's ratio. The values must vary."""
+    return float(np.mean(np.diff(sorted_along(values, along)) ** 2) / (2 * values.var()))
+
+
+def sorted_along(values: FloatArray, along: FloatArray) -> FloatArray:
+    """Ties are shuffled, or rows in time order would look smooth along a near-constant column."""
+    return values[np.lexsort((np.random.default_rng(0).random(len(along)), along))]

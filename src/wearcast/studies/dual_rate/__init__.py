@@ -1,1 +1,1 @@
-"""The parts of `fuse`: reading two logs, and the models that Chen and Fu fit on the index."""
+"""`fuse`: Chen and Fu's composite index, and their models on it, for a user's two tables."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,18 @@ from wearcast.core.notes import Note
 from wearcast.core.source import cited
 from wearcast.fusion.pairing import SampledLog
 from wearcast.fusion.validation import FEWEST_ROWS
+from wearcast.studies.interface import FuseOptions
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed
-from wearcast.tables.schema.columns import best_matches, one_or_ask
+from wearcast.tables.schema.columns import (
+    columns_of,
+    find_column,
+    given_columns,
+    one_or_ask,
+    without_unit,
+)
 from wearcast.tables.schema.roles import quantities, time_columns
 from wearcast.tables.table import Table
-from wearcast.tables.unit_labels import split_unit
 
 _START = (*words.START, "in", "installed", "inserted", "immersed", "放入")
 _END = (*words.END, "out", "removed", "retrieved", "取出")
@@ -30,12 +35,12 @@ _MOST_COLUMNS = 500
 
 @dataclass(frozen=True, eq=False)
 class FusionSide:
-    """The drivers or the targets. `name` is what messages call them, and `time` their column."""
+    """The drivers or the targets. `name` is what messages call their table."""
 
     name: str
     log: SampledLog
     clock: Clock
-    time: str
+    time_column: str
     notes: tuple[Note, ...]
 
     @property
@@ -45,14 +50,10 @@ class FusionSide:
         return f"{self.name} runs from {text(first)} to {text(log.time[-1])}"
 
 
-def read_sides(
-    tables: Sequence[Table],
-    columns: Sequence[Sequence[str] | None],
-    time: str | None,
-    start: str | None,
-    end: str | None,
-) -> list[FusionSide]:
+def read_sides(tables: Sequence[Table], options: FuseOptions) -> list[FusionSide]:
     """The drivers, then the targets. A named column of times need be in only one of the tables."""
+    time, start, end = options["time"], options["start"], options["end"]
+    columns = options["driver_columns"], options["target_columns"]
     roles = ("driver", "target")
     tables = [
         t if t.source.digest else replace(t, source=replace(t.source, name=f"the {role} table"))
@@ -60,39 +61,39 @@ def read_sides(
     ]
     for option, name in {"time": time, "start": start, "end": end}.items():
         if name is not None and not any(table.matching(name) for table in tables):
-            tables[0].column(name, option)
-    stamps = [_stamps(table, time, start, end) for table in tables]
-    clock = _common_clock(tables, stamps)
-    return [_side(*each, clock) for each in zip(tables, roles, columns, stamps, strict=True)]
+            tables[0].column(name, option)  # This raises the error, with the nearest name.
+    times = [_time_columns(table, time, start, end) for table in tables]
+    clock = _common_clock(tables, times)
+    return [_read_side(*side, clock) for side in zip(tables, roles, columns, times, strict=True)]
 
 
-def _stamps(table: Table, time: str | None, start: str | None, end: str | None) -> list[str]:
+def _time_columns(table: Table, time: str | None, start: str | None, end: str | None) -> list[str]:
     """The column of times; or the columns of ends and of starts, if samples cover intervals."""
     time, start, end = (
         table.column(name) if name and table.matching(name) else None for name in (time, start, end)
     )
-    start = start or _edge(table, _START, "start", end)
-    end = end or _edge(table, _END, "end", start)
+    start = start or _interval_column(table, _START, "start", end)
+    end = end or _interval_column(table, _END, "end", start)
     if start and (last := end or time) and last != start:
         return [last, start]
     return [time or one_or_ask(table, time_columns(table), "time")]
 
 
-def _edge(table: Table, edge: words.Words, option: str, besides: str | None) -> str | None:
+def _interval_column(
+    table: Table, edge: words.Words, option: str, besides: str | None
+) -> str | None:
     """A column of starts or ends. A numeric header such as "Flow in" does not count."""
-    timely = [
+    candidates = [
         column
-        for column, kind in table.kinds.items()
-        if kind == "dates"
-        or (kind == "numbers" and words.is_only(split_unit(column)[0], edge + _TIMES))
+        for column in columns_of(table, "dates", "numbers", besides=[besides])
+        if table.kinds[column] == "dates" or words.is_only(without_unit(column), edge + _TIMES)
     ]
-    found = best_matches([column for column in timely if column != besides], edge)
-    return one_or_ask(table, found, option) if found else None
+    return find_column(table, candidates, edge, option=option)
 
 
-def _common_clock(tables: Sequence[Table], stamps: Sequence[list[str]]) -> Clock:
+def _common_clock(tables: Sequence[Table], times: Sequence[list[str]]) -> Clock:
     """The longer table's clock, unless only the other has a time zone."""
-    clocks = [table.times(names[0], "time")[1] for table, names in zip(tables, stamps, strict=True)]
+    clocks = [table.times(names[0], "time")[1] for table, names in zip(tables, times, strict=True)]
     if clocks[0].calendar != clocks[1].calendar:
         dated, plain = (t.source.name for t in (tables if clocks[0].calendar else tables[::-1]))
         message = f"The times are dates in {dated} but numbers in {plain}. Put both on one clock."
@@ -100,51 +101,49 @@ def _common_clock(tables: Sequence[Table], stamps: Sequence[list[str]]) -> Clock
     return clocks[max((0, 1), key=lambda k: (clocks[k].zone is not None, len(tables[k].rows)))]
 
 
-def _side(
-    table: Table, role: str, columns: Sequence[str] | None, stamps: list[str], clock: Clock
+def _read_side(
+    table: Table, role: str, columns: Sequence[str] | None, times: list[str], clock: Clock
 ) -> FusionSide:
-    name, keys = table.source.name, [table.times_on(clock, column, "time") for column in stamps]
-    frame, notes = _numbers(table, role, columns, stamps)
-    if clock.zone and not table.times(stamps[0])[1].zone:
+    name, keys = table.source.name, [table.times_on(clock, column, "time") for column in times]
+    frame, notes = _read_numbers(table, role, columns, times)
+    if clock.zone and not table.times(times[0])[1].zone:
         notes.append(Note("assumed", f"Its times have no zone, and are taken as {clock.zone}."))
     if undated := int((~np.isfinite(keys).all(axis=0)).sum()):
         notes.append(Note("blank", f"Skipped {counted(undated, 'row')} with no time."))
     if len(keys) == 2 and (backward := keys[0] <= keys[1]).any():
-        place = table.place(stamps[0], table.rows[backward.argmax()])
-        raise InputError(f'{place}: a sample must end after its start, "{stamps[1]}".', "end")
-    frame = _informative(_by_time(table, frame, keys, stamps, notes), name, role, notes)
+        place = table.place(times[0], table.rows[backward.argmax()])
+        raise InputError(f'{place}: a sample must end after its start, "{times[1]}".', "end")
+    frame = _one_row_per_time(table, frame, keys, times, notes)
+    frame = _drop_uninformative(frame, name, role, notes)
     ends, *starts = (frame.index.get_level_values(k).to_numpy(float) for k in range(len(keys)))
     log = SampledLog(ends, frame.to_numpy(float), tuple(frame.columns), *starts)
-    told = [replace(note, message=f"In {name}: {note.message}") for note in (*table.notes, *notes)]
-    return FusionSide(name, log, clock, stamps[0], tuple(told))
+    notes = [replace(note, message=f"In {name}: {note.message}") for note in (*table.notes, *notes)]
+    return FusionSide(name, log, clock, times[0], tuple(notes))
 
 
-def _numbers(
-    table: Table, role: str, columns: Sequence[str] | None, stamps: list[str]
+def _read_numbers(
+    table: Table, role: str, columns: Sequence[str] | None, times: list[str]
 ) -> tuple[pd.DataFrame, list[Note]]:
     """The named columns, or every quantity but the times."""
     option, notes = f"{role}_columns", []
     if columns:
-        used = [
-            table.column(c, option) for c in ([columns] if isinstance(columns, str) else columns)
-        ]
+        used = given_columns(table, columns, option)
     else:
-        used = [column for column in _measured(table) if column not in stamps]
-        if others := [column for column in table.kinds if column not in (*used, *stamps)]:
+        used = [column for column in _measured_columns(table) if column not in times]
+        if others := columns_of(table, besides=[*used, *times]):
             notes.append(Note("set_aside", f"Left out {listed(others)}: not a measured quantity."))
     numbers = {column: table.numbers(column, option) for column in used}
-    for column, (what, find) in product(
-        used, {"error code": error_codes, "outlier": _outliers}.items()
-    ):
-        if (bad := find(numbers[column])).any():
-            numbers[column] = np.where(bad, np.nan, numbers[column])
-            message = f'Left out {counted(bad.sum(), what)} of "{column}".'
-            notes.append(Note("set_aside", message, row=int(table.rows[bad.argmax()])))
+    for column in used:
+        for what, find in {"error code": error_codes, "outlier": _gross_outliers}.items():
+            if (bad := find(numbers[column])).any():
+                numbers[column] = np.where(bad, np.nan, numbers[column])
+                message = f'Left out {counted(bad.sum(), what)} of "{column}".'
+                notes.append(Note("set_aside", message, row=int(table.rows[bad.argmax()])))
     frame = pd.DataFrame(numbers, pd.RangeIndex(len(table.rows)))
     return frame.where(np.isfinite(frame)), cited(notes, table.sources)
 
 
-def _outliers(values: FloatArray) -> BoolArray:
+def _gross_outliers(values: FloatArray) -> BoolArray:
     """A value, such as a slipped decimal point, that lies many times the others' range from them.
 
     It would decide every correlation. Few values may well be skewed, so they must lie further.
@@ -157,23 +156,23 @@ def _outliers(values: FloatArray) -> BoolArray:
     return (values < low - reach) | (values > high + reach)
 
 
-def _measured(table: Table) -> list[str]:
+def _measured_columns(table: Table) -> list[str]:
     """The columns of numbers, but not those of whole numbers under a header such as "Sample"."""
     found = quantities(table)
     fractional = [c for c, cells in table.frame.select_dtypes("float").items() if (cells % 1).any()]
     return [column for column in table.kinds if column in found or column in fractional]
 
 
-def _by_time(
-    table: Table, frame: pd.DataFrame, keys: list[FloatArray], stamps: list[str], notes: list[Note]
+def _one_row_per_time(
+    table: Table, frame: pd.DataFrame, keys: list[FloatArray], times: list[str], notes: list[Note]
 ) -> pd.DataFrame:
     """A row per time. Where times repeat, a column of names that tells them apart spreads the
     table to a column per name; any other repeats are averaged."""
     groups, count = frame.groupby(keys), int(np.isfinite(keys).all(axis=0).sum())
     if groups.ngroups == count or frame.columns.empty:
         return groups.mean()
-    besides = (*stamps, *_measured(table))
-    for column in [c for c, kind in table.kinds.items() if kind != "dates" and c not in besides]:
+    besides = [*times, *_measured_columns(table), *columns_of(table, "dates")]
+    for column in columns_of(table, besides=besides):
         codes, labels = table.labels(column)
         apart = frame.groupby([*keys, np.where(codes < 0, np.nan, codes)])
         few = len(labels) <= min(_MOST_COLUMNS, count // FEWEST_ROWS)
@@ -187,7 +186,9 @@ def _by_time(
     return groups.mean()
 
 
-def _informative(frame: pd.DataFrame, name: str, role: str, notes: list[Note]) -> pd.DataFrame:
+def _drop_uninformative(
+    frame: pd.DataFrame, name: str, role: str, notes: list[Note]
+) -> pd.DataFrame:
     """Without the columns that are constant or nearly empty, and the rows that are blank."""
     if len(frame) < FEWEST_ROWS:
         raise InputError(f"At least {FEWEST_ROWS} times are needed, and {name} has {len(frame)}.")

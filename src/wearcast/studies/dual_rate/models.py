@@ -1,106 +1,122 @@
 """The rest of Chen and Fu's pipeline: models of the targets on the index, scored without a leak.
 
-Models train on the fast rows of the training blocks. They are then asked for the held-out slow
-samples, given an index that comes from the drivers alone.
+Models train on the fast rows outside a block of time. They are then asked for the slow samples
+inside it, given an index that comes from the drivers alone.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.measures.clock import Clock
 from wearcast.fusion.index import Standardised
 from wearcast.fusion.pairing import Pairing
-from wearcast.fusion.validation import Block
+from wearcast.fusion.validation import IndexFit, held_out, r_squared
 
 _MOST_ROWS = 500  # Evenly spread. One input needs no more, and the time grows as their square.
+_LINE, _AVERAGING = "index + line", "averaging + IRVR"  # These two train on the slow rows.
 
-Rows = tuple[FloatArray, FloatArray]  # The inputs, and the targets.
-Learner = Callable[[FloatArray, FloatArray], Any]  # It returns a fitted scikit-learn estimator.
+# (inputs, targets, seed) -> a fitted scikit-learn estimator
+Learner = Callable[[FloatArray, FloatArray, int], Any]
 
 
-@dataclass(frozen=True, eq=False)
 class TargetModel:
     """An `estimator` of the standardised targets from the standardised inputs."""
 
-    estimator: Any
-    inputs: Standardised
-    targets: Standardised
-
-    @classmethod
-    def of(cls, learner: Learner, inputs: FloatArray, targets: FloatArray) -> "TargetModel":
+    def __init__(self, learner: Learner, inputs: FloatArray, targets: FloatArray, seed: int):
         """A blank target takes its least-squares estimate from the inputs."""
         known = np.isfinite(inputs).all(axis=1)
         inputs, targets, equal = inputs[known], targets[known], np.ones(known.sum())
-        x, y = Standardised.of(inputs, equal), Standardised.of(targets, equal)
-        scores = (inputs - x.mean) / x.spread
-        guesses = scores @ np.linalg.lstsq(x.columns, y.columns)[0]
-        outputs = np.where(np.isfinite(targets), (targets - y.mean) / y.spread, guesses)
-        return cls(learner(scores, outputs), x, y)
+        self._x, self._y = Standardised.of(inputs, equal), Standardised.of(targets, equal)
+        scores = self._x.z_scores(inputs)
+        guesses = scores @ np.linalg.lstsq(self._x.columns, self._y.columns)[0]
+        outputs = np.where(np.isfinite(targets), self._y.z_scores(targets), guesses)
+        self.estimator = learner(scores, outputs, seed)
 
     def predict(self, inputs: FloatArray) -> FloatArray:
-        outputs = self.estimator.predict((inputs - self.inputs.mean) / self.inputs.spread)
-        return self.targets.mean + self.targets.spread * outputs.reshape(len(inputs), -1)
+        outputs = self.estimator.predict(self._x.z_scores(inputs))
+        return self._y.mean + self._y.spread * outputs.reshape(len(inputs), -1)
 
 
-def fit_irvr(pairing: Pairing, block: Block, seed: int) -> TargetModel:
-    """The paper's model: IRVR from the index to the targets, on the block's training rows."""
-    return TargetModel.of(partial(_irvr, seed=seed), *_fast_rows(pairing, block))
+def fit_irvr(pairing: Pairing, fit: IndexFit, seed: int) -> TargetModel:
+    """The paper's model: IRVR from the index to the targets, on the fit's training rows."""
+    return TargetModel(_irvr, *_fast_rows(pairing, fit), seed)
 
 
-def held_out_predictions(
-    pairing: Pairing, blocks: Sequence[Block], seed: int
-) -> dict[str, FloatArray]:
-    """Each of the paper's models' predictions of the slow samples, made while they were held out.
+def compare_models(
+    pairing: Pairing, folds: Sequence[IndexFit], clock: Clock, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The held-out scores of the paper's models, and their predictions of the slow samples.
 
-    The averaging baseline has no index: it learns from the drivers themselves, at the slow rate.
+    MAE and RMSE are over all targets in their own units, and R² is the targets' mean.
     """
-    predictions = {}
+    measured, by_line = held_out(folds)
+    models = {_LINE: by_line}
     for name, learner in {
         "index + IRVR": _irvr,
-        "averaging + IRVR": _irvr,
+        _AVERAGING: _irvr,
         "index + SVR": _svr,
         "index + neural network": _network,
     }.items():
-        predictions[name] = predicted = np.full(pairing.candidates[0].targets.shape, np.nan)
-        for block in filter(lambda block: block.test.any(), blocks):
-            pairs = pairing.candidates[block.choice]
-            training = pairs.drivers[block.train], pairs.targets[block.train]
-            asked = pairs.drivers[block.test]
-            if name.startswith("index"):
-                training, asked = _fast_rows(pairing, block), block.index.of(asked)[:, None]
-            model = TargetModel.of(partial(learner, seed=seed), *training)
-            predicted[block.test] = model.predict(asked)
-    return predictions
+        models[name] = np.full(measured.shape, np.nan)
+        for fold in (fold for fold in folds if fold.test.any()):
+            rows, query = fold.alignment.select(fold.train), fold.alignment.drivers[fold.test]
+            training = rows.drivers, rows.targets  # The averaging baseline has no index.
+            if name != _AVERAGING:
+                training, query = _fast_rows(pairing, fold), fold.index.at(query)[:, None]
+            models[name][fold.test] = TargetModel(learner, *training, seed).predict(query)
+
+    slow, fast = pairing.alignments[0].usable.sum(), len(pairing.fast.time)
+    sample, target = np.nonzero(np.isfinite(measured))
+    samples = {
+        "time": clock.times(pairing.slow.time)[sample],
+        "target": np.array(pairing.targets.names)[target],
+        "measured": measured[sample, target],
+    }
+    scores, parts = {}, []
+    for name, predicted in models.items():
+        scores[name] = {
+            "rows": (slow if name in (_LINE, _AVERAGING) else fast) * measured.shape[1],
+            "mae": np.nanmean(np.abs(predicted - measured)),
+            "rmse": np.sqrt(np.nanmean((predicted - measured) ** 2)),
+            "r2": r_squared(measured, predicted).mean(),
+        }
+        columns = {"model": name, **samples, "predicted": predicted[sample, target]}
+        parts.append(pd.DataFrame(columns))
+    by_model = pd.DataFrame.from_dict(scores, orient="index").rename_axis("model")
+    return by_model, pd.concat(parts, ignore_index=True)
 
 
-def _fast_rows(pairing: Pairing, block: Block) -> Rows:
-    """Fast targets get their reconstructed index. Fast drivers get the targets that the lines
-    give, plus their own window's residual, so that each window keeps its measured mean."""
-    owner, index, pairs = _owners(pairing, block), block.index, pairing.candidates[block.choice]
-    rows = np.flatnonzero(owner >= 0)
+def _fast_rows(pairing: Pairing, fit: IndexFit) -> tuple[FloatArray, FloatArray]:
+    """The index and the targets at fast times, to train on.
+
+    Fast targets get their reconstructed index. Fast drivers get the targets that the lines give,
+    plus their own window's residual, so that each window keeps its measured mean.
+    """
+    window, index, slow = _training_windows(pairing, fit), fit.index, fit.alignment
+    rows = np.flatnonzero(window >= 0)
     if not len(rows):
-        return index.of(pairs.drivers[block.train])[:, None], pairs.targets[block.train]
+        return index.at(slow.drivers[fit.train])[:, None], slow.targets[fit.train]
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     if not pairing.fast_drivers:
-        targets = pairing.fast.values[rows]
+        targets = pairing.targets.values[rows]
         return index.reconstruct(targets)[:, None], targets
     drivers = pairing.drivers_at_fast_times()[rows]
-    residuals = pairs.targets - index.predict(pairs.drivers)
-    return index.of(drivers)[:, None], index.predict(drivers) + residuals[owner[rows]]
+    residuals = slow.targets - index.predict(slow.drivers)
+    return index.at(drivers)[:, None], index.predict(drivers) + residuals[window[rows]]
 
 
-def _owners(pairing: Pairing, block: Block) -> IntArray:
+def _training_windows(pairing: Pairing, fit: IndexFit) -> IntArray:
     """The training sample whose window holds each fast time; -1 if none, or a held-out one does."""
-    time, (start, end) = pairing.fast.time, pairing.spans[block.choice]
-    first, last = time.searchsorted(start), time.searchsorted(end, "right")
-    owner = np.full(len(time), -1)
-    for row in (*np.flatnonzero(block.train), *np.flatnonzero(block.test)):
-        owner[first[row] : last[row]] = row if block.train[row] else -1
-    return owner
+    time, slow = pairing.fast.time, fit.alignment
+    first, last = time.searchsorted(slow.start), time.searchsorted(slow.end, "right")
+    window = np.full(len(time), -1)
+    for row in (*np.flatnonzero(fit.train), *np.flatnonzero(fit.test)):
+        window[first[row] : last[row]] = row if fit.train[row] else -1
+    return window
 
 
 def _irvr(inputs: FloatArray, targets: FloatArray, seed: int) -> Any:

@@ -11,7 +11,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.measures.error_codes import error_codes
 from wearcast.fusion.pairing import Pairing
-from wearcast.fusion.validation import Block
+from wearcast.fusion.validation import IndexFit
 from wearcast.studies.dual_rate.models import TargetModel, fit_irvr
 from wearcast.tables.table import Table
 
@@ -20,13 +20,13 @@ from wearcast.tables.table import Table
 class FusionPredictor:
     """`whole` is the fit to every slow sample, and its index is reported over `scale`.
 
-    `misses` are the errors of the index's lines on the slow samples, while held out.
+    `errors` are those of the index's lines on the slow samples, while held out.
     """
 
     pairing: Pairing
-    whole: Block
+    whole: IndexFit
     scale: float
-    misses: FloatArray
+    errors: FloatArray
     units: dict[str, str]
     seed: int
 
@@ -37,27 +37,23 @@ class FusionPredictor:
 
     def predict(self, table: Table, level: float) -> pd.DataFrame:
         check_level(level)
-        drivers, targets = (self.pairing.fast, self.pairing.slow)[
-            :: 1 if self.pairing.fast_drivers else -1
-        ]
-        values = np.column_stack([self._driver(table, name) for name in drivers.names])
-        index, known = self.whole.index.of(values), np.isfinite(values).all(axis=1)
-        predicted = np.full((len(index), len(targets.names)), np.nan)
+        line, names = self.whole.index, self.pairing.targets.names
+        drivers = np.column_stack([self._driver(table, d) for d in self.pairing.drivers.names])
+        index, known = line.at(drivers), np.isfinite(drivers).all(axis=1)
+        predicted = np.full((len(index), len(names)), np.nan)
         if known.any():
             predicted[known] = self.irvr.predict(index[known, None])
         # IRVR's own error bars would be far too narrow: it trains on an index made from the
         # targets, or on targets made from the index. So the held-out errors set the interval,
-        # with the distance from the line and the usual allowance for an unusual index.
-        seen = self.whole.index.of(
-            self.pairing.candidates[self.whole.choice].drivers[self.whole.train]
-        )
+        # with the distance from the line and the leverage of an unusual index.
+        seen = line.at(self.whole.alignment.drivers[self.whole.train])
         leverage = (index - seen.mean()) ** 2 / (len(seen) * seen.var() or np.inf)
-        counts = np.isfinite(self.misses).sum(axis=0)
-        variance = np.outer(1 + leverage, np.nansum(self.misses**2, axis=0) / counts.clip(1))
-        variance += (predicted - self.whole.index.predict(values)) ** 2
-        reach = stdtrit(counts - 1, (1 + level) / 2) * np.sqrt(variance)
+        counts = np.isfinite(self.errors).sum(axis=0)
+        variance = np.outer(1 + leverage, np.nansum(self.errors**2, axis=0) / counts.clip(1))
+        variance += (predicted - line.predict(drivers)) ** 2
+        half_widths = stdtrit(counts - 1, (1 + level) / 2) * np.sqrt(variance)
         added = {"index": index / self.scale}
-        for name, middle, half in zip(targets.names, predicted.T, reach.T, strict=True):
+        for name, middle, half in zip(names, predicted.T, half_widths.T, strict=True):
             ends = {"predicted": middle, "low": middle - half, "high": middle + half}
             added |= {f"{name}_{end}": column for end, column in ends.items()}
         kept = table.frame.rename(columns={name: f"{name}_given" for name in added})

@@ -11,7 +11,8 @@ from wearcast.core.source import Source
 from wearcast.studies.dual_rate.predictor import FusionPredictor
 from wearcast.tables.reader import load
 
-_SIGNIFICANCE, _CLOSE = 0.05, 0.5
+_SIGNIFICANCE = 0.05
+_CLOSE_R2 = 0.5  # Below this held-out R², the index follows the targets "only loosely".
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,7 +87,7 @@ class Fusion(Displayed):
     def verdict(self) -> str:
         figures = f"held-out R² {self.held_out_r2:.2f}, p = {self.p_value:.2g}"
         if self.beats_chance:
-            how = "" if self.held_out_r2 >= _CLOSE else " only loosely"
+            how = "" if self.held_out_r2 >= _CLOSE_R2 else " only loosely"
             return f"The index follows the targets{how} ({figures})."
         return f"The index is no better than chance ({figures}). Do not rely on its weights."
 

@@ -1,7 +1,7 @@
-"""What `smooth` gives back."""
+"""The result of `smooth`."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,11 +17,11 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.kalman.smoothing.fitting import fit_series
 from wearcast.kalman.smoothing.result import FittedLaw
-from wearcast.kalman.smoothing.specification import ModelSpecification
+from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel
 
 
 @dataclass(frozen=True, eq=False)
-class Smoothed:
+class SmoothedSeries:
     """One asset's corrected readings. Times are numbers on the register's clock.
 
     `flagged` marks the readings that are far from their estimate, and `used` is false for the
@@ -52,16 +52,15 @@ class Smoothed:
         # At this process variance, one step adds as much variance as the noise has.
         even = self.noise_variance * len(time) / float(np.ptp(time))
         middle = self.process_variance or even / 100
-        law = self.specification.law if self.law.name == "custom" else self.law.name
-        specification = ModelSpecification(law, noise_variance=self.noise_variance)
-        return {
-            variance: fit_series(
-                time, value, self.law.origin, replace(specification, process_variance=variance)
-            )
-            .estimates(self.time, self.reading, self.used, forward=self.forward)
-            .level
-            for variance in (min(middle, even) / 100, middle, max(10 * middle, 3 * even))
-        }
+        law = self.specification.law
+        law = law if isinstance(law, StateModel) else self.law.name
+        effects = {}
+        for variance in (min(middle, even) / 100, middle, max(10 * middle, 3 * even)):
+            given = ModelSpecification(law, "auto", variance, self.noise_variance)
+            fit = fit_series(time, value, self.law.origin, given)
+            estimates = fit.estimates(self.time, self.reading, self.used, forward=self.forward)
+            effects[variance] = estimates.level
+        return effects
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,12 +68,12 @@ class Smoothing(Displayed):
     """Corrected readings for every asset. `series` lacks those with too few readings."""
 
     register: Register
-    series: Mapping[Hashable, Smoothed]
+    series: Mapping[Hashable, SmoothedSeries]
     notes: tuple[Note, ...]
     level: float = 0.9
     mean_rates: bool = False
 
-    def __getitem__(self, name: Hashable) -> Smoothed:
+    def __getitem__(self, name: Hashable) -> SmoothedSeries:
         if name not in self.series:
             raise InputError(f'No asset called "{name}" was smoothed.', "asset")
         return self.series[name]
@@ -98,7 +97,7 @@ class Smoothing(Displayed):
         """A row per reading, by asset and time."""
         assets = self.register.assets
         parts = [self._columns(asset) for asset in assets]
-        table = pd.DataFrame({key: np.concatenate([one[key] for one in parts]) for key in parts[0]})
+        table = pd.DataFrame({key: np.concatenate([p[key] for p in parts]) for key in parts[0]})
         table["time"] = self.register.clock.times(table["time"])
         if "asset" in self.register.columns:
             names = pd.Index([asset.name for asset in assets])
@@ -111,15 +110,15 @@ class Smoothing(Displayed):
         return pd.DataFrame(
             {
                 "asset": name,
-                "readings": len(one.time),
-                "flagged": int(one.flagged.sum()),
-                "law": one.law.name,
-                "pace": one.law.pace,
-                "equation": one.law.equation,
-                "process_variance": one.process_variance,
-                "noise_variance": one.noise_variance,
+                "readings": len(series.time),
+                "flagged": int(series.flagged.sum()),
+                "law": series.law.name,
+                "pace": series.law.pace,
+                "equation": series.law.equation,
+                "process_variance": series.process_variance,
+                "noise_variance": series.noise_variance,
             }
-            for name, one in self.series.items()
+            for name, series in self.series.items()
         )
 
     @cached_property
@@ -127,8 +126,8 @@ class Smoothing(Displayed):
         """A row per asset and parameter of its law."""
         rows = [
             (name, parameter, *interval)
-            for name, one in self.series.items()
-            for parameter, interval in one.law.parameters.items()
+            for name, series in self.series.items()
+            for parameter, interval in series.law.parameters.items()
         ]
         return pd.DataFrame(rows, columns=["asset", "parameter", "value", "low", "high"])
 
@@ -139,7 +138,7 @@ class Smoothing(Displayed):
         return f"{self.law}\n{variances}\n{self.table!r}"
 
     @property
-    def _only(self) -> Smoothed:
+    def _only(self) -> SmoothedSeries:
         if len(self.register.assets) > 1:
             raise InputError(
                 f"Each of the {len(self.register.assets)} assets has its own law and variances. "
@@ -149,8 +148,9 @@ class Smoothing(Displayed):
 
     def _columns(self, asset: Asset) -> dict[str, Any]:
         time, reading = asset.signal.time, asset.signal.value
-        if one := self.series.get(asset.name):
-            found = one.estimate, one.std, one.rate, one.flagged, *one.band(self.level)
+        if series := self.series.get(asset.name):
+            low, high = series.band(self.level)
+            found = series.estimate, series.std, series.rate, series.flagged, low, high
         else:
             blank = np.full(len(time), np.nan)
             found = reading, blank, blank, np.zeros(len(time), bool), blank, blank
@@ -158,5 +158,5 @@ class Smoothing(Displayed):
         columns = dict(zip(names, (time, reading, *found), strict=True))
         if self.mean_rates:
             age = time - (asset.start or 0.0)
-            columns["mean_rate"] = found[0] / np.where(age > 0, age, np.nan)
+            columns["mean_rate"] = columns["estimate"] / np.where(age > 0, age, np.nan)
         return columns

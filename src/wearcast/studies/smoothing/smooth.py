@@ -1,7 +1,7 @@
 """`smooth`: correct every reading and delete none."""
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -17,26 +17,16 @@ from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.kalman.smoothing.specification import (
-    FEWEST_TIMES,
     ModelSpecification,
     StateModel,
-    count_times,
 )
 from wearcast.studies.interface import LawChoice, SmoothOptions
-from wearcast.studies.smoothing.result import Smoothed, Smoothing
-from wearcast.studies.smoothing.series import (
-    Screened,
-    far_off,
-    forward_estimates,
-    screened,
-)
+from wearcast.studies.smoothing.result import SmoothedSeries, Smoothing
+from wearcast.studies.smoothing.series import smooth_series
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import is_several
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.table import Table
-
-_MOST_NOTES = 20  # on one asset's flagged readings; the table marks them all
-_ENOUGH_FOR_ALS = 200
 
 
 @with_options
@@ -67,30 +57,29 @@ def smooth(
     if readings is None and _is_table(data):
         source, columns = data, {"time": time, "value": value, "asset": asset}
     else:
-        source = _framed(_either(data, time), _either(readings, value), asset)
+        source = _arrays_as_table(_given_once(data, time), _given_once(readings, value), asset)
         columns = {name: name for name in source}
     register = gather(source, **columns, covariates=(), **picked(ReadingOptions, options))
-    from_zero = mean_rates or isinstance(law, StateModel)
-    assets = [_started(one, register.clock, options["start"], from_zero) for one in register.assets]
-    assets = [_as_losses(one) for one in assets] if mean_rates else assets
-    register = replace(register, assets=tuple(assets))
+    start, from_zero = options["start"], mean_rates or isinstance(law, StateModel)
+    assets = [_with_start(asset, register.clock, start, from_zero) for asset in register.assets]
+    register = replace(register, assets=tuple(map(_as_losses, assets) if mean_rates else assets))
     series, notes = _smooth_all(register, specification, options["forward"], level, progress)
-    notes = list(cited(notes, register.sources))
-    return Smoothing(register, series, (*register.notes, *notes), level, mean_rates)
+    notes = [*register.notes, *cited(notes, register.sources)]
+    return Smoothing(register, series, tuple(notes), level, mean_rates)
 
 
 def _is_table(data: Any) -> bool:
-    one = isinstance(data, str | os.PathLike | Table | dict) or hasattr(data, "columns")
-    return one or is_several(data)
+    single = isinstance(data, str | os.PathLike | Table | dict) or hasattr(data, "columns")
+    return single or is_several(data)
 
 
-def _either(by_place: Any, by_name: Any) -> Any:
-    if by_place is not None and by_name is not None:
+def _given_once(by_position: Any, by_name: Any) -> Any:
+    if by_position is not None and by_name is not None:
         raise InputError("Give the times and the values once each, as smooth(time, value).")
-    return by_name if by_place is None else by_place
+    return by_name if by_position is None else by_position
 
 
-def _framed(time: Any, value: Any, asset: Any) -> pd.DataFrame:
+def _arrays_as_table(time: Any, value: Any, asset: Any) -> pd.DataFrame:
     """Arrays as a table, paired by position. A lone Series has its times in its index."""
     if value is None and isinstance(time, pd.Series):
         time, value = time.index, time
@@ -100,10 +89,11 @@ def _framed(time: Any, value: Any, asset: Any) -> pd.DataFrame:
             raise InputError(f"`{name}` must be a list, array or Series, one per reading.", name)
         if len(column) != len(time):
             raise InputError(f"There are {len(time)} times but {len(column)} {name}s.", name)
-    return pd.DataFrame({key: pd.Series(one).reset_index(drop=True) for key, one in given.items()})
+    return pd.DataFrame({key: pd.Series(v).reset_index(drop=True) for key, v in given.items()})
 
 
-def _started(asset: Asset, clock: Clock, start: Any, from_zero: bool) -> Asset:
+def _with_start(asset: Asset, clock: Clock, start: Any, from_zero: bool) -> Asset:
+    """Age counts from the `start` given, or else from 0 if the times are numbers that seem to."""
     if not len(asset.signal):
         return asset
     if start is not None:
@@ -119,6 +109,7 @@ def _started(asset: Asset, clock: Clock, start: Any, from_zero: bool) -> Asset:
 
 
 def _as_losses(asset: Asset) -> Asset:
+    """Mean rates since the start, each multiplied by its age."""
     signal = asset.signal
     if not len(signal):
         return asset
@@ -133,14 +124,14 @@ def _smooth_all(
     forward: bool,
     level: float,
     progress: Progress,
-) -> tuple[dict[Hashable, Smoothed], list[Note]]:
+) -> tuple[dict[Hashable, SmoothedSeries], list[Note]]:
     """An asset that cannot be smoothed gets a note; if none can be, the first reason is raised."""
     series, notes, errors = {}, [], []
     for done, asset in enumerate(register.assets, 1):
         name = asset.name if "asset" in register.columns else None
         try:
-            series[asset.name], remarks = _smooth_one(asset, specification, forward, level)
-            notes += [replace(note, asset=name) for note in remarks]
+            series[asset.name], found = smooth_series(asset, specification, forward, level)
+            notes += [replace(note, asset=name) for note in found]
         except InputError as error:
             errors.append(error)
             notes.append(Note("fallback", f"{error} Its readings stand as they are.", name))
@@ -148,58 +139,3 @@ def _smooth_all(
     if not series:
         raise InputError(f"{register.sources[0].name}: {errors[0]}", errors[0].option)
     return series, notes
-
-
-def _smooth_one(
-    asset: Asset, specification: ModelSpecification, forward: bool, level: float
-) -> tuple[Smoothed, list[Note]]:
-    time, value = asset.signal.time, asset.signal.value
-    if (count := count_times(time)) < FEWEST_TIMES:
-        raise InputError(f"Smoothing needs readings at {FEWEST_TIMES} times or more; got {count}.")
-    whole = screened(time, value, asset.start, specification)
-    fit = whole.fit
-    if forward:
-        estimates, used = forward_estimates(time, value, asset.start, specification)
-        flagged = ~used
-    else:
-        estimates, used = whole.estimates, whole.used
-        flagged = far_off(value, estimates, fit.noise_variance)
-        flagged[[finding.index for finding in whole.findings]] = True
-    variances = (
-        fit.process_variance
-        if specification.process_variance is None
-        else specification.process_variance,
-        fit.noise_variance
-        if specification.noise_variance is None
-        else specification.noise_variance,
-    )
-    one = Smoothed(
-        time, value, *estimates, flagged, used, fit.law(level), *variances, specification, forward
-    )
-    return one, list(_remarks(asset, one, whole))
-
-
-def _remarks(asset: Asset, one: Smoothed, whole: Screened) -> Iterator[Note]:
-    reasons = {finding.index: finding.reason for finding in whole.findings}
-    flagged = np.flatnonzero(one.flagged).tolist()
-    for i in flagged[:_MOST_NOTES]:
-        reason = reasons.get(i, f"is far from its estimate, {one.estimate[i]:.4g}")
-        kind, fate = (
-            ("remeasure", "still counts") if one.used[i] else ("set_aside", "has no weight")
-        )
-        message = f"{one.reading[i]:.6g} {reason}. It is flagged, and {fate}."
-        yield Note(kind, message, row=int(asset.signal.rows[i]))
-    if len(flagged) > _MOST_NOTES:
-        yield Note("set_aside", f"{len(flagged) - _MOST_NOTES} more readings are flagged.")
-    if whole.stepped:
-        yield Note(
-            "fallback",
-            "The record has steps or sharp bends that no law follows, so the readings are barely "
-            "changed. Smooth the stretches between steps one by one.",
-        )
-    if one.specification.variances == "als" and len(one.time) < _ENOUGH_FOR_ALS:
-        yield Note(
-            "assumed",
-            f"Autocovariance least squares is erratic below {_ENOUGH_FOR_ALS} readings. "
-            "The default variances are steadier.",
-        )
