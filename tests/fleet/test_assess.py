@@ -47,6 +47,9 @@ def test_the_life_interval_holds(method, law, readings):
     lives = assess(alone, above="limit", group="own", method=method).life_quantiles([0.05, 0.95])
     ratios = lives.div(data.life, axis=0)
     assert ((ratios[0.05] <= 1) & (ratios[0.95] >= 1)).mean() >= 0.85
+    # Lone records are forecast cautiously, so the width is what bounds the other side.
+    assert ratios[0.05].median() > 0.1
+    assert readings < 30 or ratios[0.95].median() < 5
 
 
 @pytest.mark.parametrize("kind", ["steady", "pitting", "fouling", "knee"])
@@ -54,7 +57,7 @@ def test_the_band_holds_later_readings(kind):
     table = fleet(kind, 40, 16, seed=1)
     later = (table["time"] > 60) & (table["asset"] > "A015")
     low, high = assess(table[~later]).predict(table[later], [0.05, 0.95]).T
-    assert table.loc[later, "value"].between(low, high).mean() >= 0.82
+    assert 0.82 <= table.loc[later, "value"].between(low, high).mean() <= 0.98
 
 
 def test_statuses_and_order():

@@ -104,6 +104,7 @@ def test_lives_hold_after_undeclared_replacements():
     assert found[replaced].mean() > 0.8
     assert found[~replaced].mean() < 0.05
     assert table["life"].between(table["life_low"], table["life_high"])[replaced].mean() >= 0.85
+    assert (table["life_high"] / table["life_low"])[replaced].median() < 4
 
 
 def test_a_shutdown_stops_the_clock_for_readings_start_and_drivers():

@@ -93,7 +93,7 @@ def test_with_the_process_named_few_lives_end_before_the_low_end(cut_fleets, gro
         assess_cut(own, group, process=process).life_quantiles([0.05, 0.95])
         for process, own in cut_fleets.groupby(processes)
     ]
-    assert life_misses(cut_fleets, pd.concat(lives))[0] <= 0.08
+    assert 0.005 <= life_misses(cut_fleets, pd.concat(lives))[0] <= 0.08
 
 
 @pytest.mark.parametrize("process", [None, "corrosion"])
