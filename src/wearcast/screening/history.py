@@ -119,7 +119,8 @@ def _cut_into_lives(
         reading = np.array([renewal.time], float), np.array([level]), np.array([renewal.row or 0])
         current = replace(current, signal=Signal(*reading, asset.signal.unit))
         notes.append(unmeasured_note(asset, renewal, level, clock))
-    unrefuted = _unrefuted(asset, log, current.signal)
+    all_kept = sum(map(len, kept)) == len(asset.signal)
+    unrefuted = None if all_kept else _unrefuted(asset, log, current.signal)
     if len(current.signal):
         origin = current.signal.time.item(-1)
     else:
