@@ -84,7 +84,9 @@ class Register:
             for name in {asset.name, asset.location} - {None}:
                 exact[f"={name}"].append(at)
                 spellings[name_key(name)].add(f"={name}")
-        return exact | {key: exact[min(own)] for key, own in spellings.items() if len(own) == 1}
+        return exact | {
+            key: exact[min(spelt)] for key, spelt in spellings.items() if len(spelt) == 1
+        }
 
 
 def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

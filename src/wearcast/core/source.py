@@ -22,12 +22,12 @@ class Source:
 
 def locate(row: int, sources: Sequence[Source]) -> tuple[str, int]:
     """The name of the file that a row came from, and its number in that file."""
-    file, own = divmod(int(row), FILE_STRIDE)
-    return sources[max(file - 1, 0)].name, own
+    file, row_in_file = divmod(int(row), FILE_STRIDE)
+    return sources[max(file - 1, 0)].name, row_in_file
 
 
 def cited(notes: Iterable[Note], sources: Sequence[Source]) -> list[Note]:
-    """The notes, with each row of a joined table given as a file and its own row."""
+    """The notes, with each row of a joined table given as a file and its row_in_file row."""
     found = []
     for note in notes:
         if note.row is None or note.row < FILE_STRIDE:

@@ -12,7 +12,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.evaluation.metrics import crps
 from wearcast.evaluation.splitter import Split
-from wearcast.pipeline.prognosis import remaining_life
+from wearcast.pipeline.life import remaining_life
 
 _KEY_COLUMNS = ["method", "asset", "origin"]
 _READING_COLUMNS = ["time", "reading", "low", "median", "high", "crps", "scored"]

@@ -81,15 +81,16 @@ def _sample(assets: Iterable[Asset]) -> tuple[Asset, ...]:
     groups = list(group_by(long_enough, lambda asset: asset.group).values())
     rng = np.random.default_rng(0)
     chosen: list[Asset] = []
-    room, readings = _MOST_ASSETS, _MOST_READINGS
+    assets_left, readings_left = _MOST_ASSETS, _MOST_READINGS
     crowded = sum(map(len, groups)) > _MOST_ASSETS
     quota = max(_MOST_ASSETS // len(groups), _LARGE_GROUP) if crowded else _MOST_ASSETS
     for group in (groups[index] for index in rng.permutation(len(groups))):
         mean_length = sum(len(asset.signal) for asset in group) / len(group)
-        size = min(len(group), quota, math.ceil(readings / mean_length))
-        if 0 < size <= room:
+        size = min(len(group), quota, math.ceil(readings_left / mean_length))
+        if 0 < size <= assets_left:
             chosen += [group[index] for index in np.sort(rng.permutation(len(group))[:size])]
-            room, readings = room - size, readings - round(size * mean_length)
+            assets_left -= size
+            readings_left -= round(size * mean_length)
     return tuple(chosen)
 
 
@@ -100,6 +101,7 @@ def _tally(split: Split, band: FloatArray) -> tuple[int, int, float, float] | No
         return None
     truth, seen = split.later.value[scored], split.model.history.current.signal
     low, median, high = forecast.quantiles(split.ahead[scored], band, split.model.draws).T
+    # The baseline is the least-squares line through the readings seen.
     centre, mean = seen.time.mean(), seen.value.mean()
     time = (seen.time - centre) / seen.span
     ahead = (seen.time[-1] + split.ahead[scored] - centre) / seen.span

@@ -20,7 +20,7 @@ from wearcast.fleet.driver_effects import driver_notes, effects_table
 from wearcast.fleet.expected_failures import expected_failures
 from wearcast.fleet.forecasts import FleetForecast
 from wearcast.fleet.predicting import band_values, predict_readings, quantile_levels
-from wearcast.pipeline.prognosis import chance_by
+from wearcast.pipeline.life import chance_by
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -112,6 +112,7 @@ def compare_snapshots(
     missed = ~read & (np.where(known, was.due, after.due) <= today) & read.any()
     rates = jumps.reindex(pd.Index(names, dtype=object)).to_numpy(float).T
     dates, nothing = [times(was.due), times(after.due)], np.full(len(names), None)
+    # Each kind has a name, a mask of assets, the values before and after, and what those are.
     kinds: list[tuple[Any, ...]] = [
         (PAST_LIMIT, newly_past, was.reading, after.reading, "reading"),
         (OVERDUE, overdue, *dates, due),

@@ -84,7 +84,7 @@ class FleetForecast:
         columns["status"] = [p.status for p in prognoses]
         columns["readings"] = counts
         columns["last_time"] = clock.times([h.last_time for h in histories])
-        was_read = [h.measured or h.unrefuted_past_limit for h in histories]
+        was_read = [bool(h.measured or h.unrefuted_past_limit) for h in histories]
         columns["last_reading"] = np.where(was_read, [p.last_reading for p in prognoses], np.nan)
         columns["estimate"] = [p.estimate for p in prognoses]
         columns["limit"] = [p.limit for p in prognoses]

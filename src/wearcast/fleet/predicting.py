@@ -12,8 +12,8 @@ from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
 from wearcast.core.register import Register
 from wearcast.fleet.forecasts import FleetForecast
+from wearcast.pipeline.life import anchored_forecast
 from wearcast.pipeline.models import AssetModel
-from wearcast.pipeline.readings import LastReading
 from wearcast.tables.reader import load
 from wearcast.tables.schema.readings.naming import names_in
 from wearcast.tables.table import Table
@@ -92,10 +92,9 @@ def band_values(
 ) -> tuple[FloatArray, FloatArray]:
     """Times from the last reading to `end`, and a row of quantiles for each: of the true level,
     from which life was found, or with `noise` of the readings. Both are empty with no forecast."""
-    origin, forecast = model.history.origin, model.forecast(end)
+    origin, forecast = model.history.origin, anchored_forecast(model, end)[0]
     if forecast is None:
         return np.empty(0), np.empty((0, len(levels)))
-    forecast = LastReading.of(model.history).anchor(forecast)
     times = np.linspace(origin, max(end, origin), points)
     ahead = model.history.running_time(times)
     return times, forecast.quantiles(ahead, levels, model.draws if noise else None)

@@ -1,1 +1,1 @@
-"""Each asset joined to its forecaster (models.py), and its status and life (prognosis.py)."""
+"""Each asset joined to its forecaster (models.py), then its life and its prognosis."""

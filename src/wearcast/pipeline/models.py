@@ -17,6 +17,7 @@ from wearcast.forecasters.learned.quantiles import QuantileForecast
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.preparation import condense
 from wearcast.forecasters.protocol import Forecaster, time_grid
+from wearcast.pipeline.readings import LastReading
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
 from wearcast.screening.history import History, screen
@@ -47,6 +48,10 @@ class AssetModel:
     def condensed(self) -> tuple[Asset, float]:
         """The current life, averaged if it is very long, and the scatter that this took out."""
         return condense(self.history.current)
+
+    @cached_property
+    def last_reading(self) -> LastReading:
+        return LastReading.of(self.history)
 
     def forecast(self, until: float) -> Forecast | None:
         """Paths in running time, from the history's origin to at least the time `until`."""

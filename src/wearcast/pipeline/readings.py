@@ -21,20 +21,19 @@ class LastReading:
     """Of the readings at the last time, `value` is the one nearest a limit, which governs.
 
     `side` is 1 if that limit is the upper one, -1 if the lower, and 0 without a limit. `unrefuted`
-    is the value of the history's unrefuted reading if that is within the limits, and else NaN.
+    is the history's unrefuted reading, if that is within the limits.
     """
 
     asset: Asset
     value: float
     median: float
     side: int
-    unrefuted: float
+    unrefuted: Signal | None
 
     @classmethod
     def of(cls, history: History) -> "LastReading":
-        asset, unrefuted = history.current, math.nan
-        if history.unrefuted and not history.unrefuted_past_limit:
-            unrefuted = history.unrefuted.value.item()
+        asset = history.current
+        unrefuted = None if history.unrefuted_past_limit else history.unrefuted
         time, value = asset.signal.time, asset.signal.value
         first, last = int(time.searchsorted(time[-1])), len(time) - 1
         low, high = value.item(first), value.item(last)  # Readings at one time are in order.
@@ -49,8 +48,6 @@ class LastReading:
 
     def is_discounted(self, reading: float, forecast: Forecast) -> bool:
         """Whether a reading is nearer its limit than the forecast's level, by more than noise."""
-        if math.isnan(reading):
-            return False
         miss = reading - forecast.present.sum() / len(forecast.rate)
         side = self.side if reading == self.median else self.asset.nearer_side(reading)
         return side * miss > _UNEXPLAINED * forecast.noise_size
@@ -64,12 +61,15 @@ class LastReading:
         if not self.side:
             return forecast
         shift = self.value - self.median
-        for reading, start in ((self.unrefuted, self.unrefuted), (self.median, self.value)):
-            if self.is_discounted(reading, forecast):
-                shifts = np.full(len(forecast.rate), shift)
-                shifts[::3] = start - forecast.present[::3]
-                return forecast.shifted(shifts)
-        return forecast.shifted(shift) if shift else forecast
+        if self.unrefuted and self.is_discounted(self.unrefuted.value.item(), forecast):
+            start = self.unrefuted.value.item()
+        elif self.is_discounted(self.median, forecast):
+            start = self.value
+        else:
+            return forecast.shifted(shift) if shift else forecast
+        shifts = np.full(len(forecast.rate), shift)
+        shifts[::3] = start - forecast.present[::3]
+        return forecast.shifted(shifts)
 
 
 def worst_margins(asset: Asset, signal: Signal) -> tuple[FloatArray, FloatArray]:

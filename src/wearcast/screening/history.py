@@ -52,15 +52,16 @@ class History:
         return self.asset.signal.select(aside)
 
     @property
-    def unrefuted_past_limit(self) -> bool:
-        return self.unrefuted is not None and self.asset.margins(self.unrefuted.value).item() <= 0
+    def unrefuted_past_limit(self) -> Signal | None:
+        """The unrefuted reading, if it is at or past a limit."""
+        reading = self.unrefuted
+        return reading if reading and self.asset.margins(reading.value).item() <= 0 else None
 
     @property
     def last_time(self) -> float:
         """The time of the reading that governs."""
-        if self.unrefuted and self.unrefuted_past_limit:
-            return self.unrefuted.time.item()
-        return self.origin
+        reading = self.unrefuted_past_limit
+        return reading.time.item() if reading else self.origin
 
     def running_time(self, times: FloatArray) -> FloatArray:
         """How long the asset runs between `origin` and each of these times."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wearcast.core.asset import Asset, Event
+from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.screening.events import EventLog
@@ -51,6 +51,17 @@ def unmeasured_note(asset: Asset, renewal: Event, level: float, clock: Clock) ->
         "the work is only planned, take it out of the events."
     )
     return Note("unmeasured", message, asset.name)
+
+
+def unrefuted_note(asset: Asset, reading: Signal) -> Note:
+    effect = "the low end of life is counted from it"
+    if asset.margins(reading.value).item() <= 0:
+        effect = "the asset counts as past its limit"
+    message = (
+        f"{reading.value.item():.6g} is left out of the rate, but no later reading refutes it, so "
+        f"{effect}. Measure again, or delete the row if it is no measurement."
+    )
+    return Note("unrefuted", message, asset.name, reading.rows.item())
 
 
 def _note(kind: str, message: str, asset: Asset, index: int) -> Note:

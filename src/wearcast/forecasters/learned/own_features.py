@@ -102,7 +102,7 @@ def _waves(cycles: FloatArray) -> FloatArray:
     back = np.linspace(-1, 0, STEPS + 1)
     trend = np.vander(back, 3, increasing=True)
     angles = 2 * np.pi * cycles[:, None] * back
-    bases = np.array([np.column_stack([trend, np.cos(one), np.sin(one)]) for one in angles])
+    bases = np.array([np.column_stack([trend, np.cos(a), np.sin(a)]) for a in angles])
     q, r = np.linalg.qr(bases)
     q *= np.sign(np.diagonal(r, axis1=1, axis2=2))[:, None]
     return np.hstack([q[:, :, 3].T, q[:, :, 4].T, q[0, :, :3]]).astype(np.float32)

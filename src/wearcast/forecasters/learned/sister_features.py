@@ -33,14 +33,14 @@ class Comparison:
 
 
 def nearest_sisters(own: Records, records: Records, sisters: IntArray) -> IntArray:
-    """For each asset, the sisters that wear most like it, preferring those that have gone further.
+    """For each asset in `own`, the sisters that wear most like it, and preferably further.
 
     `sisters` holds rows of `records`, padded with -1, and so does the result.
     """
     span, extent = nonzero(records.span)[sisters], records.range[sisters]
     start = (own.first_age[:, None] - records.first_age[sisters]) / span
     stop = start + np.maximum(own.span[:, None] / span, 1e-3)
-    first, last = (look_up(records.curve, sisters, one) for one in (start, stop))
+    first, last = (look_up(records.curve, sisters, share) for share in (start, stop))
     overlap = np.clip(stop, 0, 1) - np.clip(start, 0, 1)
     rate = extent * (last - first - 0.01 * records.curve[sisters, 0]) / (overlap + 0.01) / span
     unit = nonzero(own.range[:, None] + extent / own.count[:, None] ** 2)
