@@ -22,12 +22,12 @@ def write_whole(
     that Windows refuses while one is open in Excel, and they come back if anything fails.
     """
     files = list(outputs.items() if isinstance(outputs, Mapping) else outputs)
-    sources = [i if isinstance(i, Source) else Source(path=i) for i in inputs]
-    drafts = {path: _beside(path, "part") for path, _ in files}
-    olds: list[Path] = []
+    sources = [item if isinstance(item, Source) else Source(path=item) for item in inputs]
+    drafts = {path: _temporary_name(path, "part") for path, _ in files}
+    backups: list[Path] = []
     try:
         for path, _ in files:
-            _refuse_loss(path, [other for other, _ in files], sources)
+            _check_target(path, [other for other, _ in files], sources)
         with ExitStack() as undo:
             for path, content in files:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,9 +37,10 @@ def write_whole(
                     file.flush()
                     os.fsync(file.fileno())
             for path in drafts:
+                # A lone file needs no backup, since replacing it is one atomic step.
                 if len(drafts) > 1 and os.path.lexists(path):
-                    olds.append(path.replace(_beside(path, "old")))
-                    undo.callback(olds[-1].replace, path)
+                    backups.append(path.replace(_temporary_name(path, "old")))
+                    undo.callback(backups[-1].replace, path)
             for path, draft in drafts.items():
                 draft.replace(path)
                 undo.callback(path.unlink)
@@ -49,29 +50,30 @@ def write_whole(
         remedy = " If it is open in Excel or another program, close it." if locked else ""
         message = f"Cannot write {path}: {error.strerror}.{remedy} No file was changed."
         raise InputError(message, "out") from error
-    for old in olds:
+    for backup in backups:
         with suppress(OSError):
-            old.unlink()
+            backup.unlink()
 
 
-def _beside(path: Path, suffix: str) -> Path:
+def _temporary_name(path: Path, suffix: str) -> Path:
     return path.parent / f".wearcast-{secrets.token_hex(6)}.{suffix}"
 
 
-def _refuse_loss(path: Path, outputs: list[Path], sources: list[Source]) -> None:
+def _check_target(path: Path, outputs: list[Path], sources: list[Source]) -> None:
+    """Refuse a path that is no ordinary file, is an input, or is another output's too."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the output another name.", "out")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file. Give the output another name.", "out")
     # Windows and macOS do not tell names apart by their case.
-    places = [os.path.realpath(other).casefold() for other in (path, *outputs)]
-    if places.count(places[0]) > 2 or (path.exists() and _is_standard_output(path)):
+    target, *targets = (os.path.realpath(name).casefold() for name in (path, *outputs))
+    if targets.count(target) > 1 or (path.exists() and _is_standard_output(path)):
         raise InputError(f"Two outputs would both be written to {path}. Rename one.", "out")
-    if path.exists() and any(_holds(path, source) for source in sources):
+    if path.exists() and any(_is_input(path, source) for source in sources):
         raise InputError(f"{path} is an input and would be lost. Write elsewhere.", "out")
 
 
-def _holds(path: Path, source: Source) -> bool:
+def _is_input(path: Path, source: Source) -> bool:
     """Whether the file is this input. One that came through a pipe is known by its bytes."""
     if source.path is not None and source.path.is_file():
         return path.samefile(source.path)

@@ -1,4 +1,4 @@
-"""Reading a table from a file, standard input or a frame."""
+"""Reading a table from files, standard input or frames."""
 
 import hashlib
 import os
@@ -15,18 +15,16 @@ from wearcast.core.errors import InputError
 from wearcast.core.options import Readings, with_options
 from wearcast.core.source import Source
 from wearcast.tables import size_limits
-from wearcast.tables.building import from_frame, from_sheet
-from wearcast.tables.cells.columns import give_types
-from wearcast.tables.cells.kinds import DATA
-from wearcast.tables.cells.text import Conventions, is_text
+from wearcast.tables.building import from_frame, from_sheet, with_conventions
+from wearcast.tables.cells.parsed import Conventions
 from wearcast.tables.formats.delimited import read_delimited
 from wearcast.tables.formats.frames import as_pandas, read_parquet
 from wearcast.tables.formats.sheet import FileForm
-from wearcast.tables.formats.workbooks import SIGNATURES, read_workbook
+from wearcast.tables.formats.workbooks import is_workbook, read_workbook
 from wearcast.tables.joining.join import join
-from wearcast.tables.joining.joined import JoinedTable
+from wearcast.tables.joining.joined_table import JoinedTable
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.questions import Question, listed, quoted
+from wearcast.tables.questions import quoted
 from wearcast.tables.table import Table
 
 # The table behind each living frame that `read` gave out, by the frame's id.
@@ -71,163 +69,120 @@ def load(
     Options that were given for several files at once are `shared`; see `Conventions`. `prepare` is
     applied to each file or sheet before they are joined.
     """
-    given: dict[str, Any] = {**options, "shared": shared}
+    members = _members(source) or [(source, name)]
+    given: dict[str, Any] = {**options, "shared": shared or len(members) > 1}
     sheet, encoding = given.pop("sheet", None), given.pop("encoding", None)
-    stated = Conventions(**given)
-    if stated.decimal not in (None, ".", ","):
-        raise InputError(f'`decimal` must be "." or ","; got "{stated.decimal}".', "decimal")
-    sources = _several(source) or [(source, name)]
-    if len(sources) > 1:
-        stated = replace(stated, shared=True)
+    conventions = Conventions(**given)
+    if conventions.decimal not in (None, ".", ","):
+        raise InputError(f'`decimal` must be "." or ","; got "{conventions.decimal}".', "decimal")
     tables = [
-        table for one, called in sources for table in _tables(one, called, sheet, encoding, stated)
+        table
+        for member, member_name in members
+        for table in _read_tables(member, member_name, sheet, encoding, conventions)
     ]
-    if len(tables) == 1 and not (prepare and isinstance(tables[0], JoinedTable)):
-        return prepare(tables[0]) if prepare else tables[0]
-    tables = [
-        part for one in tables for part in (one.parts if isinstance(one, JoinedTable) else [one])
-    ]
-    return _joined(list(map(prepare, tables)) if prepare else tables)
-
-
-def _several(source: Any) -> list[tuple[Any, str | None]]:
-    """The members of a list of tables, or of a mapping of frames by name, with what to call each.
-
-    Other lists and mappings, such as one of dates or of columns, are one table, and give nothing.
-    """
-    if isinstance(source, Mapping) and source and all(map(_is_frame, source.values())):
-        return [(frame, str(title)) for title, frame in source.items()]
-    if not isinstance(source, list | tuple) or not any(map(_is_source, source[:2])):
-        return []
-    if len(source) == 1:
-        return [(source[0], None)]
-    return [
-        (
-            one,
-            f"table {at}"
-            if _is_frame(one) or not (isinstance(one, str | Table) or hasattr(one, "name"))
-            else None,
-        )
-        for at, one in enumerate(source, 1)
-    ]
+    if prepare or len(tables) > 1:
+        tables = [prepare(part) if prepare else part for table in tables for part in _parts(table)]
+    return join(tables) if len(tables) > 1 else tables[0]
 
 
 def is_several(source: Any) -> bool:
     """Whether this is a list of files or frames, and not one of numbers or dates."""
-    return bool(_several(source))
+    return bool(_members(source))
+
+
+def _members(source: Any) -> list[tuple[Any, str | None]]:
+    """The members of a list of tables, or of a mapping of frames, with what to call each.
+
+    Other lists and mappings, such as one of dates or of columns, are one table, and give nothing.
+    """
+    if isinstance(source, Mapping) and all(map(_is_frame, source.values())):
+        return [(frame, str(title)) for title, frame in source.items()]
+    if not isinstance(source, list | tuple) or not any(map(_is_table_source, source[:2])):
+        return []
+    return [
+        (member, None if len(source) == 1 or _has_name(member) else f"table {number}")
+        for number, member in enumerate(source, 1)
+    ]
 
 
 def _is_frame(source: Any) -> bool:
     return hasattr(source, "columns")
 
 
-def _is_source(source: Any) -> bool:
+def _is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+
+
+def _is_table_source(source: Any) -> bool:
     if isinstance(source, str):  # A date, such as 14.03.2021, has no letters after its last point.
         path = Path(source[:200])
         return source == "-" or path.suffix[1:2].isalpha() or path.is_file()
-    return isinstance(source, os.PathLike | Table) or _is_frame(source) or hasattr(source, "read")
+    return isinstance(source, Table) or _is_frame(source) or _is_file(source)
 
 
-def _tables(
+def _has_name(source: Any) -> bool:
+    """Whether a source brings its own name. A frame's `name` would be one of its columns."""
+    return not _is_frame(source) and (isinstance(source, str | Table) or hasattr(source, "name"))
+
+
+def _parts(table: Table) -> tuple[Table, ...]:
+    return table.parts if isinstance(table, JoinedTable) else (table,)
+
+
+def _read_tables(
     source: Any,
     name: str | None,
     sheet: str | int | None,
     encoding: str | None,
-    stated: Conventions,
+    conventions: Conventions,
 ) -> list[Table]:
     """The table in one file or frame, or one for each sheet of readings."""
     if (origin := _ORIGINS.get(id(source))) and origin.frame.equals(source):
         source = origin
-    if isinstance(source, JoinedTable):
-        parts = [_restated(part, stated) for part in source.parts]
-        return [source] if all(a is b for a, b in zip(parts, source.parts, strict=True)) else parts
     if isinstance(source, Table):
-        return [_restated(source, stated)]
-    if _is_frame(source) or not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
-        return [from_frame(as_pandas(source), Source(name or Source.name), FileForm(), stated)]
-    data, about = _open(source, name)
-    about = replace(about, digest=hashlib.sha256(data).hexdigest())
+        parts = [with_conventions(part, conventions) for part in _parts(source)]
+        return [source] if tuple(parts) == _parts(source) else parts
+    if _is_frame(source) or not _is_file(source):
+        return [from_frame(as_pandas(source), Source(name or Source.name), FileForm(), conventions)]
+
+    # The format is told from the bytes, since names and suffixes mislead.
+    data, file = _read_bytes(source, name)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return [from_frame(read_parquet(data, about.name), about, FileForm("parquet"), stated)]
-    if not data.startswith(SIGNATURES):
-        return [
-            from_sheet(read_delimited(data, about.name, encoding, stated.decimal), about, stated)
-        ]
-    try:
-        sheets = read_workbook(data, about.name, sheet)
-    except Question as question:
-        if not stated.shared or question.option != "sheet":
-            raise
-        sheets = read_workbook(data, about.name, None)  # The sheet is another file's.
+        return [from_frame(read_parquet(data, file.name), file, FileForm("parquet"), conventions)]
+    if is_workbook(data):
+        sheets = read_workbook(data, file.name, sheet, may_lack_it=conventions.shared)
+    else:
+        sheets = [read_delimited(data, file.name, encoding, conventions.decimal)]
     if len(sheets) == 1:
-        return [from_sheet(sheets[0], about, stated)]
-    titled = [
-        replace(about, name=f"{about.name}, sheet {quoted(one.form.sheet)}") for one in sheets
-    ]
+        return [from_sheet(sheets[0], file, conventions)]
     return [
-        from_sheet(*pair, replace(stated, shared=True)) for pair in zip(sheets, titled, strict=True)
+        from_sheet(
+            each,
+            replace(file, name=f"{file.name}, sheet {quoted(each.form.sheet)}"),
+            replace(conventions, shared=True),
+        )
+        for each in sheets
     ]
 
 
-def _joined(tables: list[Table]) -> Table:
-    """Sheets of one workbook that do not fit together are a question, which `sheet` settles."""
-    first, titles = tables[0], [str(table.form.sheet) for table in tables]
-    if (
-        not first.form.sheet
-        or len({table.source.digest for table in tables}) > 1
-        or len(set(titles)) < len(titles)
-    ):
-        return join(tables)
-    name = first.source.name.rpartition(", sheet ")[0]
-    try:
-        return join(tables, name, sheets=True)
-    except InputError as error:
-        if error.option:  # Another option settles it.
-            raise
-        message = f"{name}: the sheets {listed(titles)} cannot be read as one table. {error}"
-        choices = [*titles, *(title for title in first.form.sheets if title not in titles)]
-        raise Question(f"{message} Or choose one with `sheet`.", "sheet", choices) from error
-
-
-def _restated(table: Table, stated: Conventions) -> Table:
-    """A table that was read earlier, with newly given options applied to what is still text."""
-    given = {
-        key: value for key, value in vars(stated).items() if value != getattr(Conventions, key)
-    }
-    if (stated := replace(table.conventions, **given)) == table.conventions:
-        return table
-    names = [n for n, kind in table.kinds.items() if kind in DATA and is_text(table.frame[n])]
-    columns, rows = {name: table.frame[name] for name in names}, pd.Index(table.rows)
-    typed = give_types(columns, table.units, rows, stated, table.form.decimal, from_file=True)
-    settled = {name: cells for name, cells in typed.columns.items() if not is_text(cells)}
-    return replace(
-        table,
-        frame=table.frame.assign(**settled),
-        units=typed.units,
-        notes=(*table.notes, *typed.notes),
-        conventions=stated,
-        styles={**table.styles, **typed.styles},
-    )
-
-
-def _open(source: Any, name: str | None) -> tuple[bytes, Source]:
-    """A file's bytes. Its format is told from them, since names and suffixes mislead."""
-    path, most = None, size_limits.MOST["bytes"]
+def _read_bytes(source: Any, name: str | None) -> tuple[bytes, Source]:
+    """The bytes of a path, an open file or "-", and the record of where they came from."""
+    path, too_many = None, size_limits.MOST["bytes"] + 1
     if source == "-":
         source, name = sys.stdin.buffer, name or "standard input"
     try:
         if hasattr(source, "read"):
             name = name or Path(str(getattr(source, "name", "the file"))).name
-            data = source.read(most + 1)
+            data = source.read(too_many)
             data = data.encode() if isinstance(data, str) else data
         else:
             path = Path(source).expanduser()
             name = name or getattr(source, "name", path.name)  # An upload has a name of its own.
             size_limits.check(name, "bytes", path.stat().st_size)
-            with path.open("rb") as file:
-                data = file.read() if path.is_file() else file.read(most + 1)
+            with path.open("rb") as file:  # A pipe has no size to check beforehand.
+                data = file.read() if path.is_file() else file.read(too_many)
     except OSError as error:
         message = f"Cannot read {path or name}: {error.strerror}. Check the file's name and folder."
         raise InputError(message) from error
     size_limits.check(name, "bytes", len(data))
-    return data, Source(name, path)
+    return data, Source(name, path, hashlib.sha256(data).hexdigest())

@@ -22,6 +22,7 @@ def check(name: str, what: str, count: int) -> None:
 
 
 def check_shape(name: str, rows: int, columns: int, cells: str = "cells") -> None:
+    """Refuse a table with too many rows, columns or cells. `cells` names the limit on those."""
     check(name, "rows", rows)
     check(name, "columns", columns)
     check(name, cells, rows * columns)

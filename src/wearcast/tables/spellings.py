@@ -2,21 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable
 
-from wearcast.core.register import name_key
+from wearcast.core.register import group_by, name_key
 
 
 def known_spellings(
-    names: Iterable[Hashable], known: Collection[Hashable], key: Callable[[object], str]
+    names: Collection[Hashable], known: Collection[Hashable], key: Callable[[object], str]
 ) -> dict[Hashable, Hashable]:
     """The known name for each new one that has the same `key`, unless both are among `names`."""
-    names, by_key = list(names), defaultdict(list)
-    absent = set(known).difference(names)
-    new = [name for name in names if name not in known]
-    for name in absent if new else ():
-        by_key[key(name)].append(name)
-    return {name: same[0] for name in new if absent and len(same := by_key[key(name)]) == 1}
+    if not (new := [name for name in names if name not in known]):
+        return {}
+    absent = group_by(set(known).difference(names), key)
+    return {name: same[0] for name in new if len(same := absent.get(key(name), [])) == 1}
 
 
 def near_names(
@@ -28,30 +26,29 @@ def near_names(
     the known name counts only if it is missing from `names`, as it would be after a slip. Where
     most names are new, or are plain numbers, only another way of writing one counts.
     """
-    new = [name for name in names if name not in known]
+    if not (new := [name for name in names if name not in known]):
+        return {}
     mostly_new = len(new) > max(len(names) / 2, 3)
-    index = defaultdict(list)
-    for name in known if new else ():
-        for variant in _shortened(name):
-            index[variant].append(name)
-    found = {}
+    by_deletion = defaultdict(list)
+    for name in known:
+        for text in _deletions(name):
+            by_deletion[text].append(name)
+    likeliest = {}
     for name in new:
-        strict = mostly_new or len(str(name)) < 3 or not _letters(name)
-        ranked = []
-        for other in {other for variant in _shortened(name) for other in index[variant]}:
-            same, numbered_alike = (
-                without_slips(other) == without_slips(name),
-                _digits(other) == _digits(name),
-            )
-            if same or (not strict and (numbered_alike or other not in names)):
-                ranked.append((not same, other in names, not numbered_alike, str(other), other))
+        has_letters = re.search(r"[^\W\d]", name_key(name))
+        may_be_slip = has_letters and not mostly_new and len(str(name)) > 2
+        ranked = defaultdict(list)
+        for other in {other for text in _deletions(name) for other in by_deletion[text]}:
+            same_spelling = without_slips(other) == without_slips(name)
+            same_digits, is_missing = _digits(other) == _digits(name), other not in names
+            if same_spelling or (may_be_slip and (same_digits or is_missing)):
+                ranked[same_spelling, is_missing, same_digits].append(other)
         if ranked:
-            best = min(ranked)[:3]
-            found[name] = [one[-1] for one in sorted(ranked) if one[:3] == best]
-    return found
+            likeliest[name] = sorted(ranked[max(ranked)], key=str)
+    return likeliest
 
 
-def _shortened(name: Hashable) -> set[str]:
+def _deletions(name: Hashable) -> set[str]:
     """A name, whole and with each character left out. Names a slip apart share one of these."""
     text = without_slips(name)
     return {text, *(text[:at] + text[at + 1 :] for at in range(len(text)))}
@@ -62,10 +59,6 @@ def without_slips(name: Hashable) -> str:
     text = re.sub(r"(?<=[\W\d])o|o(?=\d)", "0", name_key(name).replace(" ", "-"))
     text = re.sub(r"(?<=\d)-?[il]\b", "1", text)
     return re.sub(r"\W", "", re.sub(r"(?<!\d)(0-?)+(?=\d)", "", text))
-
-
-def _letters(name: Hashable) -> str:
-    return re.sub(r"[\W\d]", "", name_key(name))
 
 
 def _digits(name: Hashable) -> str:

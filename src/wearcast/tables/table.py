@@ -16,11 +16,12 @@ from wearcast.core.measures.units import factor
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.tables import words
-from wearcast.tables.cells.columns import parse
+from wearcast.tables.cells.columns import parse_column
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind
 from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.cells.numerals import is_bound, is_number
-from wearcast.tables.cells.text import UNCALCULATED, Conventions, Parsed, as_text, is_text
+from wearcast.tables.cells.parsed import Conventions, ParsedColumn
+from wearcast.tables.cells.text import UNCALCULATED, as_text, is_text
 from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.unit_labels import split_unit, time_unit
@@ -29,32 +30,31 @@ _NEVER_CALCULATED = (
     "its formula was never calculated, so the file holds no result. Open the workbook in Excel and "
     "save it."
 )
+_OR_SKIP = "or skip such cells with `skip_text=True`."
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`rows` numbers the frame's rows as a spreadsheet does.
+    """The cells of a file or frame, and what is known about them.
 
-    `kinds` says what most of each column's cells hold, and `styles` how they were written. A column
-    with a bad or doubtful cell is still text in `frame`, and raises only when it is used. `aliases`
-    are a column's other names, and `typed` gives back its cells as they were before parsing.
-    `skipped` has each row that held something and is not in `frame`, with the reason.
-
+    A column with a bad or ambiguous cell is still text in `frame`, and raises only when it is used.
     In the methods, `option` is the argument that named the column, for messages.
     """
 
     frame: pd.DataFrame
-    rows: IntArray
-    kinds: Mapping[str, Kind]
+    rows: IntArray  # The number of each row, as a spreadsheet shows it.
+    kinds: Mapping[str, Kind]  # What most of each column's cells hold.
     units: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     source: Source = field(default_factory=Source)
     form: FileForm = field(default_factory=FileForm)
     conventions: Conventions = field(default_factory=Conventions)
-    styles: Mapping[str, str] = field(default_factory=dict)
-    aliases: Mapping[str, list[str]] = field(default_factory=dict)
+    styles: Mapping[str, str] = field(default_factory=dict)  # How each column was written.
+    aliases: Mapping[str, list[str]] = field(default_factory=dict)  # Each column's other names.
+    # For each column that was parsed, a function that gives its cells as they were before.
     original_cells: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)
     converted: frozenset[str] = frozenset()  # The columns with cells that were in another unit.
+    # Each row that held something and is not in `frame`, with the reason.
     skipped: Mapping[int, str] = field(default_factory=dict)
 
     @property
@@ -68,7 +68,10 @@ class Table:
         return (self.source,)
 
     def matching(self, name: object) -> list[str]:
-        """The columns that go by this name, in any case and with or without their unit."""
+        """The columns that go by this name, in any case and with or without their unit.
+
+        Of the tests, from the strictest to the loosest, the first that any column passes counts.
+        """
         text = as_text(name)
         if text in self.kinds:
             return [text]
@@ -92,11 +95,7 @@ class Table:
         if found:
             message = f"{quoted(name)} may be {listed(found, 'or')}. {give} the full name."
             raise Question(f"{self.source.name}: {message}", option, found)
-        keys = {
-            _key(text): column
-            for column in self.kinds
-            for text in (column, *split_unit(column)[:1])
-        }
+        keys = {_key(text): c for c in self.kinds for text in (c, split_unit(c)[0])}
         near = get_close_matches(_key(as_text(name)), keys, 1)
         hint = f" Did you mean {quoted(keys[near[0]])}?" if near else ""
         raise Question(
@@ -115,7 +114,7 @@ class Table:
             message = f"it holds {self.kinds[column]}, not numbers. {remedy}"
             raise InputError(f"{self.place(column)}: {message}", option)
         if is_text(cells):
-            return self._checked(column, "numbers", option).values
+            return self._values_or_error(column, "numbers", option)
         values = cells.to_numpy(float, na_value=np.nan)
         in_xls = self.form.format == "xls" and self.units.get(column) == "%"
         if in_xls and not (np.abs(values) > 1.5).any():
@@ -140,16 +139,17 @@ class Table:
     def times_on(self, clock: Clock, name: object, option: str | None = None) -> FloatArray:
         """A column of times on the readings' clock. Beside dates, 1998 is a year."""
         column = self.column(name, option)
-        times, own = self.times(column, option)
+        times, own_clock = self.times(column, option)
         if not np.isfinite(times).any():
             return times
-        if clock.calendar and own.calendar:
+        if clock.calendar and own_clock.calendar:
             dates = pd.DatetimeIndex(self._time_cells(column, option))
             return clock.numbers(dates if clock.zone else dates.tz_localize(None))
-        if not clock.calendar and not own.calendar:
-            return times * factor(own.unit, clock.unit, self.place(column), option)
-        if clock.calendar and own.unit in ("", "years") and (found := dates_from_numbers(times)):
-            return clock.numbers(found[0])
+        if not clock.calendar and not own_clock.calendar:
+            return times * factor(own_clock.unit, clock.unit, self.place(column), option)
+        may_be_dates = clock.calendar and own_clock.unit in ("", "years")
+        if may_be_dates and (converted := dates_from_numbers(times)):
+            return clock.numbers(converted[0])
         held, wanted = ("numbers", "dates") if clock.calendar else ("dates", "numbers")
         raise InputError(
             f"{self.place(column)}: it holds {held}, but the readings' times are {wanted}. "
@@ -174,27 +174,30 @@ class Table:
         codes, labels = self.labels(column)
         return np.array([*map(bool, map(test, labels)), False])[codes]
 
-    def problems(self, column: str, kind: Kind | None = None) -> list[Note]:
+    def problems(self, column: str) -> list[Note]:
         """Each cell that does not fit its column, by spreadsheet row."""
-        kind = kind or self.kinds[column]
-        if kind not in DATA or not is_text(self.frame[column]):
+        if not self._is_unread(column):
             return []
-        parsed = self._parsed(column, kind)
+        kind = self.kinds[column]
+        parsed = self._parse(column, kind)
         return [
             Note("bad_cell", f"Column {quoted(column)}: {_fault(cell, kind, parsed)}", row=int(row))
             for cell, row in zip(self.frame[column][parsed.bad], self.rows[parsed.bad], strict=True)
         ]
 
-    def ambiguity(self, column: str) -> InputError | None:
+    def ambiguity(self, column: str) -> Question | None:
         """The question to ask, if a column's dates or numbers can be read in two ways."""
-        kind = self.kinds[column]
-        if kind not in DATA or not is_text(self.frame[column]):
-            return None
-        return self._question(column, kind, self._parsed(column, kind))
+        return (
+            self._parse(column, self.kinds[column]).ambiguity if self._is_unread(column) else None
+        )
 
     def place(self, column: str, row: int | None = None) -> str:
         """Where a message is about: survey.csv, column "Date", row 7."""
         return f"{self.source.name}, column {quoted(column)}" + (f", row {row}" if row else "")
+
+    def _is_unread(self, column: str) -> bool:
+        """Whether a column of numbers or times was left as text, for a bad or ambiguous cell."""
+        return self.kinds[column] in DATA and is_text(self.frame[column])
 
     def _time_cells(self, column: str, option: str | None) -> pd.Series:
         cells, kind = self.frame[column], self.kinds[column]
@@ -202,47 +205,41 @@ class Table:
             return cells
         if kind not in DATA:
             kind = "dates" if words.holds(column, words.DATE) else "numbers"
-        return pd.Series(self._checked(column, kind, option).values)
+        return pd.Series(self._values_or_error(column, kind, option))
 
-    def _parsed(self, column: str, kind: Kind) -> Parsed:
-        unit = self.units.get(column, "")
-        return parse(self.frame[column], kind, self.conventions, self.form.decimal, unit, column)
+    def _parse(self, column: str, kind: Kind) -> ParsedColumn:
+        cells, unit = self.frame[column], self.units.get(column, "")
+        parsed = parse_column(column, cells, kind, unit, self.conventions, self.form.decimal)
+        if question := parsed.ambiguity:
+            question.args = (f"{self.place(column)}: {question}",)
+        return parsed
 
-    def _checked(self, column: str, kind: Kind, option: str | None) -> Parsed:
-        parsed = self._parsed(column, kind)
+    def _values_or_error(self, column: str, kind: Kind, option: str | None) -> Any:
+        """A column of text as `kind`, unless a cell is bad or ambiguous."""
+        parsed = self._parse(column, kind)
         if parsed.bad.any():
             first, others = int(parsed.bad.argmax()), int(parsed.bad.sum()) - 1
             fault = _fault(self.frame[column].iloc[first], kind, parsed)
             more = f" The column has {counted(others, 'other such cell')}." if others else ""
-            option = "skip_text" if "`skip_text" in fault else option
+            option = "skip_text" if fault.endswith(_OR_SKIP) else option
             raise InputError(f"{self.place(column, self.rows[first])}: {fault}{more}", option)
-        if question := self._question(column, kind, parsed):
-            raise question
-        return parsed
-
-    def _question(self, column: str, kind: Kind, parsed: Parsed) -> InputError | None:
-        if not parsed.ambiguity:
-            return None
-        message = f"{self.place(column)}: {parsed.ambiguity}"
-        if kind != "dates":
-            return Question(f'{message} Give `decimal` as "." or ",".', "decimal", (".", ","))
-        if "with its year" in parsed.ambiguity:
-            remedy = "Give `yearfirst=True`, or else `dayfirst=True` or `dayfirst=False`."
-            return Question(f"{message}\n{remedy}", "yearfirst")
-        return Question(f"{message}\nGive `dayfirst=True` or `dayfirst=False`.", "dayfirst")
+        if parsed.ambiguity:
+            raise parsed.ambiguity
+        return parsed.values
 
 
 def _key(name: str) -> str:
+    """A name without its case, accents, spaces and punctuation."""
     return words.plain(name).replace(" ", "")
 
 
-def _fault(cell: Any, kind: Kind, parsed: Parsed) -> str:
+def _fault(cell: Any, kind: Kind, parsed: ParsedColumn) -> str:
     """What is wrong with a cell, and the remedy."""
-    shown, mend = quoted(as_text(cell)), "Correct the cell or leave it blank."
+    shown = quoted(as_text(cell))
     if cell == UNCALCULATED:
         return _NEVER_CALCULATED
     if kind == "durations":
-        return f"{shown} is not a time such as 14:30. {mend}"
+        return f"{shown} is not a time such as 14:30. Correct the cell or leave it blank."
     if kind == "dates":
         if cell_kind(cell) != "dates" or not parsed.style:
             return f"{shown} is not a date. Write it as 2024-01-31 or leave it blank."
@@ -250,9 +247,8 @@ def _fault(cell: Any, kind: Kind, parsed: Parsed) -> str:
             f"{shown} is not a date in this column's format, {parsed.style}. "
             "Write them all in one way, such as 2024-01-31, or check `dayfirst`."
         )
-    skip = "or skip such cells with `skip_text=True`."
     if is_bound(cell):
-        return f"{shown} is a bound, not a reading. Put the number to use, {skip}"
+        return f"{shown} is a bound, not a reading. Put the number to use, {_OR_SKIP}"
     if is_number(cell):
         return f"{shown} is not in the same unit as the rest of the column. Give every cell's unit."
-    return f"{shown} is not a number. Correct it, {skip}"
+    return f"{shown} is not a number. Correct it, {_OR_SKIP}"

@@ -1,4 +1,4 @@
-"""Finding unit labels in headers and cells. The units themselves are in `core.units`."""
+"""Finding unit labels in headers and cells. The units are in `core/measures/units.py`."""
 
 import re
 import unicodedata
@@ -14,12 +14,14 @@ _UNCONVERTED = re.compile(
     r"|yy|yyyy|dd|hh|ss"
 )
 _LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT
-_QUALIFIERS = (
-    *("structural", "struct", "calc", "calculated", "computed", "governing", "code", "used", "new"),
-    *("old", "min", "max", "low", "high", "lower", "upper", "alert", "alarm", "trip", "warning"),
-    *("default", "manual", "assumed", "estimated", "actual", "revised", "spec", "top", "bottom"),
-    *("shell", "head", "pipe", "hoop", "final", "optional", "corroded", "absolute", "relative"),
+# Words in brackets after a limit's name that say which limit it is, and so are not its unit.
+_QUALIFIERS = words.phrases(
+    "structural, struct, calc, calculated, computed, governing, code, used, new, old, min, max,"
+    "low, high, lower, upper, alert, alarm, trip, warning, default, manual, assumed, estimated,"
+    "actual, revised, spec, top, bottom, shell, head, pipe, hoop, final, optional, corroded,"
+    "absolute, relative"
 )
+_LENGTHS_LIKE_WORDS = words.phrases("in, ins, m, ft, foot, mi, yd, yard, meter")
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\]]*)\]|\((.*)\)|【(.*)】)")
 _TRAILING = re.compile(r"(.+?)(?:\s+in\s+|\s*[,/]\s*|[\s_])([^\s_,]+)")
 
@@ -41,6 +43,7 @@ def is_unit(text: str) -> bool:
     known = [bool(unit_of(symbol) or _UNCONVERTED.fullmatch(symbol)) for symbol in symbols]
     if "/" in folded and ":" not in folded and sum(known) > max(len(known) / 2, 1):
         return True
+    # Digits that are no usual power, as in "A1" or "m12", mark a tag unless they are a multiple.
     if re.search(r"\d\d|[a-z] ?-?[014-9]$", folded.replace("^-1", "")):
         return bool(re.match(r"[x×]? ?10\D|1/|0?\.0", folded) and unit_of(text))
     return bool(known) and all(known)
@@ -58,11 +61,9 @@ def split_unit(header: str) -> tuple[str, str]:
     header = header.replace("（", "(").replace("）", ")")
     if match := _BRACKETED.fullmatch(header):
         name, unit = match[1], (match[2] or match[3] or match[4] or "").strip()
-        if (
-            name
-            and not means_minimum(name, unit)
-            and (match[2] is not None or is_unit(unit) or _may_be_unit(name, unit))
-        ):
+        in_square_brackets = match[2] is not None  # Those hold nothing but units.
+        likely = in_square_brackets or is_unit(unit) or _may_be_unit(name, unit)
+        if name and likely and not means_minimum(name, unit):
             return name, "" if unit == "-" else unit
     if (match := _TRAILING.fullmatch(header)) and _ends_in_unit(match[1], match[2]):
         return match[1], match[2]
@@ -78,8 +79,9 @@ def time_unit(header: str, unit: str) -> str:
     """What a numeric time column counts, from its unit or else its name: "hours" for "time_h"."""
     if unit:
         return _time_unit(unit) or unit
-    found = [_time_unit(word) for word in words.plain(header).split() if word != "a"]
-    return next(filter(None, reversed(found)), "") if len(header) > 1 else ""
+    # Neither the word "a" nor a header of one letter is taken as a symbol.
+    units = [_time_unit(word) for word in words.plain(header).split() if word != "a"]
+    return next(filter(None, reversed(units)), "") if len(header) > 1 else ""
 
 
 def _time_unit(label: str) -> str:
@@ -92,17 +94,17 @@ def _may_be_unit(name: str, text: str) -> bool:
     return words.holds(name, _LIMITS) and text.isalpha() and text.islower() and not known
 
 
-def _is_symbol_of(text: str, quantity: str) -> bool:
-    return not re.search(r"[\d/ -]", text) and quantity_of(text) == quantity
+def _is_symbol_of(text: str, *quantities: str) -> bool:
+    """Whether text is a single symbol, with no power or multiple, of one of these quantities."""
+    return not re.search(r"[\d/ -]", text) and quantity_of(text) in quantities
 
 
 def _ends_in_unit(name: str, last: str) -> bool:
     """Without brackets, a unit must not be mistakable for a word: "Flow in", "Tank FT"."""
     if _is_symbol_of(last, "length"):
-        wordlike = _folded(last) in ("in", "ins", "m", "ft", "foot", "mi", "yd", "yard", "meter")
-        return not wordlike or words.holds(name, words.WALL + words.LOWER_LIMIT + words.NOMINAL)
+        of_a_wall = words.holds(name, words.WALL + words.LOWER_LIMIT + words.NOMINAL)
+        return of_a_wall or _folded(last) not in _LENGTHS_LIKE_WORDS
     if "/" in last:
         return quantity_of(last) not in (None, "fraction")
-    return len(last) > 2 - ("°" in last) and any(
-        _is_symbol_of(last, quantity) for quantity in ("pressure", "temperature", "speed")
-    )
+    shortest = 2 if "°" in last else 3
+    return len(last) >= shortest and _is_symbol_of(last, "pressure", "temperature", "speed")

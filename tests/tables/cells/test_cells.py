@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from wearcast.core.measures.dates import dates_from_numbers
 from wearcast.tables.cells.dates import parse_dates
 from wearcast.tables.cells.numerals import parse_numbers
-from wearcast.tables.cells.text import Conventions
+from wearcast.tables.cells.parsed import Conventions
 from wearcast.tables.schema.readings.signals import split_signals
 from wearcast.tables.unit_labels import split_unit, time_unit
 
@@ -49,7 +49,7 @@ def test_a_cell_that_is_not_plainly_a_number_is_bad(cell):
 
 def test_a_comma_before_three_digits_is_in_doubt_until_something_settles_it():
     cells = pd.Series(["12,125", "11,875"])
-    assert "12125 or 12.125" in parse_numbers(cells, PLAIN).ambiguity
+    assert "12125 or 12.125" in str(parse_numbers(cells, PLAIN).ambiguity)
     assert parse_numbers(cells, PLAIN, ",").values.tolist() == [12.125, 11.875]
 
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 
-_COARSEST = 0.1  # of the readings' size; a lone change that is larger is taken to be real
+# A lone change larger than this share of the readings' size is real, and not a rounding step.
+_COARSEST_STEP = 0.1
 
 
 class Rounding(NamedTuple):
-    """A gauge's `step`, and about how many readings share one rounding error."""
+    """The `step` to which a gauge rounds, and about how many readings share one rounding error."""
 
     step: float = 0.0
-    sharing: float = 1.0
+    readings_per_error: float = 1.0
 
     @classmethod
     def of(cls, values: FloatArray, place: float = 0.0) -> "Rounding":
@@ -27,9 +28,9 @@ class Rounding(NamedTuple):
             return cls()
         gaps = np.diff(np.unique(values))
         step = float(gaps.min()) if len(gaps) else np.inf
-        even = bool((np.abs(gaps / step - np.round(gaps / step)) < 0.1).all())
-        coarsest = _COARSEST * float(np.abs(values).max())
-        if not even or (len(gaps) < 2 and step > coarsest):
+        on_a_grid = (np.abs(gaps / step - np.round(gaps / step)) < 0.1).all()
+        coarsest = _COARSEST_STEP * float(np.abs(values).max())
+        if not on_a_grid or (len(gaps) < 2 and step > coarsest):
             step = min(step, place or last_decimal_place(values), coarsest)
         # A run of equal readings shares its error, but over several runs the errors cancel.
         return cls(step, max(len(values) / (changes + 1) ** 1.5, 1.0))
@@ -42,7 +43,7 @@ class Rounding(NamedTuple):
     @property
     def shared_variance(self) -> float:
         """The larger variance to give a filter, which takes all errors as independent."""
-        return self.variance * self.sharing
+        return self.variance * self.readings_per_error
 
     def of_one_reading(self, variance: FloatArray | float) -> FloatArray:
         """A noise variance that was held to at least `shared_variance`, without that allowance."""
@@ -55,15 +56,16 @@ def last_decimal_place(values: FloatArray) -> float:
     if not size:
         return 0.0
     steps = 10.0 ** (np.floor(np.log10(size)) - np.arange(7))
-    counts = values[:: 1 + len(values) // 2000, None] / steps
-    typed = (np.abs(counts - counts.round()) < 1e-6).mean(axis=0) > 0.6
-    return float(steps[typed.argmax() if typed.any() else -1])
+    sample = values[:: 1 + len(values) // 2000]
+    multiples = sample[:, None] / steps
+    fits_most = (np.abs(multiples - multiples.round()) < 1e-6).mean(axis=0) > 0.6
+    return float(steps[fits_most.argmax() if fits_most.any() else -1])
 
 
 def pseudo_residuals(time: FloatArray, value: FloatArray) -> FloatArray:
     """Each inner reading's distance to the line through its neighbours, scaled so that on a
-    straight line it is distributed as the size of the noise."""
+    straight line it is distributed as the size of the noise (Gasser's pseudo-residuals)."""
     width = time[2:] - time[:-2]
     share = np.divide(time[1:-1] - time[:-2], width, np.full(len(width), 0.5), where=width > 0)
-    miss = value[1:-1] - value[:-2] - share * (value[2:] - value[:-2])
-    return np.abs(miss) / np.sqrt(1 + share**2 + (1 - share) ** 2)
+    residual = value[1:-1] - value[:-2] - share * (value[2:] - value[:-2])
+    return np.abs(residual) / np.sqrt(1 + share**2 + (1 - share) ** 2)

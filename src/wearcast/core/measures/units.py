@@ -3,12 +3,14 @@
 A label is a product of the symbols below with their powers, as in "mm/yr", "m2 K kW-1",
 "hr ft² °F/Btu" or "10^-4 m²K/W". Everything after a slash divides, so "W/m2K" is W/(m²·K).
 pint is not used because it reads "mil" as an angle and "W/m2K" not at all.
+
+`tables/unit_labels.py` finds the labels in headers and cells.
 """
 
 import re
 import unicodedata
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,10 +125,12 @@ kHz = 1e3 Hz
 ppm = 1e-6 m/m
 ppb = 1e-9 m/m
 """
+# The zero of each scale of temperature or pressure, in SI units.
 _ZEROS = dict.fromkeys(("K", "kelvin", "bara", "psia", "kPaa", "MPaa"), 0.0)
 _ZEROS |= dict.fromkeys(("C", "°C", "degC", "celsius"), 273.15)
 _ZEROS |= dict.fromkeys(("F", "°F", "degF", "fahrenheit"), 459.67 * 5 / 9)
 _ZEROS |= dict.fromkeys(("barg", "psig", "kPag", "MPag"), _ATMOSPHERE)
+# A pressure may also be a stress, and a speed a corrosion rate.
 _QUANTITIES = {
     "length": "m",
     "time": "s",
@@ -151,79 +155,49 @@ _IDIOMS = {
     r"^kg(?=/cm\^?2$)": "kgf",
     r"(?<=[ari]) ?\(([ag])\)?$": r"\1",
 }
-# "×10^4" is left out: authors use it both for "times 10^4" and for "was multiplied by 10^4".
-_SCALE = re.compile(r"(?:(?:[x×*] ?)?(?:10\^?|1?e)\(?(-\d\d?)\)?|(?:10\^|1e)(\d))[ *·]*", re.I)
-# As in 1/32 in, 0.001 in and 1000 h.
+# A leading power of ten, as in 10^-4 m²K/W. "×10^4" is left out, because authors use it both for
+# "times 10^4" and for "was multiplied by 10^4".
+_POWER_OF_TEN = re.compile(
+    r"(?:(?:[x×*] ?)?(?:10\^?|1?e)\(?(-\d\d?)\)?|(?:10\^|1e)(\d))[ *·]*", re.I
+)
+# A leading multiple, as in 1/32 in, 0.001 in and 1000 h.
 _MULTIPLE = re.compile(r"(?:1/([1-9]\d*)|(0?\.0*1|10{3,})) ?(?=[^\d\s/.])")
+# After any separators: a slash, or a symbol and perhaps its exponent, or the end of the label.
 _TERM = re.compile(r"[\s.·⋅*_()-]*(?:(/)|([^\s\d/.·⋅*_()^-]+)(?:\^?(-?[1-3])(?!\d))?|$)")
-
-
-def _plain(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).replace("−", "-").replace("–", "-").strip("[] .")
-
-
-def _product(text: str, symbols: dict[str, Unit]) -> Unit | None:
-    powers, size, sign, terms, end = [0] * len(_BASES), 1.0, 1, [], 0
-    while end < len(text):
-        if not (term := _TERM.match(text, end)):
-            return None
-        end, sign = term.end(), -1 if term[1] else sign
-        if term[2]:
-            if not (unit := symbols.get(term[2]) or symbols.get(term[2].casefold())):
-                return None
-            power = sign * int(term[3] or 1)
-            powers = [total + power * own for total, own in zip(powers, unit.powers, strict=True)]
-            size *= unit.size**power
-            terms.append(unit.zero if power == 1 else None)
-    return Unit(tuple(powers), size, terms[0] if len(terms) == 1 else None) if terms else None
-
-
-@lru_cache(maxsize=1)
-def _symbols() -> dict[str, Unit]:
-    """Every spelling, also in lower case unless that would confuse two units, as mW and MW."""
-    symbols = {base: Unit(tuple(int(base == other) for other in _BASES)) for base in _BASES}
-    for line in _DEFINITIONS.strip().splitlines():
-        spellings, meaning = line.split(" = ")
-        scale, product = meaning.split(" ", 1) if meaning[0].isdigit() else ("1", meaning)
-        unit = _product(product, symbols)
-        assert unit is not None
-        for spelling in spellings.split():
-            symbols[spelling] = Unit(unit.powers, float(scale) * unit.size, _ZEROS.get(spelling))
-    alike = Counter(map(str.casefold, symbols))
-    return {s.casefold(): unit for s, unit in symbols.items() if alike[s.casefold()] == 1} | symbols
+_LONGEST_LABEL = 60  # characters
 
 
 @lru_cache(maxsize=4096)
 def unit_of(label: str) -> Unit | None:
     """The unit that a label spells, or None if the table does not know it."""
-    text, scale = _plain(label), 1.0
-    if len(text) > 60:
+    text, scale = _normalised(label), 1.0
+    if len(text) > _LONGEST_LABEL:
         return None
     if unit := _symbols().get(text):
         return unit
-    if power := _SCALE.match(text):
+    if power := _POWER_OF_TEN.match(text):
         text, scale = text[power.end() :], 10.0 ** int(power[1] or power[2])
-    elif part := _MULTIPLE.match(text):
-        text, scale = text[part.end() :], 1 / int(part[1]) if part[1] else float(part[2])
+    elif multiple := _MULTIPLE.match(text):
+        text = text[multiple.end() :]
+        scale = 1 / int(multiple[1]) if multiple[1] else float(multiple[2])
     for idiom, meaning in _IDIOMS.items():
         text = re.sub(idiom, meaning, text, flags=re.I)
-    unit = _product(text.lower() if text.isupper() else text, _symbols())
+    unit = _parse_product(text.lower() if text.isupper() else text, _symbols())
     return unit and unit._replace(size=scale * unit.size)
 
 
 @lru_cache(maxsize=4096)
 def quantity_of(label: str) -> str | None:
-    """What a unit measures: "length", "time", "cycles", "temperature", "pressure" (also a stress),
-    "speed" (also a corrosion rate), "mass flow", "volume flow", "fouling resistance" or "fraction".
-    """
-    return next((name for name, usual in _QUANTITIES.items() if _pair(label, usual)), None)
+    """What a unit measures, such as "length": a key of `_QUANTITIES`, or None."""
+    return next((name for name, usual in _QUANTITIES.items() if _conversion(label, usual)), None)
 
 
 def same_unit(unit: str, other: str) -> bool:
     """Whether two labels spell one unit, as "um" and "µm" do."""
-    if pair := _pair(unit, other):
-        return _ratio(*pair) == 1 and _shift(*pair) == 0
-    return _plain(unit).casefold().replace(" ", "") == _plain(other).casefold().replace(" ", "")
+    if conversion := _conversion(unit, other):
+        return conversion == (1, 0)
+    first, second = (_normalised(label).casefold().replace(" ", "") for label in (unit, other))
+    return first == second
 
 
 def factor(unit: str, wanted: str, what: str = "", option: str | None = None) -> float:
@@ -231,8 +205,8 @@ def factor(unit: str, wanted: str, what: str = "", option: str | None = None) ->
 
     An unknown conversion raises an InputError that names `what` is being converted.
     """
-    if pair := _pair(unit, wanted):
-        return _ratio(*pair)
+    if conversion := _conversion(unit, wanted):
+        return conversion[0]
     if not unit or not wanted or same_unit(unit, wanted):
         return 1.0
     raise InputError(
@@ -245,33 +219,70 @@ def factor(unit: str, wanted: str, what: str = "", option: str | None = None) ->
 def convert(values: Any, unit: str, wanted: str, what: str = "", option: str | None = None) -> Any:
     """Readings in `unit` as readings in `wanted`. Unlike `factor`, it allows for the zeros of
     temperature scales, and of gauge and absolute pressures."""
-    pair = _pair(unit, wanted)
-    scale = factor(unit, wanted, what, option)
-    if pair and _shift(*pair):
-        return np.round(values * scale + _shift(*pair), 9)
+    scale, shift = _conversion(unit, wanted) or (factor(unit, wanted, what, option), 0)
+    if shift:
+        return np.round(values * scale + shift, 9)
     return values * scale if scale == 1 else without_float_error(values * scale)
 
 
 def without_float_error(values: Any) -> Any:
-    """Without the last bits, which arithmetic spoils, so that 0.3 in equals a typed 7.62 mm."""
+    """Values rounded to 12 significant digits, so that 0.3 in equals a typed 7.62 mm."""
     with np.errstate(all="ignore"):
-        places = 11 - np.floor(np.log10(np.abs(values)))
-        power = 10.0 ** np.where(np.abs(places - 11) <= 11, places, np.nan)
+        exponent = np.floor(np.log10(np.abs(values)))
+        # Zeros and extreme values stay as they are, since their power of ten would be inexact.
+        power = 10.0 ** np.where(np.abs(exponent) <= 11, 11 - exponent, np.nan)
         return np.where(np.isnan(power), values, np.rint(values * power) / power)[()]
 
 
-def _pair(unit: str, other: str) -> tuple[Unit, Unit] | None:
-    """Both units, if both are known and measure the same thing."""
-    first, second = unit_of(unit), unit_of(other)
-    return (first, second) if first and second and first.powers == second.powers else None
-
-
-def _ratio(unit: Unit, wanted: Unit) -> float:
-    """Rounded, so that inches to mils is exactly 1000."""
-    return float(f"{unit.size / wanted.size:.14g}")
-
-
-def _shift(unit: Unit, wanted: Unit) -> float:
+def _conversion(label: str, wanted_label: str) -> tuple[float, float] | None:
+    """The scale and shift from one unit to another, if both are known and of one quantity."""
+    unit, wanted = unit_of(label), unit_of(wanted_label)
+    if not unit or not wanted or unit.powers != wanted.powers:
+        return None
+    scale = float(f"{unit.size / wanted.size:.14g}")  # So that inches to mils is exactly 1000.
     if unit.zero is None or wanted.zero is None:
-        return 0.0
-    return (unit.zero - wanted.zero) / wanted.size
+        return scale, 0.0
+    return scale, (unit.zero - wanted.zero) / wanted.size
+
+
+def _normalised(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).replace("−", "-").replace("–", "-").strip("[] .")
+
+
+def _parse_product(text: str, symbols: dict[str, Unit]) -> Unit | None:
+    """The unit of a product of known symbols. Only a lone symbol keeps its scale's zero."""
+    powers, size, zeros = np.zeros(len(_BASES), int), 1.0, []
+    position, sign = 0, 1
+    while position < len(text):
+        if not (term := _TERM.match(text, position)):
+            return None
+        position = term.end()
+        slash, symbol, exponent = term.groups()
+        if slash:
+            sign = -1
+        elif symbol:
+            if not (unit := symbols.get(symbol) or symbols.get(symbol.casefold())):
+                return None
+            power = sign * int(exponent or 1)
+            powers += np.multiply(power, unit.powers)
+            size *= unit.size**power
+            zeros.append(unit.zero if power == 1 else None)
+    return Unit(tuple(powers), size, zeros[0] if len(zeros) == 1 else None) if zeros else None
+
+
+@cache
+def _symbols() -> dict[str, Unit]:
+    """Every spelling, also in lower case unless that would confuse two units, as mW and MW."""
+    symbols = {base: Unit(tuple(int(base == other) for other in _BASES)) for base in _BASES}
+    for line in _DEFINITIONS.strip().splitlines():
+        spellings, meaning = line.split(" = ")
+        scale, product = meaning.split(" ", 1) if meaning[0].isdigit() else ("1", meaning)
+        unit = _parse_product(product, symbols)
+        assert unit is not None
+        for spelling in spellings.split():
+            symbols[spelling] = Unit(unit.powers, float(scale) * unit.size, _ZEROS.get(spelling))
+    counts = Counter(map(str.casefold, symbols))
+    lower = {
+        name.casefold(): unit for name, unit in symbols.items() if counts[name.casefold()] == 1
+    }
+    return lower | symbols

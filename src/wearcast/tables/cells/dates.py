@@ -1,159 +1,178 @@
-"""A column of dates, in one order of day, month and year for the whole column."""
+"""Reading a column of dates, in one order of day, month and year for the whole column.
+
+`core/measures/dates.py` splits each text into its fields. This file decides what only the column
+as a whole can show, and asks where it shows too little. pandas would guess instead.
+"""
 
 import re
-from typing import Any
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.measures.clock import end_of_today
-from wearcast.core.measures.dates import Order, Written, dates_from_numbers, days_of
-from wearcast.tables.cells.text import Conventions, Parsed, distinct, folded, is_no_reading
-from wearcast.tables.questions import counted
+from wearcast.core.measures.date_patterns import AMBIGUOUS, TIME_ONLY
+from wearcast.core.measures.dates import DateFields, Order, dates_from_numbers, days_since_1970
+from wearcast.tables.cells.parsed import Conventions, ParsedColumn
+from wearcast.tables.cells.text import distinct, folded, is_no_reading
+from wearcast.tables.questions import Question, counted
 
+DOTTED_TIME = re.compile(r"([01]?\d|2[0-4])\.[0-5]\d\.[0-5]\d")
 # An Excel serial number, or yyyymmdd.
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?|\d{8}(?:\.0)?", re.ASCII)
-_IN_ORDER_BY_CHANCE = 4  # Up to so many dates may well fall in order when they are misread.
+_IN_ORDER_BY_CHANCE = 4  # Up to this many dates may well fall in order when they are misread.
+_GIVE_DAYFIRST = "`dayfirst=True` or `dayfirst=False`."
 
 
-def parse_dates(cells: pd.Series, stated: Conventions) -> Parsed:
+def parse_dates(cells: pd.Series, conventions: Conventions) -> ParsedColumn:
     """A column as dates. Numbers among them are read as Excel's serial numbers."""
-    codes, found = distinct(cells)
-    texts = [folded(str(cell)) for cell in found]
-    written = Written.of(texts)
-    serials = _spell_out_serials(texts, written)
-    if serials:
-        written = Written.of(texts)
-    either = written.styles == "either"
-    order, shown, ambiguity = _order(written, stated, codes, texts)
-    days, zoned = written.days(order), written.fields["zoned"] > 0
+    codes, uniques = distinct(cells)
+    texts = [folded(str(cell)) for cell in uniques]
+    fields = DateFields.of(texts)
+    if serial_example := _spell_out_serials(texts, fields):
+        fields = DateFields.of(texts)
+    order, dayfirst, ambiguity = _find_order(fields, conventions, codes, texts)
+    days = fields.days(order)
     good = ~np.isnan(days)
-    good &= zoned if 2 * (zoned & good).sum() >= good.sum() else ~zoned
-    moments = written.moments(np.where(good, days, np.nan))
+    # Times with a zone cannot be compared with those without, so the fewer kind count as bad.
+    good &= fields.has_zone == (2 * (fields.has_zone & good).sum() >= good.sum())
+    dates = fields.timestamps(np.where(good, days, np.nan))
 
     assumed = []
-    if len(short := np.flatnonzero(good & either & (written.fields["short"] > 0))):
-        assumed.append(f"{texts[short[0]]} was read as {moments[short[0]]:%Y-%m-%d}.")
-    if serials:
-        assumed.append(f"numbers among the dates were read as dates, such as {serials}.")
-    if stated.dayfirst is not None and shown == (order == "day/month/year") != stated.dayfirst:
+    if (short := good & (fields.styles == AMBIGUOUS) & fields.has_short_year).any():
+        assumed.append(f"{texts[short.argmax()]} was read as {dates[short.argmax()]:%Y-%m-%d}.")
+    if serial_example:
+        assumed.append(f"numbers among the dates were read as dates, such as {serial_example}.")
+    if conventions.dayfirst not in (None, dayfirst) and dayfirst == (order == "day/month/year"):
         assumed.append(f"read as {order}, as its own dates show.")
-    bad = _unread(texts, good) | _half_converted(written, days, good, codes)
-    style = written.styles[good.argmax()] if good.any() else ""
-    style = order if style == "either" else style
-    return Parsed(moments[codes], bad[codes], style, "", ambiguity, " ".join(assumed), shown)
+    bad = _bad_cells(texts, good) | _half_converted(fields, days, good, codes)
+    style = fields.styles[good.argmax()] if good.any() else ""
+    style = order if style == AMBIGUOUS else style
+    return ParsedColumn(
+        dates[codes], bad[codes], style, ambiguity, " ".join(assumed), dayfirst=dayfirst
+    )
 
 
-def parse_durations(cells: pd.Series) -> Parsed:
+def parse_durations(cells: pd.Series) -> ParsedColumn:
     """A column of times of day, or of spans written as hours:minutes:seconds."""
-    codes, found = distinct(cells)
-    texts = [folded(str(cell)) for cell in found]
-    written = Written.of(texts)
-    good = (written.styles == "clock") & written.on_the_clock()
-    ticks = np.where(good, written.microseconds().astype("m8[us]"), np.timedelta64("NaT", "us"))
-    return Parsed(pd.TimedeltaIndex(ticks[codes]), _unread(texts, good)[codes], "hours:minutes")
+    codes, uniques = distinct(cells)
+    texts = [folded(_with_colons(cell)) for cell in uniques]
+    fields = DateFields.of(texts)
+    good = (fields.styles == TIME_ONLY) & fields.is_valid_time
+    spans = pd.TimedeltaIndex(fields.microseconds.astype("m8[us]")).where(good)
+    return ParsedColumn(spans[codes], _bad_cells(texts, good)[codes], "hours:minutes")
 
 
-def from_parts(year: FloatArray, month: FloatArray, day: Any = 1.0) -> pd.DatetimeIndex | None:
-    """Dates from columns of numbers, if every row makes one."""
-    parts = np.array(np.broadcast_arrays(year, month, day))
-    if not np.isfinite(parts).all() or (parts % 1).any():
-        return None
-    days = days_of(*parts.astype(np.int64))
-    return None if np.isnan(days).any() else pd.DatetimeIndex(days.astype("M8[D]")).as_unit("us")
+def _with_colons(cell: object) -> str:
+    """A cell as text, with 10.05.00 or a workbook's span written as hours:minutes:seconds."""
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    text = str(cell).strip()
+    return text.replace(".", ":") if DOTTED_TIME.fullmatch(text) else text
 
 
-def _spell_out_serials(texts: list[str], written: Written) -> str:
-    """Replace the numbers among the texts by their dates, and return an example."""
-    numbers = [at for at in np.flatnonzero(written.styles == "") if _SERIAL.fullmatch(texts[at])]
-    values = np.array([float(texts[at].replace(",", ".")) for at in numbers])
-    if not (found := dates_from_numbers(values)):
-        return ""
-    example = f"{texts[numbers[0]]} as {found[0][0]:%Y-%m-%d}"
-    for at, text in zip(numbers, found[0].round("s").astype(str), strict=True):
-        texts[at] = text
-    return example
-
-
-def _order(
-    written: Written, stated: Conventions, codes: np.ndarray, texts: list[str]
-) -> tuple[Order, bool | None, str]:
-    """The order of dates such as 03/04/21, whether they show that the day comes first, and any
-    doubt that is left."""
-    either = written.styles == "either"
-    if not either.any():
-        return "day/month/year", None, ""
-    short = bool(written.fields["short"][either].all())
-    if stated.yearfirst and short:
-        return "year/month/day", None, ""
-    by_day, by_month = written.days("day/month/year"), written.days("month/day/year")
-    for_day = int((either & ~np.isnan(by_day) & np.isnan(by_month)).sum())
-    for_month = int((either & np.isnan(by_day) & ~np.isnan(by_month)).sum())
-    shown = for_day >= for_month if for_day or for_month else None
-    own = stated.dayfirst is None or (stated.shared and shown is not None)
-    dayfirst = shown if own else stated.dayfirst
-    order: Order = "month/day/year" if dayfirst is False else "day/month/year"
-    rows = pd.unique(codes[either[codes]])
-    if short and stated.dayfirst is None and stated.yearfirst is None:
-        usual = (by_month if dayfirst is False else by_day)[rows]
-        mark = chr(written.fields["mark"][rows[0]])
-        year_first = _starts_with_year(written.days("year/month/day")[rows], usual, mark)
-        if year_first:
-            return "year/month/day", None, ""
-        if year_first is None:
-            return order, shown, f"{texts[rows[0]]} may start with its year or end with it."
-    differ = (by_day < by_month) | (by_day > by_month)
-    if dayfirst is None and differ[rows].any():
-        others = int(either[codes].sum()) - 1
-        fits = f"and the other {counted(others, 'date')} fit" if others else "fits"
-        first = texts[rows[differ[rows].argmax()]]
-        return order, shown, f"{first} {fits} both day-first and month-first."
-    return order, shown, ""
-
-
-def _starts_with_year(year_first: FloatArray, year_last: FloatArray, mark: str) -> bool | None:
-    """Whether dates such as 21/03/14, given in row order under both readings, start with the year.
-    None means that both readings fit.
-
-    A reading is ruled out if it gives a date that does not exist or is over a year ahead, or if it
-    scrambles rows that the other reading puts in order.
-    """
-    fits, rival_fits = ((days <= end_of_today() + 366).all() for days in (year_first, year_last))
-    if not fits or np.array_equal(year_first, year_last):
-        return False
-    steps_back, rival_steps_back = _steps_back(year_first), _steps_back(year_last)
-    if not rival_fits:  # One mistyped date, or a column of due dates, would not fit either.
-        return True if steps_back == 0 < len(year_first) - 2 else None
-    if steps_back == 0 < rival_steps_back and len(year_first) > _IN_ORDER_BY_CHANCE:
-        return True
-    # Dates with points seldom start with a short year, and dates with dashes often do.
-    if mark != "-" and steps_back + (mark == ".") > rival_steps_back:
-        return False
-    return False if rival_steps_back == 0 < steps_back - 1 else None
-
-
-def _unread(texts: list[str], good: BoolArray) -> BoolArray:
+def _bad_cells(texts: list[str], good: BoolArray) -> BoolArray:
+    """The texts that were not read, and do not stand for a blank."""
     bad = ~good
     bad[bad] = [not is_no_reading(texts[at]) for at in np.flatnonzero(bad)]
     return bad
 
 
+def _spell_out_serials(texts: list[str], fields: DateFields) -> str:
+    """Replace the numbers among the texts by their dates, and return an example or ""."""
+    serials = [at for at in np.flatnonzero(fields.styles == "") if _SERIAL.fullmatch(texts[at])]
+    numbers = np.array([float(texts[at].replace(",", ".")) for at in serials])
+    if not (converted := dates_from_numbers(numbers)):
+        return ""
+    dates, _ = converted
+    example = f"{texts[serials[0]]} as {dates[0]:%Y-%m-%d}"
+    for at, text in zip(serials, dates.round("s").astype(str), strict=True):
+        texts[at] = text
+    return example
+
+
+def _find_order(
+    fields: DateFields, conventions: Conventions, codes: IntArray, texts: list[str]
+) -> tuple[Order, bool | None, Question | None]:
+    """The order of dates such as 03/04/21, whether they themselves show that the day comes first,
+    and the question to ask if the order is not certain."""
+    ambiguous = fields.styles == AMBIGUOUS
+    if not ambiguous.any():
+        return "day/month/year", None, None
+    short_years = fields.has_short_year[ambiguous].all()
+    if short_years and conventions.yearfirst:
+        return "year/month/day", None, None
+
+    by_day, by_month = fields.days("day/month/year"), fields.days("month/day/year")
+    only_by_day = int((~np.isnan(by_day) & np.isnan(by_month)).sum())
+    only_by_month = int((np.isnan(by_day) & ~np.isnan(by_month)).sum())
+    shown = only_by_day >= only_by_month if only_by_day or only_by_month else None
+    dayfirst = conventions.dayfirst
+    if dayfirst is None or (conventions.shared and shown is not None):
+        dayfirst = shown
+    order: Order = "month/day/year" if dayfirst is False else "day/month/year"
+
+    in_row_order = pd.unique(codes[ambiguous[codes]])
+    if short_years and conventions.dayfirst is None and conventions.yearfirst is None:
+        year_first = _starts_with_year(fields, in_row_order, order)
+        if year_first:
+            return "year/month/day", None, None
+        if year_first is None:
+            problem = f"{texts[in_row_order[0]]} may start with its year or end with it."
+            remedy = f"Give `yearfirst=True`, or else {_GIVE_DAYFIRST}"
+            return order, shown, Question(f"{problem}\n{remedy}", "yearfirst")
+    two_ways = in_row_order[np.abs(by_day - by_month)[in_row_order] > 0]
+    if dayfirst is None and len(two_ways):
+        others = int(ambiguous[codes].sum()) - 1
+        fit = f"and the other {counted(others, 'date')} fit" if others else "fits"
+        problem = f"{texts[two_ways[0]]} {fit} both day-first and month-first."
+        return order, shown, Question(f"{problem}\nGive {_GIVE_DAYFIRST}", "dayfirst")
+    return order, shown, None
+
+
+def _starts_with_year(fields: DateFields, in_row_order: IntArray, usual: Order) -> bool | None:
+    """Whether dates such as 21/03/14 start with the year, or None if they may also end with it.
+
+    An order is ruled out if it gives a date that does not exist or is over a year ahead, or if it
+    scrambles rows that the other order leaves sorted.
+    """
+    year_first = fields.days("year/month/day")[in_row_order]
+    year_last = fields.days(usual)[in_row_order]
+    latest = end_of_today() + 366
+    if not (year_first <= latest).all() or np.array_equal(year_first, year_last):
+        return False
+    back_if_first, back_if_last = _steps_back(year_first), _steps_back(year_last)
+    if not (year_last <= latest).all():
+        # One mistyped date, or a column of due dates, would not fit either. So the rows must agree.
+        return True if back_if_first == 0 and len(year_first) > 2 else None
+    if back_if_first == 0 and back_if_last > 0 and len(year_first) > _IN_ORDER_BY_CHANCE:
+        return True
+    # Dates with points seldom start with a short year, and dates with dashes often do.
+    separator = chr(fields.separator[in_row_order[0]])
+    if separator != "-" and back_if_first + (separator == ".") > back_if_last:
+        return False
+    return False if back_if_last == 0 and back_if_first > 1 else None
+
+
 def _half_converted(
-    written: Written, days: FloatArray, good: BoolArray, codes: np.ndarray
+    fields: DateFields, days: FloatArray, good: BoolArray, codes: IntArray
 ) -> BoolArray:
     """Excel in another locale swaps day and month where it can, and leaves the rest as text.
 
     The text dates are marked if that may have happened, unless swapping back would scramble rows.
     """
-    year, month, day = (written.fields[name] for name in ("year", "month", "day"))
-    left, converted = (good & (written.styles == style) for style in ("either", "year-month-day"))
-    telltale = (day[converted] <= 12).all() and (np.maximum(day, month)[left] > 12).all()
-    if not (telltale and left.any() and (day != month)[converted].any()):
+    month, day = fields.month, fields.day
+    left_as_text = good & (fields.styles == AMBIGUOUS)
+    converted = good & (fields.styles == "year-month-day")
+    telltale = (day[converted] <= 12).all() and (np.maximum(day, month)[left_as_text] > 12).all()
+    if not (telltale and left_as_text.any() and (day != month)[converted].any()):
         return np.zeros(len(days), bool)
-    swapped = np.where(converted, days_of(year, day, month), days)
-    return left & (_steps_back(swapped[codes]) <= _steps_back(days[codes]))
+    swapped = np.where(converted, days_since_1970(fields.year, day, month), days)
+    return left_as_text & (_steps_back(swapped[codes]) <= _steps_back(days[codes]))
 
 
 def _steps_back(days: FloatArray) -> int:
+    """How often a date is earlier than the one above it."""
     return int((np.diff(days) < 0).sum())

@@ -1,4 +1,4 @@
-"""What a cell holds, and what a column does."""
+"""Telling whether a cell or a column holds numbers, dates, durations or text."""
 
 import re
 from collections import Counter
@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from wearcast.core.measures.dates import style_of
-from wearcast.tables.cells.numerals import is_number, stands_for_number
+from wearcast.core.measures.date_patterns import TIME_ONLY, date_style
+from wearcast.tables.cells.numerals import NUMBER_STAND_IN, is_number
 from wearcast.tables.cells.text import (
     NO_READING,
     OFF_SCALE,
@@ -24,21 +24,22 @@ Kind = Literal["numbers", "dates", "durations", "text", "empty"]
 DATA: tuple[Kind, ...] = ("numbers", "dates", "durations")
 _OF_DTYPE: dict[str, Kind] = {"M": "dates", "m": "durations", "b": "text"}
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+[.,]?[0-9]*")
-_SAMPLE = 64
+_SAMPLE_SIZE = 64
 
 
 def cell_kind(cell: Any) -> Kind:
+    """What one cell holds. "empty" includes such cells as "n/a" and "Over Range"."""
     if isinstance(cell, str):
         text = folded(cell)
         if text in NO_READING:
             return "empty"
-        if _PLAIN_NUMBER.fullmatch(text):
+        if _PLAIN_NUMBER.fullmatch(text):  # The commonest case, which is quick to tell.
             return "numbers"
-        if style := style_of(text):
-            return "durations" if style == "clock" else "dates"
+        if style := date_style(text):
+            return "durations" if style == TIME_ONLY else "dates"
         if OFF_SCALE.fullmatch(text) or (text.startswith("[-") and is_no_reading(text)):
             return "empty"
-        numeric = stands_for_number(text) or (not text[0].isalpha() and is_number(cell))
+        numeric = NUMBER_STAND_IN.fullmatch(text) or (not text[0].isalpha() and is_number(cell))
         return "numbers" if numeric else "text"
     if pd.isna(cell) is True:
         return "empty"
@@ -49,7 +50,7 @@ def cell_kind(cell: Any) -> Kind:
     return "numbers" if is_number(cell) and not isinstance(cell, bool) else "text"
 
 
-def commonest(kinds: Iterable[Kind]) -> Kind:
+def commonest_kind(kinds: Iterable[Kind]) -> Kind:
     """The kind of most cells, blanks aside. Text loses a tie, since it may be a slip."""
     counts = Counter(kind for kind in kinds if kind != "empty")
     return max(counts, key=lambda kind: (counts[kind], kind != "text", kind), default="empty")
@@ -59,7 +60,8 @@ def column_kind(cells: pd.Series) -> Kind:
     """A column's kind by its type or else by a sample of its cells."""
     if not is_text(cells):
         return _OF_DTYPE.get(cells.dtype.kind, "numbers")
-    sample = cells.array[:: 1 + len(cells) // _SAMPLE].tolist()
-    if (kind := commonest(map(cell_kind, sample))) != "empty":
+    sample = cells.array[:: 1 + len(cells) // _SAMPLE_SIZE].tolist()
+    if (kind := commonest_kind(map(cell_kind, sample))) != "empty":
         return kind
-    return commonest(map(cell_kind, distinct(cells)[1][: 4 * _SAMPLE]))
+    # A sparse column may have nothing in the sample.
+    return commonest_kind(map(cell_kind, distinct(cells)[1][: 4 * _SAMPLE_SIZE]))

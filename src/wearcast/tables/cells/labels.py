@@ -1,6 +1,6 @@
 """Cells as the names of assets and groups."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,19 +16,27 @@ def labels_of(cells: pd.Series, typed: bool) -> tuple[IntArray, list[Hashable]]:
     Names that were `typed` into a file are integers if all are written as such, and otherwise
     all are text. Other names keep their type.
     """
-    codes, found = distinct(cells)
-    used = np.zeros(len(found), bool)
+    codes, uniques = distinct(cells)
+    used = np.zeros(len(uniques), bool)  # A categorical column may have categories without rows.
     used[codes] = True
-    names = [_name(cell) if use else None for cell, use in zip(found, used.tolist(), strict=True)]
+    names = [
+        _label(cell) if use else None for cell, use in zip(uniques, used.tolist(), strict=True)
+    ]
     if typed:
         texts = [None if name is None else as_text(name) for name in names]
         whole = all(is_plain_integer(text) for text in texts if text)
         names = [int(text) if text and whole else text for text in texts]
-    present = [name for name in dict.fromkeys(names) if name is not None]
-    numbers = sorted(name for name in present if isinstance(name, int | float))
-    ordered = [*numbers, *sorted((n for n in present if not isinstance(n, int | float)), key=str)]
-    places = {name: place for place, name in enumerate(ordered)}
-    return np.array([places.get(name, -1) for name in names])[codes], ordered
+    ordered = sorted(
+        (name for name in dict.fromkeys(names) if name is not None),
+        key=lambda name: (0, name) if isinstance(name, int | float) else (1, str(name)),
+    )
+    new_codes = {name: code for code, name in enumerate(ordered)}
+    return np.array([new_codes.get(name, -1) for name in names])[codes], ordered
+
+
+def labels_by_row(codes: IntArray, labels: Iterable[Hashable]) -> np.ndarray:
+    """The inverse of `labels_of`: each row's label, or None."""
+    return np.array([*labels, None], object)[codes]
 
 
 def is_plain_integer(text: str) -> bool:
@@ -36,7 +44,7 @@ def is_plain_integer(text: str) -> bool:
     return text.isdecimal() and len(text) < 16 and text == str(int(text))
 
 
-def _name(cell: Any) -> Hashable:
+def _label(cell: Any) -> Hashable:
     if isinstance(cell, str):
         name = clean(cell)
         return None if name.lower() in NO_NAME else name

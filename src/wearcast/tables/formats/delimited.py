@@ -1,12 +1,13 @@
-"""CSV, TSV and other delimited text.
+"""Reading CSV, TSV and other delimited text.
 
-The first rows settle the delimiter, the header and each column's type. pandas then parses the
-rest in one pass; a column that surprises it is read again as text.
+The first rows settle the delimiter, the header and each column's likely type. pandas then parses
+the rest in one pass. If a column turns out to hold something else, it is read again as text.
 """
 
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -19,142 +20,178 @@ from wearcast.core.notes import Note
 from wearcast.tables import size_limits, words
 from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.cells.numerals import decimal_mark, is_number
-from wearcast.tables.cells.text import NO_READING, blank, distinct, is_text
+from wearcast.tables.cells.text import NO_READING, blank, is_text, map_distinct
 from wearcast.tables.formats.dialect import as_utf8, find_delimiter, split_lines
-from wearcast.tables.formats.header import HEAD_ROWS, Header
+from wearcast.tables.formats.header import HEAD_ROWS, Header, find_header
 from wearcast.tables.formats.sections import join_sections
-from wearcast.tables.formats.sheet import FileForm, Sheet, cells_of, head_of
+from wearcast.tables.formats.sheet import FileForm, Sheet, cells_below
 
+# The start of a file, from which its form is judged, has at most this many bytes and cells.
 _HEAD_BYTES = 1 << 20
 _HEAD_CELLS = 20_000
 _BLANKS = sorted({form for word in NO_READING for form in (word, word.title(), word.upper())})
-# The quickest way to parse a column of text: with pyarrow, to leave pandas to infer its type.
-_TEXT = "category" if pd.StringDtype().storage == "python" else None
+# The quickest way to parse a column of text: with pyarrow, it is to let pandas infer the type.
+_TEXT_DTYPE = "category" if pd.StringDtype().storage == "python" else None
 _LEADING_ZERO = re.compile(r"\s*0\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?")
 
 
 def read_delimited(data: bytes, name: str, encoding: str | None, decimal: str | None) -> Sheet:
+    """The cells of a text file. Its encoding and decimal mark are found unless they are given."""
     data, encoding = as_utf8(data, name, encoding)
-    lines = _first_lines(data)
-    head = [line.decode(errors="replace") for line in lines]
-    delimiter = find_delimiter(head, name)
-    grid, ends = split_lines(head, delimiter, name)
+    message = f"The text was read as {encoding}. If names look wrong, give its `encoding`."
+    notes = [] if encoding.lower().startswith("utf") else [Note("assumed", message)]
+    raw_lines = _first_lines(data)
+    lines = [line.decode(errors="replace") for line in raw_lines]
+    delimiter = find_delimiter(lines, name)
+    grid, last_lines = split_lines(lines, delimiter, name)
     width = max([1, *map(len, grid)])
     # Counting lines slows a clean read by a tenth, so small files are only checked once parsed.
     large = delimiter == " " or len(data) * width > 2 * size_limits.MOST["cells"]
-    size_limits.check_shape(
-        name, (data.count(b"\n") or data.count(b"\r")) - 1 if large else 1, width
-    )
+    rows = (data.count(b"\n") or data.count(b"\r")) - 1 if large else 1
+    size_limits.check_shape(name, rows, width)
     if delimiter == " ":
-        return _read_spaced(data.decode(), name, encoding)
+        header, cells = _read_spaced(data.decode(), name)
+        return join_sections(Sheet(header, cells, FileForm("text", encoding, " "), notes), name)
 
     grid = grid[: max(_HEAD_CELLS // width, 30)]
-    header = head_of(grid, name)
-    sample = [[row[at] for row in grid[header.start :] if at < len(row)] for at in range(width)]
-    numeric = [
+    header = find_header(grid, name)
+    sample = [[row[at] for row in grid[header.end :] if at < len(row)] for at in range(width)]
+    numbers = [
         at
-        for at, kind in enumerate(header.kinds)
-        if kind == "numbers" and not words.is_only(header.names[at], words.IDENTIFIER)
+        for at in _columns_of(header, "numbers")
+        if not words.is_only(header.names[at], words.IDENTIFIER)
     ]
-    mark = decimal or decimal_mark((sample[at] for at in numeric), delimiter)
-    offset = sum(map(len, lines[: ends[header.start - 1]])) if header.start else 0
-    padded = len(data) <= _HEAD_BYTES or any(f"{delimiter} " in line for line in head)
-    body = _Body(data, offset, header.start + 1, delimiter, padded, mark, name)
-    quick: dict[int, Any] = {at: _TEXT for at, kind in enumerate(header.kinds) if kind == "text"}
-    quick |= {at: float for at in numeric if not any(map(_LEADING_ZERO.match, sample[at]))}
-    cells = body.read(width, quick, _iso_columns(header, sample, data))
-    form, retype = FileForm("text", encoding, delimiter, mark), partial(body.retype, cells.shape[1])
-    sheet = join_sections(Sheet(header, cells, form, _encoding_note(encoding), retype), name)
-    if sheet.skipped:
+    mark = decimal or decimal_mark((sample[at] for at in numbers), delimiter)
+    body = _Body(
+        name,
+        data,
+        offset=sum(map(len, raw_lines[: last_lines[header.end - 1]])) if header.end else 0,
+        first_row=header.end + 1,
+        delimiter=delimiter,
+        decimal=mark or ".",
+        skip_spaces=len(data) <= _HEAD_BYTES or any(f"{delimiter} " in line for line in lines),
+    )
+    cells = body.read(
+        width,
+        numbers=[at for at in numbers if not any(map(_LEADING_ZERO.match, sample[at]))],
+        dates=_iso_date_columns(header, sample, data),
+        texts=_columns_of(header, "text"),
+    )
+    form = FileForm("text", encoding, delimiter, mark)
+    read_as_text = partial(body.read_as_text, cells.shape[1])
+    sheet = join_sections(Sheet(header, cells, form, notes, read_as_text), name)
+    if sheet.repeated_header_rows:
         width = max(at + 1 for at, label in enumerate(sheet.header.names) if label)
-    elif header.start:
-        width = len(grid[header.start - 1])
-    _check_rows(sheet.cells, width, body)
+    elif header.end:
+        width = len(grid[header.end - 1])
+    body.check_rows(sheet.cells, width)
     return sheet
 
 
 @dataclass(frozen=True)
 class _Body:
-    """The text below the header, which begins at byte `offset` and spreadsheet row `row`."""
+    """The text below the header, which begins at byte `offset`. Columns go by their positions."""
 
+    name: str
     data: bytes = field(repr=False)
     offset: int
-    row: int
+    first_row: int
     delimiter: str
-    padded: bool
-    mark: str | None
-    name: str
+    decimal: str
+    skip_spaces: bool
 
-    def read(self, width: int, quick: dict[int, Any], iso: list[int]) -> pd.DataFrame:
-        """The cells, with the `quick` types and `iso` dates where all of a column's cells fit."""
-        numeric = [at for at, to in quick.items() if to is float]
+    def read(
+        self, width: int, numbers: list[int], dates: list[int], texts: list[int]
+    ) -> pd.DataFrame:
+        """The cells. Those expected to be `numbers` or `dates` are, if their whole column is."""
+        text_dtypes = dict.fromkeys(texts, _TEXT_DTYPE)
         try:
-            cells = self._parse(width, quick, iso, numeric)
+            cells = self._parse(width, text_dtypes, numbers, dates)
         except InputError:
             raise
-        except ValueError:
-            cells = self._parse(width, quick | dict.fromkeys(numeric), iso, numeric)
-        numbers = [at for at in numeric if cells[at].dtype.kind in "if"]
-        dates = [at for at in iso if _are_dates(cells[at])]
-        texts_kept = all(_are_strings(cells[at]) for at in quick.keys() - numeric)
-        if (numbers, dates) != (numeric, iso) or not texts_kept:
-            cells = self._parse(cells.shape[1], dict.fromkeys(numbers, float), dates, numbers)
+        except ValueError:  # There is text among the numbers. Inferring their types shows where.
+            cells = self._parse(width, text_dtypes | dict.fromkeys(numbers), numbers, dates)
+        real_numbers = [at for at in numbers if cells[at].dtype.kind in "if"]
+        real_dates = [at for at in dates if _are_dates(cells[at])]
+        real_texts = [at for at in texts if _are_strings(cells[at])]
+        if (real_numbers, real_dates, real_texts) != (numbers, dates, texts):
+            cells = self._parse(cells.shape[1], {}, real_numbers, real_dates)
         for at in cells:  # Later steps work on the distinct texts, so find them once.
             if cells[at].dtype == "str":
                 cells[at] = pd.Categorical.from_codes(*cells[at].factorize(), validate=False)
         return cells
 
-    def retype(self, width: int, position: int) -> pd.Series:
-        skipped = dict.fromkeys(range(width), "S1")
-        return self._parse(width, skipped | {position: object}, [], [])[position].fillna("")
+    def read_as_text(self, width: int, position: int) -> pd.Series:
+        """One column as it was typed. The others are cut to one byte, which is the quickest."""
+        dtypes = dict.fromkeys(range(width), "S1") | {position: object}
+        return self._parse(width, dtypes)[position].fillna("")
+
+    def check_rows(self, cells: pd.DataFrame, width: int) -> None:
+        """Refuse rows that a stray delimiter has shifted, or a stray quotation mark swallowed."""
+
+        def holds_rows(cell: Any) -> bool:
+            if not isinstance(cell, str) or "\n" not in cell:
+                return False
+            parts = [part for line in cell.splitlines() for part in line.split(self.delimiter)]
+            return len(parts) > width and sum(cell_kind(part) in DATA for part in parts) > 1
+
+        for at, column in cells.items():
+            extra = column[~blank(column)].items() if at >= width else ()
+            if row := next((row for row, cell in extra if is_number(cell)), None):
+                raise InputError(
+                    f"{self.name}, row {row}: it has more cells than the header's {width}. If 12,4 "
+                    "or the like was split in two, write it as 12.4; otherwise name the extra "
+                    "column."
+                )
+            if is_text(column) and b'"' in self.data:
+                swallowed = column.index[map_distinct(column, holds_rows)]
+                if len(swallowed):
+                    raise self._unclosed_quote(swallowed[0])
 
     def _parse(
-        self, width: int, given: dict[int, Any], iso: list[int], numeric: list[int]
+        self,
+        width: int,
+        dtypes: dict[int, Any],
+        numbers: Sequence[int] = (),
+        dates: Sequence[int] = (),
     ) -> pd.DataFrame:
-        """Columns are text unless `given` a type, or None to infer one."""
+        """Other columns are text. `dtypes` overrides a type, with None for pandas to infer it."""
         size_limits.check(self.name, "columns", width)
-        types: dict[int, Any] = dict.fromkeys(range(width), "str") | given
+        types: dict[int, Any] = dict.fromkeys(range(width), "str")
+        types |= dict.fromkeys(numbers, float) | dict.fromkeys(dates) | dtypes
         stream = io.BytesIO(self.data)
         stream.seek(self.offset)
         try:
-            cells = _read_quietly(
-                stream,
-                sep=self.delimiter,
-                header=None,
-                names=range(width),
-                dtype={at: to for at, to in types.items() if to and at not in iso},
-                decimal=self.mark or ".",
-                parse_dates=iso,
-                keep_default_na=False,
-                na_values=dict.fromkeys([*numeric, *iso], _BLANKS),
-                skip_blank_lines=False,
-                skipinitialspace=self.padded,
-                nrows=min(size_limits.MOST["rows"], size_limits.MOST["cells"] // width) + 1,
-            )
+            # pandas warns of a column of mixed types, which is then read again as text.
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                cells = pd.read_csv(
+                    stream,
+                    sep=self.delimiter,
+                    header=None,
+                    names=range(width),
+                    dtype={at: dtype for at, dtype in types.items() if dtype},
+                    decimal=self.decimal,
+                    parse_dates=list(dates),
+                    keep_default_na=False,
+                    na_values=dict.fromkeys([*numbers, *dates], _BLANKS),
+                    skip_blank_lines=False,
+                    skipinitialspace=self.skip_spaces,
+                    nrows=min(size_limits.MOST["rows"], size_limits.MOST["cells"] // width) + 1,
+                )
         except pd.errors.ParserError as error:
-            if longer := re.search(r"saw (\d+)", str(error)):
-                return self._parse(max(int(longer[1]), width + 8), given, iso, numeric)
-            inside = re.search(r"starting at row (\d+)", str(error))
-            raise self.open_quote(self.row + int(inside[1]) if inside else self.row) from error
+            if longer_row := re.search(r"saw (\d+)", str(error)):
+                return self._parse(max(int(longer_row[1]), width + 8), dtypes, numbers, dates)
+            quote = re.search(r"starting at row (\d+)", str(error))
+            raise self._unclosed_quote(self.first_row + (int(quote[1]) if quote else 0)) from error
         size_limits.check_shape(self.name, *cells.shape)
-        return cells.set_axis(pd.RangeIndex(self.row, self.row + len(cells)))
+        return cells.set_axis(pd.RangeIndex(self.first_row, self.first_row + len(cells)))
 
-    def open_quote(self, row: int) -> InputError:
+    def _unclosed_quote(self, row: int) -> InputError:
         return InputError(
             f'{self.name}, row {row}: a quotation mark (") opens a cell and does not close it. '
             "Remove the mark."
         )
-
-
-def _read_quietly(stream: io.BytesIO, **options: Any) -> pd.DataFrame:
-    """pandas warns of a column of mixed types, which is then read again as text."""
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        return pd.read_csv(stream, **options)
-
-
-def _are_strings(cells: pd.Series) -> bool:
-    return (cells.cat.categories if cells.dtype == "category" else cells).dtype == "str"
 
 
 def _first_lines(data: bytes) -> list[bytes]:
@@ -164,43 +201,39 @@ def _first_lines(data: bytes) -> list[bytes]:
     return whole[: next((at for at, line in enumerate(whole) if line.strip()), 0) + HEAD_ROWS]
 
 
-def _encoding_note(encoding: str) -> tuple[Note, ...]:
-    message = f"The text was read as {encoding}. If names look wrong, give its `encoding`."
-    return () if encoding.lower().startswith("utf") else (Note("assumed", message),)
-
-
-def _read_spaced(text: str, name: str, encoding: str) -> Sheet:
+def _read_spaced(text: str, name: str) -> tuple[Header, pd.DataFrame]:
     """Columns set apart by spaces. Where runs of them do that, a cell may hold single ones."""
     lines = [line.strip() for line in text.splitlines()]
-    used = list(filter(None, lines))
-    aligned = all("  " in line for line in used[len(used) // 2 :][:20])
-    grid = split_lines([re.sub(" {2,}", "\t", line) for line in lines], "\t", name)[0]
+    filled = list(filter(None, lines))
+    aligned = all("  " in line for line in filled[len(filled) // 2 :][:20])
+    grid, _ = split_lines([re.sub(" {2,}", "\t", line) for line in lines], "\t", name)
     if not aligned or len({len(row) for row in grid if len(row) > 1}) > 1:
-        grid = split_lines(lines, " ", name)[0]
-    header = head_of(grid, name)
-    width = len(grid[max(header.start - 1, 0)])
-    for row, cells in enumerate(grid[header.start :], header.start + 1):
+        grid, _ = split_lines(lines, " ", name)
+    header = find_header(grid, name)
+    width = len(grid[max(header.end - 1, 0)])
+    for row, cells in enumerate(grid[header.end :], header.end + 1):
         if len(cells) != width and any(cell_kind(cell) in DATA for cell in cells):
             raise InputError(
                 f"{name}, row {row}: spaces split it into {len(cells)} cells, but the header into "
                 f"{width}. Save the file with commas or tabs between the cells."
             )
-    form = FileForm("text", encoding, " ")
-    return join_sections(
-        Sheet(header, cells_of(grid, header), form, _encoding_note(encoding)), name
-    )
+    return header, cells_below(header, grid)
 
 
-def _iso_columns(header: Header, sample: list[list[str]], data: bytes) -> list[int]:
-    """The dates of a large file that pandas may parse. It holds a column to its first cell's
-    format, but lets "today" and "now" through; their last letters are far quicker to look for."""
+def _columns_of(header: Header, kind: str) -> list[int]:
+    return [at for at, column_kind in enumerate(header.kinds) if column_kind == kind]
+
+
+def _iso_date_columns(header: Header, sample: list[list[str]], data: bytes) -> list[int]:
+    """The columns of a large file whose dates are left to pandas, which is quicker at ISO 8601.
+
+    It holds a column to its first cell's format, but would read "today" and "now" as dates.
+    """
+    # Looking for a word's last letter is far quicker, and most often rules the word out.
     if len(data) <= _HEAD_BYTES or any(w[-1:] in data and w in data for w in (b"today", b"now")):
         return []
-    return [
-        at
-        for at, kind in enumerate(header.kinds)
-        if kind == "dates" and all(_ISO.fullmatch(cell) for cell in sample[at] if cell)
-    ]
+    dates = _columns_of(header, "dates")
+    return [at for at in dates if all(_ISO.fullmatch(cell) for cell in sample[at] if cell)]
 
 
 def _are_dates(cells: pd.Series) -> bool:
@@ -209,26 +242,5 @@ def _are_dates(cells: pd.Series) -> bool:
     )
 
 
-def _check_rows(cells: pd.DataFrame, width: int, body: _Body) -> None:
-    """Refuse rows that a stray delimiter has shifted, or a stray quotation mark swallowed."""
-    for at, column in cells.items():
-        extra = column[~blank(column)].items() if at >= width else ()
-        if row := next((row for row, cell in extra if is_number(cell)), None):
-            raise InputError(
-                f"{body.name}, row {row}: it has more cells than the header's {width}. If 12,4 "
-                "or the like was split in two, write it as 12.4; otherwise name the extra column."
-            )
-        if is_text(column) and b'"' in body.data:
-            codes, found = distinct(column)
-            for code, cell in enumerate(found):
-                if (
-                    isinstance(cell, str)
-                    and "\n" in cell
-                    and _holds_rows(cell, width, body.delimiter)
-                ):
-                    raise body.open_quote(column.index[(codes == code).argmax()])
-
-
-def _holds_rows(cell: str, width: int, delimiter: str) -> bool:
-    parts = [part for line in cell.splitlines() for part in line.split(delimiter)]
-    return len(parts) > width and sum(cell_kind(part) in DATA for part in parts) > 1
+def _are_strings(cells: pd.Series) -> bool:
+    return (cells.cat.categories if cells.dtype == "category" else cells).dtype == "str"

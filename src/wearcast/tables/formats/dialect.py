@@ -1,5 +1,6 @@
 """How a text file is written: its encoding and its delimiter."""
 
+import codecs
 import csv
 import re
 from collections import Counter
@@ -11,21 +12,25 @@ from wearcast.tables.questions import quoted
 # With Big5 among them, short Western texts such as "µm" are taken for Chinese.
 _ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _ROWS_JUDGED = 40
+_COLUMNS_JUDGED = 50
+_UNFIT = (-1, 0)  # The score of a delimiter that does not split the file into a table.
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
-    """The text as UTF-8, and the encoding that it had."""
+    """The text as UTF-8, and the encoding that it had. ASCII is UTF-8 already."""
     if not encoding and not data.isascii():
         from chardet import detect
 
-        found = detect(
-            data,
-            max_bytes=len(data),
-            include_encodings=_ENCODINGS,
-            no_match_encoding="gb18030",  # Rare Chinese characters score as no language.
-            compat_names=False,
+        encoding = (
+            detect(
+                data,
+                max_bytes=len(data),
+                include_encodings=_ENCODINGS,
+                no_match_encoding="gb18030",  # Rare Chinese characters score as no language.
+                compat_names=False,
+            )["encoding"]
+            or "utf-8"
         )
-        encoding = found["encoding"] or "utf-8"
     if encoding:
         try:
             data = data.decode(encoding).encode()
@@ -35,7 +40,8 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
                 "Save it as UTF-8 CSV or as xlsx, or give its `encoding`.",
                 "encoding",
             ) from error
-    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\0", b""), encoding or "utf-8"
+    # Loggers pad their files with null bytes.
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""), encoding or "utf-8"
 
 
 def split_lines(lines: list[str], delimiter: str, name: str) -> tuple[list[list[str]], list[int]]:
@@ -49,9 +55,10 @@ def split_lines(lines: list[str], delimiter: str, name: str) -> tuple[list[list[
 
 
 def find_delimiter(lines: list[str], name: str) -> str:
-    """The delimiter that frees the most digits into cells that are numbers or dates.
+    """The delimiter that puts the most characters into cells that are numbers or dates.
 
     A comma that only ever stands between digits is a decimal mark, since a header has none such.
+    `csv.Sniffer` counts characters alone, so titles and decimal commas mislead it.
     """
     lines = [line for line in lines if line.strip()]
     text = "".join(lines)
@@ -59,13 +66,15 @@ def find_delimiter(lines: list[str], name: str) -> str:
     if "," in present and not re.search(r"\D,|,\D", text) and (present[1:] or " " in text):
         present.remove(",")
 
-    def merit(delimiter: str) -> tuple[int, int]:
+    def score(delimiter: str) -> tuple[int, int]:
+        """The characters in cells of data, and then the number of rows of the commonest width."""
         rows = split_lines(lines, delimiter, name)[0][-_ROWS_JUDGED:]
         split = [row for row in rows if len(row) > 1]
-        data = sum(len(cell) for row in split for cell in row[:50] if cell_kind(cell) in DATA)
+        cells = [cell for row in split for cell in row[:_COLUMNS_JUDGED]]
+        characters = sum(len(cell) for cell in cells if cell_kind(cell) in DATA)
         agreeing = max(Counter(map(len, split)).values(), default=0)
-        return (data, agreeing) if data or 2 * agreeing >= len(rows) else (-1, 0)
+        return (characters, agreeing) if characters or 2 * agreeing >= len(rows) else _UNFIT
 
-    merits = {delimiter: merit(delimiter) for delimiter in present}
-    best = max(merits, key=merits.__getitem__, default=",")
-    return " " if merits.get(best, (-1,))[0] < 0 and merit(" ")[0] > 0 else best
+    scores = {delimiter: score(delimiter) for delimiter in present}
+    best = max(scores, key=scores.__getitem__, default=",")
+    return " " if scores.get(best, _UNFIT) == _UNFIT and score(" ")[0] > 0 else best

@@ -1,6 +1,7 @@
 """Tables that already have typed columns: pandas and other frames, and Parquet."""
 
 import io
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 from wearcast.core.errors import InputError
 from wearcast.tables import size_limits
 from wearcast.tables.cells.text import as_text
-from wearcast.tables.formats.header import letter
+from wearcast.tables.formats.header import column_letter
 
 
 def as_pandas(source: Any) -> pd.DataFrame:
@@ -17,7 +18,11 @@ def as_pandas(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.Series):
         source = source.to_frame("value" if source.name is None else source.name)
     elif not isinstance(source, pd.DataFrame):
-        source = pd.DataFrame(source) if isinstance(source, Mapping | list) else _foreign(source)
+        source = (
+            pd.DataFrame(source)
+            if isinstance(source, Mapping | list)
+            else _from_other_library(source)
+        )
     source = _with_plain_types(source)
     index = source.index
     if any(name is not None for name in index.names) or index.dtype.kind in "MmO":
@@ -26,16 +31,19 @@ def as_pandas(source: Any) -> pd.DataFrame:
         if len(set(names)) == len(names) and not any(name in source.columns for name in names):
             source = source.reset_index(names=names)
     labels = source.columns.tolist()
-    names = [_name(label) or f"column {letter(at)}" for at, label in enumerate(labels)]
-    if len(set(names)) < len(names):
-        names = [
-            f"{name} (column {letter(at)})" if names.count(name) > 1 else name
-            for at, name in enumerate(names)
-        ]
+    names = [
+        _header_text(label) or f"column {column_letter(at)}" for at, label in enumerate(labels)
+    ]
+    counts = Counter(names)
+    names = [
+        f"{name} (column {column_letter(at)})" if counts[name] > 1 else name
+        for at, name in enumerate(names)
+    ]
     return source if names == labels else source.set_axis(names, axis="columns")
 
 
 def read_parquet(data: bytes, name: str) -> pd.DataFrame:
+    """A Parquet file's frame, once its metadata has shown that it is within the size limits."""
     try:
         from pyarrow import ArrowException, parquet
     except ImportError as error:
@@ -43,9 +51,9 @@ def read_parquet(data: bytes, name: str) -> pd.DataFrame:
         raise InputError(message) from error
     try:
         file = parquet.ParquetFile(io.BytesIO(data))
-        about = file.metadata
-        size_limits.check_shape(name, about.num_rows, about.num_columns)
-        groups = map(about.row_group, range(about.num_row_groups))
+        metadata = file.metadata
+        size_limits.check_shape(name, metadata.num_rows, metadata.num_columns)
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
         size_limits.check(name, "bytes unpacked", sum(group.total_byte_size for group in groups))
         return as_pandas(file.read().to_pandas(date_as_object=False))
     except (ArrowException, OSError) as error:
@@ -55,30 +63,31 @@ def read_parquet(data: bytes, name: str) -> pd.DataFrame:
 
 def _with_plain_types(frame: pd.DataFrame) -> pd.DataFrame:
     """Arrow's types, and periods, as the types that the rest of the reader knows."""
-    other = pd.ArrowDtype | pd.PeriodDtype
-    places = [at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, other)]
-    if isinstance(frame.index.dtype, other):
-        frame = frame.set_axis(pd.Index(_plain(frame.index), name=frame.index.name))
-    if places:
+    unusual = pd.ArrowDtype | pd.PeriodDtype
+    positions = [at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, unusual)]
+    if isinstance(frame.index.dtype, unusual):
+        frame = frame.set_axis(pd.Index(_plain_array(frame.index), name=frame.index.name))
+    if positions:
         frame = frame.copy(deep=False)
-    for at in places:
-        frame.isetitem(at, _plain(frame.iloc[:, at]))
+    for at in positions:
+        frame.isetitem(at, _plain_array(frame.iloc[:, at]))
     return frame
 
 
-def _plain(cells: Any) -> Any:
+def _plain_array(cells: Any) -> Any:
     if isinstance(cells.dtype, pd.PeriodDtype):
         return cells.array.to_timestamp()
     return cells.array.__arrow_array__().to_pandas(date_as_object=False).array
 
 
-def _name(label: object) -> str:
+def _header_text(label: object) -> str:
+    """A column's label as text. The levels of a MultiIndex are joined."""
     parts = label if isinstance(label, tuple) else (label,)
     return " ".join(filter(None, map(as_text, parts)))
 
 
-def _foreign(source: Any) -> pd.DataFrame:
-    """Column by column through NumPy, which needs no pyarrow."""
+def _from_other_library(source: Any) -> pd.DataFrame:
+    """A polars, Arrow or other frame, converted through NumPy so that pyarrow is not needed."""
     import narwhals
 
     frame = narwhals.from_native(source, pass_through=True)

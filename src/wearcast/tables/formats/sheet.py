@@ -1,15 +1,13 @@
 """A file's cells under its header, before they are given types."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from wearcast.core.notes import Note
-from wearcast.tables.cells.text import as_text
-from wearcast.tables.formats.header import HEAD_ROWS, Grid, Header, find_header
-from wearcast.tables.questions import NoRows
+from wearcast.tables.formats.header import Grid, Header
 
 
 @dataclass(frozen=True)
@@ -29,28 +27,19 @@ class FileForm:
 class Sheet:
     """`cells` has a column for each of the header's, and is indexed by spreadsheet row.
 
-    Where parsing has already turned text into numbers, `retype` gives a column back as typed.
-    `skipped` has the rows that were taken out, with the reason.
+    Where pandas has already turned text into numbers, `read_as_text` gives a column back as typed.
     """
 
     header: Header
     cells: pd.DataFrame
-    form: FileForm = field(default_factory=FileForm)
-    notes: tuple[Note, ...] = ()
-    retype: Callable[[int], pd.Series] | None = None
-    skipped: Mapping[int, str] = field(default_factory=dict)
+    form: FileForm
+    notes: Sequence[Note] = ()
+    read_as_text: Callable[[int], pd.Series] | None = None
+    repeated_header_rows: Sequence[int] = ()  # These were taken out of `cells`.
 
 
-def head_of(grid: Grid, name: str) -> Header:
-    """The header of a grid that may begin with any number of empty rows."""
-    start = next((at for at, row in enumerate(grid) if any(map(as_text, row))), None)
-    if start is None:
-        raise NoRows(f"{name} is empty. It needs a header row with the readings below it.")
-    return find_header(grid[: start + HEAD_ROWS])
-
-
-def cells_of(grid: Grid, header: Header) -> pd.DataFrame:
+def cells_below(header: Header, grid: Grid) -> pd.DataFrame:
     """The rows under the header, with every cell as it is."""
-    rows = np.arange(header.start, len(grid)) + 1
-    cells = pd.DataFrame(list(grid[header.start :]), index=rows, dtype=object)
+    rows = np.arange(header.end, len(grid)) + 1
+    cells = pd.DataFrame(list(grid[header.end :]), index=rows, dtype=object)
     return cells.reindex(columns=range(max(len(header.names), cells.shape[1])))

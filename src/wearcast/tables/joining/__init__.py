@@ -1,1 +1,1 @@
-"""Several files or sheets as one table."""
+"""Joining several files or sheets into one table. `join.py` lists the steps."""

@@ -1,8 +1,9 @@
-"""What calamine cannot tell about an xlsx or ods file, mended in its XML before it opens.
+"""Mending the XML of an xlsx or ods file before calamine opens it.
 
 calamine gives a cell that shows 41% as 0.41, and a formula that was never calculated as 0 or as a
 blank. It also lays a sheet out as a full grid, so one stray cell far away would take gigabytes.
-openpyxl knows the first two, but reads some ten times as slowly.
+openpyxl knows the first two, but reads some ten times as slowly. The XML is searched
+with regular expressions, because most sheets need no change and parsing them would cost as much.
 """
 
 import html
@@ -10,70 +11,70 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
+from wearcast.core.arrays import BoolArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.tables import size_limits
 from wearcast.tables.cells.text import UNCALCULATED
 from wearcast.tables.questions import quoted
 
-_TAG = rb"<(?:\w+:)?"
+_TAG = rb"<(?:\w+:)?"  # The start of a tag, with any namespace prefix.
 _CELL = re.compile(rb"<((?:\w+:)?)c\b([^>]*)(?<!/)>(.*?)</\1c>", re.S)
 _ADDRESS = re.compile(_TAG + rb'c\b[^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 _EXTENT = re.compile(_TAG + rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 _VALUE = re.compile(_TAG + rb"v>([^<]+)<")
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
+_FORMULA = re.compile(_TAG + rb"f[ >/]")
 _ODS_PERCENT = re.compile(rb'office:value-type="percentage" office:value="([^"]*)"')
 _ODS_GAP = re.compile(
     rb'number-rows-repeated="(\d{6,})"(?:(?!</table:table>|office:value-type).)*office:value-type'
 )
-_BUILT_IN_PERCENT = {"9", "10"}
-_SMALL_GRID = 1_000_000  # cells; no sheet this small is searched for strays
-_FAR = 1000  # empty rows or columns between a stray cell and the table
+_BUILT_IN_PERCENT = {"9", "10"}  # The ids of the number formats 0% and 0.00%.
+_SMALL_GRID = 1_000_000  # A sheet with no more cells than this is not searched for strays.
+_FAR = 1000  # A stray cell lies beyond a gap of this many rows or columns.
 _MOST_STRAYS = 20
 
 
-@dataclass(frozen=True)
-class Zipped:
-    """The mended workbook. `strays` has the cells that were taken out of each sheet, as "A9999"."""
-
-    data: bytes = field(repr=False)
-    format: str
-    strays: dict[str, list[str]] = field(default_factory=dict)
-
-
-def mend(data: bytes, name: str) -> Zipped:
+def mend_workbook(data: bytes, name: str) -> tuple[bytes, str, dict[str, list[str]]]:
+    """The mended workbook, its format, and the stray cells taken out of each sheet, as "A9999"."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         size_limits.check(
             name, "bytes unpacked", sum(part.file_size for part in archive.infolist())
         )
-        if "content.xml" in archive.namelist():
-            return Zipped(_with(archive, _mended_ods(archive, name)) or data, "ods")
-        book = _part(archive, "xl/workbook.xml")
-        percent = _percent_styles(_part(archive, "xl/styles.xml"))
-        changed, strays = {}, {}
-        for title, part in _sheets(archive, book):
-            original = _part(archive, part)
-            xml, strays[title] = _without_strays(original, f"{name}, sheet {quoted(title)}")
-            xml = _as_shown(xml, percent, bool(re.search(rb'fullCalcOnLoad="[1t]', book)))
-            if xml != original:
-                changed[part] = xml
-        return Zipped(_with(archive, changed) or data, "xlsx", strays)
+        is_ods = "content.xml" in archive.namelist()
+        changed, strays = (_mend_ods(archive, name), {}) if is_ods else _mend_xlsx(archive, name)
+        if changed:
+            with zipfile.ZipFile(buffer := io.BytesIO(), "w") as copy:
+                for part in dict.fromkeys(archive.namelist()):
+                    copy.writestr(part, changed.get(part) or archive.read(part))
+            data = buffer.getvalue()
+    return data, "ods" if is_ods else "xlsx", strays
 
 
-def _part(archive: zipfile.ZipFile, part: str) -> bytes:
-    return archive.read(part) if part in archive.namelist() else b""
+def _mend_xlsx(
+    archive: zipfile.ZipFile, name: str
+) -> tuple[dict[str, bytes], dict[str, list[str]]]:
+    """The parts of the archive that need to change, and each sheet's stray cells."""
 
+    def read(part: str) -> bytes:
+        return archive.read(part) if part in archive.namelist() else b""
 
-def _with(archive: zipfile.ZipFile, changed: dict[str, bytes]) -> bytes | None:
-    if not changed:
-        return None
-    with zipfile.ZipFile(out := io.BytesIO(), "w") as copy:
-        for part in dict.fromkeys(archive.namelist()):
-            copy.writestr(part, changed.get(part) or archive.read(part))
-    return out.getvalue()
+    book, percent_styles = read("xl/workbook.xml"), _percent_styles(read("xl/styles.xml"))
+    recalculates = bool(re.search(rb'fullCalcOnLoad="[1t]', book))
+    links = _elements(read("xl/_rels/workbook.xml.rels"), b"Relationship")
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    changed, strays = {}, {}
+    for sheet in _elements(book, b"sheet"):
+        title = sheet.get("name", "")
+        part = "xl/" + targets.get(sheet.get("id"), "").removeprefix("/").removeprefix("xl/")
+        original = read(part)
+        xml, strays[title] = _without_strays(original, f"{name}, sheet {quoted(title)}")
+        xml = _as_shown(xml, percent_styles, recalculates)
+        if xml != original:
+            changed[part] = xml
+    return changed, strays
 
 
 def _elements(xml: bytes, tag: bytes) -> Iterator[dict[str, str]]:
@@ -81,15 +82,6 @@ def _elements(xml: bytes, tag: bytes) -> Iterator[dict[str, str]]:
     for element in re.findall(_TAG + tag + rb'\b(?:[^>"]|"[^"]*")*>', xml):
         pairs = re.findall(r'(\w+)="([^"]*)"', element.decode(errors="replace"))
         yield {key: html.unescape(value) for key, value in pairs}
-
-
-def _sheets(archive: zipfile.ZipFile, book: bytes) -> Iterator[tuple[str, str]]:
-    """Each sheet's title and its part of the archive."""
-    links = _elements(_part(archive, "xl/_rels/workbook.xml.rels"), b"Relationship")
-    targets = {link.get("Id"): link.get("Target", "") for link in links}
-    for sheet in _elements(book, b"sheet"):
-        target = targets.get(sheet.get("id"), "")
-        yield sheet.get("name", ""), "xl/" + target.removeprefix("/").removeprefix("xl/")
 
 
 def _percent_styles(styles: bytes) -> set[bytes]:
@@ -104,15 +96,15 @@ def _percent_styles(styles: bytes) -> set[bytes]:
     return {b"%d" % at for at, form in enumerate(forms) if form.get("numFmtId") in scaled}
 
 
-def _as_shown(xml: bytes, percent: set[bytes], recalculates: bool) -> bytes:
+def _as_shown(xml: bytes, percent_styles: set[bytes], recalculates: bool) -> bytes:
     """The sheet with percent cells as text, such as "41%", and uncalculated formulas marked.
 
     Programs that write formulas store no result, or store 0 in all of them and ask Excel to
     recalculate on opening.
     """
-    percent = {style for style in percent if b' s="%s"' % style in xml}
+    percent_styles = {style for style in percent_styles if b' s="%s"' % style in xml}
     has_formulas = b"</f>" in xml or b":f>" in xml
-    if not percent and not has_formulas:
+    if not percent_styles and not has_formulas:
         return xml
     results = re.finditer(rb"(?:f>|<f [^>]*/>)" + _VALUE.pattern, xml)
     placeholders = recalculates and all(result[1] == b"0" for result in results)
@@ -121,16 +113,21 @@ def _as_shown(xml: bytes, percent: set[bytes], recalculates: bool) -> bytes:
         prefix, attributes, content = cell.groups()
         value = _VALUE.search(content)
         if has_formulas and _FORMULA.search(content):
-            gave_blank = b't="str"' in attributes or b"is>" in content
-            if placeholders if value else not gave_blank:
+            result_is_text = b't="str"' in attributes or b"is>" in content  # It may be empty.
+            if (value and placeholders) or not (value or result_is_text):
                 return _text_cell(prefix, attributes, UNCALCULATED.encode())
         style = re.search(rb'\bs="(\d+)"', attributes)
-        if value and style and style[1] in percent and not re.search(rb'\bt="[^n]', attributes):
+        if (
+            value
+            and style
+            and style[1] in percent_styles
+            and not re.search(rb'\bt="[^n]', attributes)
+        ):
             return _text_cell(prefix, attributes, _percentage(value[1]))
         return cell[0]
 
     uncalculated = has_formulas and (placeholders or re.search(rb"f>(?!<(?:\w+:)?v>[^<])", xml))
-    return _CELL.sub(shown, xml) if percent or uncalculated else xml
+    return _CELL.sub(shown, xml) if percent_styles or uncalculated else xml
 
 
 def _text_cell(prefix: bytes, attributes: bytes, text: bytes) -> bytes:
@@ -148,48 +145,51 @@ def _percentage(fraction: bytes) -> bytes:
 def _without_strays(xml: bytes, place: str) -> tuple[bytes, list[str]]:
     """The sheet without the few lone cells that lie far below or beside its table."""
     stated = _EXTENT.search(xml, 0, 10_000)
-    last = re.match(rb'row r="(\d+)', xml[max(xml.rfind(b'row r="'), 0) :][:20])
-    if stated and last:
-        rows, columns = max(int(stated[2]), int(last[1])), _column_number(stated[1])
+    last_row = re.match(rb'row r="(\d+)', xml[max(xml.rfind(b'row r="'), 0) :][:20])
+    if stated and last_row:  # Most sheets are small or well filled, and need no search.
+        rows, columns = max(int(stated[2]), int(last_row[1])), _column_number(stated[1])
         if rows * columns <= _SMALL_GRID or rows * columns <= 10 * xml.count(b"</c>"):
             size_limits.check_shape(place, rows, columns, "workbook cells")
             return xml, []
     if not (cells := _ADDRESS.findall(xml)):
         return xml, []
-    numbers = {letters: _column_number(letters) for letters in {letters for letters, _ in cells}}
-    at = np.array([[int(row) for _, row in cells], [numbers[letters] for letters, _ in cells]])
-    stray = _lone_and_far(at[0]) | _lone_and_far(at[1])
-    if at.max(axis=1).prod() <= _SMALL_GRID or stray.all():
+    row = np.array([int(digits) for _, digits in cells])
+    column = np.array([_column_number(letters) for letters, _ in cells])
+    stray = _lone_and_far(row) | _lone_and_far(column)
+    if row.max() * column.max() <= _SMALL_GRID or stray.all():
         stray[:] = False
-    far = at[:, ~stray].max(axis=1)
-    if far.prod() > max(5 * _SMALL_GRID, 100 * len(cells)):
-        edge = b"".join(cells[int(np.where(stray, 0, at.prod(axis=0)).argmax())]).decode()
+    rows, columns = int(row[~stray].max()), int(column[~stray].max())
+    if rows * columns > max(5 * _SMALL_GRID, 100 * len(cells)):
+        farthest = b"".join(cells[np.where(stray, 0, row * column).argmax()]).decode()
         raise InputError(
-            f"{place} is nearly empty, but reaches as far as cell {edge}. Delete what lies outside "
-            "the table, and the empty rows within it."
+            f"{place} is nearly empty, but reaches as far as cell {farthest}. Delete what lies "
+            "outside the table, and the empty rows within it."
         )
-    size_limits.check_shape(place, int(far[0]), int(far[1]), "workbook cells")
-    addresses = [b"".join(cells[index]) for index in np.flatnonzero(stray)]
+    size_limits.check_shape(place, rows, columns, "workbook cells")
+    addresses = [b"".join(cells[at]) for at in np.flatnonzero(stray)]
     if addresses:
         pattern = _TAG + rb'c\b[^>]*?\br="(?:%s)".*?</(?:\w+:)?c>' % b"|".join(addresses)
         xml = re.sub(pattern, b"", xml, flags=re.S)
     return xml, [address.decode() for address in addresses]
 
 
-def _lone_and_far(places: np.ndarray) -> np.ndarray:
+def _lone_and_far(positions: IntArray) -> BoolArray:
     """Which cells are past a wide gap, each alone in its row (or column). A reading takes two."""
-    used, counts = np.unique(places, return_counts=True)
+    used, counts = np.unique(positions, return_counts=True)
     for gap in np.flatnonzero(np.diff(used) > _FAR) + 1:
         if len(used) - gap <= _MOST_STRAYS and (counts[gap:] == 1).all():
-            return places >= used[gap]
-    return np.zeros(len(places), bool)
+            return positions >= used[gap]
+    return np.zeros(len(positions), bool)
 
 
+@cache
 def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _mended_ods(archive: zipfile.ZipFile, name: str) -> dict[str, bytes]:
+def _mend_ods(archive: zipfile.ZipFile, name: str) -> dict[str, bytes]:
+    """The content with its percent cells as text, if it has any. A stray cell is refused."""
     content = archive.read("content.xml")
     if gap := _ODS_GAP.search(content):
         raise InputError(
