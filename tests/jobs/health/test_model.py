@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import CensoredData, ecdf
 
-from wearcast.jobs.health.model import calibration
 from wearcast.jobs.health.model.conditions import without_conditions
+from wearcast.jobs.health.model.lives import PROBABILITIES, _kaplan_meier
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.jobs.health.model.sensors import choose_sensors
 from wearcast.jobs.health.model.trends import local_lines
@@ -48,9 +48,9 @@ def test_a_load_beyond_those_seen_when_new_does_not_pass_for_wear():
 def test_quantiles_are_kaplan_and_meiers():
     rng = np.random.default_rng(0)
     errors, failed = np.sort(rng.normal(size=2000)), rng.random(2000) < 0.7
-    found = calibration._quantiles(errors, failed, np.ones(2000), np.ones(500))
+    found = _kaplan_meier(errors, failed, np.ones(2000), np.ones(500))
     curve = ecdf(CensoredData.right_censored(errors, ~failed)).cdf
-    assert curve.evaluate(found[:480]) == pytest.approx(calibration.PROBABILITIES[:480], abs=0.005)
+    assert curve.evaluate(found[:480]) == pytest.approx(PROBABILITIES[:480], abs=0.005)
 
 
 def test_sensors_that_stray_either_way_or_grow_noisy_count_but_a_random_walk_does_not():

@@ -9,7 +9,7 @@ from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.jobs.health.failures import Endings
+from wearcast.jobs.health.failures import Ending
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.table import Table
@@ -26,23 +26,21 @@ class SensorRows(NamedTuple):
     rows: IntArray
 
     def only(self, which: BoolArray | IntArray) -> "SensorRows":
-        return SensorRows(
-            self.units[which], self.times[which], self.values[which], self.rows[which]
-        )
+        return SensorRows._make(column[which] for column in self)
 
 
 def one_row_per_time(
-    table: Table, register: Register, readings: SensorRows, kept: BoolArray, notes: list[Note]
+    table: Table, register: Register, readings: SensorRows, notes: list[Note]
 ) -> SensorRows:
-    """The kept rows by unit and time, with those of one unit and time averaged."""
+    """The rows by unit and time, with those of one unit and time averaged."""
     order = np.lexsort((readings.times, readings.units))
-    units, times, values, rows = readings = readings.only(order[kept[order]])
-    again = np.flatnonzero((np.diff(units) == 0) & (np.diff(times) == 0)) + 1
-    if not len(again):
+    units, times, values, rows = readings = readings.only(order)
+    repeats = np.flatnonzero((np.diff(units) == 0) & (np.diff(times) == 0)) + 1
+    if not len(repeats):
         return readings
     # Replicates stand together in a file. Many that lie apart and differ are a second record.
-    differs = (np.abs(values[again] - values[again - 1]) > 0).any(axis=1)
-    apart = again[differs & (rows[again] - rows[again - 1] > FEWEST_READINGS)]
+    differs = (np.abs(values[repeats] - values[repeats - 1]) > 0).any(axis=1)
+    apart = repeats[differs & (rows[repeats] - rows[repeats - 1] > FEWEST_READINGS)]
     counts = np.bincount(units)
     clashing = np.bincount(units[apart], minlength=len(counts)) > 2 + counts / 20
     if clashing.any():
@@ -53,21 +51,25 @@ def one_row_per_time(
             "different units or lives, give each its own name.",
             "asset",
         )
-    if len(twice := again[np.isfinite(values[again] - values[again - 1]).any(axis=1)]):
+    if len(twice := repeats[np.isfinite(values[repeats] - values[repeats - 1]).any(axis=1)]):
         message = f"Averaged {counted(len(twice), 'row')} with others of the same unit and time."
         notes.append(Note("assumed", message, row=int(rows[twice].min())))
-    first = ~np.isin(np.arange(len(units)), again)
+    first = ~np.isin(np.arange(len(units)), repeats)
     means = pd.DataFrame(values).groupby(first.cumsum()).mean().to_numpy()
     return readings.only(first)._replace(values=means)
 
 
 def cut_into_runs(
-    register: Register, readings: SensorRows, names: list[str], endings: Endings, notes: list[Note]
+    register: Register,
+    readings: SensorRows,
+    names: list[str],
+    ends: list[Ending],
+    notes: list[Note],
 ) -> tuple[Runs, IntArray, FloatArray, BoolArray, IntArray]:
     """The runs; for each its unit, its time at age zero and whether it is still in service; and
     the readings' source rows."""
     units, times = readings.units, readings.times
-    end, failed = _next_ending(readings, endings)
+    end, failed = _next_ending(readings, ends)
     changes = (units[1:] != units[:-1]) | (end[1:] != end[:-1])
     first = np.flatnonzero(np.append(len(units) > 0, changes))
     counts, current = np.diff(first, append=len(units)), np.isinf(end[first])
@@ -92,27 +94,27 @@ def cut_into_runs(
         message = f"Readings after a failure or a replacement begin a new life, as for {example}."
         notes.append(Note("assumed", message))
     if not register.clock.calendar:
-        born = _born(born, until, failed[first], renewed, notes)
+        born = _times_when_new(born, until, failed[first], renewed, notes)
     run = np.arange(len(first)).repeat(counts)
     age = readings.times - born[run]
     runs = Runs(run, age, readings.values, tuple(names), until - born, failed[first])
     return runs, units[first], born, current, readings.rows
 
 
-def _next_ending(readings: SensorRows, endings: Endings) -> tuple[FloatArray, BoolArray]:
+def _next_ending(readings: SensorRows, ends: list[Ending]) -> tuple[FloatArray, BoolArray]:
     """For each row, its unit's first ending at or after it (inf if none), and if it is a failure.
 
     A failure outranks a replacement at the same time.
     """
     end, failed = np.full(len(readings.units), np.inf), np.zeros(len(readings.units), bool)
-    for unit, time, broke in sorted(endings.ends, key=lambda each: (-each[1], each[2])):
+    for unit, time, is_failure in sorted(ends, key=lambda each: (-each.time, each.failed)):
         first, last = readings.units.searchsorted([unit, unit + 1])
         before = slice(first, first + readings.times[first:last].searchsorted(time, "right"))
-        end[before], failed[before] = time, broke
+        end[before], failed[before] = time, is_failure
     return end, failed
 
 
-def _born(
+def _times_when_new(
     first: FloatArray, until: FloatArray, failed: BoolArray, renewed: BoolArray, notes: list[Note]
 ) -> FloatArray:
     """A life begins at its first reading. But where the failed units' records all start together,

@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,20 +17,11 @@ from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
 from wearcast.tables.schema.auxiliary.event_words import event_kind
 from wearcast.tables.schema.auxiliary.loading import find_owners, load_auxiliary, time_column
-from wearcast.tables.schema.columns import best_matches
+from wearcast.tables.schema.codes import extremes
+from wearcast.tables.schema.columns import best_matches, columns_of
 from wearcast.tables.table import Table
 
-_FAILURE = (
-    "failed",
-    "failure",
-    "failures",
-    "fail",
-    "broken",
-    "breakdown",
-    "故障",
-    "失效",
-    "ausfall",
-)
+_FAILURE = words.phrases("failed, failure, failures, fail, broken, breakdown, 故障, 失效, ausfall")
 _STATE = ("event", "events", "status", "state", "outcome", "事件", "状态")
 _SURVIVAL = ("censored", "running", "survived", "suspended")
 _SAYS_FAILED = re.compile(r"\bfail|\bbroke|breakdown|\bdead\b|seiz|故障|失效|ausfall|panne")
@@ -42,18 +32,12 @@ _FILE_NAME = re.compile(r"\.(csv|tsv|txt|dat|xls[xm]?|ods|parquet)$", re.IGNOREC
 _RANGE = re.compile(r"(\d{1,9}) ?(?:-|–|\.\.) ?(\d{1,9})")
 
 
-@dataclass
-class Endings:
-    """The ends of lives: each is a unit's place, a time, and whether it was a failure.
+class Ending(NamedTuple):
+    """The end of a life, by failure or by replacement. `unit` is a place in the register."""
 
-    `down` marks the rows that were logged while a unit stood failed.
-    """
-
-    down: BoolArray
-    ends: list[tuple[int, float, bool]] = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)
-    notes: list[Note] = field(default_factory=list)
-    sources: list[Source] = field(default_factory=list)
+    unit: int
+    time: float
+    failed: bool
 
 
 def failure_columns(table: Table, failed: Any, events: Any) -> dict[str, str]:
@@ -66,12 +50,8 @@ def failure_columns(table: Table, failed: Any, events: Any) -> dict[str, str]:
             if isinstance(name, str) and table.matching(name)
         }
     headed = [c for c in table.kinds if words.is_only(c, _FAILURE + _SURVIVAL + ("is", "flag"))]
-    dated = [c for c in best_matches(list(table.kinds), _FAILURE) if table.kinds[c] == "dates"]
-    worded = [
-        column
-        for column in best_matches(list(table.kinds), _STATE)
-        if any(_is_failure(label, False) for label in table.labels(column)[1])
-    ]
+    dated = [c for c in best_matches(columns_of(table), _FAILURE) if table.kinds[c] == "dates"]
+    worded = [c for c in best_matches(columns_of(table), _STATE) if _mentions_failure(table, c)]
     if len(found := headed or dated or worded) != 1:
         raise Question(
             f"{table.source.name}: which units failed? Give `failed` their names, or a column or "
@@ -82,16 +62,21 @@ def failure_columns(table: Table, failed: Any, events: Any) -> dict[str, str]:
     return {"failed": found[0]}
 
 
-class EndingsReader:
-    """`units` and `times` have an entry for each row of the table, and -1 or NaN for a blank."""
+class Endings:
+    """Gathers the `ends` of lives, and marks the rows that were logged while a unit was `down`.
+
+    `units` and `times` have an entry for each row of the table, and -1 or NaN for a blank.
+    """
 
     def __init__(self, table: Table, register: Register, units: IntArray, times: FloatArray):
         self._table, self._register, self._units, self._times = table, register, units, times
         order = np.lexsort((times, units))
         self._order = order[(units[order] >= 0) & np.isfinite(times[order])]
-        self._latest = np.full(len(register.assets), np.nan)
-        np.fmax.at(self._latest, units[self._order], times[self._order])
-        self.found = Endings(np.zeros(len(units), bool))
+        self._latest = extremes(times[self._order], units[self._order], len(register.assets))[1]
+        self.ends: list[Ending] = []
+        self.down = np.zeros(len(units), bool)
+        self.notes: list[Note] = []
+        self.sources: list[Source] = []
 
     def add(self, given: Any, option: str, reading: Mapping[str, Any]) -> None:
         """Take in `failed` or `events`, where it is not a column."""
@@ -112,27 +97,24 @@ class EndingsReader:
     def add_column(self, column: str, option: str) -> None:
         """Times of failure; or marks, on the row of a failure or on all the rows of its unit."""
         table, order = self._table, self._order
-        self.found.columns[option] = column
+        units, times = self._units[order], self._times[order]
         if self._holds_times(column):
             if 2 * len(set(zip(self._units, table.labels(column)[0], strict=True))) > len(order):
                 message = "it changes on most rows, so it does not mark or date the failures."
                 raise InputError(f"{table.place(column)}: {message} Give another column.", option)
-            times = table.times_on(self._register.clock, column, option)[order]
-            pairs = pd.DataFrame({"unit": self._units[order], "time": times})[times > 0]
-            pairs = pairs.drop_duplicates()
-            for unit, time in pairs.itertuples(index=False):
+            ends = table.times_on(self._register.clock, column, option)[order]
+            for unit, time in set(zip(units[ends > 0], ends[ends > 0], strict=True)):
                 self._add(unit, time, True)
             return
         failed, replaced = _marks(table, column)
         if table.kinds[column] == "text":
             self._note_ignored(table, column, ~(failed | replaced))
         failed, replaced = failed[order], replaced[order]
-        units, times = self._units[order], self._times[order]
-        whole = np.bincount(units, ~failed, len(self._latest))[units] == 0
-        repeated = failed & np.append(False, failed[:-1] & (np.diff(units) == 0))
-        self.found.down[order[repeated & ~whole]] = True
-        for at in np.flatnonzero((failed & ~repeated) | replaced):
-            self._add(units[at], np.nan if whole[at] else times[at], failed[at])
+        all_marked = np.bincount(units, ~failed)[units] == 0
+        still_failed = failed & np.append(False, failed[:-1] & (np.diff(units) == 0))
+        self.down[order[still_failed & ~all_marked]] = True
+        for at in np.flatnonzero((failed & ~still_failed) | replaced):
+            self._add(units[at], np.nan if all_marked[at] else times[at], failed[at])
 
     def _holds_times(self, column: str) -> bool:
         """Numbers are times, unless they are small codes that are earlier than the readings."""
@@ -141,50 +123,51 @@ class EndingsReader:
             return kind in ("dates", "durations")
         values = self._table.numbers(column)
         marked = np.isfinite(values) & (values != 0)
-        few = len(np.unique(values[marked])) <= 10 and values[marked].max(initial=0) < 100
-        late = np.mean(values[marked] >= self._times[marked]) > 0.9 if marked.any() else False
-        return not few or (bool(late) and (values[marked] != 1).any())
+        values, times = values[marked], self._times[marked]
+        if len(np.unique(values)) > 10 or values.max(initial=0) >= 100:
+            return True
+        return bool((values != 1).any() and np.mean(values >= times) > 0.9)
 
     def _add_table(self, table: Table, option: str) -> None:
-        owned = find_owners(table, self._register, option)
-        if not owned.assets:
+        """A table with a row per event: its unit, and perhaps its time and its kind."""
+        owners = find_owners(table, self._register, option)
+        if not owners.assets:
             message = "has no column of the readings' unit names. Head it as in the readings."
             raise InputError(f"{table.source.name} {message}", option)
-        free = [column for column in table.kinds if column not in owned.columns]
+        free = columns_of(table, besides=owners.columns)
         flags = [c for c in free if set(table.frame[c].dropna().tolist()) <= {0, 1}]
-        worded = [column for column in free if table.kinds[column] == "text"]
-        kinds = best_matches(worded + flags, _FAILURE + _SURVIVAL, _STATE + words.KIND) or [
-            c for c in worded if any(_is_failure(label, False) for label in table.labels(c)[1])
-        ]
-        times, others = np.full(len(table.rows), np.nan), [*owned.columns, *worded, *kinds[:1]]
-        if set(table.kinds) - set(others):
-            column = time_column(table, self._register, option, others)
+        worded = columns_of(table, "text", besides=owners.columns)
+        kinds = best_matches(worded + flags, _FAILURE + _SURVIVAL, _STATE + words.KIND)
+        kinds = kinds or [column for column in worded if _mentions_failure(table, column)]
+        times, taken = np.full(len(table.rows), np.nan), [*owners.columns, *worded, *kinds[:1]]
+        if columns_of(table, besides=taken):
+            column = time_column(table, self._register, option, taken)
             times = table.times_on(self._register.clock, column, option)
-        failed, replaced = np.ones(len(times), bool), np.zeros(len(times), bool)
-        if kinds and (any((marks := _marks(table, kinds[0]))[0]) or option == "events"):
-            failed, replaced = marks
+        marks = _marks(table, kinds[0]) if kinds else None
+        if marks and (marks[0].any() or option == "events"):
+            failed, ended = marks[0], marks[0] | marks[1]
+            self._note_ignored(table, kinds[0], ~ended)
         else:
+            failed = ended = np.ones(len(times), bool)
             message = f"Each row of {table.source.name} was taken as a failure."
-            self.found.notes.append(Note("assumed", message))
-        if (ignored := ~(failed | replaced)).any():
-            self._note_ignored(table, kinds[0], ignored)
-        for row in np.flatnonzero(~ignored & (owned.codes >= 0)):
-            for unit in owned.assets[owned.codes[row]]:
+            self.notes.append(Note("assumed", message))
+        for row in np.flatnonzero(ended & (owners.codes >= 0)):
+            for unit in owners.assets[owners.codes[row]]:
                 self._add(unit, times[row], failed[row])
-        self.found.notes += owned.notes
-        self.found.sources.extend(table.sources)
+        self.notes += owners.notes
+        self.sources += table.sources
 
     def _note_ignored(self, table: Table, column: str, rows: BoolArray) -> None:
         codes, labels = table.labels(column)
         if said := listed(labels[code] for code in np.unique(codes[rows & (codes >= 0)])):
             message = f"{table.place(column)}: took {said} as neither failure nor replacement."
-            self.found.notes.append(Note("assumed", message))
+            self.notes.append(Note("assumed", message))
 
     def _add(self, unit: int, time: float, failed: bool) -> None:
         """Without a time, the life ended at the unit's last reading."""
         time = self._latest[unit] if np.isnan(time) else time
         if np.isfinite(time):
-            self.found.ends.append((int(unit), float(time), bool(failed)))
+            self.ends.append(Ending(int(unit), float(time), bool(failed)))
 
     def _places(self, names: Iterable[Hashable]) -> list[int]:
         """Where the named units stand. A word may also be "all", "1-100" or "1, 2, 3"."""
@@ -195,11 +178,9 @@ class EndingsReader:
             elif str(name).casefold() == "all":
                 places += range(len(register.assets))
             elif span := _RANGE.fullmatch(str(name)):
-                first, last = map(int, span.groups())
-                numbers = [str(asset.name) for asset in register.assets]
-                places += [
-                    k for k, n in enumerate(numbers) if n.isdecimal() and first <= int(n) <= last
-                ]
+                numbers = range(int(span[1]), int(span[2]) + 1)
+                known = enumerate(str(asset.name) for asset in register.assets)
+                places += [at for at, text in known if text.isdecimal() and int(text) in numbers]
             elif len(parts := re.split(r"\s*[,;]\s*", str(name))) > 1:
                 places += self._places(filter(None, parts))
             else:
@@ -216,38 +197,37 @@ class EndingsReader:
 def _is_table(given: Any) -> bool:
     if isinstance(given, str):
         return bool(_FILE_NAME.search(given))
-    return isinstance(given, Table | os.PathLike) or any(
-        hasattr(given, a) for a in ("columns", "read")
-    )
+    is_frame_or_file = hasattr(given, "columns") or hasattr(given, "read")
+    return is_frame_or_file or isinstance(given, Table | os.PathLike)
 
 
 def _marks(table: Table, column: str) -> tuple[BoolArray, BoolArray]:
     """Which rows say that the unit failed, and which that it was replaced without failing."""
-    codes, labels = table.labels(column)
     if words.holds(column, _SURVIVAL):
-        failed = [bool(_SAYS_NOT.search(_said(label))) for label in labels]
-    elif {_said(label) for label in labels} == {"f", "s"}:  # Failed or suspended.
-        failed = [_said(label) == "f" for label in labels]
+        failed = table.rows_where(column, lambda label: _SAYS_NOT.search(_plain(label)))
+    elif set(map(_plain, table.labels(column)[1])) == {"f", "s"}:  # Failed or suspended.
+        failed = table.rows_where(column, lambda label: _plain(label) == "f")
     else:
         any_mark = table.kinds[column] != "text" or words.holds(column, _FAILURE)
-        failed = [_is_failure(label, any_mark or label is True) for label in labels]
-    replaced = [event_kind(label) == "replacement" for label in labels]
-    rows = np.array([*failed, False])[codes]
-    return rows, np.array([*replaced, False])[codes] & ~rows
+        failed = table.rows_where(column, lambda cell: _is_failure(cell, any_mark or cell is True))
+    replaced = table.rows_where(column, lambda label: event_kind(label) == "replacement")
+    return failed, replaced & ~failed
+
+
+def _mentions_failure(table: Table, column: str) -> bool:
+    return any(_is_failure(label, any_mark=False) for label in table.labels(column)[1])
 
 
 def _is_failure(label: object, any_mark: bool) -> bool:
     """With `any_mark`, as under the header "Failure", a word such as "bearing" counts too."""
     # A denial holds only for its own clause: "failed, not repairable" is a failure.
-    clauses = [_said(clause) for clause in _CLAUSES.split(str(label))]
+    clauses = [_plain(clause) for clause in _CLAUSES.split(str(label))]
     if any(_SAYS_FAILED.search(each) and not _SAYS_NOT.search(each) for each in clauses):
         return True
-    said = _said(label)
-    if _SAYS_NOT.search(said):
-        return False
-    sound = _SAYS_SOUND.search(said) or event_kind(said) == "replacement"
+    text = _plain(label)
+    sound = _SAYS_NOT.search(text) or _SAYS_SOUND.search(text) or event_kind(text) == "replacement"
     return any_mark and not sound
 
 
-def _said(label: object) -> str:
+def _plain(label: object) -> str:
     return words.plain(str(label).removesuffix(".0"))

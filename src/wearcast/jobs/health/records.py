@@ -1,6 +1,6 @@
 """Understanding a table of sensor readings: its units, times, failures and sensors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,21 +15,22 @@ from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register
 from wearcast.jobs.health.cutting import SensorRows, cut_into_runs, one_row_per_time
-from wearcast.jobs.health.failures import EndingsReader, failure_columns
+from wearcast.jobs.health.failures import Endings, failure_columns
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.tables import words
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, quoted
 from wearcast.tables.reader import load
-from wearcast.tables.schema.columns import one_or_ask
+from wearcast.tables.schema.accounts import skipped_note
+from wearcast.tables.schema.columns import columns_of, given_columns, is_keyword, one_or_ask
 from wearcast.tables.schema.readings.naming import name_rows
 from wearcast.tables.schema.roles import quantities, time_columns
 from wearcast.tables.table import Table
 
 _MOST_COLUMNS, _MOST_VALUES = 500, 50_000_000
-_MOST_LABELS = 12  # in a column of words, for it to be an operating mode
+_MOST_LABELS = 12  # A column with no more different words than this may name operating modes.
 _SENSOR = ("sensor", "parameter", "variable", "signal", "channel", "measurement", "metric")
-_ANSWERS = ("rul", "remaining life", "remaining useful life", "time to failure", "ttf", "剩余寿命")
+_LEAKS = ("rul", "remaining life", "remaining useful life", "time to failure", "ttf", "剩余寿命")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,9 @@ class SensorLog:
     """A table once it is understood. The `register` has the units' names, but no readings.
 
     By run, `unit` is its place in the register, `born` the time at age zero, and `current` whether
-    it is still in service. `rows` are the source rows of the readings. `labels` are the columns
-    of words, and `answers` those headed like the remaining life.
+    it is still in service. `rows` are the source rows of the readings. `unread` are the units in
+    service that have no reading in their present life. `conditions` are the columns that the user
+    named as such, and `leaks` those that are headed like the remaining life.
     """
 
     table: Table
@@ -48,10 +50,9 @@ class SensorLog:
     born: FloatArray
     current: BoolArray
     rows: IntArray
-    unread: list[int]  # units in service that have no reading in their present life
-    labels: list[str]
+    unread: list[int]
     conditions: list[str] | None
-    answers: list[str]
+    leaks: list[str]
     as_of: float | None
 
     @property
@@ -62,60 +63,56 @@ class SensorLog:
     def notes(self) -> tuple[Note, ...]:
         return self.register.notes
 
+    def unit_names(self, runs: IntArray) -> list[Hashable]:
+        return [self.register.assets[unit].name for unit in self.unit[runs].tolist()]
+
+    def times(self, rows: IntArray) -> Any:
+        """The user's times at these rows of the runs."""
+        return self.register.clock.times(self.born[self.runs.run[rows]] + self.runs.age[rows])
+
 
 def read_log(source: Any, options: Mapping[str, Any]) -> SensorLog:
     reading = picked(ReadingOptions, options)
     table = _with_sensors_in_columns(load(source, **reading))
     marking = failure_columns(table, options["failed"], options["events"])
-    register, units, times, taken = _units_and_times(table, options, list(marking.values()))
-    reader = EndingsReader(table, register, units, times)
+    register, units, times = _units_and_times(table, options, marking)
+    endings = Endings(table, register, units, times)
     for option in ("failed", "events"):
         if option in marking:
-            reader.add_column(marking[option], option)
+            endings.add_column(marking[option], option)
         elif options[option] is not None:
-            reader.add(options[option], option, reading | {"sheet": None})
-    endings = reader.found
+            endings.add(options[option], option, reading | {"sheet": None})
     notes = [*register.notes, *endings.notes]
 
-    free = [column for column in table.kinds if column not in taken]
-    conditions = _named(table, options["conditions"], "conditions")
-    names = _named(table, options["sensors"], "sensors") or _usable(table, free)
+    conditions = None if options["conditions"] is None else []
+    if conditions is not None and not is_keyword(table, options["conditions"], "none"):
+        conditions = given_columns(table, options["conditions"], "conditions")
+    free = columns_of(table, besides=register.columns.values())
+    names = given_columns(table, options["sensors"], "sensors") or _possible_sensors(table, free)
     names = [name for name in dict.fromkeys([*names, *(conditions or ())]) if name in free]
-    answers = [name for name in names if words.holds(name, _ANSWERS)]
-    names = [name for name in names if name not in answers]
-    values = _values(table, names, notes)
+    leaks, names = words.holding(names, _LEAKS), words.lacking(names, _LEAKS)
+    readings = SensorRows(units, times, _sensor_values(table, names, notes), table.rows)
 
     as_of = None if options["as_of"] is None else register.clock.number(options["as_of"], "as_of")
-    kept = _kept(table, units, times, values, endings.down, notes)
-    if as_of is not None:
-        kept &= times <= as_of
-        endings.ends = [end for end in endings.ends if end[1] <= as_of]
-    readings = one_row_per_time(
-        table, register, SensorRows(units, times, values, table.rows), kept, notes
-    )
-    runs, unit, born, current, rows = cut_into_runs(register, readings, names, endings, notes)
-    out_of_service = {place: failed for place, _, failed in sorted(endings.ends)}
+    until = np.inf if as_of is None else as_of
+    ends = sorted(end for end in endings.ends if end.time <= until)
+    kept = _complete_rows(readings, endings.down, notes) & (times <= until)
+    readings = one_row_per_time(table, register, readings.only(kept), notes)
+    runs, unit, born, current, rows = cut_into_runs(register, readings, names, ends, notes)
+    last_failed = {end.unit: end.failed for end in ends}
     without_run = np.setdiff1d(np.arange(len(register.assets)), unit[current]).tolist()
-    unread = [place for place in without_run if not out_of_service.get(place)]
-    register = replace(
-        register,
-        columns={**register.columns, **endings.columns},
-        notes=tuple(notes),
-        sources=(*register.sources, *endings.sources),
-    )
-    labels = [name for name in names if table.kinds[name] == "text"]
+    unread = [place for place in without_run if not last_failed.get(place)]
+    register = replace(register, notes=tuple(notes), sources=(*table.sources, *endings.sources))
     return SensorLog(
-        table, register, runs, unit, born, current, rows, unread, labels, conditions, answers, as_of
+        table, register, runs, unit, born, current, rows, unread, conditions, leaks, as_of
     )
 
 
 def _with_sensors_in_columns(table: Table) -> Table:
     """A historian's export has one column of values, and another that names each row's sensor.
     Each sensor gets a column here, which is blank in the other sensors' rows."""
-    naming = [
-        c for c in table.kinds if table.kinds[c] == "text" and words.is_only(c, (*_SENSOR, "name"))
-    ]
-    naming = [c for c in naming if words.holds(c, _SENSOR)]
+    naming = words.holding(columns_of(table, "text"), _SENSOR)
+    naming = [column for column in naming if words.is_only(column, (*_SENSOR, "name"))]
     values = [c for c in quantities(table) if words.is_only(c, ("sensor", *words.READING))]
     if len(naming) != 1 or len(values) != 1:
         return table
@@ -124,19 +121,19 @@ def _with_sensors_in_columns(table: Table) -> Table:
         message = "it names too many sensors for so many rows. Give each sensor a column."
         raise InputError(f"{table.place(naming[0])}: {message}", "sensors")
     readings = table.numbers(values[0], "sensors")
-    spread = {str(name): np.where(codes == at, readings, np.nan) for at, name in enumerate(labels)}
+    sensors = {str(name): np.where(codes == at, readings, np.nan) for at, name in enumerate(labels)}
     kinds = {c: kind for c, kind in table.kinds.items() if c not in (*naming, *values)}
-    frame = pd.DataFrame({**table.frame[list(kinds)], **spread}, table.frame.index)
+    frame = pd.DataFrame({**table.frame[list(kinds)], **sensors}, table.frame.index)
     note = Note("assumed", f"Took {quoted(naming[0])} to name the sensor in each row.")
-    kinds |= dict.fromkeys(spread, "numbers")
+    kinds |= dict.fromkeys(sensors, "numbers")
     return replace(table, frame=frame, kinds=kinds, notes=(*table.notes, note))
 
 
 def _units_and_times(
-    table: Table, options: Mapping[str, Any], besides: list[str]
-) -> tuple[Register, IntArray, FloatArray, list[str]]:
-    """The units, each row's unit and time, and all the columns that are no sensors."""
-    given = _named(table, options["asset"], "asset") or []
+    table: Table, options: Mapping[str, Any], marking: dict[str, str]
+) -> tuple[Register, IntArray, FloatArray]:
+    """The units, and each row's unit and time. `marking` has the columns of failures, by role."""
+    given, besides = given_columns(table, options["asset"], "asset"), marking.values()
     time = options["time"] or one_or_ask(table, time_columns(table, [*given, *besides]), "time")
     time = table.column(time, "time")
     times, clock = table.times(time, "time")
@@ -148,23 +145,14 @@ def _units_and_times(
     register = Register(
         tuple(Asset(name, Signal.of([], [])) for name in naming.names),
         clock,
-        columns=dict(zip(roles, naming.columns, strict=True)) | {"time": time},
+        columns=dict(zip(roles, naming.columns, strict=True)) | {"time": time} | marking,
         notes=(*table.notes, *naming.notes),
-        sources=tuple(table.sources),
+        sources=table.sources,
     )
-    return register, naming.codes, times, [*naming.columns, time, *besides]
+    return register, naming.codes, times
 
 
-def _named(table: Table, given: str | Sequence[str] | None, option: str) -> list[str] | None:
-    if given is None:
-        return None
-    names = [given] if isinstance(given, str) else list(given)
-    if option == "conditions" and names == ["none"] and not table.matching("none"):
-        return []
-    return [table.column(name, option) for name in names]
-
-
-def _usable(table: Table, free: list[str]) -> list[str]:
+def _possible_sensors(table: Table, free: list[str]) -> list[str]:
     """Numbers that are not serial numbers, and words that may name a few operating modes."""
     measured = quantities(table)
     return [
@@ -176,7 +164,8 @@ def _usable(table: Table, free: list[str]) -> list[str]:
     ]
 
 
-def _values(table: Table, names: list[str], notes: list[Note]) -> FloatArray:
+def _sensor_values(table: Table, names: list[str], notes: list[Note]) -> FloatArray:
+    """A column for each name, with words as codes and a logger's error codes as blanks."""
     if not 0 < len(names) <= _MOST_COLUMNS or len(names) * len(table.rows) > _MOST_VALUES:
         raise InputError(
             f"{table.source.name} has {counted(len(names), 'column')} of sensors in "
@@ -198,23 +187,14 @@ def _values(table: Table, names: list[str], notes: list[Note]) -> FloatArray:
     return values
 
 
-def _kept(
-    table: Table,
-    units: IntArray,
-    times: FloatArray,
-    values: FloatArray,
-    down: BoolArray,
-    notes: list[Note],
-) -> BoolArray:
-    kept = np.ones(len(units), bool)
+def _complete_rows(readings: SensorRows, down: BoolArray, notes: list[Note]) -> BoolArray:
+    kept = np.ones(len(down), bool)
     for why, skipped in {
-        "with no unit": units < 0,
-        "with no time": ~np.isfinite(times),
-        "with no reading": np.isnan(values).all(axis=1),
+        "with no unit": readings.units < 0,
+        "with no time": ~np.isfinite(readings.times),
+        "with no reading": np.isnan(readings.values).all(axis=1),
         "logged while the unit stood failed": down,
     }.items():
-        if (skipped := skipped & kept).any():
-            message = f"Skipped {counted(skipped.sum(), 'row')} {why}."
-            notes.append(Note("blank", message, row=int(table.rows[skipped.argmax()])))
-            kept &= ~skipped
+        notes += skipped_note(readings.rows[kept & skipped], why)
+        kept &= ~skipped
     return kept

@@ -10,11 +10,12 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
-from wearcast.core.errors import InputError
+from wearcast.core.forecast import BAND
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.jobs.health.model.calibration import HealthTrackRecord, life_quantiles
+from wearcast.fleet.predicting import quantile_levels
 from wearcast.jobs.health.model.index import Wear, WearIndex
+from wearcast.jobs.health.model.lives import HealthTrackRecord, life_quantiles
 from wearcast.jobs.health.model.state import health_at
 from wearcast.jobs.health.records import SensorLog
 
@@ -66,28 +67,24 @@ class HealthResult(Displayed):
 
         `run` numbers the lives, and `failed` says whether that life ended in failure.
         """
-        log, runs = self.log, self.wear.runs
-        alone, smoothed = health_at(self.wear, self.index, np.arange(len(runs.run)))
+        runs, rows = self.wear.runs, np.arange(len(self.wear.runs.run))
+        alone, smoothed = health_at(self.wear, self.index, rows)
         names = pd.Index([asset.name for asset in self.register.assets])
         columns = {
-            "asset": names[log.unit[runs.run]],
+            "asset": names[self.log.unit[runs.run]],
             "run": runs.run,
-            "failed": runs.failed[runs.run],
-            "time": self.register.clock.times(log.born[runs.run] + runs.age),
+            "failed": runs.fails,
+            "time": self.log.times(rows),
             "age": runs.age,
             "reading": alone,
             "health": smoothed,
         }
         return pd.DataFrame(columns)
 
-    def life_quantiles(self, quantiles: Sequence[float] = (0.05, 0.5, 0.95)) -> pd.DataFrame:
+    def life_quantiles(self, quantiles: Sequence[float] = BAND) -> pd.DataFrame:
         """Quantiles of remaining life by unit: inf if longer than any seen, NaN where unknown."""
-        levels = np.atleast_1d(np.asarray(quantiles, float))
-        if not ((levels > 0) & (levels < 1)).all():
-            raise InputError(f"Quantiles must lie between 0 and 1; got {quantiles}.", "quantiles")
-        return pd.DataFrame(
-            life_quantiles(self.lives, levels), pd.Index(self.table["asset"]), levels
-        )
+        levels, names = quantile_levels(quantiles), pd.Index(self.table["asset"])
+        return pd.DataFrame(life_quantiles(self.lives, levels), names, levels)
 
     def probability_before(self, time: Any) -> pd.Series:
         """Each unit's chance of having failed by this date or time."""

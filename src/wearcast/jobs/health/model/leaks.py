@@ -1,5 +1,7 @@
 """Columns that give the answer away: they could only have been filled in after the failure."""
 
+from functools import partial
+
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
@@ -12,23 +14,24 @@ _NEARLY, _EXACTLY = 0.005, 1e-4
 
 def what_it_reveals(runs: Runs, values: FloatArray) -> str | None:
     """What a column tells of the failed runs that was not known at the time, if anything."""
-    rows = np.flatnonzero(runs.failed[runs.run] & np.isfinite(values))
-    values, age, left = values[rows], runs.age[rows], runs.left[rows]
+    rows = np.flatnonzero(runs.fails & np.isfinite(values))
+    values, age, remaining = values[rows], runs.age[rows], runs.remaining[rows]
     if len(np.unique(runs.run[rows])) < 3 or not np.ptp(values):
         return None
-    # Where lives are all about as long, a mere clock follows the remaining life too.
-    by_age, by_left = unexplained_by_curve(values, age), unexplained_by_curve(values, left)
-    linear = unexplained_by_line(values, left) < min(_NEARLY, unexplained_by_line(values, age) / 10)
-    monotone = _is_monotone(values, left) and not _is_monotone(values, age)
-    if linear or monotone or by_left < min(_EXACTLY, by_age / 10):
+    off_line, off_curve = (
+        partial(unexplained_by_line, values),
+        partial(unexplained_by_curve, values),
+    )
+    # Where lives are all about as long, a mere clock follows the remaining life too. So a leak must
+    # follow it ten times as closely as it follows the age.
+    exact, life = min(_EXACTLY, off_curve(age) / 10), age + remaining
+    linear = off_line(remaining) < min(_NEARLY, off_line(age) / 10)
+    monotone = _is_monotone(values, remaining) and not _is_monotone(values, age)
+    if linear or monotone or off_curve(remaining) < exact:
         return "the remaining life"
-    if unexplained_by_curve(values, age / np.maximum(age + left, 1e-300)) < min(
-        _EXACTLY, by_age / 10
-    ):
+    if off_curve(age / np.maximum(life, 1e-300)) < exact:
         return "the share of life used"
-    if np.ptp(age + left) and unexplained_by_line(values, age + left) < _EXACTLY:
-        return "the length of the life"
-    return None
+    return "the length of the life" if off_line(life) < _EXACTLY else None
 
 
 def _is_monotone(values: FloatArray, along: FloatArray) -> bool:

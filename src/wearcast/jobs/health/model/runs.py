@@ -1,13 +1,15 @@
 """Sensor readings arranged by run: one life of one unit, from new to failure or to the present."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray, evenly
 
-_EARLY_SHARE = 0.2  # of a typical life, during which a unit shows its own starting level
+_EARLY_SHARE = 0.2  # Through this share of a typical life, a unit shows its own starting level.
+_LAST_SHARE = 0.05  # A unit's state at failure is averaged over this share of its life.
 _OUTLIVED = (0.15, 0.45)  # A look at a random moment of each life gives about 0.1.
 
 
@@ -41,7 +43,12 @@ class Runs:
         return np.lexsort((self.end, self.failed)).argsort()
 
     @cached_property
-    def left(self) -> FloatArray:
+    def fails(self) -> BoolArray:
+        """The rows of the runs that ended in failure."""
+        return self.failed[self.run]
+
+    @cached_property
+    def remaining(self) -> FloatArray:
         """Each row's remaining life, which is only a lower bound if its run has not failed."""
         return self.end[self.run] - self.age
 
@@ -50,7 +57,7 @@ class Runs:
         return float(np.median(self.end[self.failed]))
 
     @cached_property
-    def running_weight(self) -> float:
+    def censored_weight(self) -> float:
         """How far, from 0 to 1, the survival of running units counts as evidence of longer lives.
 
         In a young fleet the failures so far are the short-lived units, and the survivors must
@@ -73,25 +80,47 @@ class Runs:
         span = np.minimum(self.typical_life, np.where(self.failed, 2 * self.end, np.inf))
         return self.age <= np.maximum(_EARLY_SHARE * span, 1.5 * self.step)[self.run]
 
-    def means(self, values: FloatArray, rows: BoolArray) -> FloatArray:
-        """Each run's mean of each column over these rows; NaN where it has no reading."""
-        at = np.flatnonzero(rows)
-        present, first = np.unique(self.run[at], return_index=True)
-        means = np.full((len(self.end), values.shape[1]), np.nan)
-        if len(at):
-            chosen = values[at]
-            known = np.isfinite(chosen)
-            counts = np.add.reduceat(known, first, dtype=float)
-            sums = np.add.reduceat(np.where(known, chosen, 0.0), first)
-            means[present] = sums / np.where(counts > 0, counts, np.nan)
-        return means
+    @cached_property
+    def starts(self) -> FloatArray:
+        """Each run's starting level in each column."""
+        return self.means(self.early)
 
-    def with_columns(self, values: FloatArray, names: list[str]) -> "Runs":
-        return replace(self, values=values, names=tuple(names))
+    @property
+    def early_variance(self) -> FloatArray:
+        """Each column's variance about the starting levels, while the units are new."""
+        return column_means((self.values[self.early] - self.starts[self.run[self.early]]) ** 2)
 
-    def only_columns(self, kept: BoolArray) -> "Runs":
-        names = [name for name, keep in zip(self.names, kept, strict=True) if keep]
-        return self.with_columns(self.values[:, kept], names)
+    def means(self, rows: BoolArray) -> FloatArray:
+        """Each run's mean of each column over these rows, or NaN where it has no reading."""
+        return run_means(self.values[rows], self.run[rows], len(self.end))
+
+    def change_by(self, share: float) -> FloatArray:
+        """How far each run had moved from its starting levels when this share of its life was
+        spent. It is NaN for a run that has not failed."""
+        before = np.where(self.fails, share * self.end[self.run] - self.age, -1.0)
+        latest = np.minimum.reduceat(np.where(before >= 0, before, np.inf), self.first)
+        window = np.maximum(_LAST_SHARE * self.end, latest)[self.run]
+        return self.means((before >= 0) & (before <= window)) - self.starts
+
+    def with_values(self, values: FloatArray) -> "Runs":
+        return replace(self, values=values)
+
+    def only(self, columns: BoolArray | list[int]) -> "Runs":
+        names = tuple(np.array(self.names, object)[columns])
+        return replace(self, values=self.values[:, columns], names=names)
+
+    def without(self, names: Collection[str]) -> "Runs":
+        return self.only([at for at, name in enumerate(self.names) if name not in names])
+
+
+def run_means(values: FloatArray, run: IntArray, count: int) -> FloatArray:
+    """The mean of each column's readings in each of `count` runs, or NaN. `run` must be sorted."""
+    first, known = np.flatnonzero(np.diff(run, prepend=-1)), np.isfinite(values)
+    counts = np.add.reduceat(known, first, dtype=float)
+    sums = np.add.reduceat(np.where(known, values, 0.0), first)
+    means = np.full((count, values.shape[1]), np.nan)
+    means[run[first]] = sums / np.where(counts > 0, counts, np.nan)
+    return means
 
 
 def column_means(values: FloatArray) -> FloatArray:
@@ -100,6 +129,10 @@ def column_means(values: FloatArray) -> FloatArray:
     return np.where(known, values, 0.0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
 
 
-def spread_rows(rows: IntArray, most: int) -> IntArray:
-    """At most so many of the rows, evenly spaced."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+def column_variances(values: FloatArray) -> FloatArray:
+    return column_means((values - column_means(values)) ** 2)
+
+
+def sample_rows(marked: BoolArray, most: int) -> IntArray:
+    """At most so many of the marked rows, evenly spaced."""
+    return np.flatnonzero(marked)[evenly(int(marked.sum()), most)]

@@ -20,12 +20,12 @@ def local_lines(runs: Runs, memory: float, rows: IntArray) -> tuple[FloatArray, 
     """
     levels, rates = np.empty((2, len(rows), runs.values.shape[1]))
     values, prior = np.ascontiguousarray(runs.values), 0.25 * memory / runs.step
-    _filter(runs.run, runs.age / memory, values, prior, rows, levels, rates)
+    _fading_lines(runs.run, runs.age / memory, values, prior, rows, levels, rates)
     return levels, rates / memory
 
 
 @compiled
-def _filter(
+def _fading_lines(
     run: IntArray,
     time: FloatArray,
     values: FloatArray,
@@ -34,7 +34,10 @@ def _filter(
     levels: FloatArray,
     rates: FloatArray,
 ) -> None:
-    """`prior` is the precision with which a run's rate starts at zero. It fades like a reading."""
+    """Recursive weighted least squares, on the sums of w, w lag, w lag², w y and w lag y.
+
+    `prior` is the precision with which a run's rate starts at zero. It fades like a reading.
+    """
     count, lag, square, total, moment = np.zeros((5, values.shape[1]))
     done, possible = 0, 0.0
     for i in range(len(run)):
@@ -61,7 +64,8 @@ def _filter(
 
 
 def means_so_far(runs: Runs, among: BoolArray, rows: IntArray) -> tuple[FloatArray, FloatArray]:
-    """At each of the rows, the mean and the number of its run's readings so far `among` some."""
+    """At each of the rows, the mean and the number of its run's readings so far. Only the rows
+    that are marked in `among` count."""
     counted = np.flatnonzero(among)
     known = np.isfinite(runs.values[counted])
     since = counted.searchsorted(runs.first[runs.run[rows]])
