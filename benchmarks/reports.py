@@ -94,7 +94,7 @@ def main(assets=5000, readings=12):
             in_browser(content, f"P-{assets - 1}")
 
     [gallery] = (part for part in document.parts if isinstance(part, Charts) and part.per_asset)
-    charts = [draw() for draw in islice(gallery.draws.values(), 20)]
+    charts = [draw() for draw in islice(gallery.makers.values(), 20)]
     by_matplotlib(charts[0])
     for name, render in (("ours", svg.figure), ("matplotlib", by_matplotlib)):
         drawn, seconds = timed(lambda render=render: "".join(map(render, charts)))

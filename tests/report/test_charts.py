@@ -23,7 +23,7 @@ from wearcast.report.parts import Charts, describe
 
 
 def marks_of(result, name):
-    return {mark.label: mark for mark in asset_chart(result, name).drawn}
+    return {mark.label: mark for mark in asset_chart(result, name).visible_marks}
 
 
 def outline(chart):
@@ -61,13 +61,6 @@ def test_events_and_earlier_lives_are_drawn(walls):
         ("linear", (100, 200), 180, "180", 0.8),
         ("log", (1, 1e4), 1000, "1,000", 0.75),
         ("normal", tuple(stats.norm.cdf([-3, 2])), 0.5, "50 %", 0.6),
-        (
-            "weibull",
-            tuple(stats.gumbel_l.cdf([-5, 1])),
-            0.1,
-            "10 %",
-            (stats.gumbel_l.ppf(0.1) + 5) / 6,
-        ),
         ("arrhenius", (20, 200), 100, "100", (1 / 293.15 - 1 / 373.15) / (1 / 293.15 - 1 / 473.15)),
     ],
 )
@@ -129,8 +122,8 @@ def test_date_ticks_are_few_and_in_order(start, power, zone):
 def test_every_kind_of_chart_is_drawn_by_plot(any_result):
     parts = [part for section in describe(any_result).sections for part in section.parts]
     for part in parts:
-        if isinstance(part, Charts) and part.draws:
-            name, make = list(part.draws.items())[-1]
+        if isinstance(part, Charts) and part.makers:
+            name, make = list(part.makers.items())[-1]
             ax = wearcast.plot(any_result, name, Figure().add_subplot())
             assert ax.get_ylim() == make().y_ends
 
@@ -158,7 +151,7 @@ def test_the_chart_of_spares_counts_what_the_assessment_expects(walls, monkeypat
     table = table if dated else table.drop(columns="date").assign(time=table.index % 8)
     result = wearcast.assess(table, below=6, method="drift")
     charts = describe(result).sections[1].parts[0]
-    line, band = charts.draws["workload"]().marks
+    line, band = charts.makers["workload"]().marks
     times = result.register.clock.times(line.x + (0 if dated else 7))
     assert line.y == pytest.approx(result.expected_failures(times)["expected"].to_numpy())
     assert line.y[0] == 1 < line.y[-1] and (band.y <= band.top).all()

@@ -80,7 +80,7 @@ def fleet(monkeypatch):
     life = np.r_[np.inf, np.nan, np.arange(398) * 7.0]
     tags = np.where(rows.index % 150 == 99, "overdue", "")
     table = ReportTable(
-        [Column("Asset", rows["asset"]), figures("Life", life)], searched=True, tags=tags
+        [Column("Asset", rows["asset"]), figures("Life", life)], main=True, tags=tags
     )
     charts = row_charts(rows, lambda row: Chart(row.asset, Axis(), Axis(), [draw.dots(1, 1)]))
     return Document("Fleet", [], [Section("All", [table, charts])], rows)

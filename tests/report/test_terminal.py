@@ -1,21 +1,30 @@
-import io
+import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from rich.cells import cell_len
-from rich.console import Console
+from rich.text import Text
 
 import wearcast
 from wearcast.core.notes import Note
-from wearcast.report.remarks import problems, varied
-from wearcast.report.terminal import show
+from wearcast.report.notes import problems, sample_of_kinds
+from wearcast.report.terminal import terminal_text
 
 
 def printed(result, width=80):
-    console = Console(file=io.StringIO(), width=width, color_system=None)
-    show(result, console)
-    return console.file.getvalue()
+    with mock.patch.dict(os.environ, COLUMNS=str(width)):
+        return terminal_text(result)
+
+
+def test_a_real_terminal_gets_the_same_text_in_colour(assessed, monkeypatch):
+    uncoloured = printed(assessed, 140)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    coloured = printed(assessed, 140)
+    assert coloured.startswith("\x1b[1;31m") and Text.from_ansi(coloured).plain == uncoloured
 
 
 def test_every_kind_fits_80_columns_with_nothing_cut(any_result):
@@ -60,12 +69,12 @@ def test_one_kind_of_note_does_not_hide_the_others():
         Note("blank", "b"),
         Note("remeasure", "r"),
     ]
-    assert [note.message for note in varied(problems(notes), 4)] == ["r", "0", "1", "b"]
+    assert [note.message for note in sample_of_kinds(problems(notes), 4)] == ["r", "0", "1", "b"]
 
 
 def test_anything_else_is_refused_by_name():
     with pytest.raises(TypeError, match="got dict"):
-        show({})
+        terminal_text({})
 
 
 def test_printing_an_assessment_loads_nothing_heavy():

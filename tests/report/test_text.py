@@ -12,13 +12,13 @@ from wearcast.core.measures.clock import Clock
 from wearcast.report.escaping import plain
 from wearcast.report.text import (
     TimeScale,
-    as_typed,
-    dated,
+    column_format,
     deadline,
-    numbers,
+    on_date,
     percent,
+    reading_format,
     shortened,
-    titled,
+    with_unit,
 )
 
 
@@ -38,12 +38,12 @@ def test_shortening_keeps_the_end_of_a_tag():
 @pytest.mark.parametrize("scale, offset", [(1, 0), (1e-9, 0), (1e12, 0), (1, 1e7), (1e-3, 100)])
 def test_a_column_tells_its_values_apart_in_any_unit(scale, offset):
     values = offset + scale * np.array([1.0, 1.3, 2.7, 4.1])
-    read = [float(numbers(values)(value).replace(",", "")) for value in values]
+    read = [float(column_format(values)(value).replace(",", "")) for value in values]
     assert read == pytest.approx(values, rel=0, abs=0.06 * scale)
 
 
 def test_a_small_value_among_large_ones_is_not_shown_as_zero():
-    assert numbers([500, 700, 0.004])(0.004) == "0.004"
+    assert column_format([500, 700, 0.004])(0.004) == "0.004"
 
 
 @given(st.lists(st.floats(1e-3, 1e4), min_size=1, max_size=8), st.integers(-12, 8))
@@ -52,7 +52,9 @@ def test_a_column_has_one_format(values, power):
     assert (
         len(
             {
-                re.sub(r"\d", "0", numbers(values)(one).lstrip("0123456789,").partition("e")[0])
+                re.sub(
+                    r"\d", "0", column_format(values)(one).lstrip("0123456789,").partition("e")[0]
+                )
                 for one in values
             }
         )
@@ -62,13 +64,13 @@ def test_a_column_has_one_format(values, power):
 
 @given(st.lists(st.decimals(-9999, 9999, places=3), min_size=1, max_size=8))
 def test_typed_readings_keep_every_digit(typed):
-    written = as_typed([float(one) for one in typed])
+    written = reading_format([float(one) for one in typed])
     assert [Decimal(written(float(one))) for one in typed] == typed
 
 
 def test_readings_that_were_worked_out_are_rounded():
     values = np.array([9.54, 9.46]) / 25.4
-    assert list(map(as_typed(values), values)) == ["0.37559", "0.37244"]
+    assert list(map(reading_format(values), values)) == ["0.37559", "0.37244"]
 
 
 def test_words_about_dates_know_today(monkeypatch):
@@ -76,7 +78,7 @@ def test_words_about_dates_know_today(monkeypatch):
     old, today = pd.Timestamp("2026-10-01"), pd.Timestamp("2027-01-02")
     assert deadline("Inspect", today) == "Inspect by 2027-01-02."
     assert deadline("Inspect", old) == "Inspect now: it was due on 2026-10-01."
-    assert (dated(old), dated(today)) == ("on 2026-10-01, 3 months ago", "on 2027-01-02")
+    assert (on_date(old), on_date(today)) == ("on 2026-10-01, 3 months ago", "on 2027-01-02")
 
 
 def test_a_share_is_not_rounded_to_a_certainty():
@@ -90,9 +92,9 @@ def test_a_share_is_not_rounded_to_a_certainty():
 
 
 def test_a_unit_is_given_once():
-    assert titled("Thickness", "mm") == titled("Thickness (mm)", "mm") == "Thickness (mm)"
-    assert titled("Time (h)", "hours") == "Time (h)"
-    assert titled("Hammer", "mm") == "Hammer (mm)"
+    assert with_unit("Thickness", "mm") == with_unit("Thickness (mm)", "mm") == "Thickness (mm)"
+    assert with_unit("Time (h)", "hours") == "Time (h)"
+    assert with_unit("Hammer", "mm") == "Hammer (mm)"
 
 
 @pytest.mark.parametrize(
@@ -104,5 +106,5 @@ def test_a_unit_is_given_once():
     ],
 )
 def test_units_of_time_suit_the_record(days, rate, date):
-    scale = TimeScale.of(Clock(calendar=True), days)
-    assert (scale.per("mm"), scale.date(pd.Timestamp("2024-03-01 14:30:20"))) == (rate, date)
+    scale = TimeScale.for_record(Clock(calendar=True), days)
+    assert (scale.rate_unit("mm"), scale.date(pd.Timestamp("2024-03-01 14:30:20"))) == (rate, date)

@@ -52,7 +52,7 @@ def test_no_past_date_is_asked_for_and_the_words_are_plain(as_of):
 
 def test_the_working_can_be_checked_by_hand():
     [charts] = [part for part in document(11.1).parts if getattr(part, "per_asset", False)]
-    working = "\n".join(charts.draws["L0"]().working)
+    working = "\n".join(charts.makers["L0"]().working)
     assert "(12.70 − 11.10) / 8.00 years = 0.2 mm a year" in working
     assert re.search(r"\(11.10 − 9.53\) / 0.2 = 7.[89] years", working)
 

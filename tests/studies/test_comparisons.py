@@ -12,7 +12,7 @@ from wearcast.studies.filter_comparison import as_printed
 
 def chart_titles(result):
     groups = [part for part in describe(result).parts if isinstance(part, Charts)]
-    return [draw().title for group in groups for draw in group.draws.values()]
+    return [draw().title for group in groups for draw in group.makers.values()]
 
 
 def test_a_swing_needs_two_lags_and_the_curves_show_the_choice():

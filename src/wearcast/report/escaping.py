@@ -12,7 +12,7 @@ _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 def plain(text: object) -> str:
     """One line that a terminal or a page can only print: control codes are spelt out."""
     line = str(text)
-    return line if line.isprintable() else _UNSAFE.sub(_spelt, line)
+    return line if line.isprintable() else _UNSAFE.sub(_spelt_out, line)
 
 
 @lru_cache(maxsize=1024)
@@ -26,5 +26,5 @@ def html_prose(text: str) -> str:
     return _DATE.sub(r"<time>\g<0></time>", html_text(text))
 
 
-def _spelt(found: re.Match[str]) -> str:
+def _spelt_out(found: re.Match[str]) -> str:
     return " " if found[0] in "\t\n\r" else ascii(found[0])[1:-1]

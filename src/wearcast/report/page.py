@@ -1,4 +1,8 @@
-"""A document as HTML. Jinja escapes every value, so users' text stays text."""
+"""A document as HTML. Jinja escapes every value, so users' text stays text.
+
+A large report opens at once because only its first rows and charts are plain markup. The rest are
+packed (gzip, then base64), and `templates/report.js` unpacks them when they are wanted.
+"""
 
 import base64
 import gzip
@@ -14,42 +18,35 @@ from markupsafe import Markup
 
 from wearcast.report.drawing import svg
 from wearcast.report.escaping import html_prose, html_text, plain
-from wearcast.report.parts import (
-    GRAVITY_WORDS,
-    Charts,
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    describe,
-)
-from wearcast.report.remarks import assumed, message_in_words, notes_table, problems, provenance
+from wearcast.report.notes import assumptions, message_in_words, notes_table, problems, provenance
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, describe
 from wearcast.tables.questions import counted
 
+_GRAVITY_WORDS = {"alarm": "Act now", "warning": "Needs attention", "good": "Nothing urgent"}
 _PAGE_ROWS = 500  # Rows in view at first.
-_PLAIN_BYTES = 1_500_000  # A table's rows past this size are packed, for the script to unpack.
+_PLAIN_BYTES = 1_500_000  # A table's rows past this size are packed.
 _MOST_CHARTS = 10_000
 _CHARTS_A_PACK = 50
-_POINTS = 1_500_000  # The readings drawn on one page, shared among its assets' charts.
-_UPRIGHT_LETTERS = 108  # The widest table that prints on an upright page.
+_MOST_POINTS = 1_500_000  # The readings drawn on one page, shared among its assets' charts.
+_PORTRAIT_LETTERS = 108  # A table wider than this is printed in landscape.
 _UNBROKEN, _WRAPPED = 22, 12  # The longest text kept on one line, and the room for longer text.
 _NOTEBOOK_ROWS, _NOTEBOOK_CHARTS, _NOTEBOOK_NOTES = 15, 2, 8
 
 
 @dataclass(frozen=True)
 class _Listing:
-    """A table's rows as markup: those in view, those out of view, and the packed rest."""
+    """A table's rows as markup: those in view, those that are hidden, and the packed rest."""
 
     count: int
     shown: Markup
-    waiting: Markup
+    hidden: Markup
     packed: Markup
 
 
 @dataclass(frozen=True)
 class _Gallery:
-    """Charts as markup: those in view, and packs that hold them all, for the script to unpack.
-    `assets` gives each packed chart's asset, by its number."""
+    """Charts as markup: those in view, and packs that hold them all. `assets` lists the id of each
+    packed chart's asset."""
 
     count: int
     shown: Markup
@@ -59,17 +56,19 @@ class _Gallery:
 
 def page(document: Document, command: str | None = None) -> str:
     """The whole report, needing no other file and no network."""
-    galleries = [part for part in document.parts if isinstance(part, Charts) and part.per_asset]
-    names = dict.fromkeys(name for one in galleries for name in islice(one.draws, _MOST_CHARTS))
-    numbers = {name: number for number, name in enumerate(names)}
+    ids: dict[Any, int] = {}  # An asset's id links its rows in any table to its charts.
+    for charts in document.charts:
+        for name in islice(charts.makers, _MOST_CHARTS if charts.per_asset else 0):
+            ids.setdefault(name, len(ids))
+    notes = problems(document.notes)
     return _render(
         "report.html",
         document=document,
-        problems=notes_table(problems(document.notes)),
-        assumed=list(map(message_in_words, assumed(document.notes))),
+        problems=notes_table(notes) if notes else [],
+        assumed=list(map(message_in_words, assumptions(document.notes))),
         provenance=provenance(document, command),
-        listing=partial(_listing, numbers=numbers),
-        gallery=partial(_gallery, numbers=numbers),
+        listing=partial(_listing, ids=ids),
+        gallery=partial(_gallery, ids=ids),
     )
 
 
@@ -79,9 +78,9 @@ def fragment(result: Any) -> str:
     return _render(
         "notebook.html",
         document=document,
-        notes=[*problems(document.notes), *assumed(document.notes)],
+        notes=[*problems(document.notes), *assumptions(document.notes)],
         most_notes=_NOTEBOOK_NOTES,
-        listing=partial(_listing, numbers={}, most=_NOTEBOOK_ROWS),
+        listing=partial(_listing, ids={}, most=_NOTEBOOK_ROWS),
         gallery=partial(_first_charts, most=_NOTEBOOK_CHARTS),
     )
 
@@ -103,7 +102,7 @@ def _templates() -> Environment:
     templates.globals.update(
         page_rows=_PAGE_ROWS,
         charts_a_pack=_CHARTS_A_PACK,
-        gravity_words=GRAVITY_WORDS,
+        gravity_words=_GRAVITY_WORDS,
         counted=counted,
     )
     templates.filters["prose"] = lambda text: Markup(html_prose(text))
@@ -116,23 +115,23 @@ def _templates() -> Environment:
 
 
 def _first_charts(charts: Charts, most: int) -> _Gallery:
-    figures = [svg.figure(draw()) for draw in islice(charts.draws.values(), most)]
+    figures = [svg.figure(make()) for make in islice(charts.makers.values(), most)]
     return _Gallery(len(figures), Markup("\n".join(figures)))
 
 
-def _gallery(charts: Charts, numbers: Mapping[Any, int]) -> _Gallery:
-    if not charts.per_asset or not charts.draws:
+def _gallery(charts: Charts, ids: Mapping[Any, int]) -> _Gallery:
+    if not charts.per_asset or not charts.makers:
         return _first_charts(charts, charts.most)
-    names = list(islice(charts.draws, _MOST_CHARTS))
-    points = min(_POINTS // len(names), svg.MOST_POINTS)
+    names = list(islice(charts.makers, _MOST_CHARTS))
+    points = min(_MOST_POINTS // len(names), svg.MOST_POINTS)
     shown: list[str] = []
     packs = []
     for start in range(0, len(names), _CHARTS_A_PACK):
-        some = names[start : start + _CHARTS_A_PACK]
-        figures = [svg.figure(charts.draws[name](), points) for name in some]
+        batch = names[start : start + _CHARTS_A_PACK]
+        figures = [svg.figure(charts.makers[name](), points) for name in batch]
         shown += figures[: charts.most - len(shown)]
         packs.append(_packed(figures))
-    assets = " ".join(str(numbers[name]) for name in names)
+    assets = " ".join(str(ids[name]) for name in names)
     return _Gallery(len(names), Markup("\n".join(shown)), tuple(packs), assets)
 
 
@@ -141,49 +140,47 @@ def _packed(lines: Iterable[str]) -> Markup:
     return Markup(base64.b64encode(gzip.compress(text, 4, mtime=0)).decode() if text else "")
 
 
-def _listing(table: ReportTable, numbers: Mapping[Any, int], most: int | None = None) -> _Listing:
+def _listing(table: ReportTable, ids: Mapping[Any, int], most: int | None = None) -> _Listing:
     """Rows are joined here, since a template takes ten times as long over a large fleet."""
     most = most or table.most
     first, *others = table.columns
-    charts = [numbers.get(name) for name in table.assets[:most]] or [None] * len(table)
+    row_ids = [ids.get(name) for name in table.assets[:most]] or [None] * len(table)
+    starts = map(_row_start, table.gravities, row_ids, np.broadcast_to(table.tags, len(table)))
     names = [
-        _cell(text, first.numeric, chart is not None)
-        for text, chart in zip(first.cells(most), charts, strict=False)
+        _cell(text, first.numeric, opens_chart=row_id is not None)
+        for text, row_id in zip(first.cells(most), row_ids, strict=False)
     ]
-    columns = [[_cell(text, one.numeric) for text in one.cells(most)] for one in others]
-    tags = np.broadcast_to(table.tags if len(table.tags) else "", len(table)).tolist()
-    starts = map(_row_start, table.gravities, charts, tags)
+    columns = [[_cell(text, column.numeric) for text in column.cells(most)] for column in others]
     rows = list(map("".join, zip(starts, names, *columns, strict=False)))
-    fitting = max(_PLAIN_BYTES * len(rows) // max(sum(map(len, rows)), 1), _PAGE_ROWS)
-    return _Listing(
-        len(rows),
-        Markup("\n".join(rows[:_PAGE_ROWS])),
-        Markup("".join(rows[_PAGE_ROWS:fitting])),
-        _packed(rows[fitting:]),
-    )
+    size = max(sum(map(len, rows)), 1)
+    unpacked = max(_PLAIN_BYTES * len(rows) // size, _PAGE_ROWS)
+    shown, hidden = "\n".join(rows[:_PAGE_ROWS]), "".join(rows[_PAGE_ROWS:unpacked])
+    return _Listing(len(rows), Markup(shown), Markup(hidden), _packed(rows[unpacked:]))
 
 
-def _row_start(gravity: str, chart: int | None, tags: str) -> str:
+def _row_start(gravity: str, asset_id: int | None, tags: str) -> str:
     look = f" class={gravity}" if gravity else ""
-    link = "" if chart is None else f" data-asset={chart}"
-    return f'<tr{look}{link} data-tags="{html_text(tags)}">' if tags else f"<tr{look}{link}>"
+    link = "" if asset_id is None else f" data-asset={asset_id}"
+    words = f' data-tags="{html_text(tags)}"' if tags else ""
+    return f"<tr{look}{link}{words}>"
 
 
 def _cell(text: str, numeric: bool, opens_chart: bool = False) -> str:
-    """Figures stand right and short text left, unbroken; long text wraps."""
+    """Figures stand right. Short text (class "t") stands left, and long text ("w") also wraps."""
     wraps = not numeric and len(text) > (_WRAPPED if opens_chart else _UNBROKEN)
     inner = html_prose(text) if wraps else html_text(text)
-    inner = f"<a role=button tabindex=0>{inner}</a>" if opens_chart else inner
-    return f"<td{'' if numeric else ' class=w' if wraps else ' class=t'}>{inner}"
+    if opens_chart:
+        inner = f"<a role=button tabindex=0>{inner}</a>"
+    return f"<td>{inner}" if numeric else f"<td class={'w' if wraps else 't'}>{inner}"
 
 
 def _is_wide(section: Section) -> bool:
-    """Whether a table is too wide to print upright in readable type, even with its text wrapped."""
+    """Whether a table is too wide to print in portrait, even with its text wrapped."""
     tables = [part for part in section.parts if isinstance(part, ReportTable)]
-    return any(sum(map(_letters, table.columns)) > _UPRIGHT_LETTERS for table in tables)
+    return any(sum(map(_least_width, table.columns)) > _PORTRAIT_LETTERS for table in tables)
 
 
-def _letters(column: Column) -> float:
-    """The least width of a column, with its padding."""
+def _least_width(column: Column) -> float:
+    """The letters that a column needs, with its padding, judged by its first rows."""
     texts = [*column.cells(50), *column.label.split(), ""]
     return 1.3 + max(len(text) if len(text) <= _UNBROKEN else _WRAPPED for text in texts)

@@ -1,9 +1,9 @@
 """The parts in which every kind of result is described, once, for all outputs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.report.drawing.chart import Chart
 from wearcast.report.escaping import plain
-from wearcast.report.text import Format, as_typed, cell, day, exact, numbers
+from wearcast.report.text import Format, column_format, day_text, exact, reading_format
 from wearcast.tables.questions import counted
 
 # The function in `kinds/` that describes each kind of result. Both are given by name, so that
@@ -39,56 +39,66 @@ _KINDS = {
 }
 
 Gravity = Literal["alarm", "warning", "good", "neutral"]
-GRAVITY_WORDS = {"alarm": "Act now", "warning": "Needs attention", "good": "Nothing urgent"}
+ChartMakers = dict[Any, Callable[[], Chart]]
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Values, and how to write each. A terminal that is too narrow drops `spare` columns."""
+    """Values, and how to write each.
+
+    A `numeric` column is aligned right, and words among its values, such as "beyond", are shown
+    as they are. A terminal that is too narrow drops the `spare` columns.
+    """
 
     label: str
     values: Any
-    format: Format = cell
+    format: Format = exact
     numeric: bool = False
     spare: bool = False
 
     def cells(self, count: int | None = None) -> list[str]:
-        return [plain(self.format(value)) for value in pd.Series(self.values).iloc[:count].tolist()]
+        """The first values as text, by default all of them."""
+        return [
+            plain(value if self.numeric and isinstance(value, str) else self.format(value))
+            for value in pd.Series(self.values).iloc[:count].tolist()
+        ]
 
 
 def figures(label: str, values: Any, format: Format | None = None, spare: bool = False) -> Column:
-    """A column of numbers or dates, set right. By default its numbers have the same decimals."""
-    return Column(label, values, format or numbers(values), numeric=True, spare=spare)
+    """A column of numbers or dates. By default its numbers all have the same decimals."""
+    return Column(label, values, format or column_format(values), numeric=True, spare=spare)
 
 
-def typed(label: str, values: Any, spare: bool = False) -> Column:
+def count_column(label: str, values: Any, spare: bool = False) -> Column:
+    return figures(label, values, "{:,}".format, spare)
+
+
+def reading_column(label: str, values: Any, spare: bool = False) -> Column:
     """A column of readings or limits, with every digit that the user gave."""
-    return figures(label, values, as_typed(values), spare)
+    return figures(label, values, reading_format(values), spare)
 
 
-def column_of(label: object, values: pd.Series, spare: bool = False) -> Column:
-    """A column written as its type suggests."""
+def column_by_type(label: object, values: pd.Series, spare: bool = False) -> Column:
+    """A column of the user's, whose type is not known in advance."""
     if pd.api.types.is_float_dtype(values):
         return figures(str(label), values, spare=spare)
-    return Column(str(label), values, exact, pd.api.types.is_integer_dtype(values), spare)
+    return Column(str(label), values, numeric=pd.api.types.is_integer_dtype(values), spare=spare)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ReportTable:
-    """`alarms` marks the rows that need action now, and `warnings` those that soon will.
-
-    A page lists `most` rows, by default all. The table that is `searched` is the report's main
-    one: its filter also narrows the charts, and finds each row's `tags`, which are words that no
-    column shows.
-    """
+    """Columns of equal length. Any whose values are None is left out."""
 
     columns: Sequence[Column]
-    noun: str = "row"
-    alarms: Any = ()
-    most: int | None = None
-    searched: bool = False
-    warnings: Any = ()
-    tags: Any = ()
+    noun: str = "row"  # What a row stands for.
+    alarms: Any = False  # For each row, whether it needs action now.
+    warnings: Any = False  # For each row, whether it soon will.
+    tags: Any = ""  # For each row, words that the page's filter finds although no column has them.
+    main: bool = False  # The main table's filter also narrows the page's charts.
+    most: int | None = None  # The most rows that a page lists.
+
+    def __post_init__(self) -> None:
+        self.columns = [column for column in self.columns if column.values is not None]
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
@@ -96,11 +106,8 @@ class ReportTable:
     @property
     def gravities(self) -> list[str]:
         """For each row, "alarm", "warning" or nothing."""
-        marked = [
-            np.asarray(flags, bool) if len(flags) else np.zeros(len(self), bool)
-            for flags in (self.alarms, self.warnings)
-        ]
-        return np.select(marked, ["alarm", "warning"], "").tolist()
+        flags = [np.full(len(self), flag, bool) for flag in (self.alarms, self.warnings)]
+        return np.select(flags, ["alarm", "warning"], "").tolist()
 
     @property
     def assets(self) -> list[Any]:
@@ -111,13 +118,13 @@ class ReportTable:
 
 @dataclass(frozen=True)
 class Charts:
-    """Charts by name, each drawn only when it is wanted. A page shows the first `most`.
+    """Charts by name, each made only when it is wanted. A page shows the first `most`.
 
     With `per_asset` the names are assets. The page then holds every chart, and opens it from the
     asset's name in any table.
     """
 
-    draws: Mapping[Any, Callable[[], Chart]]
+    makers: Mapping[Any, Callable[[], Chart]]
     most: int = 60
     noun: str = "asset"
     per_asset: bool = False
@@ -125,110 +132,92 @@ class Charts:
 
 def row_charts(rows: pd.DataFrame, chart: Callable[[Any], Chart], noun: str = "asset") -> Charts:
     """A chart for each row of a table of assets. `chart` is given the row as a named tuple."""
-    return Charts(_RowCharts(rows, chart), 24, noun, per_asset=True)
+    tuples = cache(lambda: list(rows.itertuples()))  # Lazy, since the terminal draws no chart.
+
+    def make(place: int) -> Chart:
+        return chart(tuples()[place])
+
+    makers = {name: partial(make, place) for place, name in enumerate(rows["asset"].tolist())}
+    return Charts(makers, 24, noun, per_asset=True)
 
 
-@dataclass(frozen=True, eq=False)
-class _RowCharts(Mapping[Any, Callable[[], Chart]]):
-    """It does no work until a chart is asked for, since the terminal asks for none."""
-
-    rows: pd.DataFrame
-    chart: Callable[[Any], Chart]
-
-    @cached_property
-    def _by_name(self) -> dict[Any, Any]:
-        return dict(zip(self, self.rows.itertuples(), strict=True))
-
-    def __getitem__(self, name: Any) -> Callable[[], Chart]:
-        return partial(self.chart, self._by_name[name])
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.rows["asset"].tolist())
-
-    def __len__(self) -> int:
-        return len(self.rows)
+Part = str | ReportTable | Charts
 
 
 @dataclass(frozen=True)
 class Section:
-    """Paragraphs, tables and charts under a title. The terminal prints the sections that are
-    `brief`, and passes over their charts."""
+    """Paragraphs, tables and charts under a title. The terminal prints only the sections that are
+    `brief`, and leaves out their charts."""
 
     title: str
-    parts: Sequence[str | ReportTable | Charts]
+    parts: Sequence[Part]
     brief: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    """`headline` is the answer, its main sentence first. `facts` are the assumptions and units,
-    of which the terminal shows the `printed_facts`, after so many `printed_notes`.
-
-    `gravity` sets the look of the answer. Under it stand `first_action`, then `next_date` (a date,
-    or words such as "Within 300 hours") with its `next_action`, then a few `highlights`, which are
-    figures by name. `as_of` is the time that the answer is for, where that is not today.
-
-    The workbook opens on `summary`, by default the main table. Every export holds `table`. JSON
-    and the workbook add the `sheets`; JSON alone has the single `values`, and the workbook alone
-    the long `workings`. `attachments` makes any further files, by name.
-    """
+    """All that a result has to say. The terminal, the page and the exports are drawn from it."""
 
     title: str
-    headline: Sequence[str]
+    headline: Sequence[str]  # The answer, with its main sentence first.
     sections: Sequence[Section]
-    table: pd.DataFrame
+    table: pd.DataFrame  # The result's full table, which every export holds.
     notes: Sequence[Note] = ()
-    facts: Mapping[str, str] = field(default_factory=dict)
+    facts: Mapping[str, str] = field(default_factory=dict)  # The assumptions and units.
     sources: Sequence[Source] = ()
-    sheets: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    values: Mapping[str, Any] = field(default_factory=dict)
-    workings: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    printed_facts: Sequence[str] = ()
-    printed_notes: int = 8
+
+    # The first page.
     gravity: Gravity = "neutral"
     first_action: str = ""
-    next_date: Any = None
+    next_date: Any = None  # A date, or words such as "Within 300 hours".
     next_action: str = ""
-    highlights: Mapping[str, str] = field(default_factory=dict)
-    as_of: str = ""
-    summary: ReportTable | None = None
-    attachments: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+    highlights: Mapping[str, str] = field(default_factory=dict)  # A few figures, by label.
+    as_of: str = ""  # The time that the answer is for, where that is not today.
     site: str = ""
     author: str = ""
     issued: date = field(default_factory=today)
 
+    # The terminal prints only these facts, and so many notes.
+    printed_facts: Sequence[str] = ()
+    printed_notes: int = 8
+
+    # The exports.
+    sheets: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # In JSON and the workbook.
+    values: Mapping[str, Any] = field(default_factory=dict)  # In JSON alone.
+    workings: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # In the workbook alone.
+    summary: ReportTable | None = None  # The workbook opens on it, or else on the main table.
+    attachments: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)  # Further files.
+
     @property
-    def parts(self) -> list[str | ReportTable | Charts]:
+    def parts(self) -> list[Part]:
         return [part for section in self.sections for part in section.parts]
+
+    @property
+    def charts(self) -> list[Charts]:
+        return [part for part in self.parts if isinstance(part, Charts)]
 
     @cached_property
     def main_table(self) -> ReportTable | None:
-        """The table that is searched, or else the first."""
+        """The table that is marked as the main one, or else the first."""
         tables = [part for part in self.parts if isinstance(part, ReportTable)]
-        return max(tables, key=lambda table: table.searched, default=None)
+        return max(tables, key=lambda table: table.main, default=None)
 
     @property
     def issue(self) -> dict[str, str]:
         """Who issued the report, for where and when, by label."""
-        given = {
-            "Site": self.site,
-            "Author": self.author,
-            "Date of issue": self.issued.isoformat(),
-        }
-        return {label: text for label, text in given.items() if text}
+        issue = {"Site": self.site, "Author": self.author, "Date of issue": day_text(self.issued)}
+        return {label: text for label, text in issue.items() if text}
 
     @property
     def steps(self) -> dict[str, str]:
-        """What to do first and the next date, by label, after any date that they count from."""
-        given = {"As of": self.as_of, "Do first": self.first_action}
-        steps = {label: text for label, text in given.items() if text}
-        if not pd.isna(self.next_date):
-            in_words = isinstance(self.next_date, str)
-            label, when = (
-                ("Next", self.next_date) if in_words else ("Next date", day(self.next_date))
-            )
-            steps[label] = f"{when}: {self.next_action}" if self.next_action else when
-        return steps
+        """What to do first and what comes next, by label, after any date that they count from."""
+        steps = {"As of": self.as_of, "Do first": self.first_action}
+        action = f": {self.next_action}" if self.next_action else ""
+        if isinstance(self.next_date, str):
+            steps["Next"] = self.next_date + action
+        elif not pd.isna(self.next_date):
+            steps["Next date"] = day_text(self.next_date) + action
+        return {label: text for label, text in steps.items() if text}
 
 
 def describe(result: Any, site: str | None = None, author: str | None = None) -> Document:
@@ -249,7 +238,7 @@ def describe(result: Any, site: str | None = None, author: str | None = None) ->
 def _plain_document(result: Any) -> Document:
     """The `table`, `notes` and `sources` of a result that has no entry in `_KINDS`."""
     rows = result.table
-    table = ReportTable([column_of(name, values) for name, values in rows.items()])
+    table = ReportTable([column_by_type(name, values) for name, values in rows.items()])
     headline = [f"The table has {counted(len(rows), 'row')}."]
     sections = [Section("Table", [table], brief=True)]
     return Document("Results", headline, sections, rows, result.notes, sources=result.sources)

@@ -8,73 +8,65 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.cells import cell_len, chop_cells
 
 from wearcast.report.escaping import plain
+from wearcast.report.notes import assumptions, problems, sample_of_kinds
 from wearcast.report.parts import Column, Document, ReportTable, describe
-from wearcast.report.remarks import assumed, problems, varied
 from wearcast.tables.questions import counted
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 Line = tuple[str, str]  # The text, and its style as rich names it.
 
 _COLOURS = {"alarm": "red", "warning": "yellow"}
-_ROWS = 25  # The most that a table prints.
-_GAP, _NARROWEST, _WIDEST = 2, 6, 28  # Between columns, and of a column of text, in letters.
-
-
-def show(result: Any, console: "Console | None" = None) -> None:
-    """Print the answer, the most urgent rows, the track record, the notes and the assumptions."""
-    from rich.console import Console
-    from rich.text import Text
-
-    console = console or Console()
-    lines = (Text(text, style) for text, style in _lines(describe(result), console.width))
-    console.print(Text("\n").join(lines), soft_wrap=True)
+_MOST_ROWS = 25
+_GAP = 2  # Spaces between columns.
+_NARROWEST = 6  # No column of text is wrapped to fewer letters.
+_WIDEST = 28  # A wider column wraps before any spare one is dropped.
 
 
 def terminal_text(result: Any) -> str:
-    """What `show` would print, with colours only if standard output is a terminal."""
+    """The answer, the most urgent rows, the notes and the assumptions, ready to print. It has
+    colours only if standard output is a terminal."""
+    document = describe(result)
     if not sys.stdout.isatty():
-        width = shutil.get_terminal_size().columns
-        return "\n".join(text for text, _ in _lines(describe(result), width))
+        return "\n".join(text for text, _ in _lines(document, shutil.get_terminal_size().columns))
     from rich.console import Console
+    from rich.text import Text
 
     console = Console()
     if console.legacy_windows:  # It would print the codes for colours as they are.
         console = Console(color_system=None)
+    lines = (Text(text, style) for text, style in _lines(document, console.width))
     with console.capture() as captured:
-        show(result, console)
+        console.print(Text("\n").join(lines), soft_wrap=True)
     return captured.get().rstrip("\n")
 
 
 def _lines(document: Document, width: int) -> Iterator[Line]:
+    main_style = f"bold {_COLOURS.get(document.gravity, '')}".strip()
     for place, sentence in enumerate(document.headline):
-        style = "" if place else f"bold {_COLOURS.get(document.gravity, '')}".strip()
-        yield from _paragraph(sentence, width, style)
+        yield from _paragraph(sentence, width, "" if place else main_style)
     for label, step in document.steps.items():
         yield from _paragraph(f"{label}: {step}", width, "bold")
-    for section in document.sections:
-        if section.brief:
-            yield from _heading(section.title, width)
-            for part in section.parts:
-                if isinstance(part, ReportTable):
-                    yield from _table(part, width)
-                elif isinstance(part, str):
-                    yield from _paragraph(part, width)
+    for section in (section for section in document.sections if section.brief):
+        yield from _heading(section.title, width)
+        for part in section.parts:
+            if isinstance(part, ReportTable):
+                yield from _table(part, width)
+            elif isinstance(part, str):
+                yield from _paragraph(part, width)
     notes = problems(document.notes)
-    yield from _list("Notes", varied(notes, document.printed_notes), width)
-    yield from _rest(len(notes) - document.printed_notes, "note", width)
+    yield from _bullets("Notes", sample_of_kinds(notes, document.printed_notes), width)
+    yield from _omitted(len(notes) - document.printed_notes, "note", width)
     facts = [f"{name}: {document.facts[name]}" for name in document.printed_facts]
-    yield from _list("Assumed", [*assumed(document.notes), *facts], width)
+    yield from _bullets("Assumed", [*assumptions(document.notes), *facts], width)
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    """Lines broken at spaces, or within a word that is too long. A Chinese letter counts twice."""
+    """Lines broken at spaces, or within a word that is too long. A Chinese letter counts twice,
+    which `textwrap` does not allow for."""
     if cell_len(text) <= width:
         return [text]
     lines: list[str] = []
@@ -94,56 +86,7 @@ def _heading(title: str, width: int) -> list[Line]:
     return [("", ""), *_paragraph(title, width, "bold")]
 
 
-def _table(table: ReportTable, width: int) -> Iterator[Line]:
-    cells = {column: column.cells(_ROWS) for column in table.columns}
-    widths = _fitted(cells, width)
-    labels = [_wrapped(plain(column.label), size) for column, size in widths.items()]
-    height = max(map(len, labels))
-    yield from _row([[""] * (height - len(own)) + own for own in labels], widths, "bold")
-    yield "─" * (sum(widths.values()) + _GAP * (len(widths) - 1)), ""
-    for place, gravity in enumerate(table.gravities[:_ROWS]):
-        row = [_wrapped(cells[column][place], size) for column, size in widths.items()]
-        yield from _row(row, widths, _COLOURS.get(gravity, ""))
-    yield from _rest(len(table) - _ROWS, table.noun, width)
-
-
-def _row(cells: list[list[str]], widths: dict[Column, int], style: str) -> Iterator[Line]:
-    for texts in zip_longest(*cells, fillvalue=""):
-        padded = []
-        for text, (column, size) in zip(texts, widths.items(), strict=True):
-            room = " " * (size - cell_len(text))
-            padded.append(room + text if column.numeric else text + room)
-        yield (" " * _GAP).join(padded).rstrip(), style
-
-
-def _fitted(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
-    """The columns that fit, and their widths. Spare columns go first; then the widest text
-    wraps. Figures are never cut. Any room left over unwraps the headers."""
-    wanted = {
-        column: max(map(cell_len, ["-", *texts, *column.label.split()]))
-        for column, texts in cells.items()
-    }
-    room = width + _GAP
-
-    def needed(most: int) -> int:
-        return sum(min(size, most) + _GAP for size in wanted.values())
-
-    for column in reversed(cells):
-        if column.spare and needed(_WIDEST) > room:
-            del wanted[column]
-    wrapping = [column for column in wanted if not column.numeric]
-    while wrapping and needed(width) > room:
-        widest = max(wrapping, key=wanted.__getitem__)
-        if wanted[widest] <= _NARROWEST:
-            break
-        wanted[widest] = min(wanted[widest], width) - 1
-    for column in sorted(wanted, key=lambda column: len(column.label) - wanted[column]):
-        if 0 < (more := cell_len(column.label) - wanted[column]) <= room - needed(width):
-            wanted[column] += more
-    return wanted
-
-
-def _list(title: str, items: Sequence[object], width: int) -> Iterator[Line]:
+def _bullets(title: str, items: Sequence[object], width: int) -> Iterator[Line]:
     if items:
         yield from _heading(title, width)
     for item in items:
@@ -151,6 +94,58 @@ def _list(title: str, items: Sequence[object], width: int) -> Iterator[Line]:
             yield f"{' ' if place else '-'} {line}", ""
 
 
-def _rest(count: int, noun: str, width: int) -> list[Line]:
-    said = f"... and {counted(count, f'more {noun}')}; the report and the exports have all."
-    return _paragraph(said, width, "dim") if count > 0 else []
+def _omitted(count: int, noun: str, width: int) -> list[Line]:
+    text = f"... and {counted(count, f'more {noun}')}; the report and the exports have all."
+    return _paragraph(text, width, "dim") if count > 0 else []
+
+
+def _table(table: ReportTable, width: int) -> Iterator[Line]:
+    cells = {column: column.cells(_MOST_ROWS) for column in table.columns}
+    widths = _column_widths(cells, width)
+    labels = [_wrapped(plain(column.label), size) for column, size in widths.items()]
+    height = max(map(len, labels))
+    yield from _row([[""] * (height - len(label)) + label for label in labels], widths, "bold")
+    yield "─" * (sum(widths.values()) + _GAP * (len(widths) - 1)), ""
+    for place, gravity in enumerate(table.gravities[:_MOST_ROWS]):
+        row = [_wrapped(cells[column][place], size) for column, size in widths.items()]
+        yield from _row(row, widths, _COLOURS.get(gravity, ""))
+    yield from _omitted(len(table) - _MOST_ROWS, table.noun, width)
+
+
+def _row(cells: list[list[str]], widths: dict[Column, int], style: str) -> Iterator[Line]:
+    """One row of a table, whose cells may each have several lines."""
+    for texts in zip_longest(*cells, fillvalue=""):
+        padded = []
+        for text, (column, size) in zip(texts, widths.items(), strict=True):
+            padding = " " * (size - cell_len(text))
+            padded.append(padding + text if column.numeric else text + padding)
+        yield (" " * _GAP).join(padded).rstrip(), style
+
+
+def _column_widths(cells: dict[Column, list[str]], width: int) -> dict[Column, int]:
+    """The columns that fit in a line, and their widths. Figures are never cut."""
+    widths = {
+        column: max(map(cell_len, ["-", *texts, *column.label.split()]))
+        for column, texts in cells.items()
+    }
+
+    def slack(widest: int = width) -> int:
+        """The room left in the line, if no column is wider than this."""
+        return width + _GAP - sum(min(size, widest) + _GAP for size in widths.values())
+
+    # First drop spare columns, from the right.
+    for column in reversed(cells):
+        if column.spare and slack(_WIDEST) < 0:
+            del widths[column]
+    # Then wrap the widest text.
+    texts = [column for column in widths if not column.numeric]
+    while texts and slack() < 0:
+        widest = max(texts, key=widths.__getitem__)
+        if widths[widest] <= _NARROWEST:
+            break
+        widths[widest] = min(widths[widest], width) - 1
+    # Any room left over puts headers on one line, those that need the least first.
+    for column in sorted(widths, key=lambda column: len(column.label) - widths[column]):
+        if 0 < (extra := cell_len(column.label) - widths[column]) <= slack():
+            widths[column] += extra
+    return widths

@@ -15,21 +15,63 @@ from rich.cells import cell_len
 from xlsxwriter import Workbook
 
 from wearcast.report.escaping import plain
-from wearcast.report.parts import Document
-from wearcast.report.remarks import notes_frame, provenance
-from wearcast.report.text import BLANK, cell
+from wearcast.report.notes import notes_frame, provenance
+from wearcast.report.parts import Document, ReportTable
+from wearcast.report.text import BLANK, cell_text
 
+TINTS = {"alarm": "#fad4d1", "warning": "#fff0c2", "good": "#dff2e7", "neutral": "#f0f6fa"}
 _SHEET_ROWS = 1_048_575  # Excel's limit, less the header.
-_WORKING_ROWS = 100_000
+_WORKING_ROWS = 100_000  # The most rows of the summary, or of a sheet of working.
 _FIRST_YEAR = 1900  # Excel has no earlier dates.
+_A4 = 9  # Excel's code for the paper.
+_SENTENCE_WIDTH = 90  # The summary is at least so many letters wide, to hold the answer.
 _HEADER = {"bold": True, "bg_color": "#e8eef3", "bottom": 1}
-_TINTS = {"alarm": "#fad4d1", "warning": "#fff0c2", "good": "#dff2e7", "neutral": "#f0f6fa"}
-_FIGURE = re.compile(r"[<>]?([-+]?[\d,]+)(\.\d+)?(e-?\d+)?( %)?")
+# A figure as the page writes it: its whole part, its decimals, its exponent and a per cent sign.
+_FIGURE = re.compile(r"[<>]?([-+]?[\d,]+)(?:\.(\d+))?(?:e(-?\d+))?( %)?")
 
 
 def workbook_bytes(document: Document, command: str | None = None) -> bytes:
     """A sheet for people, then the full table, any further tables, the notes and assumptions."""
-    about = [
+    sheets = {
+        "results": document.table,
+        **document.sheets,
+        **{name: rows.head(_WORKING_ROWS) for name, rows in document.workings.items()},
+        "notes": notes_frame(document.notes),
+        "about": _about(document, command),
+    }
+    file = io.BytesIO()
+    with (
+        TemporaryDirectory() as scratch,
+        Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book,
+    ):
+        _write_summary(book, book.add_worksheet("Summary"), document)
+        for name, frame in sheets.items():
+            title = name.replace("_", " ").capitalize()
+            for page, start in enumerate(range(0, max(len(frame), 1), _SHEET_ROWS), 1):
+                sheet = book.add_worksheet(title if page == 1 else f"{title} {page}")
+                _write_frame(book, sheet, frame.iloc[start : start + _SHEET_ROWS])
+    return file.getvalue()
+
+
+def print_in_landscape(sheet: Any) -> None:
+    """Set a sheet to print on A4 in landscape, one page wide."""
+    sheet.set_landscape()
+    sheet.set_paper(_A4)
+    sheet.fit_to_pages(1, 0)
+
+
+def write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> None:
+    """Write text that Excel can only show, whatever it starts with."""
+    text = plain(text)
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would copy such a string into the file as XML.
+        sheet.write_rich_string(row, place, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, place, text, *style)
+
+
+def _about(document: Document, command: str | None) -> pd.DataFrame:
+    items = [
         *(("Summary", sentence) for sentence in document.headline),
         *document.steps.items(),
         *document.issue.items(),
@@ -41,80 +83,28 @@ def workbook_bytes(document: Document, command: str | None = None) -> bytes:
         ),
         *provenance(document, command),
     ]
-    sheets = {
-        "results": document.table,
-        **document.sheets,
-        **{name: rows.head(_WORKING_ROWS) for name, rows in document.workings.items()},
-        "notes": notes_frame(document.notes),
-        "about": pd.DataFrame(about, columns=["item", "value"]),
-    }
-    file = io.BytesIO()
-    with (
-        TemporaryDirectory() as scratch,
-        Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book,
-    ):
-        _summary(book, book.add_worksheet("Summary"), document)
-        for name, frame in sheets.items():
-            title = name.replace("_", " ").capitalize()
-            for page, start in enumerate(range(0, max(len(frame), 1), _SHEET_ROWS), 1):
-                sheet = book.add_worksheet(title if page == 1 else f"{title} {page}")
-                _fill(book, sheet, frame.iloc[start : start + _SHEET_ROWS])
-    return file.getvalue()
+    return pd.DataFrame(items, columns=["item", "value"])
 
 
-def _summary(book: Any, sheet: Any, document: Document) -> None:
-    """The answer, and under it the main table as the page shows it, with real numbers and dates."""
+def _write_summary(book: Any, sheet: Any, document: Document) -> None:
+    """The answer, and under it the main table."""
     table = document.summary or document.main_table
-    columns = [] if table is None else table.columns
-    texts = [column.cells(_WORKING_ROWS) for column in columns]
     widths = [
-        min(max(map(cell_len, ["-" * 10, *column.label.split(), *own[:500]])) + 4, 50)
-        for column, own in zip(columns, texts, strict=True)
+        min(max(map(cell_len, ["-" * 10, *column.label.split(), *column.cells(500)])) + 4, 50)
+        for column in ([] if table is None else table.columns)
     ]
-    widths += [20] * math.ceil((90 - sum(widths)) / 20)  # Room for the answer's sentences.
+    widths += [20] * math.ceil((_SENTENCE_WIDTH - sum(widths)) / 20)
     for place, width in enumerate(widths):
         sheet.set_column(place, place, width)
-    top = _answer(book, sheet, document, widths) + 1
-    sheet.set_landscape()
-    sheet.set_paper(9)  # A4
-    sheet.fit_to_pages(1, 0)
-    if table is None:
-        return
-
-    @cache
-    def style(gravity: str, form: str, numeric: bool) -> Any:
-        tint = {"bg_color": _TINTS[gravity]} if gravity else {}
-        side = {"align": "right" if numeric else "left", "indent": 1, "text_wrap": not numeric}
-        return book.add_format({"num_format": form, "valign": "top"} | side | tint)
-
-    sheet.set_row(top, 46)
-    for place, column in enumerate(columns):
-        look = {
-            "text_wrap": True,
-            "valign": "top",
-            "align": "right" if column.numeric else "left",
-            "indent": 1,
-        }
-        write_text(sheet, top, place, column.label, book.add_format(_HEADER | look))
-    values = [pd.Series(column.values).head(_WORKING_ROWS).tolist() for column in columns]
-    for row, gravity in enumerate(table.gravities[:_WORKING_ROWS]):
-        for place, column in enumerate(columns):
-            value, form = _as_shown(values[place][row], texts[place][row], column.numeric)
-            look = style(gravity, form, column.numeric)
-            if isinstance(value, str):
-                write_text(sheet, top + 1 + row, place, value, look)
-            else:
-                _write(sheet, top + 1 + row, place, value, look, look)
-    if len(table) > _WORKING_ROWS:
-        sheet.write_string(top + _WORKING_ROWS + 2, 0, "The Results sheet has the other rows.")
-    sheet.autofilter(top, 0, top + len(texts[0]), len(columns) - 1)
-    sheet.freeze_panes(top + 1, 1)
-    sheet.repeat_rows(top)
+    print_in_landscape(sheet)
+    answer_rows = _write_answer(book, sheet, document, widths)
+    if table is not None:
+        _write_table(book, sheet, table, top=answer_rows + 1)
 
 
-def _answer(book: Any, sheet: Any, document: Document, widths: list[int]) -> int:
+def _write_answer(book: Any, sheet: Any, document: Document, widths: list[int]) -> int:
     """Write the title, the main sentence and the next steps, and return the number of rows."""
-    tint = {"bg_color": _TINTS[document.gravity]}
+    tint = {"bg_color": TINTS[document.gravity]}
     issue = "; ".join(f"{label}: {text}" for label, text in document.issue.items())
     lines: list[tuple[str, dict[str, Any]]] = [
         (f"{document.title}. {issue}", {"font_color": "#56606b"}),
@@ -123,73 +113,95 @@ def _answer(book: Any, sheet: Any, document: Document, widths: list[int]) -> int
     ]
     for row, (text, look) in enumerate(lines):
         style = book.add_format({"text_wrap": True, "valign": "vcenter", **look})
+        # Excel does not fit a merged row to its text, so this allows 15 points for each line.
         sheet.set_row(row, 3 + 15 * math.ceil(1.1 * cell_len(text) / sum(widths)))
         sheet.merge_range(row, 0, row, len(widths) - 1, "", style)
         write_text(sheet, row, 0, text, style)
     return len(lines)
 
 
+def _write_table(book: Any, sheet: Any, table: ReportTable, top: int) -> None:
+    """A table as the page shows it, but with real numbers and dates, from the row `top` down."""
+
+    def alignment(numeric: bool) -> dict[str, Any]:
+        return {"align": "right" if numeric else "left", "valign": "top", "indent": 1}
+
+    @cache
+    def style(gravity: str, number_format: str, numeric: bool) -> Any:
+        tint = {"bg_color": TINTS[gravity]} if gravity else {}
+        look = {"num_format": number_format, "text_wrap": not numeric}
+        return book.add_format(look | alignment(numeric) | tint)
+
+    columns, gravities = table.columns, table.gravities[:_WORKING_ROWS]
+    sheet.set_row(top, 46)
+    for place, column in enumerate(columns):
+        header = book.add_format(_HEADER | alignment(column.numeric) | {"text_wrap": True})
+        write_text(sheet, top, place, column.label, header)
+    texts = [column.cells(_WORKING_ROWS) for column in columns]
+    values = [pd.Series(column.values).head(_WORKING_ROWS).tolist() for column in columns]
+    for row, gravity in enumerate(gravities):
+        for place, column in enumerate(columns):
+            value, number_format = _as_shown(values[place][row], texts[place][row], column.numeric)
+            look = style(gravity, number_format, column.numeric)
+            if isinstance(value, str):
+                write_text(sheet, top + 1 + row, place, value, look)
+            else:
+                _write_value(sheet, top + 1 + row, place, value, look, look)
+    if len(table) > _WORKING_ROWS:
+        sheet.write_string(top + _WORKING_ROWS + 2, 0, "The Results sheet has the other rows.")
+    sheet.autofilter(top, 0, top + len(gravities), len(columns) - 1)
+    sheet.freeze_panes(top + 1, 1)
+    sheet.repeat_rows(top)
+
+
 def _as_shown(value: Any, text: str, numeric: bool) -> tuple[Any, str]:
     """A cell's value, with the Excel format that makes it look like its text on the page."""
     if isinstance(value, datetime) and value is not pd.NaT:
-        return value, "yyyy-mm-dd hh:mm" if ":" in text else "yyyy-mm-dd"
-    found = numeric and isinstance(value, Real) and _FIGURE.fullmatch(text)
-    if not found:
+        return value, _date_format(timed=":" in text)
+    figure = numeric and isinstance(value, Real) and _FIGURE.fullmatch(text)
+    if not figure:
         return "" if text == BLANK else text, "General"
-    whole, decimals, power, per_cent = found.groups("")
-    form = ("#,##0" if "," in whole else "0") + (
-        f".{'0' * (len(decimals) - 1)}" if decimals else ""
-    )
-    shown, size = (
-        float(whole.replace(",", "") + decimals),
-        100 if per_cent else 10.0 ** -int(power[1:] or 0),
-    )
+    whole, decimals, exponent, per_cent = figure.groups("")
+    number_format = "#,##0" if "," in whole else "0"
+    number_format += f".{'0' * len(decimals)}" if decimals else ""
+    number_format += ("E+00" if exponent else "") + per_cent
+    shown = float(f"{whole.replace(',', '')}.{decimals}")
+    scale = 100 if per_cent else 10.0 ** -int(exponent or 0)
     # A format may have changed the value's sign or unit. The figure on the page then stands.
-    unrounded = abs(shown - size * value) <= 10.0 ** -max(len(decimals) - 1, 0)
-    return value if unrounded else shown / size, form + "E+00" * bool(power) + " %" * bool(per_cent)
+    agrees = abs(shown - scale * value) <= 10.0 ** -len(decimals)
+    return value if agrees else shown / scale, number_format
 
 
-def _fill(book: Any, sheet: Any, frame: pd.DataFrame) -> None:
-    """Rows go out in order, so that memory does not grow with their number."""
-    header = book.add_format(_HEADER)
-    dates = [book.add_format({"num_format": _date_format(cells)}) for _, cells in frame.items()]
+def _write_frame(book: Any, sheet: Any, frame: pd.DataFrame) -> None:
+    """A data frame in full. Rows go out in order, so that memory does not grow with them."""
+    header, date_styles = book.add_format(_HEADER), []
     for place, (name, cells) in enumerate(frame.items()):
         write_text(sheet, 0, place, str(name), header)
-        widest = max(map(cell_len, [f"{name}  ", "-" * 9, *map(cell, cells.head(200))]))
+        widest = max(map(cell_len, [f"{name}  ", "-" * 9, *map(cell_text, cells.head(200))]))
         sheet.set_column(place, place, min(widest + 2, 100))
+        timed = cells.dtype.kind == "M" and bool((cells.dt.hour + cells.dt.minute).any())
+        date_styles.append(book.add_format({"num_format": _date_format(timed)}))
     for row, values in enumerate(frame.itertuples(index=False, name=None), 1):
         for place, value in enumerate(values):
-            _write(sheet, row, place, value, dates[place])
+            _write_value(sheet, row, place, value, date_styles[place])
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
 
 
-def _date_format(cells: pd.Series) -> str:
-    timed = cells.dtype.kind == "M" and (cells.dt.hour + cells.dt.minute > 0).any()
+def _date_format(timed: bool) -> str:
     return "yyyy-mm-dd hh:mm" if timed else "yyyy-mm-dd"
 
 
-def _write(sheet: Any, row: int, place: int, value: Any, dates: Any, *style: Any) -> None:
+def _write_value(
+    sheet: Any, row: int, place: int, value: Any, date_style: Any, number_style: Any = None
+) -> None:
+    """Write a value as its own type, or as text if Excel cannot hold it."""
+    too_long = isinstance(value, int) and abs(value) >= 10**15  # Excel would lose its last digits.
     if isinstance(value, bool | np.bool_):
         sheet.write_boolean(row, place, value)
-    elif isinstance(value, float | Real) and math.isfinite(value) and not _long_number(value):
-        sheet.write_number(row, place, value, *style)
+    elif isinstance(value, float | Real) and math.isfinite(value) and not too_long:
+        sheet.write_number(row, place, value, number_style)
     elif isinstance(value, datetime) and value.year >= _FIRST_YEAR:
-        sheet.write_datetime(row, place, value.replace(tzinfo=None), dates)
+        sheet.write_datetime(row, place, value.replace(tzinfo=None), date_style)
     elif pd.isna(value) is not True and value != "":
         write_text(sheet, row, place, str(value))
-
-
-def _long_number(value: Any) -> bool:
-    """Whether it is a serial number whose last digits Excel would lose."""
-    return isinstance(value, int) and abs(value) >= 10**15
-
-
-def write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> None:
-    """Write text that Excel can only show, whatever it starts with."""
-    text = plain(text)
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would copy such a string into the file as XML.
-        sheet.write_rich_string(row, place, text[0], text[1], text[2:], *style)
-    else:
-        sheet.write_string(row, place, text, *style)

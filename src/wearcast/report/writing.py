@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wearcast.core.files import write_whole
-from wearcast.report.exports import csv_bytes, json_text
+from wearcast.report.exports import as_json, csv_bytes
 from wearcast.report.page import page
 from wearcast.report.parts import Document, describe
 from wearcast.report.workbook import workbook_bytes
@@ -25,7 +25,7 @@ def write_report(
     `command` is shown in it as the way to repeat the run, and `site` and `author` head it.
     """
     document = describe(result, site, author)
-    return _written(document, {Path(path): page(document, command).encode()})[0]
+    return _write_files(document, {Path(path): page(document, command).encode()})[0]
 
 
 def write_outputs(
@@ -46,8 +46,8 @@ def write_outputs(
     makers = output_makers(document, command)
     for name, make in makers.items():
         if place.suffix.lower() == Path(name).suffix and not place.is_dir():
-            return _written(document, {place: make()}, also)
-    return _written(document, {place / name: make() for name, make in makers.items()}, also)
+            return _write_files(document, {place: make()}, also)
+    return _write_files(document, {place / name: make() for name, make in makers.items()}, also)
 
 
 def outputs(
@@ -55,24 +55,22 @@ def outputs(
 ) -> dict[str, bytes]:
     """The bytes of report.html, results.xlsx, results.csv and results.json, and of any
     further files that the job makes, by name."""
-    return {
-        name: make()
-        for name, make in output_makers(describe(result, site, author), command).items()
-    }
+    makers = output_makers(describe(result, site, author), command)
+    return {name: make() for name, make in makers.items()}
 
 
 def output_makers(document: Document, command: str | None) -> dict[str, Callable[[], bytes]]:
-    """What makes each output, by name, for a caller that wants some before the others."""
+    """A function for each output, by file name, for a caller that wants some before the others."""
     return {
         "report.html": lambda: page(document, command).encode(),
         "results.xlsx": lambda: workbook_bytes(document, command),
         "results.csv": lambda: csv_bytes(document.table),
-        "results.json": lambda: json_text(document).encode(),
+        "results.json": lambda: as_json(document).encode(),
         **document.attachments,
     }
 
 
-def _written(
+def _write_files(
     document: Document, files: dict[Path, bytes], also: Mapping[Path, bytes] | None = None
 ) -> list[Path]:
     write_whole([*files.items(), *(also or {}).items()], document.sources)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from wearcast import InputError, assess_fouling
-from wearcast.report.exports import json_text
+from wearcast.report.exports import as_json
 from wearcast.report.parts import describe
 from wearcast.simulate.exchanger import simulate_exchangers
 
@@ -159,7 +159,7 @@ def test_the_date_to_act_on_is_the_cheapest_unless_the_limit_comes_first():
     assert row["act_by"] == row["date_low"].normalize() < row["clean_from"]
     assert f"by {row['act_by']:%Y-%m-%d}" in document.headline[0]
     assert not result.needs_action
-    assert json.loads(json_text(document))["act_reason"] == "limit"
+    assert json.loads(as_json(document))["act_reason"] == "limit"
 
 
 @pytest.mark.parametrize("today", ["2025-09-08", "2025-11-25", "2026-03-01", "2028-01-01"])

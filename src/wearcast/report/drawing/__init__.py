@@ -1,1 +1,1 @@
-"""How a chart is laid out: its scales, its ticks, and its markup for a page."""
+"""Charts. `chart` holds one as data, which `svg` draws on a page and `plotting` on matplotlib."""

@@ -1,4 +1,4 @@
-"""A chart as data, which `svg` draws on a page and `plotting` on matplotlib axes."""
+"""A chart as data: two axes and a list of marks, with a function to make each kind of mark."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import Clock
 from wearcast.report.drawing.scales import SCALES
-from wearcast.report.text import reading
+from wearcast.report.text import reading_text
 
 # Okabe and Ito's colours. Pens that share a chart also differ in dash, marker or darkness.
 INK, GREY, BLUE, RED = "#1b1f24", "#767f89", "#0072b2", "#d55e00"
@@ -30,13 +30,14 @@ class Pen:
 
 READING = Pen(INK, 5)
 EARLIER = Pen(GREY, 4)
-SET_ASIDE = Pen(RED, 9, marker="cross")
+CROSS = Pen(RED, 9, marker="cross")
 ESTIMATE = Pen()
-MIDDLE = Pen(INK, 9, marker="diamond")
+MEDIAN = Pen(INK, 9, marker="diamond")
 WIDE_BAND = Pen(opacity=0.16)
 NARROW_BAND = Pen(opacity=0.32)
 BAR = Pen(BLUE, 7, opacity=0.7)
-WHISKER = Pen(width=1.5, opacity=0.5)
+EXACT = Pen(INK, 1.2, (6, 4))
+DUE = Pen(INK, 1.4)
 LIMIT = Pen(RED, 1.6, (7, 4))
 GUIDE = Pen(GREY, 1.2, (2, 3))
 EVENT = Pen(GREEN, 1.4, (8, 3, 2, 3))
@@ -53,11 +54,11 @@ SERIES = (
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """Something drawn. A line breaks at NaN; a band fills from `y` to `top`. "across" and
-    "upright" are rules through the whole chart, at each `y` or each `x`, and "spans" shade its
+    """Something drawn. A line breaks at NaN; a band fills from `y` to `top`. "horizontal" and
+    "vertical" are rules through the whole chart, at each `y` or each `x`, and "spans" shade its
     whole height between each pair of `x`."""
 
-    shape: Literal["line", "dots", "band", "across", "upright", "spans"]
+    shape: Literal["line", "dots", "band", "horizontal", "vertical", "spans"]
     x: FloatArray
     y: FloatArray
     pen: Pen
@@ -79,9 +80,8 @@ def dots(x: Any, y: Any, pen: Pen = READING, label: str = "") -> Mark:
     known = np.isfinite(x) & np.isfinite(y)
     x, y = x[known], y[known]
     if len(x) > 40:
-        pen = replace(
-            pen, width=round(pen.width * float(np.interp(len(x), [40, 400], [1, 0.5])), 1)
-        )
+        shrink = float(np.interp(len(x), [40, 400], [1, 0.5]))
+        pen = replace(pen, width=round(pen.width * shrink, 1))
     return Mark("dots", x, y, pen, label)
 
 
@@ -89,45 +89,57 @@ def outliers(x: FloatArray, y: FloatArray, ends: tuple[float, float], label: str
     """Crosses for outliers. Those beyond the ends of the scale stand at its edge."""
     room = (ends[1] - ends[0]) * 0.02
     shown = np.clip(y, ends[0] + room, ends[1] - room)
-    return dots(x, shown, SET_ASIDE, label if (shown == y).all() else f"{label} (off the scale)")
+    return dots(x, shown, CROSS, label if (shown == y).all() else f"{label} (off the scale)")
 
 
 def band(x: Any, low: Any, high: Any, pen: Pen = WIDE_BAND, label: str = "") -> Mark:
     return Mark("band", _floats(x), _floats(low), pen, label, _floats(high))
 
 
-def across(y: Any, pen: Pen = LIMIT, label: str = "") -> Mark:
-    return Mark("across", np.empty(0), _floats(y), pen, label)
+def horizontal(y: Any, pen: Pen = LIMIT, label: str = "") -> Mark:
+    return Mark("horizontal", np.empty(0), _floats(y), pen, label)
 
 
-def upright(x: Any, pen: Pen = GUIDE, label: str = "") -> Mark:
-    return Mark("upright", _floats(x), np.empty(0), pen, label)
+def vertical(x: Any, pen: Pen = GUIDE, label: str = "") -> Mark:
+    return Mark("vertical", _floats(x), np.empty(0), pen, label)
 
 
 def spans(start: Any, end: Any, pen: Pen, label: str = "") -> Mark:
+    """Shading over the chart's whole height, from each start to its end."""
     pairs = np.column_stack([_floats(start), _floats(end)])
     return Mark("spans", pairs[np.isfinite(pairs).all(axis=1)].ravel(), np.empty(0), pen, label)
 
 
 def bars(start: Any, end: Any, pen: Pen = BAR, label: str = "") -> Mark:
     """A bar from each start to its end, on the rows of a named axis."""
-    start, end = np.broadcast_arrays(_floats(start), _floats(end))
-    x = np.column_stack([start, end, np.full(len(end), np.nan)])
-    return line(x.ravel(), np.arange(len(end)).repeat(3), pen, label)
+    return line(_segments(start, end), np.arange(len(end)).repeat(3), pen, label)
+
+
+def whiskers(x: Any, low: Any, high: Any, pen: Pen, label: str = "") -> Mark:
+    """A vertical stroke from `low` to `high` at each x."""
+    return line(_floats(x).repeat(3), _segments(low, high), pen, label)
+
+
+def _segments(start: Any, end: Any) -> FloatArray:
+    """Each start, its end and then NaN, so that one line draws them all."""
+    return np.column_stack(np.broadcast_arrays(_floats(start), _floats(end), np.nan)).ravel()
 
 
 def limits(above: float | None, below: float | None) -> list[Mark]:
     """A rule at each limit that is set, labelled with its value as typed."""
     levels = [level for level in (below, above) if level is not None and np.isfinite(level)]
-    values = " and ".join(map(reading, levels))
-    return [across(levels, label=f"limit{'s' * (len(levels) > 1)}, {values}")] if levels else []
+    values = " and ".join(map(reading_text, levels))
+    label = f"limits, {values}" if len(levels) > 1 else f"limit, {values}"
+    return [horizontal(levels, label=label)] if levels else []
 
 
 def series(curves: Mapping[str, tuple[Any, Any]], markers: bool = False) -> list[Mark]:
     """A line for each label's x and y, each with its own colour and dash."""
     marks = []
     for (label, (x, y)), pen in zip(curves.items(), cycle(SERIES)):
-        marks += [line(x, y, pen, label), *([dots(x, y, Pen(pen.colour, 5))] if markers else [])]
+        marks.append(line(x, y, pen, label))
+        if markers:
+            marks.append(dots(x, y, Pen(pen.colour, 5)))
     return marks
 
 
@@ -136,12 +148,6 @@ def sawtooth(x: Any, before: Any, after: Any, pen: Pen = ESTIMATE, label: str = 
     before, after = _floats(before), _floats(after)
     y = np.column_stack([before, np.where(np.isnan(after), before, after)])
     return line(_floats(x).repeat(2), y.ravel(), pen, label)
-
-
-def whiskers(x: Any, low: Any, high: Any, pen: Pen = WHISKER, label: str = "") -> Mark:
-    """An upright stroke from `low` to `high` at each x."""
-    y = np.column_stack([_floats(low), _floats(high), np.full(len(_floats(x)), np.nan)])
-    return line(_floats(x).repeat(3), y.ravel(), pen, label)
 
 
 def _floats(values: Any) -> FloatArray:
@@ -153,15 +159,15 @@ class Axis:
     """`names` label rows 0, 1, 2 and so on, from the top. Without `ends`, every mark is shown.
 
     Marks and ends are in the data's own terms whatever the `scale`: shares from 0 to 1 on a
-    "normal" or "weibull" probability scale, and degrees Celsius on an "arrhenius" one. `ticks`
-    replaces the round numbers with these places and labels.
+    "normal" probability scale, and degrees Celsius on an "arrhenius" one. `ticks` replaces the
+    round numbers with these places and labels.
     """
 
     label: str = ""
     clock: Clock = field(default_factory=Clock)
     ends: tuple[float, float] | None = None
     names: Sequence[object] = ()
-    scale: Literal["linear", "log", "normal", "weibull", "arrhenius"] = "linear"
+    scale: Literal["linear", "log", "normal", "arrhenius"] = "linear"
     ticks: Sequence[tuple[float, str]] = ()
 
     def range_of(self, values: Sequence[FloatArray], margin: float) -> tuple[float, float]:
@@ -185,13 +191,13 @@ class Chart:
     working: Sequence[str] = ()
 
     @property
-    def drawn(self) -> list[Mark]:
+    def visible_marks(self) -> list[Mark]:
         """The marks that have anything to show."""
         return [
             mark
             for mark in self.marks
             if len(mark.x) + len(mark.y)
-            and all(np.count_nonzero(np.isfinite(ys)) for ys in (mark.x, mark.y) if len(ys))
+            and all(np.count_nonzero(np.isfinite(part)) for part in (mark.x, mark.y) if len(part))
         ]
 
     @property
@@ -207,7 +213,7 @@ class Chart:
 
 
 def extent(*values: Any, margin: float = 0.06) -> tuple[float, float]:
-    """A range that holds every finite value, with some room."""
+    """A range that holds every finite value, with a share of its width to spare at each end."""
     known = np.concatenate([(), *values], axis=None, dtype=float, casting="unsafe")
     known = known[np.isfinite(known)]
     low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)

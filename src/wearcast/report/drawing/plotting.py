@@ -17,10 +17,10 @@ from wearcast.report.drawing.chart import Chart, Mark
 from wearcast.report.drawing.scales import SCALES
 from wearcast.report.drawing.ticks import ticks
 from wearcast.report.escaping import plain
-from wearcast.report.parts import Charts, describe
+from wearcast.report.parts import describe
 from wearcast.report.text import shortened
 
-_POINTS = 0.75  # In a pixel.
+_POINTS_A_PIXEL = 0.75
 _MARKERS = {"dot": "o", "cross": "x", "diamond": "D", "triangle": ">", "bar": "|"}
 _LEGEND_BELOW = {
     "loc": "upper center",
@@ -52,10 +52,11 @@ def plot(result: Any, name: Hashable | None = None, ax: Axes | None = None) -> A
     ax
         The axes to draw on. By default, those of a new pyplot figure.
     """
-    return draw_chart(_named(result, name), ax)
+    return draw_chart(_find_chart(result, name), ax)
 
 
 def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
+    """Draw a chart on these axes, or on a new figure with its legend below."""
     legend = _LEGEND_BELOW if ax is None else {"loc": "best"}
     if ax is None:
         from matplotlib import pyplot
@@ -63,37 +64,36 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
         height = max(2.2 + 0.22 * len(chart.y.names), 4.8)
         ax = pyplot.figure(figsize=(7.5, height), layout="constrained").add_subplot()
     times = Clock(chart.x.clock.calendar).times  # Matplotlib takes dates in UTC.
-    for mark in chart.drawn:
-        _draw(ax, mark, times)
-    _scale(ax, chart)
+    for mark in chart.visible_marks:
+        _draw_mark(ax, mark, times)
+    _set_scales(ax, chart)
     ax.set_xlim(*times(chart.x_ends))
-    _frame(ax, chart)
-    _letter(ax, chart, legend)
+    _set_frame(ax, chart)
+    _set_text(ax, chart, legend)
     return ax
 
 
-def _named(result: Any, name: Hashable | None) -> Chart:
-    parts = describe(result).parts
-    draws = {k: v for part in parts if isinstance(part, Charts) for k, v in part.draws.items()}
-    if not draws:
+def _find_chart(result: Any, name: Hashable | None) -> Chart:
+    makers = {key: make for part in describe(result).charts for key, make in part.makers.items()}
+    if not makers:
         raise InputError("This result has no chart.", "name")
     if name is None:
-        return next(iter(draws.values()))()
-    if draw := draws.get(name) or {str(key): draws[key] for key in draws}.get(str(name)):
-        return draw()
+        return next(iter(makers.values()))()
+    if make := makers.get(name) or {str(key): makers[key] for key in makers}.get(str(name)):
+        return make()
     # Any spelling that the reader merged will do. A location gives its most urgent point.
     if register := getattr(getattr(result, "assessment", result), "register", None):
         points = register.points_of(name)
         meant = {point.name for point in points} | {point.location for point in points}
-        for key in draws:
+        for key, make in makers.items():
             if key in meant:
-                return draws[key]()
-    some = ", ".join(f'"{key}"' for key in list(draws)[:6])
+                return make()
+    some = ", ".join(f'"{key}"' for key in list(makers)[:6])
     raise InputError(f'No asset or chart is called "{name}". Try one such as {some}.', "name")
 
 
-def _draw(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
-    pen, size = mark.pen, mark.pen.width * _POINTS
+def _draw_mark(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
+    pen, size = mark.pen, mark.pen.width * _POINTS_A_PIXEL
     style: dict[str, Any] = {"color": pen.colour, "alpha": pen.opacity, "label": mark.label}
     dashes = (0, [length / pen.width for length in pen.dash]) if pen.dash else "solid"
     stroke: dict[str, Any] = {**style, "linewidth": size, "linestyle": dashes}
@@ -108,15 +108,15 @@ def _draw(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
         case "spans":
             for start, end in zip(times(mark.x[::2]), times(mark.x[1::2]), strict=True):
                 ax.axvspan(start, end, linewidth=0, **style)
-        case "across":
+        case "horizontal":
             for level in mark.y:
                 ax.axhline(level, **stroke)
-        case "upright":
+        case "vertical":
             for time in times(mark.x):
                 ax.axvline(time, **stroke)
 
 
-def _scale(ax: Axes, chart: Chart) -> None:
+def _set_scales(ax: Axes, chart: Chart) -> None:
     """Scales other than a linear one, with the ticks that the page gives them."""
     for axis, ends, set_scale, set_ticks in (
         (chart.x, chart.x_ends, ax.set_xscale, ax.set_xticks),
@@ -129,7 +129,7 @@ def _scale(ax: Axes, chart: Chart) -> None:
             set_ticks(list(found), list(map(plain, found.values())), parse_math=False)
 
 
-def _frame(ax: Axes, chart: Chart) -> None:
+def _set_frame(ax: Axes, chart: Chart) -> None:
     clock = chart.x.clock
     ax.set_ylim(*chart.y_ends)
     if clock.calendar:
@@ -141,7 +141,7 @@ def _frame(ax: Axes, chart: Chart) -> None:
     ax.set_axisbelow(True)
 
 
-def _letter(ax: Axes, chart: Chart, placing: dict[str, Any]) -> None:
+def _set_text(ax: Axes, chart: Chart, placing: dict[str, Any]) -> None:
     """All the text, never read as mathematics, with a fallback font for Chinese."""
     installed = set(font_manager.get_font_names())
     fonts = [*matplotlib.rcParams["font.family"], *(f for f in _CJK_FONTS if f in installed)]

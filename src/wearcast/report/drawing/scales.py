@@ -1,17 +1,13 @@
 """The scales of an axis: each is a rising function of the data, with its inverse."""
 
 from collections.abc import Callable
-from statistics import NormalDist
+from statistics import NormalDist  # SciPy is too slow to import for a small file's report.
 from typing import Any
 
 import numpy as np
 
 _KELVIN = 273.15
 _NORMAL = NormalDist()
-
-
-def _same(values: Any) -> Any:
-    return values
 
 
 def _log(values: Any) -> Any:
@@ -25,12 +21,11 @@ def _probit(share: float) -> float:
 
 
 SCALES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "linear": (_same, _same),
+    "linear": (np.asarray, np.asarray),
     "log": (_log, np.exp),
     "normal": (
         np.errstate(invalid="ignore")(np.vectorize(_probit, [float])),
         np.vectorize(_NORMAL.cdf, [float]),
     ),
-    "weibull": (lambda share: _log(-_log(1 - share)), lambda place: -np.expm1(-np.exp(place))),
     "arrhenius": (lambda celsius: -1 / (celsius + _KELVIN), lambda place: -1 / place - _KELVIN),
 }

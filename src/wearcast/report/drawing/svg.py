@@ -3,11 +3,13 @@
 Marks stretch with the page while text and strokes keep their size, so one drawing serves a
 phone, a desk and a printer. The browser sets the text, so any script is drawn.
 
-Matplotlib, which `plotting` uses, is too slow for a page with a chart for every asset, and its
-files are too large: `benchmarks/reports.py` measures both. A Jinja template is too slow as well,
-so the markup is joined here, and every piece of text goes through `html_text`.
+Matplotlib, which `plotting` uses, will not do for a page with a chart for every asset. It takes
+about 70 ms and 8 kB packed for a chart, against 0.3 ms and 0.3 kB here (`benchmarks/reports.py`).
+A Jinja template is too slow as well, so the markup is joined here, and every piece of text goes
+through `html_text`.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -22,7 +24,8 @@ from wearcast.report.escaping import html_prose, html_text
 
 SIDE = 1000  # Marks lie on a square grid of this many steps.
 MOST_POINTS = 2400  # In one mark. A longer one is thinned.
-_HEIGHT, _ROW, _LETTER = 210, 21, 7  # In pixels.
+_HEIGHT, _ROW_HEIGHT, _LETTER_WIDTH = 210, 21, 7  # In pixels.
+_MOST_MARKERS = 200  # Of those that are not dots, since each is an element of its own.
 _MARKERS = {
     "cross": "M-5-3.6-3.6-5 5 3.6 3.6 5ZM3.6-5 5-3.6-3.6 5-5 3.6Z",
     "diamond": "M0-6 6 0 0 6-6 0Z",
@@ -52,6 +55,7 @@ class _Ruler:
         return np.rint(np.minimum(np.maximum(places, -40 * SIDE), 40 * SIDE))
 
     def per_cent(self, found: list[Tick]) -> list[float]:
+        """Where ticks stand, in per cent of the axis."""
         places = SCALES[self.scale][0](np.array([place for place, _ in found], float)).tolist()
         return [round((place - self.start) * self.stretch) / (SIDE / 100) for place in places]
 
@@ -67,24 +71,28 @@ def figure(chart: Chart, most_points: int = MOST_POINTS) -> str:
 
 
 def _plot(chart: Chart, most: int) -> str:
-    x_ends, y_ends, marks, rows = chart.x_ends, chart.y_ends, chart.drawn, len(chart.y.names)
+    """The axes, the marks and the legend."""
+    x_ends, y_ends = chart.x_ends, chart.y_ends
+    marks, rows = chart.visible_marks, len(chart.y.names)
     x, y = _Ruler.of(chart.x, x_ends), _Ruler.of(chart.y, y_ends[::-1])
     x_ticks, y_ticks = _x_ticks(chart.x, x_ends), ticks(chart.y, y_ends, 7)
     paths, markers = [], []
     for mark in sorted(marks, key=lambda mark: not mark.filled):
         if mark.shape == "dots" and mark.pen.marker != "dot":
-            places = _spaced(x(mark.x), y(mark.y), min(most, 200)) / (SIDE / 100)
+            places = _thinned_dots(x(mark.x), y(mark.y), min(most, _MOST_MARKERS)) / (SIDE / 100)
             markers += [_marker(mark.pen, *place) for place in places.tolist()]
         else:
             outline = _outline(mark.shape, x(mark.x), y(mark.y), y(mark.top), most)
             paths.append(f'<path {_style(mark.shape, mark.pen)} d="{outline}"/>')
-    margin = 10 + _LETTER * max((cell_len(label) for _, label in y_ticks), default=0)
-    low = " low" if x_ticks and "\n" in x_ticks[0][1] else ""
-    legend = {mark.label: _key(mark.shape, mark.pen, mark.label) for mark in marks if mark.label}
+    margin = 10 + _LETTER_WIDTH * max((cell_len(label) for _, label in y_ticks), default=0)
+    low = " low" if x_ticks and "\n" in x_ticks[0][1] else ""  # Below ticks of two lines.
+    legend = {
+        mark.label: _legend_entry(mark.shape, mark.pen, mark.label) for mark in marks if mark.label
+    }
     return (
         f"<div class=axis>{html_text(chart.y.label)}</div>"
         f'<div class="plot{"" if rows else " curve"}" style="padding-left:{margin}px">'
-        f'<svg width="100%" height="{_ROW * rows + 8 if rows else _HEIGHT}" role="img" '
+        f'<svg width="100%" height="{_ROW_HEIGHT * rows + 8 if rows else _HEIGHT}" role="img" '
         f'aria-label="{html_text(chart.title)}">{_y_grid(y_ticks, y)}{_x_grid(x_ticks, x)}'
         f'<svg viewBox="0 0 {SIDE} {SIDE}" preserveAspectRatio="none">{"".join(paths)}</svg>'
         f'{"".join(markers)}</svg><div class="axis x{low}">{html_text(chart.x.label)}</div></div>'
@@ -93,6 +101,7 @@ def _plot(chart: Chart, most: int) -> str:
 
 
 def _x_ticks(axis: Axis, ends: tuple[float, float]) -> list[Tick]:
+    """About ten ticks, or six if their labels are wide."""
     found = ticks(axis, ends, 10)
     wide = any(len(row) > 6 for _, label in found for row in label.split("\n"))
     return ticks(axis, ends, 6) if wide else found
@@ -138,11 +147,10 @@ def _marker(pen: Pen, x: float, y: float) -> str:
 
 
 @lru_cache(maxsize=256)
-def _key(shape: str, pen: Pen, label: str) -> str:
-    """A mark's entry in the legend."""
+def _legend_entry(shape: str, pen: Pen, label: str) -> str:
     width, outline = {
         "dots": (12, "M6 7h.1"),
-        "upright": (12, "M6 0V14"),
+        "vertical": (12, "M6 0V14"),
         "band": (22, "M0 2H22V12H0Z"),
         "spans": (22, "M0 2H22V12H0Z"),
     }.get(shape, (22, "M0 7H22"))
@@ -153,28 +161,35 @@ def _key(shape: str, pen: Pen, label: str) -> str:
 
 
 def _outline(shape: str, x: FloatArray, y: FloatArray, top: FloatArray, most: int) -> str:
-    """A mark's path. Each point is given as a step from the last, which packs much smaller."""
+    """A mark's path, from its places on the grid."""
     match shape:
-        case "across":
+        case "horizontal":
             return "".join(f"M0 {place}H{SIDE}" for place in _distinct(y))
-        case "upright":
+        case "vertical":
             return "".join(f"M{place} 0V{SIDE}" for place in _distinct(x))
         case "spans":
             pairs = dict.fromkeys(map(tuple, x.reshape(-1, 2).tolist()))
             return "".join(f"M{a:.0f} 0V{SIDE}H{max(b, a + 2):.0f}V0Z" for a, b in pairs)
         case "dots":  # A very short stroke, with round ends, is a dot that does not stretch.
-            return _steps(_spaced(x, y, most), "M%d %dh.1m-.1 0", "m%d %dh.1m-.1 0")
+            return _path(_thinned_dots(x, y, most), "M%d %dh.1m-.1 0", "m%d %dh.1m-.1 0")
         case "line":
-            return "".join(_steps(np.array([x[run], y[run]]).T) for run in _runs(most, x, y))
-    sides = (([x[run], y[run]], [x[run][::-1], top[run][::-1]]) for run in _runs(most, x, y, top))
-    return "".join(_steps(np.concatenate(both, axis=1).T) + "Z" for both in sides)
+            return "".join(
+                _path(np.array([x[run], y[run]]).T) for run in _unbroken_runs(most, x, y)
+            )
+    # A band runs out along its bottom and back along its top.
+    bottom_edge, top_edge = np.array([x, y]).T, np.array([x, top]).T
+    return "".join(
+        _path(np.concatenate([bottom_edge[run], top_edge[run][::-1]])) + "Z"
+        for run in _unbroken_runs(most, x, y, top)
+    )
 
 
 def _distinct(places: FloatArray) -> list[int]:
-    return sorted({int(place) for place in places.tolist() if place == place})
+    return sorted({int(place) for place in places.tolist() if not math.isnan(place)})
 
 
-def _steps(points: FloatArray, first: str = "M%d %dm0 0", later: str = " %d %d") -> str:
+def _path(points: FloatArray, first: str = "M%d %dm0 0", later: str = " %d %d") -> str:
+    """A path that gives each point as a step from the last, which packs much smaller."""
     if not len(points):
         return ""
     steps = points.astype(int)
@@ -182,14 +197,14 @@ def _steps(points: FloatArray, first: str = "M%d %dm0 0", later: str = " %d %d")
     return (first + later * (len(steps) - 1)) % tuple(steps.ravel().tolist())
 
 
-def _runs(most: int, x: FloatArray, *curves: FloatArray) -> list:
+def _unbroken_runs(most: int, x: FloatArray, *curves: FloatArray) -> list:
     """The indices of each unbroken stretch. A long curve keeps only its ends, and the highest
     and lowest point of each small piece, so no spike is lost."""
     finite = np.isfinite(sum(curves, x))
     if len(x) <= most and finite.all():
         return [slice(None)]
     known = np.flatnonzero(finite)
-    stretch = known - np.arange(len(known))
+    gaps_before = known - np.arange(len(known))
     if len(known) > most:
         size = len(known) * 4 * len(curves) // most
         starts = np.arange(len(known) // size) * size
@@ -198,16 +213,17 @@ def _runs(most: int, x: FloatArray, *curves: FloatArray) -> list:
             pieces = curve[known[: len(starts) * size]].reshape(-1, size)
             kept += [starts + pieces.argmin(axis=1), starts + pieces.argmax(axis=1)]
         chosen = np.unique(np.concatenate(kept))
-        known, stretch = known[chosen], stretch[chosen]
-    return np.split(known, np.flatnonzero(np.diff(stretch)) + 1) if len(known) else []
+        known, gaps_before = known[chosen], gaps_before[chosen]
+    return np.split(known, np.flatnonzero(np.diff(gaps_before)) + 1) if len(known) else []
 
 
-def _spaced(x: FloatArray, y: FloatArray, most: int) -> FloatArray:
+def _thinned_dots(x: FloatArray, y: FloatArray, most: int) -> FloatArray:
     """The points in view. Of too many, a sample shows where they crowd, and one from each cell of
     a coarse mesh keeps those that stray."""
     points = np.array([x, y]).T[(np.minimum(x, y) >= 0) & (np.maximum(x, y) <= SIDE)]
     if len(points) <= most:
         return points
-    _, strays = np.unique(points * np.sqrt(most / 2) // SIDE @ [SIDE, 1], return_index=True)
+    cells = points * np.sqrt(most / 2) // SIDE
+    _, strays = np.unique(cells @ [SIDE, 1], return_index=True)
     sample = np.random.default_rng(0).choice(len(points), most * 3 // 4, replace=False)
     return points[np.union1d(sample, strays)]

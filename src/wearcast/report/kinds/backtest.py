@@ -14,59 +14,71 @@ from wearcast.fleet.backtest import Backtest
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import (
-    held_too_few,
+    coverage_too_low,
+    first_row,
     register_facts,
     time_axis,
     time_scale,
-    value_label,
+    value_axis,
 )
-from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
-from wearcast.report.text import exact, hundredths, number, percent, titled
+from wearcast.report.parts import (
+    Charts,
+    Column,
+    Document,
+    ReportTable,
+    Section,
+    count_column,
+    figures,
+    row_charts,
+)
+from wearcast.report.text import exact, number, percent, two_decimals, with_unit
 from wearcast.tables.questions import counted
 
-_STEPS = 8  # Bins of how far ahead a forecast looked.
+_BINS = 8  # Forecasts are grouped in so many bins by how far ahead they looked.
 
 
 def describe(result: Backtest) -> Document:
     scored = result.forecasts[result.forecasts["scored"]]
+    scored = scored.assign(
+        error=(scored["median"] - scored["reading"]).abs(),
+        held=scored["reading"].between(scored["low"], scored["high"]),
+    )
     ranked = result.table.sort_values("crps", kind="stable")
-    ahead: dict[Hashable, Any] = {
-        "error": partial(_error_chart, result, scored),
-        "coverage": partial(_coverage_chart, result, scored),
-    }
     best = scored[scored["method"] == ranked["method"].iloc[0]]
-    assets = _assets(result, best)
-    chart = _AssetCharts(result, best)
-    each = {name: partial(chart, name) for name in assets.assets}
+    scores = _scores(result, ranked)
     key = (
         "The score (CRPS) is the error of the whole forecast, in the readings' unit: lower is "
         "better. The mean and root-mean-square (RMS) errors are those of its median. The band "
         f"should hold {percent(result.level)} of the readings."
     )
+    by_lead_time = {
+        "error": partial(_error_chart, result, scored),
+        "coverage": partial(_coverage_chart, result, scored),
+    }
     sections = [
-        Section(
-            "Later readings", [_readings(result, ranked), key, Charts(ahead if each else {})], True
-        ),
+        Section("Later readings", [scores, key, Charts(by_lead_time if len(best) else {})], True),
         *_lives(result, ranked),
-        Section("Each asset", [assets, Charts(each, 24, per_asset=True)]),
+        _each_asset(result, best),
     ]
+    remedy = _remedy(result, first_row(ranked), scored["asset"].nunique())
     return Document(
         "Backtest",
-        [*_verdict(result, ranked), result.protocol],
+        [*_headline(result, ranked), result.protocol],
         sections,
         result.table,
         result.notes,
-        register_facts(result.register),
-        result.register.sources,
-        {"lives": result.lives} if len(result.lives) else {},
-        {"level": result.level, "known_drivers": result.known_drivers, "protocol": result.protocol},
+        facts=register_facts(result.register),
+        sources=result.register.sources,
+        gravity="warning" if remedy else "neutral",
+        first_action=remedy,
+        sheets={"lives": result.lives} if len(result.lives) else {},
+        values={name: getattr(result, name) for name in ("level", "known_drivers", "protocol")},
         workings={"forecasts": result.forecasts},
-        summary=_readings(result, ranked),
-        **_page_one(result, ranked),
+        summary=scores,
     )
 
 
-def _verdict(result: Backtest, ranked: pd.DataFrame) -> list[str]:
+def _headline(result: Backtest, ranked: pd.DataFrame) -> list[str]:
     tested: list[Any] = list(ranked[ranked["readings"] > 0].itertuples())
     if not tested:
         return ["Nothing could be tested."]
@@ -79,67 +91,61 @@ def _verdict(result: Backtest, ranked: pd.DataFrame) -> list[str]:
     return [f'"{best.method}" was the most accurate: its error was {ratio}.', f"Its {held}"]
 
 
-def _page_one(result: Backtest, ranked: pd.DataFrame) -> dict[str, Any]:
-    """Whether even the best method promised more than it kept."""
-    best = ranked.iloc[0]
-    if not best["readings"]:
-        return {"gravity": "warning", "first_action": "Give longer records, with more readings."}
-    assets = result.forecasts.loc[result.forecasts["scored"], "asset"].nunique()
-    narrow = held_too_few(best["coverage"], result.level, assets)
-    late = held_too_few(1 - best.get("too_late", 0), (1 + result.level) / 2, assets)
-    if not narrow and not late:
-        return {}
-    fault = "too many lives ended before their earliest" if late else "the bands were too narrow"
-    return {"gravity": "warning", "first_action": f"Allow a margin on data like this: {fault}."}
+def _remedy(result: Backtest, best: Any, assets: int) -> str:
+    """What to do if even the best method went untested, or promised more than it kept."""
+    if not best.readings:
+        return "Give longer records, with more readings."
+    if coverage_too_low(1 - getattr(best, "too_late", 0), (1 + result.level) / 2, assets):
+        return "Allow a margin on data like this: too many lives ended before their earliest."
+    if coverage_too_low(best.coverage, result.level, assets):
+        return "Allow a margin on data like this: the bands were too narrow."
+    return ""
 
 
-def _assets(result: Backtest, scored: pd.DataFrame) -> ReportTable:
+def _each_asset(result: Backtest, scored: pd.DataFrame) -> Section:
     """How the best method did on each asset, the largest error first."""
-    scores = scored.assign(
-        error=(scored["median"] - scored["reading"]).abs(),
-        held=scored["reading"].between(scored["low"], scored["high"]),
-    )
-    each = scores.groupby("asset", sort=False, as_index=False)
+    each = scored.groupby("asset", sort=False, as_index=False)
     rows = each.agg(error=("error", "mean"), held=("held", "mean"), readings=("held", "size"))
     rows = rows.sort_values("error", ascending=False, kind="stable")
     columns = [
-        Column("Asset", rows["asset"], exact),
-        figures(titled("Mean error", result.register.unit), rows["error"]),
+        Column("Asset", rows["asset"]),
+        figures(with_unit("Mean error", result.register.unit), rows["error"]),
         figures("Readings in band", rows["held"], percent),
-        figures("Readings tested", rows["readings"], "{:,}".format),
+        count_column("Readings tested", rows["readings"]),
     ]
-    return ReportTable(columns, "asset", searched=len(rows) > 1)
+    table = ReportTable(columns, "asset", main=len(rows) > 1)
+    return Section("Each asset", [table, row_charts(rows, _AssetCharts(result, scored))])
 
 
-def _readings(result: Backtest, rows: pd.DataFrame) -> ReportTable:
+def _scores(result: Backtest, rows: pd.DataFrame) -> ReportTable:
     unit = result.register.unit
     columns = [
         Column("Method", rows["method"]),
-        figures(titled("Score", unit), rows["crps"]),
-        figures(titled("Mean error", unit), rows["mae"]),
-        figures(titled("RMS error", unit), rows["rmse"]),
+        figures(with_unit("Score", unit), rows["crps"]),
+        figures(with_unit("Mean error", unit), rows["mae"]),
+        figures(with_unit("RMS error", unit), rows["rmse"]),
         figures("Mean error (%)", rows["mape"]),
-        figures("R²", rows["r2"], hundredths),
+        figures("R²", rows["r2"], two_decimals),
         figures("Readings in band", rows["coverage"], percent),
-        figures(titled("Band width", unit), rows["width"], spare=True),
-        figures("Readings tested", rows["readings"], "{:,}".format, spare=True),
+        figures(with_unit("Band width", unit), rows["width"], spare=True),
+        count_column("Readings tested", rows["readings"], spare=True),
     ]
     return ReportTable(columns, "method")
 
 
 def _lives(result: Backtest, rows: pd.DataFrame) -> list[Section]:
     if result.lives.empty:
-        untested = [
-            "No life could be scored: no asset reached its limit after a forecast was made."
-        ]
-        return [Section("Remaining life", untested, brief=True)] if "lives" in rows else []
+        text = "No life could be scored: no asset reached its limit after a forecast was made."
+        return [Section("Remaining life", [text], brief=True)] if "lives" in rows else []
     scale = time_scale(result.register)
     columns = [
         Column("Method", rows["method"]),
-        figures("Lives", rows["lives"], "{:,}".format),
-        figures("Relative accuracy", rows["relative_accuracy"], hundredths),
+        count_column("Lives", rows["lives"]),
+        figures("Relative accuracy", rows["relative_accuracy"], two_decimals),
         figures("Close enough (α-λ)", rows["alpha_lambda"], percent),
-        figures(titled("Prognostic horizon", scale.unit), rows["prognostic_horizon"] / scale.size),
+        figures(
+            with_unit("Prognostic horizon", scale.unit), rows["prognostic_horizon"] / scale.size
+        ),
         figures("Lives in interval", rows["life_coverage"], percent),
         figures("Too late", rows["too_late"], percent),
     ]
@@ -152,28 +158,27 @@ def _lives(result: Backtest, rows: pd.DataFrame) -> list[Section]:
     return [Section("Remaining life", [ReportTable(columns, "method"), key, chart], brief=True)]
 
 
-def _by_reach(result: Backtest, scored: pd.DataFrame, score: pd.Series) -> tuple[Axis, list]:
+def _by_lead_time(result: Backtest, scored: pd.DataFrame, score: pd.Series) -> tuple[Axis, list]:
     """A line for each method: the mean of a score, by how far ahead the forecast looked."""
     clock, scale = result.register.clock, time_scale(result.register)
-    reach = (clock.numbers(scored["time"]) - clock.numbers(scored["origin"])) / scale.size
-    steps = np.unique(np.quantile(reach, np.linspace(0, 1, _STEPS + 1)[1:])).searchsorted(reach)
-    points = pd.DataFrame({"reach": reach, "score": score})
-    means = points.groupby([scored["method"], steps]).mean()
+    lead = (clock.numbers(scored["time"]) - clock.numbers(scored["origin"])) / scale.size
+    bins = np.unique(np.quantile(lead, np.linspace(0, 1, _BINS + 1)[1:])).searchsorted(lead)
+    points = pd.DataFrame({"lead": lead, "score": score})
+    means = points.groupby([scored["method"], bins]).mean()
     methods = [name for name in result.table["method"] if name in means.index]
     marks = draw.series({name: means.loc[name].to_numpy().T for name in methods}, markers=True)
-    return Axis(titled("Time ahead", scale.unit)), marks
+    return Axis(with_unit("Time ahead", scale.unit)), marks
 
 
 def _error_chart(result: Backtest, scored: pd.DataFrame) -> Chart:
-    x, marks = _by_reach(result, scored, (scored["median"] - scored["reading"]).abs())
-    y = Axis(titled("Mean absolute error", result.register.unit))
-    return Chart("Error, looking further ahead", x, y, [*marks, draw.across(0, draw.GUIDE)])
+    x, marks = _by_lead_time(result, scored, scored["error"])
+    y = Axis(with_unit("Mean absolute error", result.register.unit))
+    return Chart("Error, looking further ahead", x, y, [*marks, draw.horizontal(0, draw.GUIDE)])
 
 
 def _coverage_chart(result: Backtest, scored: pd.DataFrame) -> Chart:
-    held = 100 * scored["reading"].between(scored["low"], scored["high"])
-    x, marks = _by_reach(result, scored, held)
-    marks.append(draw.across(100 * result.level, draw.GUIDE, "as claimed"))
+    x, marks = _by_lead_time(result, scored, 100 * scored["held"])
+    marks.append(draw.horizontal(100 * result.level, draw.GUIDE, "as claimed"))
     return Chart("Do the bands hold?", x, Axis("Readings held (%)", ends=(0, 104)), marks)
 
 
@@ -181,19 +186,17 @@ def _life_chart(result: Backtest, method: str) -> Chart:
     scale, lives = time_scale(result.register), result.lives[result.lives["method"] == method]
     ends = ["true_life", "life_low", "life_median", "life_high"]
     true, low, median, high = lives[ends].to_numpy(float).T / scale.size
-    top, late, gaps = 2 * true.max(), true < low, np.full(len(true), np.nan)
-    stems = np.minimum(np.column_stack([low, high, gaps]), top).ravel()
-    median = np.minimum(median, top)
+    top, late = 2 * true.max(), true < low
+    note = f" Forecasts of over {number(top)} are drawn at the top." if high.max() > top else ""
+    low, median, high = np.minimum([low, median, high], top)
     marks = [
-        draw.line(true.repeat(3), stems, Pen(width=1.5, opacity=0.4), "interval"),
+        draw.whiskers(true, low, high, Pen(width=1.5, opacity=0.4), "interval"),
         draw.dots(true[~late], median[~late], label="median"),
-        draw.dots(true[late], median[late], draw.SET_ASIDE, "too late"),
+        draw.dots(true[late], median[late], draw.CROSS, "too late"),
         draw.line([0, true.max()], [0, true.max()], draw.GUIDE, "exact"),
     ]
-    x, y = (Axis(titled(label, scale.unit)) for label in ("True life", "Forecast life"))
-    cut = f" Forecasts of over {number(top)} are drawn at the top." if high.max() > top else ""
-    caption = f'By "{method}".{cut}'
-    return Chart("Forecast life against true life", x, y, marks, caption)
+    x, y = (Axis(with_unit(label, scale.unit)) for label in ("True life", "Forecast life"))
+    return Chart("Forecast life against true life", x, y, marks, f'By "{method}".{note}')
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,8 +215,8 @@ class _AssetCharts:
         places, method = scored.groupby("asset", sort=False).indices, scored["method"].iloc[0]
         return {name: (signals[name], values[at], method) for name, at in places.items()}
 
-    def __call__(self, name: Hashable) -> Chart:
-        register, (signal, values, method) = self.result.register, self._records[name]
+    def __call__(self, row: Any) -> Chart:
+        register, (signal, values, method) = self.result.register, self._records[row.asset]
         origins, label = np.unique(values[:, 0]), f"{percent(self.result.level)} band"
         marks = [draw.dots(signal.time, signal.value, label="readings")]
         for origin in origins:
@@ -221,11 +224,12 @@ class _AssetCharts:
             marks += [
                 draw.line(time, median, Pen(width=1.5), "each forecast"),
                 draw.dots(time[0], median[0], Pen(width=5)),
-                draw.band(time, low, high, label=label)
-                if np.ptp(time)
-                else draw.whiskers(time, low, high),
             ]
-        marks.append(draw.upright(origins, label="forecasts start"))
+            if np.ptp(time):
+                marks.append(draw.band(time, low, high, label=label))
+            else:  # A forecast of one time has no width to shade.
+                marks.append(draw.whiskers(time, low, high, Pen(width=1.5, opacity=0.5)))
+        marks.append(draw.vertical(origins, label="forecasts start"))
         ends = draw.extent(values[:, 2], np.quantile(signal.value, [0.02, 0.98]), margin=0.25)
-        y = Axis(value_label(register), ends=ends)
-        return Chart(exact(name), time_axis(register), y, marks, f'By the "{method}" method.')
+        y = value_axis(register, ends)
+        return Chart(exact(row.asset), time_axis(register), y, marks, f'By the "{method}" method.')

@@ -1,4 +1,4 @@
-"""What changed since an earlier date, as the opening of any report."""
+"""What changed since an earlier date, as the opening of a report."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from wearcast.fleet.changes import OVERDUE, PAST_LIMIT
-from wearcast.report.parts import Column, Document, ReportTable, Section
-from wearcast.report.text import as_typed, cell, day, exact, numbers
+from wearcast.report.parts import Column, Document, Part, ReportTable, Section
+from wearcast.report.text import Format, cell_text, column_format, day_text, reading_format
 from wearcast.tables.questions import counted
 
 
@@ -16,45 +16,41 @@ def opened_with_changes(
     document: Document, changes: pd.DataFrame, since: str, noun: str = "asset"
 ) -> Document:
     """The document with a result's `changes` as its first section, and in its exports."""
-    parts: list[Any] = ["Nothing has changed that calls for action."]
-    said = f"No changes since {since}."
+    part: Part = "Nothing has changed that calls for action."
+    sentence = f"No changes since {since}."
     if len(changes):
-        kinds, (before, after) = changes["change"], _written(changes)
-        columns = [
-            Column(noun.capitalize(), changes["asset"], exact),
-            *([Column("Point", changes["point"], exact)] if "point" in changes else []),
-            Column("Change", kinds, str.capitalize),
-            Column("What is compared", changes["quantity"]),
-            Column("Before", before, numeric=True),
-            Column("After", after, numeric=True),
-        ]
-        parts = [ReportTable(columns, "change", kinds == PAST_LIMIT, warnings=kinds == OVERDUE)]
-        tally = (f"{kind} ({count:,})" for kind, count in kinds.value_counts(sort=False).items())
-        said = f"{counted(len(changes), 'change')} since {since}: {', '.join(tally)}."
+        part = _table(changes, noun)
+        counts = changes["change"].value_counts(sort=False)
+        tally = ", ".join(f"{change} ({count:,})" for change, count in counts.items())
+        sentence = f"{counted(len(changes), 'change')} since {since}: {tally}."
     return replace(
         document,
-        headline=[*document.headline, said],
-        sections=[Section(f"What changed since {since}", parts, brief=True), *document.sections],
+        headline=[*document.headline, sentence],
+        sections=[Section(f"What changed since {since}", [part], brief=True), *document.sections],
         sheets={"changes": changes, **document.sheets},
     )
 
 
-def _written(changes: pd.DataFrame) -> list[list[str]]:
-    """Before and after as text, with one format for each quantity."""
-    values = changes[["before", "after"]].to_numpy(object, copy=True)
+def _table(changes: pd.DataFrame, noun: str) -> ReportTable:
+    # Before and after mix readings, rates and dates, so each quantity has a format of its own.
+    cells = changes[["before", "after"]].to_numpy(object, copy=True)
     for quantity, rows in changes.groupby("quantity").indices.items():
-        own = values[rows]
-        figures = [value for value in own.ravel() if isinstance(value, float)]
-        format = (as_typed if str(quantity).startswith("reading") else numbers)(figures)
-        values[rows] = [
-            [
-                format(one)
-                if isinstance(one, float)
-                else day(one)
-                if isinstance(one, datetime)
-                else cell(one)
-                for one in pair
-            ]
-            for pair in own
-        ]
-    return values.T.tolist()
+        numbers = [value for value in cells[rows].flat if isinstance(value, float)]
+        format = (reading_format if str(quantity).startswith("reading") else column_format)(numbers)
+        cells[rows] = [[_text(value, format) for value in pair] for pair in cells[rows]]
+    kinds = changes["change"]
+    columns = [
+        Column(noun.capitalize(), changes["asset"]),
+        Column("Point", changes.get("point")),
+        Column("Change", kinds, str.capitalize),
+        Column("What is compared", changes["quantity"]),
+        Column("Before", cells[:, 0], numeric=True),
+        Column("After", cells[:, 1], numeric=True),
+    ]
+    return ReportTable(columns, "change", alarms=kinds == PAST_LIMIT, warnings=kinds == OVERDUE)
+
+
+def _text(value: Any, format: Format) -> str:
+    if isinstance(value, float):
+        return format(value)
+    return day_text(value) if isinstance(value, datetime) else cell_text(value)

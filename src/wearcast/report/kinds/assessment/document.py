@@ -1,10 +1,7 @@
-"""An assessment: what to do and by when, the fleet, each asset, and the track record.
+"""An assessment: what to do and by when, the fleet, each asset, and the track record."""
 
-The jobs built on `assess` use the public parts too.
-"""
-
-from collections.abc import Hashable
-from dataclasses import asdict
+import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,196 +10,226 @@ import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.drawing.chart import Chart
-from wearcast.report.kinds.assessment import first_page, overview
+from wearcast.report.kinds.assessment import charts, first_page
 from wearcast.report.kinds.assessment.asset_chart import asset_chart
-from wearcast.report.kinds.assessment.view import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
+from wearcast.report.kinds.assessment.view import OVERDUE, PAST_LIMIT, AssessmentView
 from wearcast.report.kinds.changes import opened_with_changes
-from wearcast.report.kinds.common import held_too_few, register_facts
-from wearcast.report.parts import (
-    Charts,
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    figures,
-    row_charts,
+from wearcast.report.kinds.common import (
+    as_of_text,
+    coverage_too_low,
+    register_facts,
+    track_record_values,
 )
-from wearcast.report.remarks import doubts, flags_in_words
-from wearcast.report.text import TimeScale, exact, number, numbers, percent, reading, titled, words
+from wearcast.report.notes import data_cautions, flags_column
+from wearcast.report.parts import Column, Document, Part, ReportTable, Section, figures, row_charts
+from wearcast.report.text import (
+    TimeScale,
+    column_format,
+    in_words,
+    number,
+    percent,
+    quantity,
+    reading_text,
+    with_unit,
+)
 from wearcast.tables.questions import counted
 
-URGENT = first_page.URGENT
-_STATUSES = {
-    "degrading": "degrading",
-    "no_trend": "with no clear trend",
-    "too_few_readings": "with too few readings",
-}
+_MOST_URGENT = 10  # The list of what to do names at most so many assets of each sort.
 
 
 def describe(result: Assessment) -> Document:
-    lives, effects = Lives(result), result.driver_effects
-    charts = row_charts(lives.soonest, partial(_chart, lives))
+    view, effects = AssessmentView(result), result.driver_effects
+    each = row_charts(view.rows, partial(_asset_chart, view))
     sections = [
-        *first_page.actions(lives),
-        _fleet(lives),
-        Section("Each asset" if len(result.table) > 1 else "Readings and forecast", [charts]),
+        *_what_to_do(view),
+        _fleet(view),
+        Section("Each asset" if len(result.table) > 1 else "Readings and forecast", [each]),
         *_drivers(effects),
-        track_record(result),
     ]
-    cautions = [*first_page.concerns(lives), *doubts(result.notes), *caution(result)]
+    cautions = [*first_page.concerns(view), *data_cautions(result.notes), *poor_coverage(result)]
+    next_date, next_action = first_page.next_step(view)
     document = Document(
-        "Remaining life" if lives.limited else "Rates and forecasts",
-        [*(lives.headline() if lives.limited else _without_lives(lives)), *cautions],
+        "Remaining life" if view.has_limits else "Rates and forecasts",
+        [*first_page.headline(view), *cautions],
         sections,
         result.table,
         result.notes,
-        facts(lives),
-        result.register.sources,
+        gravity=first_page.gravity(view, cautions),
+        first_action=first_page.first_action(view),
+        next_date=next_date,
+        next_action=next_action,
+        highlights=first_page.highlights(view),
         sheets={"driver_effects": effects} if len(effects) else {},
-        values=values(result),
-        **first_page.page_one(lives, bool(cautions)),
     )
+    document = with_forecast_basis(document, view)
     if result.since is None:
         return document
-    return opened_with_changes(document, result.changes, result.register.clock.text(result.since))
+    return opened_with_changes(document, result.changes, view.clock.text(result.since))
 
 
-def track_record(result: Assessment) -> Section:
-    record, unit = result.track_record, result.register.unit
-    parts = [str(record)]
-    if record.tested:
-        error, line = (f"{number(e)} {unit}".strip() for e in (record.error, record.line_error))
-        parts.append(f"The forecasts missed by {error} on average, and the line by {line}.")
-    return Section("Track record", parts, brief=True)
+def with_forecast_basis(document: Document, view: AssessmentView) -> Document:
+    """The document with what any report that rests on an assessment ends on: the forecast's track
+    record, its assumptions and its inputs."""
+    result = view.result
+    values = {
+        "level": result.settings.level,
+        "horizon": result.horizon,
+        "method": result.settings.method_name,
+        "seed": result.settings.seed,
+        "track_record": track_record_values(result.track_record),
+    }
+    return replace(
+        document,
+        sections=[*document.sections, _track_record(result)],
+        facts={**document.facts, **_facts(view)},
+        sources=result.register.sources,
+        as_of=as_of_text(view.clock, view.as_of),
+        values={**values, **document.values},
+    )
 
 
-def caution(result: Assessment) -> list[str]:
-    """A warning for the headline, where the bands held too few readings."""
+def poor_coverage(result: Assessment) -> list[str]:
+    """A caution for the headline, if the bands held too few readings in the track record."""
     record = result.track_record
-    if record.readings < 3 or not held_too_few(record.coverage, record.level, record.assets):
+    if record.readings < 3 or not coverage_too_low(record.coverage, record.level, record.assets):
         return []
     held = f"the {percent(record.level)} band held only {percent(record.coverage)}"
     return [f"Allow a margin: on this data's own record, {held} of later readings."]
 
 
-def values(result: Assessment) -> dict[str, Any]:
-    record = result.track_record
-    return {
-        "level": result.settings.level,
-        "horizon": result.horizon,
-        "method": result.settings.method_name,
-        "seed": result.settings.seed,
-        "track_record": {"summary": str(record), **asdict(record)},
-    }
+def _track_record(result: Assessment) -> Section:
+    record, unit = result.track_record, result.register.unit
+    parts = [str(record)]
+    if record.tested:
+        parts.append(
+            f"The forecasts missed by {quantity(number(record.error), unit)} on average, and the "
+            f"line by {quantity(number(record.line_error), unit)}."
+        )
+    return Section("Track record", parts, brief=True)
 
 
-def facts(lives: Lives) -> dict[str, str]:
-    register, settings = lives.result.register, lives.result.settings
-    said, scale = register_facts(register), TimeScale(register.clock, register.clock.unit)
-    if lives.limited:
-        said["Limit"] = _limit_in_words(lives)
-    if settings.as_of is not None:
-        said["As of"] = f"{register.clock.text(settings.as_of)}; later readings are left out."
-    method = settings.method_name
-    return said | {
+def _facts(view: AssessmentView) -> dict[str, str]:
+    settings, facts = view.result.settings, register_facts(view.result.register)
+    if view.has_limits:
+        facts["Limit"] = _limit_in_words(view)
+    if view.as_of is not None:
+        facts["As of"] = f"{view.clock.text(view.as_of)}; later readings are left out."
+    method, exported = settings.method_name, TimeScale(view.clock, view.clock.unit)
+    return facts | {
         "Method": "The standard forecast." if method == "auto" else f'The "{method}" method.',
         "Intervals": f"{percent(settings.level)}, of the true level, without a reading's noise.",
-        "Forecasts reach": f"{lives.horizon} ahead.",
+        "Forecasts reach": f"{view.horizon} ahead.",
         "Conditions": "Forecasts hold only while service goes on as in the record, or as planned.",
         "In the full table": (
-            f"The exported lives are in {scale.unit or 'units of the time column'}, and the rates "
-            f"are {scale.per(register.unit or 'the change')}. A life past the end of the forecast "
-            'is written "inf".'
+            f"The exported lives are in {exported.unit or 'units of the time column'}, and the "
+            f"rates are {exported.rate_unit(view.unit or 'the change')}. A life past the end of "
+            'the forecast is written "inf".'
         ),
     }
 
 
-def _limit_in_words(lives: Lives) -> str:
-    register = lives.result.register
+def _limit_in_words(view: AssessmentView) -> str:
+    register = view.result.register
     (above, below), *others = {(asset.above, asset.below) for asset in register.assets}
     if others:
         side = {True: "below", False: "above", None: "within"}[register.rising]
         return f"Readings must stay {side} each asset's own limit."
+    # An asset that fails below a limit must stay above it.
     sides = {"above": below, "below": above}
-    stay = " and ".join(f"{side} {reading(at)}" for side, at in sides.items() if at is not None)
-    return f"Readings must stay {stay} {register.unit}".strip() + "."
+    bounds = [f"{side} {reading_text(limit)}" for side, limit in sides.items() if limit is not None]
+    return f"Readings must stay {quantity(' and '.join(bounds), view.unit)}."
 
 
-def _without_lives(lives: Lives) -> list[str]:
-    rows = lives.soonest
-    counts = rows["status"].value_counts()
-    tally = ", ".join(
-        f"{count:,} {_STATUSES.get(key, words(key))}" for key, count in counts.items()
-    )
-    first = f"{counted(len(rows), 'asset')}: {tally}."
-    return [
-        first if len(rows) > 1 else lives.caption(next(rows.itertuples())),
-        "No limit was given, so there are rates and forecasts but no lives.",
-    ]
+def _asset_table(columns: list[Column], rows: pd.DataFrame, **options: Any) -> ReportTable:
+    """A table in which the assets that are past their limit or overdue stand out."""
+    standing = rows["standing"]
+    return ReportTable(columns, "asset", standing == PAST_LIMIT, standing == OVERDUE, **options)
 
 
-def _chart(lives: Lives, row: Any) -> Chart:
-    return asset_chart(lives.result, row.asset, lives.caption(row), working=lives.working(row))
-
-
-def _fleet(lives: Lives) -> Section:
-    several = len(lives.result.table) > 1
-    charts = [_overview(lives)] if several else []
-    key = [lives.key() + _standing_key(lives)] if lives.limited else []
-    parts: list[Any] = [*charts, _table(lives), *key]
-    return Section("The fleet" if several else "The asset", parts, brief=True)
-
-
-def _standing_key(lives: Lives) -> str:
-    soon = lives.scale.rounded(lives.soon)[1]
-    keys = {
-        OVERDUE: ' "Overdue" means that the earliest has passed.',
-        DUE_SOON: f' "Due soon" means that the earliest is within {soon}.',
-    }
-    return "".join(key for standing, key in keys.items() if lives.standing(standing))
-
-
-def _overview(lives: Lives) -> Charts:
-    rows = lives.soonest
-    spent, timed = len(lives.standing(PAST_LIMIT)), int(np.isfinite(rows["life_low"]).sum())
-    if timed == spent:
-        return Charts({"overview": partial(overview.rate_chart, lives, rows)})
-    # Where those past their limit would fill the chart, it shows the ones that come next.
-    shown = rows.iloc[spent if spent > overview.ROWS / 2 else 0 : timed]
-    draws: dict[Hashable, Any] = {"overview": partial(overview.life_chart, lives, shown)}
-    if timed - spent - len(lives.standing(OVERDUE)) > 1:
-        draws["workload"] = partial(overview.failures_chart, lives)
-    return Charts(draws)
-
-
-def _table(lives: Lives) -> ReportTable:
-    rows, size = lives.soonest, lives.scale.size
-    rate, unit = numbers(rows["rate"] * size), lives.rate_unit
+def _what_to_do(view: AssessmentView) -> list[Section]:
+    """The assets past their limit, those that come next, and any others with a concern."""
+    table = view.rows
+    past, has_life = table["standing"] == PAST_LIMIT, table["life_low"] < math.inf
+    concern = table["flags"].str.contains("|".join(first_page.CONCERNS)) | table["life_low"].isna()
+    sorts = [past, has_life & ~past, concern & ~has_life]
+    rows = table.take(np.concatenate([np.flatnonzero(sort)[:_MOST_URGENT] for sort in sorts]))
+    if not view.has_limits or rows.empty:
+        return []
     columns = [
-        Column("Asset", rows["asset"], exact),
-        Column("Status", rows["standing"]),
-        *lives.reading_columns(rows),
-        figures(f"Rate ({unit})", rows["rate"] * size, rate),
+        Column("Asset", rows["asset"]),
+        Column("What to do", [first_page.advice(view, row) for row in rows.itertuples()]),
+        *view.reading_columns(rows),
+        *view.life_columns(rows)[:2],
     ]
-    if lives.limited:
-        columns += lives.columns(rows)
+    chance = percent(view.result.settings.band[0])
+    key = f"There is a {chance} chance of reaching the limit before the earliest."
+    key += "" if view.clock.calendar else f" Lives count from {view.life_start}."
+    key += view.beyond_key(rows["life_median"])
+    if rest := len(table) - len(rows):
+        more_past = past.sum() - _MOST_URGENT
+        key += f" The fleet's table lists {counted(rest, 'more asset')}"
+        key += f", {more_past:,} of them past the limit." if more_past > 0 else "."
+    return [Section("What to do and by when", [_asset_table(columns, rows), key])]
+
+
+def _fleet(view: AssessmentView) -> Section:
+    parts: list[Part] = [_fleet_table(view)]
+    if view.has_limits:
+        key = view.life_key()
+        if len(view.overdue):
+            key += ' "Overdue" means that the earliest has passed.'
+        if len(view.due_soon):
+            key += f' "Due soon" means that the earliest is within {view.soon_text}.'
+        parts.append(key)
+    if len(view.rows) == 1:
+        return Section("The asset", parts, brief=True)
+    return Section("The fleet", [charts.fleet_charts(view), *parts], brief=True)
+
+
+def _fleet_table(view: AssessmentView) -> ReportTable:
+    rows = view.rows
+    rates = rows[["rate", "rate_low", "rate_high"]] * view.scale.size
+    rate_format = column_format(rates["rate"])
+    columns = [
+        Column("Asset", rows["asset"]),
+        Column("Status", rows["standing"]),
+        *view.reading_columns(rows),
+        figures(f"Rate ({view.rate_unit})", rates["rate"], rate_format),
+    ]
+    if view.has_limits:
+        columns += view.life_columns(rows)
     else:
-        ends = {"Lowest": rows["rate_low"], "Highest": rows["rate_high"]}
-        columns += [figures(f"{end} rate ({unit})", at * size, rate) for end, at in ends.items()]
-        level = titled("Estimated level", lives.result.register.unit)
-        columns.append(figures(level, rows["estimate"], lives.reading, spare=True))
-    if "group" in rows:
-        columns.append(Column("Group", rows["group"], exact, spare=True))
-    if rows["flags"].ne("").any():
-        columns.append(Column("Notes", rows["flags"], flags_in_words, spare=True))
-    return first_page.marked(columns, rows, searched=len(rows) > 1, tags=rows["status"].map(words))
+        columns += [
+            figures(f"Lowest rate ({view.rate_unit})", rates["rate_low"], rate_format),
+            figures(f"Highest rate ({view.rate_unit})", rates["rate_high"], rate_format),
+            figures(with_unit("Estimated level", view.unit), rows["estimate"], view.reading, True),
+        ]
+    columns += [Column("Group", rows.get("group"), spare=True), flags_column(rows)]
+    return _asset_table(columns, rows, main=len(rows) > 1, tags=rows["status"].map(in_words))
+
+
+def _asset_chart(view: AssessmentView, row: Any) -> Chart:
+    working = [] if math.isnan(row.last_reading) else [_working(view, row)]
+    return asset_chart(view.result, row.asset, view.caption(row), working=working)
+
+
+def _working(view: AssessmentView, row: Any) -> str:
+    """The last reading, and the life that a ruler would give from it at the present rate."""
+    text = f"Last reading {view.with_unit(row.last_reading)} {view.read_on(row)}."
+    margin, rate = row.limit - row.last_reading, row.rate * view.scale.size
+    if row.status != "past_limit" and margin * rate > 0:
+        low, high = map(view.reading, sorted([row.last_reading, row.limit]))
+        low = f"({low})" if low.startswith("-") else low
+        life = view.scale.length(margin / row.rate)
+        text += f" At this rate it lasts ({high} − {low}) ÷ {number(abs(rate))} = {life} from then."
+    return text
 
 
 def _drivers(effects: pd.DataFrame) -> list[Section]:
     if effects.empty:
         return []
     columns = [
-        *([Column("Group", effects["group"], exact)] if "group" in effects else []),
+        Column("Group", effects.get("group")),
         Column("Driver", effects["driver"]),
         figures("Importance", effects["importance"], percent),
         figures("Low value", effects["low"]),

@@ -1,19 +1,18 @@
-"""What an assessment asks of its reader: how grave it is, what to do first, and by when."""
+"""What an assessment asks of its reader: the answer, how grave it is, what to do and by when."""
 
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from wearcast.report.kinds.assessment.view import DUE_SOON, OVERDUE, PAST_LIMIT, Lives
-from wearcast.report.parts import Column, ReportTable, Section
-from wearcast.report.text import deadline, exact, listed, named
+from wearcast.report.kinds.assessment.view import OVERDUE, PAST_LIMIT, AssessmentView
+from wearcast.report.kinds.common import first_row, gravity_of
+from wearcast.report.parts import Gravity
+from wearcast.report.text import asset_list, asset_name, deadline, in_words
 from wearcast.tables.questions import counted
 
-URGENT = 10  # Of each sort of asset, the most that the list of what to do names.
-# By the kind of note: what the headline says of the assets, and what the list says of one.
-_CONCERNS = {
+# By the kind of note: what the headline says of the assets, and what the advice says of one.
+CONCERNS = {
     "excursion": (
         "Past the limit for a while, then back within it",
         "It was past its limit for a while.",
@@ -25,119 +24,134 @@ _CONCERNS = {
     "extrapolated": ("In conditions not seen before", "Its conditions are new: allow a margin."),
     "unmeasured": ("Not read since renewal", "It has not been read since its renewal."),
 }
+_STATUS_WORDS = {"no_trend": "with no clear trend", "too_few_readings": "with too few readings"}
 
 
-def concerns(lives: Lives) -> list[str]:
-    """A sentence for each kind of note that page one must not leave out."""
-    found = {said: lives.flagged(kind) for kind, (said, _) in _CONCERNS.items()}
-    found["Too few readings for a life"] = lives.unknown
-    if lives.limited:
-        found["No limit given"] = lives.soonest["asset"][lives.soonest["limit"].isna()].tolist()
-    return [f"{said}: {listed(names)}." for said, names in found.items() if names]
-
-
-def page_one(lives: Lives, doubtful: bool) -> dict[str, Any]:
-    """The document's fields for page one. `doubtful` says that the headline has a caution."""
-    spent, overdue, soon = map(lives.standing, (PAST_LIMIT, OVERDUE, DUE_SOON))
-    clock, as_of = lives.scale.clock, lives.result.settings.as_of
-    gravity = "warning" if overdue or soon or doubtful else "good"
-    # An overdue asset that is more likely than not at its limit is as grave as one that is.
-    late = lives.soonest.iloc[len(spent) : len(spent) + len(overdue)]
-    grave = spent or (overdue and any(lives.has_passed(row, "median") for row in late.itertuples()))
-    fields: dict[str, Any] = {
-        "gravity": "alarm" if grave else gravity if lives.limited else "neutral",
-        "first_action": _first_action(lives),
-        "as_of": "" if as_of is None else clock.text(as_of),
-    }
-    row, rows = lives.upcoming, lives.soonest
-    if row is not None and math.isfinite(row.life_low):
-        fields["next_date"] = row.date_low if clock.calendar else f"Within {lives.within(row)}"
-        fields["next_action"] = f"inspect {named(row.asset)}."
-    if lives.limited and len(rows) > 1:
-        fields["highlights"] = {
-            "Assets": f"{len(rows):,}",
-            "Past their limit": f"{len(spent):,}",
-            "Overdue": f"{len(overdue):,}",
-            f"Due within {lives.scale.rounded(lives.soon)[1]}": f"{len(soon):,}",
-        }
-        if not clock.calendar and not overdue:
-            del fields["highlights"]["Overdue"]
-        if clock.calendar and rows["last_reading"].notna().any():
-            latest = rows["last_time"][rows["last_reading"].notna()].max()
-            fields["highlights"]["Latest reading"] = lives.scale.date(latest)
-    return fields
-
-
-def _first_action(lives: Lives) -> str:
-    if spent := lives.standing(PAST_LIMIT):
-        what = "it if that confirms it" if len(spent) == 1 else "those confirmed past their limit"
-        return f"Check {listed(spent)} now. Repair or replace {what}."
-    if overdue := lives.standing(OVERDUE):
-        return f"Inspect {listed(overdue)} now."
-    if unsure := list(dict.fromkeys([*lives.flagged("remeasure"), *lives.unknown])):
-        return f"Measure {listed(unsure)} again."
-    if returned := lives.flagged("excursion"):
-        return f"Find out why {listed(returned)} went past the limit, and what harm it did."
-    if away := lives.flagged("moving_away"):
-        return f"Check that the limit is on the right side for {listed(away)}."
-    row = lives.upcoming
-    if row is None:
-        return ""
+def headline(view: AssessmentView) -> list[str]:
+    """Which assets are past their limit, which may be by now, and which comes next."""
+    if not view.has_limits:
+        return [
+            _statuses(view),
+            "No limit was given, so there are rates and forecasts but no lives.",
+        ]
+    past, overdue, sentences = view.past_limit, view.overdue, []
+    if len(past) == 1:
+        sentences.append(_past_limit(view, first_row(past)))
+    elif len(past):
+        sentences.append(f"{len(past):,} assets are past their limit: {asset_list(past['asset'])}.")
+    if len(overdue) == 1:
+        row = first_row(overdue)
+        sentences.append(f"{asset_name(row.asset)} {view.may_reach_limit(row)}.")
+    elif len(overdue):
+        count = f"{len(overdue):,} {'more' if sentences else 'assets'}"
+        names = asset_list(overdue["asset"])
+        sentences.append(f"{count} may already have reached their limit: {names}.")
+    if (row := view.upcoming) is None:
+        return sentences or ["There is not enough data to give a life."]
     if math.isinf(row.life_low):
-        return "Nothing is due. Go on with routine readings."
-    return f"Nothing is overdue. Plan the inspection of {named(row.asset)}."
+        subject = "No other asset" if sentences else "Nothing"
+        subject += " that could be forecast" if view.without_life else ""
+        return [*sentences, f"{subject} is likely to reach its limit within {view.horizon}."]
+    opening = "Next, " if sentences else ""
+    return [*sentences, f"{opening}{asset_name(row.asset)} {view.may_reach_limit(row)}."]
 
 
-def actions(lives: Lives) -> list[Section]:
-    """The assets past their limit, those that come next, and any others with a concern."""
-    table = lives.soonest
-    spent, timed = table["standing"] == PAST_LIMIT, table["life_low"] < math.inf
-    flagged = table["flags"].str.contains("|".join(_CONCERNS)) | table["life_low"].isna()
-    sorts = [spent, timed & ~spent, flagged & ~timed]
-    rows = table.take(np.concatenate([np.flatnonzero(sort)[:URGENT] for sort in sorts]))
-    if not lives.limited or rows.empty:
-        return []
-    columns = [
-        Column("Asset", rows["asset"], exact),
-        Column("What to do", [_advice(lives, row) for row in rows.itertuples()]),
-        *lives.reading_columns(rows),
-        *lives.columns(rows)[:2],
-    ]
-    key = lives.key(rows, latest=False)
-    if rest := len(table) - len(rows):
-        key += f" The fleet's table lists {counted(rest, 'more asset')}"
-        more = spent.sum() - URGENT
-        key += f", {more:,} of them past the limit." if more > 0 else "."
-    return [Section("What to do and by when", [marked(columns, rows), key])]
-
-
-def marked(columns: list[Column], rows: pd.DataFrame, **options: Any) -> ReportTable:
-    """A table of assets, in which those that need action now stand out."""
-    standing = rows["standing"]
-    return ReportTable(
-        columns, "asset", standing == PAST_LIMIT, warnings=standing == OVERDUE, **options
+def _statuses(view: AssessmentView) -> str:
+    if len(view.rows) == 1:
+        return view.caption(first_row(view.rows))
+    counts = view.rows["status"].value_counts().items()
+    tally = ", ".join(
+        f"{n:,} {_STATUS_WORDS.get(status, in_words(status))}" for status, n in counts
     )
+    return f"{counted(len(view.rows), 'asset')}: {tally}."
 
 
-def _advice(lives: Lives, row: Any) -> str:
+def _past_limit(view: AssessmentView, row: Any) -> str:
+    read = f"it read {view.with_unit(row.last_reading)} {view.read_on(row)}"
+    limit = f"its limit of {view.with_unit(row.limit)}"
+    if view.was_read_past_limit(row):
+        return f"{asset_name(row.asset)} is past {limit}: {read}."
+    return f"{asset_name(row.asset)} is likely to be past {limit}, though {read}."
+
+
+def concerns(view: AssessmentView) -> list[str]:
+    """A sentence for each kind of note that the headline must not leave out."""
+    assets = {concern: view.flagged(kind) for kind, (concern, _) in CONCERNS.items()}
+    assets["Too few readings for a life"] = view.without_life
+    if view.has_limits:
+        assets["No limit given"] = view.rows["asset"][view.rows["limit"].isna()].tolist()
+    return [f"{concern}: {asset_list(names)}." for concern, names in assets.items() if names]
+
+
+def gravity(view: AssessmentView, cautions: list[str]) -> Gravity:
+    if not view.has_limits:
+        return "neutral"
+    # An overdue asset that is more likely than not at its limit is as grave as one that is.
+    likely_past = any(view.has_passed(row, "median") for row in view.overdue.itertuples())
+    due = len(view.overdue) + len(view.due_soon)
+    return gravity_of(alarm=len(view.past_limit) or likely_past, warning=due or cautions)
+
+
+def first_action(view: AssessmentView) -> str:
+    if len(past := view.past_limit["asset"]):
+        what = "it if that confirms it" if len(past) == 1 else "those confirmed past their limit"
+        return f"Check {asset_list(past)} now. Repair or replace {what}."
+    if len(view.overdue):
+        return f"Inspect {asset_list(view.overdue['asset'])} now."
+    if unsure := list(dict.fromkeys([*view.flagged("remeasure"), *view.without_life])):
+        return f"Measure {asset_list(unsure)} again."
+    if returned := view.flagged("excursion"):
+        return f"Find out why {asset_list(returned)} went past the limit, and what harm it did."
+    if away := view.flagged("moving_away"):
+        return f"Check that the limit is on the right side for {asset_list(away)}."
+    if view.upcoming is None:
+        return ""
+    if math.isinf(view.upcoming.life_low):
+        return "Nothing is due. Go on with routine readings."
+    return f"Nothing is overdue. Plan the inspection of {asset_name(view.upcoming.asset)}."
+
+
+def next_step(view: AssessmentView) -> tuple[Any, str]:
+    """The next date, and what to do by then."""
+    row = view.upcoming
+    if row is None or math.isinf(row.life_low):
+        return None, ""
+    date = row.date_low if view.clock.calendar else f"Within {view.within(row)}"
+    return date, f"inspect {asset_name(row.asset)}."
+
+
+def highlights(view: AssessmentView) -> dict[str, str]:
+    if not view.has_limits or len(view.rows) == 1:
+        return {}
+    counts = {"Assets": len(view.rows), "Past their limit": len(view.past_limit)}
+    if view.clock.calendar or len(view.overdue):
+        counts["Overdue"] = len(view.overdue)
+    counts[f"Due within {view.soon_text}"] = len(view.due_soon)
+    figures = {label: f"{count:,}" for label, count in counts.items()}
+    latest = view.rows["last_time"][view.rows["last_reading"].notna()].max()
+    if view.clock.calendar and not pd.isna(latest):
+        figures["Latest reading"] = view.scale.date(latest)
+    return figures
+
+
+def advice(view: AssessmentView, row: Any) -> str:
+    """What to do about one asset, followed by any concerns."""
     if row.standing == PAST_LIMIT:
-        likely = "" if lives.read_past_limit(row) else "likely to be "
-        advice = f"Act now: it is {likely}past its limit."
+        likely = "" if view.was_read_past_limit(row) else "likely to be "
+        action = f"Act now: it is {likely}past its limit."
     elif row.standing == OVERDUE:
-        advice = "Inspect now: it may already have reached its limit."
+        action = "Inspect now: it may already have reached its limit."
     elif math.isnan(row.limit):
-        advice = "Give it a limit."
+        action = "Give it a limit."
     elif math.isnan(row.life_low):
-        advice = "Not enough data: measure again."
+        action = "Not enough data: measure again."
     elif math.isinf(row.life_low):
-        advice = ""
-    elif not lives.scale.clock.calendar:
-        advice = f"Inspect within {lives.within(row)}."
+        action = ""
+    elif view.clock.calendar:
+        action = deadline("Inspect", row.date_low, view.as_of_date)
     else:
-        advice = deadline("Inspect", row.date_low, lives.as_of)
+        action = f"Inspect within {view.within(row)}."
     if row.status == "too_few_readings" and math.isfinite(row.life_low):
-        advice += " It has few readings."
-    flags = row.flags.split(", ")
-    return " ".join(
-        [advice, *(said for kind, (_, said) in _CONCERNS.items() if kind in flags)]
-    ).strip()
+        action += " It has few readings."
+    remarks = [remark for kind, (_, remark) in CONCERNS.items() if kind in row.flags.split(", ")]
+    return " ".join([action, *remarks]).strip()

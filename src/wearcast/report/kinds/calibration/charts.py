@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,89 +10,81 @@ from wearcast.core.arrays import FloatArray
 from wearcast.jobs.calibration.result import CalibrationResult
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
-from wearcast.report.text import BLANK, day, exact, number, percent, titled, words
+from wearcast.report.kinds.common import clock_axis, today_rule
+from wearcast.report.text import exact, in_words, number, percent, quantity, time_text, with_unit
 
-_FOUND, _FAILED, _LEFT = Pen(draw.INK, 5), Pen(draw.RED, 8), Pen(draw.GREEN, 7, marker="diamond")
-_DUE, _AHEAD = Pen(draw.INK, 1.4), Pen(draw.GREY, 1.5, (5, 4))
-
-
-def date_text(time: Any) -> str:
-    if isinstance(time, float):
-        return BLANK if np.isnan(time) else exact(round(time, 2))
-    return day(time)
+_FAILED, _LEFT = Pen(draw.RED, 8), Pen(draw.GREEN, 7, marker="diamond")
+_EXPECTED = Pen(draw.GREY, 1.5, (5, 4))
+_POINT_COLOURS = (draw.BLUE, draw.GREEN, draw.PURPLE, draw.ORANGE, draw.SKY, draw.INK)
 
 
 def status_text(status: str) -> str:
-    return {"too_few_readings": "new", "ok": "OK"}.get(status) or words(status)
+    return {"too_few_readings": "new", "ok": "OK"}.get(status) or in_words(status)
 
 
 @dataclass(frozen=True, eq=False)
-class Sawtooth:
-    """Draws each instrument's errors between both limits, with a line for each test point."""
+class InstrumentCharts:
+    """Draws each instrument's chart. The records are split among the instruments only once."""
 
     result: CalibrationResult
 
-    @cached_property
-    def _records(self) -> dict[Any, FloatArray]:
-        records, columns = (
-            self.result.records,
-            ["point", "life", "day", "found", "left", "tolerance"],
-        )
-        frame = records.frame.dropna(subset="tolerance")
-        frame = frame[frame["day"] <= self.result.today] if self.result.as_of else frame
-        values = frame[columns].to_numpy(float)
-        codes, firsts = np.unique(frame["asset"], return_index=True)
-        return dict(
-            zip((records.names[c] for c in codes), np.split(values, firsts[1:]), strict=True)
-        )
+    def __call__(self, row: Any) -> Chart:
+        """An instrument's errors between both limits, with a line for each test point."""
+        records, days_per_unit = self.result.records, self.result.records.clock.days_per_unit or 1.0
+        point, life, day, found, left, tolerance = self._records[row.asset].T
+        time, failed = day / days_per_unit, np.abs(found) > tolerance * (1 + 1e-9)
+        limit, label = tolerance[0], with_unit("Error", records.unit)
+        if np.ptp(tolerance) > 1e-9 * limit:  # Unlike tolerances are put on one scale.
+            found, left = found * (100 / tolerance), left * (100 / tolerance)
+            limit, label = 100.0, "Error (% of tolerance)"
 
-    def chart(self, row: Any) -> Chart:
-        records, own = self.result.records, self._records[row.asset]
-        point, life, days, found, left, tolerance = own.T
-        per_unit = records.clock.days_per_unit or 1.0
-        time, limit, label = days / per_unit, tolerance[0], titled("Error", records.unit)
-        scale: FloatArray | float = 1.0
-        if np.ptp(tolerance) > 1e-9 * limit:
-            scale, limit, label = 100 / tolerance, 100.0, "Error (% of tolerance)"
-        failed, found, left = np.abs(found) > tolerance * (1 + 1e-9), found * scale, left * scale
-        edges = [0, *(np.flatnonzero(np.diff(point) + np.diff(life) * 1e6) + 1), len(own)]
-        marks, several = [], np.ptp(point) > 0
-        for start, end in pairwise(edges):
-            code, at = int(point[start]), slice(start, end)
-            pen = draw.SERIES[(0, 2, 4, 5, 6, 3)[code % 6]] if several else draw.ESTIMATE
-            name = exact(records.points[code]) if several and life[start] == life.max() else ""
-            marks.append(draw.sawtooth(time[at], found[at], left[at], Pen(pen.colour, 1.5), name))
-        waited = 0 if row.status == "out_of_tolerance" else row.interval_days
-        due = time.max() + waited / per_unit
-        if waited and not several and limit == row.tolerance:
-            start = found[-1] if np.isnan(left[-1]) else left[-1]
-            marks.append(draw.line([time[-1], due], [start, row.error_at_due], _AHEAD, "expected"))
+        # A line ends where the test point changes, or where the instrument was replaced.
+        breaks = np.flatnonzero((np.diff(point) != 0) | (np.diff(life) != 0)) + 1
+        marks, several_points = [], np.ptp(point) > 0
+        for run in np.split(np.arange(len(time)), breaks):
+            code = int(point[run[0]]) if several_points else 0
+            pen = Pen(_POINT_COLOURS[code % len(_POINT_COLOURS)], 1.5)
+            labelled = several_points and life[run[0]] == life.max()
+            name = exact(records.points[code]) if labelled else ""
+            marks.append(draw.sawtooth(time[run], found[run], left[run], pen, name))
+
+        interval = 0 if row.status == "out_of_tolerance" else row.interval_days
+        due = time.max() + interval / days_per_unit
+        if interval and not several_points and limit == row.tolerance:
+            last = found[-1] if np.isnan(left[-1]) else left[-1]
+            marks += [draw.line([time[-1], due], [last, row.error_at_due], _EXPECTED, "expected")]
+        replaced = [time[life == later].min() for later in np.unique(life)[1:]]
         marks += [
-            draw.dots(time[~failed], found[~failed], _FOUND, "as found"),
+            draw.dots(time[~failed], found[~failed], label="as found"),
             draw.dots(time[failed], found[failed], _FAILED, "out of tolerance"),
             draw.dots(time, left, _LEFT, "as left"),
-            draw.across([-limit, limit], label=f"tolerance, ±{number(limit, 4)}"),
-            draw.upright(
-                [time[life == n].min() for n in np.unique(life)[1:]], draw.EVENT, "replaced"
-            ),
-            draw.upright(due, _DUE, "due"),
-            draw.upright(
-                self.result.today / per_unit, label="as of" if self.result.as_of else "today"
-            ),
+            draw.horizontal([-limit, limit], label=f"tolerance, ±{number(limit, 4)}"),
+            draw.vertical(replaced, draw.EVENT, "replaced"),
+            draw.vertical(due, draw.DUE, "due"),
+            today_rule(self.result.today / days_per_unit, self.result.as_of),
         ]
         caption = (
-            f"Status: {status_text(row.status)}. Due {date_text(row.due_date)}, with an "
+            f"Status: {status_text(row.status)}. Due {time_text(row.due_date)}, with an "
             f"interval of {row.interval_days:,.0f} days."
         )
-        working = [
-            f"Drift {number(row.drift_per_year)} {records.unit} a year.".replace("  ", " "),
-            f"After {row.interval_days:,.0f} days the error is expected to be "
-            f"{number(row.error_at_due)}, with a standard deviation of "
-            f"{number(row.scatter_at_due)}.",
-            f"The chance of being within ±{number(row.tolerance, 4)} then is "
-            f"{percent(min(row.reliability_at_due, 0.999))}.",
-        ]
-        x = Axis(
-            "" if records.clock.calendar else titled("Time", records.clock.unit), records.clock
-        )
-        return Chart(exact(row.asset), x, Axis(label), marks, caption, working)
+        x = clock_axis(records.clock, "Time")
+        return Chart(exact(row.asset), x, Axis(label), marks, caption, _working(row, records.unit))
+
+    @cached_property
+    def _records(self) -> dict[Any, FloatArray]:
+        records = self.result.records
+        frame = records.frame.dropna(subset="tolerance")
+        frame = frame[frame["day"] <= self.result.today] if self.result.as_of else frame
+        values = frame[["point", "life", "day", "found", "left", "tolerance"]].to_numpy(float)
+        rows_by_code: dict[Any, Any] = frame.groupby("asset").indices
+        return {records.names[code]: values[rows] for code, rows in rows_by_code.items()}
+
+
+def _working(row: Any, unit: str) -> list[str]:
+    return [
+        f"Drift {quantity(number(row.drift_per_year), unit)} a year.",
+        f"After {row.interval_days:,.0f} days the error is expected to be "
+        f"{number(row.error_at_due)}, with a standard deviation of {number(row.scatter_at_due)}.",
+        f"The chance of being within ±{number(row.tolerance, 4)} then is "
+        f"{percent(min(row.reliability_at_due, 0.999))}.",
+    ]

@@ -1,19 +1,15 @@
 """Heat exchangers: when to clean each, which to clean at a stop, and the working."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wearcast.jobs.fouling.advice import INDEPENDENT, cost_advice, instruction, time_text
 from wearcast.jobs.fouling.result import FoulingResult
-from wearcast.report.drawing.chart import Chart
-from wearcast.report.kinds.assessment import document as assessment
-from wearcast.report.kinds.assessment.view import Lives
-from wearcast.report.kinds.fouling import charts
+from wearcast.report.kinds.assessment.document import poor_coverage, with_forecast_basis
+from wearcast.report.kinds.assessment.view import AssessmentView
+from wearcast.report.kinds.fouling import charts, first_page
+from wearcast.report.notes import data_cautions
 from wearcast.report.parts import (
     Charts,
     Column,
@@ -23,258 +19,157 @@ from wearcast.report.parts import (
     figures,
     row_charts,
 )
-from wearcast.report.remarks import doubts
-from wearcast.report.text import exact, listed, named, number, reading, titled
+from wearcast.report.text import exact, number, with_unit
 
 _BEGAN = {"record": "the record", "declared": "a cleaning", "detected": "a detected cleaning"}
 _REASONS = {"cost": "cost", "limit": "may reach limit", "past_limit": "past limit", "": ""}
-_FIELDS = ("act_by", "act_reason", "clean_from", "clean_best", "clean_until", "biased_meter")
-_SOON = 30  # Days.
+# The JSON of a single exchanger has these columns as keys of its own.
+_JSON_KEYS = ("act_by", "act_reason", "clean_from", "clean_best", "clean_until", "biased_meter")
 
 
 def describe(result: FoulingResult) -> Document:
-    lives, table = Lives(result.assessment), result.table
-    several, actions = len(table) > 1, _actions(result, lives)
-    key = [lives.key()] if lives.limited else []
-    history = row_charts(table, partial(charts.history, result, lives), "exchanger")
+    view, rows = AssessmentView(result.assessment), result.table
+    several, cleanings = len(rows) > 1, _cleanings(result, view)
+    saving = result.facts.get("Saving", "")
+    key = [f'"Saving at stop" is {saving[0].lower()}{saving[1:]}'] if saving else []
     sections = [
-        Section("When to clean", [actions, *_savings_key(result)], brief=several),
-        Section("Where it stands", [_standing(result, lives), *key, history], brief=True),
-        *(_details(result, lives) if several else _only_one(result, lives)),
-        assessment.track_record(result.assessment),
+        Section("When to clean", [cleanings, *key], brief=several),
+        _present_state(result, view),
+        *(_working_of_several if several else _working_of_one)(result, view),
     ]
-    said = {"Cleaning", "Exchangers", "Saving", *(map(str, table["asset"]) if several else ())}
-    terms = {name: fact for name, fact in result.facts.items() if name not in said}
-    headline = _several(result) if several else _lone(result, lives)
-    cautions = [*doubts(result.notes), *assessment.caution(result.assessment)]
-    if suspect := lives.flagged("remeasure"):
-        cautions.insert(
-            0, f"The last fouling value is suspect, so check the tags of {listed(suspect)}."
-        )
-    if upset := lives.flagged("excursion"):
-        cautions.insert(0, f"Past the limit for a while, then back within it: {listed(upset)}.")
-    fields = {} if several else table.filter(_FIELDS).iloc[0].to_dict()
-    return Document(
+    headline = [
+        *(first_page.headline_of_several if several else first_page.headline_of_one)(result, view),
+        *first_page.concerns(view),
+        *data_cautions(result.notes),
+        *poor_coverage(result.assessment),
+    ]
+    # These facts are in the headline or the tables already.
+    stated = {"Cleaning", "Exchangers", "Saving", *(map(str, rows["asset"]) if several else ())}
+    facts = {name: fact for name, fact in result.facts.items() if name not in stated}
+    next_date, next_action = first_page.next_step(result, view)
+    document = Document(
         "Exchanger fouling and cleaning",
-        [*headline, *cautions],
+        headline,
         sections,
-        table,
+        rows,
         result.notes,
-        terms | assessment.facts(lives),
-        result.assessment.register.sources,
-        result.tables,
-        assessment.values(result.assessment) | fields,
-        workings={"resistance": _thinned(result) if several else result.resistance},
-        printed_facts=[name for name in terms if name != "Heat balance"],
-        summary=actions,
-        **_page_one(result, lives),
+        facts=facts,
+        gravity=first_page.gravity(result, view),
+        first_action=first_page.first_action(rows),
+        next_date=next_date,
+        next_action=next_action,
+        highlights=first_page.highlights(rows) if several else {},
+        printed_facts=[name for name in facts if name != "Heat balance"],
+        sheets=result.tables,
+        values={} if several else rows.filter(_JSON_KEYS).iloc[0].to_dict(),
+        workings={"resistance": _thinned_resistance(result) if several else result.resistance},
+        summary=cleanings,
     )
+    return with_forecast_basis(document, view)
 
 
-def _lone(result: FoulingResult, lives: Lives) -> Iterator[str]:
-    """One date to act on, then the window, the faulty meter and the state."""
-    row, clock = next(result.table.itertuples()), lives.scale.clock
-    decision = result.decisions[row.asset]
-    if decision.reason:
-        yield instruction(decision, named(row.asset), clock)
-    elif np.isinf(row.life_low):
-        yield f"No cleaning is due: it is not likely to reach its limit within {lives.horizon}."
-    elif lives.limited:
-        yield "There are too few readings to say when to clean."
-    if costs := cost_advice(decision, clock, priced="Prices" in result.facts):
-        yield costs
-    if row.meter_fault:
-        yield result.facts["Heat balance"]
-    unit = result.assessment.register.unit
-    level = f"{number(row.estimate)} {unit}".strip()
-    limit = f", against a limit of {reading(row.limit)}" if lives.limited else ""
-    yield f"Its fouling resistance was {level} {lives.read_on(row)}{limit}."
-    if not lives.limited and "Prices" not in result.facts:
-        yield "No limit or prices were given, so there is no date to clean by."
-
-
-def _several(result: FoulingResult) -> Iterator[str]:
-    table, clock, stop = result.table, result.assessment.register.clock, result.stops.next
-    late = table[table["overdue"]]
-    for reason, said in (
-        ("past_limit", "{} {} past the limit."),
-        ("limit", "{} may already have reached the limit."),
-        ("cost", "{} {} past the cheapest time for cleaning."),
-    ):
-        if names := late["asset"][late["act_reason"] == reason].tolist():
-            yield said.format(listed(names), "is" if len(names) == 1 else "are")
-    if "saving" in table:
-        worth, at = (
-            table[table["saving"] > 0],
-            "now" if stop is None else f"at the stop of {time_text(clock, stop)}",
-        )
-        best = [f"{named(row.asset)} ({_money(row.saving)})" for row in worth[:3].itertuples()]
-        yield (
-            f"Cleaning {at} pays for {len(worth)} of {len(table)} exchangers. It saves most for "
-            f"{', '.join(best)}."
-            if len(worth)
-            else f"Cleaning {at} pays for none of the {len(table)} exchangers."
-        )
-    elif late.empty:
-        yield f"None of the {len(table)} exchangers is overdue for cleaning."
-    if meters := [f"{row.biased_meter} on {row.asset}" for row in _with_faults(table).itertuples()]:
-        yield f"Meters that seem faulty, which the figures allow for: {listed(meters)}."
-    if missing := table["asset"][table["cycles"] == 0].tolist():
-        yield f"Not assessed, as the notes explain: {listed(missing)}."
-    yield INDEPENDENT
-
-
-def _with_faults(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["biased_meter"] != ""]
-
-
-def _page_one(result: FoulingResult, lives: Lives) -> dict[str, Any]:
-    table, clock, as_of = result.table, lives.scale.clock, result.assessment.settings.as_of
-    late = table[table["overdue"]].sort_values("act_reason", ascending=False, kind="stable")
-    coming = table[~table["overdue"]].dropna(subset="act_by").sort_values("act_by", kind="stable")
-    meters = _with_faults(table)["biased_meter"].tolist()
-    actions = [f"Clean {listed(late['asset'].tolist())} now."] * (len(late) > 0)
-    fields: dict[str, Any] = {"as_of": "" if as_of is None else clock.text(as_of)}
-    soon = False
-    for row in coming[:1].itertuples():
-        time = result.decisions[row.asset].act_by
-        fields["next_date"] = row.act_by if clock.calendar else f"At {time_text(clock, time)}"
-        fields["next_action"] = f"clean {named(row.asset)}."
-        actions = actions or [f"Nothing is overdue. Plan the cleaning of {named(row.asset)}."]
-        soon = clock.calendar and lives.today is not None and time - lives.today < _SOON
-    actions += [f"Have {listed(meters)} checked."] * bool(meters)
-    at_limit = any(
-        row.act_reason == "past_limit" or lives.has_passed(row, "median")
-        for row in table.itertuples()
-    )
-    doubtful = len(late) or meters or soon or table["cycles"].eq(0).any()
-    known = table["life_low"].notna().any() or "saving" in table
-    gravity = "alarm" if at_limit else "warning" if doubtful else "good" if known else "neutral"
-    if len(table) > 1:
-        tiles = {"Exchangers": len(table), "Overdue": len(late), "Faulty meters": len(meters)}
-        fields["highlights"] = {label: f"{count:,}" for label, count in tiles.items()}
-    return fields | {"gravity": gravity, "first_action": " ".join(actions)}
-
-
-def _actions(result: FoulingResult, lives: Lives) -> ReportTable:
-    rows, several, scale = result.table, len(result.table) > 1, lives.scale
-    date = scale.date if scale.clock.calendar else number
-
-    def written(time: Any) -> str:
-        return time if isinstance(time, str) else date(time)
-
-    own = [result.decisions[name] for name in rows["asset"]]
-    begun, over = np.array([one.window[::2] <= one.today for one in own]).T
-    act_by = rows["act_by"].astype(object).mask(rows["overdue"], "now")
+def _cleanings(result: FoulingResult, view: AssessmentView) -> ReportTable:
+    rows, several = result.table, len(result.table) > 1
+    date = view.scale.date if view.clock.calendar else number
     columns = [
-        Column("Exchanger", rows["asset"], exact),
-        figures("Clean by", act_by, written),
+        Column("Exchanger", rows["asset"]),
+        figures("Clean by", rows["act_by"].astype(object).mask(rows["overdue"], "now"), date),
         Column("Why", rows["act_reason"], _REASONS.__getitem__),
     ]
     if "saving" in rows:
+        decisions = [result.decisions[name] for name in rows["asset"]]
+        begun = np.array([decision.window[0] <= decision.today for decision in decisions])
+        over = np.array([decision.window[2] <= decision.today for decision in decisions])
+        start = rows["clean_from"].astype(object).mask(begun, "now").mask(over, "")
+        end = rows["clean_until"].astype(object).mask(over, "passed")
         columns += [
-            figures("Saving at stop", rows["saving"], _money),
-            figures(
-                "Cheap from",
-                rows["clean_from"].astype(object).mask(begun, "now").mask(over, ""),
-                written,
-                spare=several,
-            ),
-            figures(
-                "Cheap until",
-                rows["clean_until"].astype(object).mask(over, "passed"),
-                written,
-                spare=several,
-            ),
+            figures("Saving at stop", rows["saving"], first_page.money),
+            figures("Cheap from", start, date, spare=several),
+            figures("Cheap until", end, date, spare=several),
         ]
-    if len(_with_faults(rows)):
+    if len(first_page.with_faulty_meter(rows)):
         columns.append(Column("Faulty meter", rows["biased_meter"], spare=True))
-    alarms = rows["act_reason"] == "past_limit"
-    tags = np.where(rows["overdue"], "overdue", "")
-    return ReportTable(columns, "exchanger", alarms, None, several, rows["overdue"], tags)
+    alarms, tags = rows["act_reason"] == "past_limit", np.where(rows["overdue"], "overdue", "")
+    return ReportTable(columns, "exchanger", alarms, rows["overdue"], tags, main=several)
 
 
-def _savings_key(result: FoulingResult) -> list[str]:
-    saving = result.facts.get("Saving", "")
-    return [f'"Saving at stop" is t{saving[1:]}'] if saving else []
-
-
-def _money(amount: float) -> str:
-    return "" if np.isnan(amount) else f"{float(f'{amount:.3g}'):,.0f}"
-
-
-def _standing(result: FoulingResult, lives: Lives) -> ReportTable:
-    rows, unit = result.table, result.assessment.register.unit
+def _present_state(result: FoulingResult, view: AssessmentView) -> Section:
+    rows, key = result.table, []
     columns = [
-        Column("Exchanger", rows["asset"], exact, spare=len(rows) == 1),
-        figures(titled("Fouling", unit), rows["estimate"]),
-        lives.reading_columns(rows)[-1],
-        figures(f"Rate ({lives.rate_unit})", rows["rate"] * lives.scale.size, spare=len(rows) > 1),
+        Column("Exchanger", rows["asset"], spare=len(rows) == 1),
+        figures(with_unit("Fouling", view.unit), rows["estimate"]),
+        view.read_on_column(rows),
+        figures(f"Rate ({view.rate_unit})", rows["rate"] * view.scale.size, spare=len(rows) > 1),
     ]
-    if lives.limited:
-        columns += [figures(titled("Limit", unit), rows["limit"]), *lives.columns(rows)]
-    return ReportTable(columns, "exchanger", rows["status"] == "past_limit")
+    if view.has_limits:
+        columns += [figures(with_unit("Limit", view.unit), rows["limit"]), *view.life_columns(rows)]
+        key = [view.life_key()]
+    table = ReportTable(columns, "exchanger", alarms=rows["status"] == "past_limit")
+    each = row_charts(rows, partial(charts.history, result, view), "exchanger")
+    return Section("Where it stands", [table, *key, each], brief=True)
 
 
-def _cycles(cycles: pd.DataFrame, lives: Lives) -> ReportTable:
-    date = lives.scale.date if lives.scale.clock.calendar else exact
+def _cycles(rows: pd.DataFrame, view: AssessmentView) -> ReportTable:
+    date = view.scale.date if view.clock.calendar else exact
     columns = [
-        Column("Cycle", cycles["cycle"]),
-        Column("Began with", cycles["began"], _BEGAN.__getitem__),
-        figures("From", cycles["start"], date),
-        figures("To", cycles["end"], date),
-        figures("Days run", cycles["running_days"]),
-        figures("Rf at start", cycles["rf_start"]),
-        figures("Rf at end", cycles["rf_end"]),
+        Column("Exchanger", rows["asset"] if rows["asset"].nunique() > 1 else None),
+        Column("Cycle", rows["cycle"]),
+        Column("Began with", rows["began"], _BEGAN.__getitem__),
+        figures("From", rows["start"], date),
+        figures("To", rows["end"], date),
+        figures("Days run", rows["running_days"]),
+        figures("Rf at start", rows["rf_start"]),
+        figures("Rf at end", rows["rf_end"]),
     ]
-    if cycles["asset"].nunique() > 1:
-        columns.insert(0, Column("Exchanger", cycles["asset"], exact))
     return ReportTable(columns, "cycle")
 
 
-def _only_one(result: FoulingResult, lives: Lives) -> list[Section]:
-    rows, draws = result.resistance, charts.cycles_and_cost(result, result.table["asset"].iloc[0])
-    states = ", ".join(
-        f"{count:,} {state}" for state, count in rows["state"].value_counts().items()
-    )
+def _working_of_one(result: FoulingResult, view: AssessmentView) -> list[Section]:
+    """The exchanger's cycles and costs, and how its tags became a resistance."""
+    name, rows = result.table["asset"].iloc[0], result.resistance
+    cycles, checks = {}, {}
+    if result.assessment.models[name].history.past:
+        cycles["cycles"] = partial(charts.cycles, result, name)
+    if plan := result.decisions[name].plan:
+        cycles["cost"] = partial(charts.cost, plan)
+    running = rows[rows["state"] == "running"]
+    known = running.columns[running.notna().any()]
+    if "rf_uncorrected" in known:
+        checks["correction"] = partial(charts.correction, result, running)
+    if "balance" in known:
+        checks["balance"] = partial(charts.balance, result, running)
+    states = ", ".join(f"{n:,} {state}" for state, n in rows["state"].value_counts().items())
     counts = f"Of the historian's {len(rows):,} rows: {states}."
     return [
-        Section("Cycles", [Charts(draws), _cycles(result.cycles, lives)], brief=True),
-        Section("From tags to resistance", [counts, Charts(charts.working(result, rows))]),
+        Section("Cycles", [Charts(cycles), _cycles(result.cycles, view)], brief=True),
+        Section("From tags to resistance", [counts, Charts(checks)]),
     ]
 
 
-def _details(result: FoulingResult, lives: Lives) -> list[Section]:
-    """Each exchanger's costs, and the heat balance of those with a faulty meter."""
-    table, rows = result.table, result.resistance
-    costs, balances = charts.Draws(), charts.Draws()
-    for name in table["asset"]:
-        if cost := charts.cycles_and_cost(result, name).get("cost"):
-            costs[f"{name} cost"] = partial(_titled, name, cost)
-    faults = _with_faults(table)
-    for name in faults["asset"]:
-        balance = charts.working(result, rows[rows["asset"] == name])["balance"]
-        balances[f"{name} balance"] = partial(_titled, name, balance)
-    said = [str(note) for note in result.notes if note.kind == "biased_meter"]
-    return [
-        *([Section("Faulty meters", [*said, Charts(balances)])] if said else []),
-        *([Section("The cost of running longer", [Charts(costs)])] if costs else []),
-        Section("Cycles", [_cycles(result.cycles, lives)]),
-    ]
+def _working_of_several(result: FoulingResult, view: AssessmentView) -> list[Section]:
+    """The heat balance of those with a faulty meter, each exchanger's costs, and the cycles."""
+    rows, sections = result.resistance, []
+    if faults := [str(note) for note in result.notes if note.kind == "biased_meter"]:
+        balances = {}
+        for name in first_page.with_faulty_meter(result.table)["asset"]:
+            running = rows[(rows["asset"] == name) & (rows["state"] == "running")]
+            balances[f"{name} balance"] = partial(charts.balance, result, running, exact(name))
+        sections.append(Section("Faulty meters", [*faults, Charts(balances)]))
+    costs = {
+        f"{name} cost": partial(charts.cost, plan, exact(name))
+        for name in result.table["asset"]
+        if (plan := result.decisions[name].plan)
+    }
+    if costs:
+        sections.append(Section("The cost of running longer", [Charts(costs)]))
+    return [*sections, Section("Cycles", [_cycles(result.cycles, view)])]
 
 
-def _titled(name: object, chart: Callable[[], Chart]) -> Chart:
-    return replace(chart(), title=exact(name))
-
-
-def _thinned(result: FoulingResult) -> pd.DataFrame:
+def _thinned_resistance(result: FoulingResult) -> pd.DataFrame:
     """The Rf that each forecast was made from, since every row of many exchangers would swamp a
     workbook."""
-    register = result.assessment.register
-    frames = [
-        pd.DataFrame(
-            {"asset": a.name, "time": register.clock.times(a.signal.time), "rf": a.signal.value}
-        )
-        for a in register.assets
-    ]
+    register, frames = result.assessment.register, []
+    for asset in register.assets:
+        times = register.clock.times(asset.signal.time)
+        frames.append(pd.DataFrame({"asset": asset.name, "time": times, "rf": asset.signal.value}))
     return pd.concat(frames, ignore_index=True)

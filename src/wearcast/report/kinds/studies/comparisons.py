@@ -8,9 +8,9 @@ import pandas as pd
 from wearcast.core.register import Register
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart
-from wearcast.report.kinds.common import register_facts, time_axis, value_label
+from wearcast.report.kinds.common import register_facts, time_axis, value_axis
 from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
-from wearcast.report.text import exact, hundredths, titled, words
+from wearcast.report.text import exact, in_words, two_decimals, with_unit
 from wearcast.studies.filter_comparison import FilterComparison
 from wearcast.studies.lag_comparison import LagComparison
 from wearcast.tables.questions import counted
@@ -25,39 +25,24 @@ def describe_lags(result: LagComparison) -> Document:
         f"{counted(len(errors), 'asset')}, and the last value on {wins['last value']}."
     )
     columns = [
-        Column("Asset", rows["asset"], exact),
+        Column("Asset", rows["asset"]),
         Column("Model", rows["model"]),
-        Column("Mode", rows["mode"], words),
+        Column("Mode", rows["mode"], in_words),
         figures("MAPE (%)", 100 * rows["mean_relative_error"]),
         figures("RMSE", rows["rmse"]),
         figures("Lags", rows["lags"], exact),
         figures("Width", rows["width"], exact),
         figures("Vectors", rows["vectors"], exact),
     ]
-    forecasts = result.forecasts.assign(
-        line=result.forecasts["model"] + ", " + result.forecasts["mode"].map(words)
-    )
-    forecasts = forecasts[forecasts["model"] != "last value"]
+    forecasts = result.forecasts[result.forecasts["model"] != "last value"]
+    forecasts = forecasts.assign(line=forecasts["model"] + ", " + forecasts["mode"].map(in_words))
     sections = [
-        Section("Errors on the held-out readings", [ReportTable(columns)], brief=True),
         Section("Choosing the width", [_each(result.widths, partial(_width_chart, register))]),
         Section("Choosing the lags", [_each(result.criteria, _criterion_chart)]),
         Section("Forecasts", [_each(forecasts, partial(_forecast_chart, register, "line"))]),
     ]
-    return Document(
-        "Lags and kernel widths",
-        [headline],
-        sections,
-        rows,
-        result.notes,
-        register_facts(register),
-        register.sources,
-        sheets={
-            "widths": result.widths,
-            "criteria": result.criteria,
-            "forecasts": result.forecasts,
-        },
-    )
+    sheets = {"widths": result.widths, "criteria": result.criteria, "forecasts": result.forecasts}
+    return _document(result, "Lags and kernel widths", headline, columns, sections, sheets)
 
 
 def describe_filters(result: FilterComparison) -> Document:
@@ -69,43 +54,47 @@ def describe_filters(result: FilterComparison) -> Document:
         f"and smoothing that of {wins['smoothed']}."
     )
     columns = [
-        Column("Asset", rows["asset"], exact),
+        Column("Asset", rows["asset"]),
         Column("Forecaster", rows["forecaster"]),
         Column("Trained on", rows["filter"]),
         figures("RMSE", rows["rmse"]),
         figures("MAE", rows["mae"]),
-        figures("R²", rows["r2"], hundredths),
+        figures("R²", rows["r2"], two_decimals),
     ]
-    sections = [
-        Section("Errors on the held-out readings", [ReportTable(columns)], brief=True),
-        Section("Filtered readings", [_each(result.filtered, partial(_filter_chart, result))]),
-        *(
-            Section(
-                f"Forecasts by {name}", [_each(own, partial(_forecast_chart, register, "filter"))]
-            )
-            for name, own in result.forecasts.groupby("forecaster")
-        ),
-    ]
+    filtered = _each(result.filtered, partial(_filter_chart, result))
+    sections = [Section("Filtered readings", [filtered])]
+    for forecaster, forecasts in result.forecasts.groupby("forecaster"):
+        charts = _each(forecasts, partial(_forecast_chart, register, "filter"))
+        sections.append(Section(f"Forecasts by {forecaster}", [charts]))
+    sheets = {"filtered": result.filtered, "forecasts": result.forecasts}
+    return _document(result, "Filters compared", headline, columns, sections, sheets)
+
+
+def _document(
+    result: LagComparison | FilterComparison,
+    title: str,
+    headline: str,
+    errors: list[Column],
+    sections: list[Section],
+    sheets: dict[str, pd.DataFrame],
+) -> Document:
+    """Both comparisons open on their table of `errors`."""
+    first = Section("Errors on the held-out readings", [ReportTable(errors)], brief=True)
+    facts, sources = register_facts(result.register), result.register.sources
+    sections = [first, *sections]
     return Document(
-        "Filters compared",
-        [headline],
-        sections,
-        rows,
-        result.notes,
-        register_facts(register),
-        register.sources,
-        sheets={"filtered": result.filtered, "forecasts": result.forecasts},
+        title, [headline], sections, result.table, result.notes, facts, sources, sheets=sheets
     )
 
 
 def _each(rows: pd.DataFrame, chart: Callable[[Hashable, pd.DataFrame], Chart]) -> Charts:
     """A chart for each asset, from its own rows."""
-    return Charts(
-        {name: partial(chart, name, own) for name, own in rows.groupby("asset", sort=False)}
-    )
+    assets = rows.groupby("asset", sort=False)
+    return Charts({name: partial(chart, name, its_rows) for name, its_rows in assets})
 
 
 def _choice(rows: pd.DataFrame, x: str, y: str) -> list[draw.Mark]:
+    """A score against the candidates, with the chosen one marked."""
     chosen = rows[rows["chosen"]]
     return [
         draw.line(rows[x], rows[y]),
@@ -117,7 +106,7 @@ def _choice(rows: pd.DataFrame, x: str, y: str) -> list[draw.Mark]:
 def _width_chart(register: Register, name: Hashable, rows: pd.DataFrame) -> Chart:
     ticks = [(width, f"{width:g}" if width >= 1 else f"1/{1 / width:g}") for width in rows["width"]]
     x = Axis("Kernel width, in standard deviations", scale="log", ticks=ticks)
-    y = Axis(titled("Cross-validated RMSE", register.unit))
+    y = Axis(with_unit("Cross-validated RMSE", register.unit))
     return Chart(f"{name}: error against width", x, y, _choice(rows, "width", "rmse"))
 
 
@@ -128,26 +117,22 @@ def _criterion_chart(name: Hashable, rows: pd.DataFrame) -> Chart:
 
 
 def _lines(register: Register, rows: pd.DataFrame, by: str, y: str) -> list[draw.Mark]:
-    groups = rows.groupby(by, sort=False)
-    return draw.series(
-        {str(key): (register.clock.numbers(own["time"]), own[y]) for key, own in groups}
-    )
+    """The column `y` against time, with a line for each value of the column `by`."""
+    groups, times = rows.groupby(by, sort=False), register.clock.numbers
+    return draw.series({str(key): (times(line["time"]), line[y]) for key, line in groups})
 
 
 def _forecast_chart(register: Register, by: str, name: Hashable, rows: pd.DataFrame) -> Chart:
-    seen = rows.drop_duplicates("time")
+    readings = rows.drop_duplicates("time")
+    times = register.clock.numbers(readings["time"])
     marks = _lines(register, rows, by, "predicted")
-    marks.append(
-        draw.dots(register.clock.numbers(seen["time"]), seen["measured"], label="measured")
-    )
-    return Chart(
-        f"{name}: held-out readings", time_axis(register), Axis(value_label(register)), marks
-    )
+    marks.append(draw.dots(times, readings["measured"], label="measured"))
+    return Chart(f"{name}: held-out readings", time_axis(register), value_axis(register), marks)
 
 
 def _filter_chart(result: FilterComparison, name: Hashable, rows: pd.DataFrame) -> Chart:
     register, raw = result.register, rows[rows["filter"] == "raw"]
     marks = _lines(register, rows[rows["filter"] != "raw"], "filter", "value")
     marks.append(draw.dots(register.clock.numbers(raw["time"]), raw["value"], label="raw"))
-    y = Axis(value_label(register))
+    y = value_axis(register)
     return Chart(str(name), time_axis(register), y, marks, result.laws[name])

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,21 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import Clock
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
-from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
-from wearcast.report.text import hundredths
+from wearcast.report.kinds.common import parity_marks
+from wearcast.report.parts import (
+    Charts,
+    Column,
+    Document,
+    ReportTable,
+    Section,
+    column_by_type,
+    count_column,
+    figures,
+)
+from wearcast.report.text import two_decimals
 from wearcast.studies.dual_rate.result import Fusion
 
-_DRAWN = 20  # Drivers in the chart of weights.
+_MOST_DRIVERS = 20  # In the chart of weights.
 _RECONSTRUCTION = (
     "The reconstructed index is made from the targets, so it cannot be used to predict them, and "
     "no score rests on it."
@@ -27,16 +36,13 @@ def describe(result: Fusion) -> Document:
         f"It keeps {result.rows_kept:,} rows ({len(result.table):,} fast times); averaging would "
         f"keep {result.rows_averaged:,} ({len(result.slow):,} slow times)."
     )
-    index: dict[Hashable, Any] = {"index": partial(_index_chart, result)}
-    sizes: dict[Hashable, Any] = {
-        "weights": partial(_weight_chart, result),
-        "rows": partial(_rows_chart, result),
-    }
+    index = Charts({"index": partial(_index_chart, result)})
+    bars = Charts({"weights": partial(_weight_chart, result), "rows": partial(_rows_chart, result)})
     each = {name: partial(_target_chart, result, name) for name in result.targets.index}
     caution = [_RECONSTRUCTION] if "reconstructed_index" in result.table else []
     key = "Held-out R² is the score: each block of time is predicted from the drivers alone."
     sections = [
-        Section("The index", [Charts(index), Charts(sizes), _weights(result), *caution], True),
+        Section("The index", [index, bars, _weights(result), *caution], brief=True),
         Section("Targets", [_targets(result.targets), key], brief=True),
         *_comparison(result),
         *_predictions(result),
@@ -55,15 +61,15 @@ def describe(result: Fusion) -> Document:
         sections,
         result.table,
         result.notes,
-        {
+        facts={
             "Fast table": result.fast,
             "Window of a slow sample": result.window,
             "Solver": result.solver,
             "Weights": "In standardised units; their squares sum to 1.",
         },
-        result.sources,
-        {name: table for name, table in tables.items() if table is not None},
-        {"weights": result.weights.to_dict(), **{name: getattr(result, name) for name in names}},
+        sources=result.sources,
+        sheets={name: table for name, table in tables.items() if table is not None},
+        values={"weights": result.weights.to_dict()} | {key: getattr(result, key) for key in names},
         workings={
             "weights": result.weights.rename_axis("driver").reset_index(name="weight"),
             "slow_samples": result.slow,
@@ -71,12 +77,12 @@ def describe(result: Fusion) -> Document:
     )
 
 
-def _ranked(result: Fusion) -> pd.Series:
+def _weights_by_size(result: Fusion) -> pd.Series:
     return result.weights.sort_values(key=np.abs, ascending=False, kind="stable")
 
 
 def _weights(result: Fusion) -> ReportTable:
-    weights = _ranked(result)
+    weights = _weights_by_size(result)
     columns = [Column("Driver", weights.index), figures("Weight", weights, "{:+.3f}".format)]
     return ReportTable(columns, "driver")
 
@@ -84,8 +90,8 @@ def _weights(result: Fusion) -> ReportTable:
 def _targets(rows: pd.DataFrame) -> ReportTable:
     columns = [
         Column("Target", rows.index),
-        figures("Held-out R²", rows["held_out_r2"], hundredths),
-        figures("Correlation on the rows fitted", rows["correlation"], hundredths),
+        figures("Held-out R²", rows["held_out_r2"], two_decimals),
+        figures("Correlation on the rows fitted", rows["correlation"], two_decimals),
     ]
     return ReportTable(columns, "target")
 
@@ -94,18 +100,13 @@ def _predictions(result: Fusion) -> list[Section]:
     if (rows := result.predictions) is None:
         return []
     shown = [rows.columns[0], "index", *(f"{name}_predicted" for name in result.targets.index)]
-    columns = [column_of(name, rows[name], spare=at > 2) for at, name in enumerate(shown)]
+    columns = [column_by_type(name, rows[name], spare=at > 2) for at, name in enumerate(shown)]
     key = "The workbook and the JSON also have an interval for each prediction."
     return [Section("Predictions for the new drivers", [ReportTable(columns, most=500), key], True)]
 
 
 def _parity_chart(name: Hashable, rows: pd.DataFrame) -> Chart:
-    ends = draw.extent(rows["measured"], rows["predicted"], margin=0)
-    marks = [
-        draw.dots(rows["measured"], rows["predicted"], Pen(width=6, opacity=0.7), "held out"),
-        draw.line(ends, ends, Pen(draw.INK, 1.2, (6, 4)), "exact"),
-    ]
-    return Chart(str(name), Axis("Measured"), Axis("Predicted"), marks)
+    return Chart(str(name), Axis("Measured"), Axis("Predicted"), parity_marks(rows, "held out"))
 
 
 def _comparison(result: Fusion) -> list[Section]:
@@ -113,18 +114,15 @@ def _comparison(result: Fusion) -> list[Section]:
         return []
     columns = [
         Column("Model", rows.index),
-        figures("Rows", rows["rows"], "{:,}".format),
+        count_column("Rows", rows["rows"]),
         figures("MAE", rows["mae"]),
         figures("RMSE", rows["rmse"]),
-        figures("R²", rows["r2"], hundredths),
+        figures("R²", rows["r2"], two_decimals),
     ]
     models = result.compared.groupby("model", sort=False)
-    charts = Charts({name: partial(_parity_chart, name, own) for name, own in models}, noun="model")
-    return [
-        Section(
-            "Models compared, on held-out blocks", [ReportTable(columns, "model"), charts], True
-        )
-    ]
+    charts = Charts({name: partial(_parity_chart, name, fit) for name, fit in models}, noun="model")
+    table = ReportTable(columns, "model")
+    return [Section("Models compared, on held-out blocks", [table, charts], brief=True)]
 
 
 def _times(result: Fusion) -> tuple[Axis, FloatArray, FloatArray]:
@@ -138,7 +136,7 @@ def _index_chart(result: Fusion) -> Chart:
     (x, fast, slow), rows = _times(result), result.table
     marks = [
         draw.line(fast, rows["index"], label="index, from the drivers alone"),
-        draw.dots(slow, result.slow["index"], draw.MIDDLE, "at each slow sample"),
+        draw.dots(slow, result.slow["index"], draw.MEDIAN, "at each slow sample"),
     ]
     if "reconstructed_index" in rows:
         label = "reconstruction, made from the targets"
@@ -147,8 +145,8 @@ def _index_chart(result: Fusion) -> Chart:
 
 
 def _weight_chart(result: Fusion) -> Chart:
-    weights = _ranked(result).head(_DRAWN)
-    marks = [draw.bars(0, weights, Pen(width=11)), draw.upright(0)]
+    weights = _weights_by_size(result).head(_MOST_DRIVERS)
+    marks = [draw.bars(0, weights, Pen(width=11)), draw.vertical(0)]
     return Chart("Weights", Axis("Standardised weight"), Axis(names=list(weights.index)), marks)
 
 
@@ -166,5 +164,5 @@ def _target_chart(result: Fusion, name: Hashable) -> Chart:
         draw.line(slow, result.slow[f"{name}_held_out"], label="predicted while held out"),
         draw.dots(slow, result.slow[name], label="mean of each window" if measured else "samples"),
     ]
-    caption = f"Held-out R² {hundredths(result.targets['held_out_r2'][name])}."
+    caption = f"Held-out R² {two_decimals(result.targets['held_out_r2'][name])}."
     return Chart(str(name), x, Axis(), marks, caption)

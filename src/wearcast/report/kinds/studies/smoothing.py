@@ -5,14 +5,22 @@ from functools import partial
 
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
-from wearcast.report.kinds.common import register_facts, time_axis, value_label
-from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, column_of, figures
-from wearcast.report.text import exact, number, numbers, percent, titled, words
+from wearcast.report.kinds.common import register_facts, time_axis, value_axis
+from wearcast.report.parts import (
+    Charts,
+    Column,
+    Document,
+    ReportTable,
+    Section,
+    count_column,
+    figures,
+)
+from wearcast.report.text import column_format, exact, in_words, number, percent, with_unit
 from wearcast.studies.smoothing.result import Smoothing
 from wearcast.tables.questions import counted
 
 _READING = Pen(draw.GREY, 6)
-_LISTED = 2000  # Readings on the page; the exports hold them all.
+_MOST_ROWS = 2000  # Readings on the page; the exports hold them all.
 
 
 def describe(result: Smoothing) -> Document:
@@ -31,10 +39,11 @@ def describe(result: Smoothing) -> Document:
     facts = register_facts(result.register)
     facts["Estimates"] = (
         "Each uses only the readings up to its time."
-        if any(one.forward for one in result.series.values())
+        if any(series.forward for series in result.series.values())
         else "Each uses earlier and later readings."
     )
     facts["Intervals"] = f"{percent(result.level)}, of the true level."
+    # The JSON of a single asset has its law and variances as keys of its own.
     single = result.summary.iloc[0] if len(result.series) == 1 else {}
     keys = [key for key in ("law", "process_variance", "noise_variance") if key in single]
     return Document(
@@ -43,10 +52,10 @@ def describe(result: Smoothing) -> Document:
         sections,
         result.table,
         result.notes,
-        facts,
-        result.register.sources,
-        {"laws": result.summary, "parameters": result.parameters},
-        {"level": result.level, **{key: single[key] for key in keys}},
+        facts=facts,
+        sources=result.register.sources,
+        sheets={"laws": result.summary, "parameters": result.parameters},
+        values={"level": result.level, **{key: single[key] for key in keys}},
     )
 
 
@@ -56,72 +65,76 @@ def _headline(result: Smoothing) -> list[str]:
     if len(result.series) == 1:
         law = str(next(iter(result.series.values())).law)
         return [law[0].upper() + law[1:], flagged]
-    tally = ", ".join(f"the {words(law)} law for {count:,}" for law, count in laws.items())
+    tally = ", ".join(f"the {in_words(law)} law for {count:,}" for law, count in laws.items())
     return [f"Smoothed {counted(len(result.series), 'asset')}, with {tally}.", flagged]
 
 
 def _laws(result: Smoothing) -> ReportTable:
     rows = result.summary
     columns = [
-        Column("Asset", rows["asset"], exact),
-        Column("Law", rows["law"], words),
+        Column("Asset", rows["asset"]),
+        Column("Law", rows["law"], in_words),
         Column("Trend", rows["pace"]),
         Column("Equation", rows["equation"], spare=True),
         figures("Q", rows["process_variance"]),
         figures("R", rows["noise_variance"]),
-        figures("Readings", rows["readings"], "{:,}".format, spare=True),
-        figures("Flagged", rows["flagged"], "{:,}".format),
+        count_column("Readings", rows["readings"], spare=True),
+        count_column("Flagged", rows["flagged"]),
     ]
-    return ReportTable(columns, "asset", searched=len(rows) > 1)
+    return ReportTable(columns, "asset", main=len(rows) > 1)
 
 
 def _parameters(result: Smoothing) -> ReportTable:
-    rows, written = result.parameters, partial(number, digits=4)
+    rows, format = result.parameters, partial(number, digits=4)
     columns = [
-        Column("Asset", rows["asset"], exact),
+        Column("Asset", rows["asset"]),
         Column("Parameter", rows["parameter"]),
-        *(figures(end.capitalize(), rows[end], written) for end in ("value", "low", "high")),
+        *(figures(end.capitalize(), rows[end], format) for end in ("value", "low", "high")),
     ]
     return ReportTable(columns, "parameter")
 
 
 def _readings(result: Smoothing) -> ReportTable:
     rows = result.table
-    level = numbers(rows["estimate"], digits=4)
+    level = column_format(rows["estimate"], digits=4)
     columns = [
-        *([Column("Asset", rows["asset"], exact)] if "asset" in rows else []),
+        Column("Asset", rows.get("asset")),
         figures("Time", rows["time"], exact),
         *(figures(key.capitalize(), rows[key], level) for key in ("reading", "estimate")),
         *(figures(key.capitalize(), rows[key], level, spare=True) for key in ("low", "high")),
-        column_of("Std", rows["std"]),
-        column_of(f"Rate{' per day' if result.register.clock.calendar else ''}", rows["rate"]),
+        figures("Std", rows["std"]),
+        figures(f"Rate{' per day' if result.register.clock.calendar else ''}", rows["rate"]),
         Column("Flagged", rows["flagged"], lambda flagged: "yes" if flagged else ""),
     ]
-    return ReportTable(columns, "reading", rows["flagged"], most=_LISTED)
+    return ReportTable(columns, "reading", rows["flagged"], most=_MOST_ROWS)
 
 
 def _estimate_chart(result: Smoothing, name: Hashable) -> Chart:
-    one = result[name]
-    ends = draw.extent(one.reading[one.used], one.estimate)
+    series = result[name]
+    time, reading, flagged = series.time, series.reading, series.flagged
+    ends = draw.extent(reading[series.used], series.estimate)
     marks = [
-        draw.dots(one.time[~one.flagged], one.reading[~one.flagged], _READING, "readings"),
-        draw.outliers(one.time[one.flagged], one.reading[one.flagged], ends, "flagged"),
-        draw.line(one.time, one.estimate, label="estimate"),
-        draw.band(one.time, *one.band(result.level), label=f"{percent(result.level)} band"),
-        draw.line(one.time, one.law.curve(one.time), Pen(draw.INK, 1.3, (6, 4)), "the law alone"),
+        draw.dots(time[~flagged], reading[~flagged], _READING, "readings"),
+        draw.outliers(time[flagged], reading[flagged], ends, "flagged"),
+        draw.line(time, series.estimate, label="estimate"),
+        draw.band(time, *series.band(result.level), label=f"{percent(result.level)} band"),
+        draw.line(time, series.law.curve(time), Pen(draw.INK, 1.3, (6, 4)), "the law alone"),
     ]
-    y = Axis(value_label(result.register), ends=ends)
-    return Chart(exact(name), time_axis(result.register), y, marks, str(one.law))
+    y = value_axis(result.register, ends)
+    return Chart(exact(name), time_axis(result.register), y, marks, str(series.law))
 
 
 def _effect_chart(result: Smoothing, name: Hashable) -> Chart:
-    """Drawn as departures from the law, since the trend would hide the differences."""
-    one, pens = result[name], (draw.SERIES[1], draw.ESTIMATE, draw.SERIES[3])
-    law, estimates = one.law.curve(one.time), one.effect_of_process_variance().items()
+    """The estimate at three process variances. It is drawn as a departure from the law, since the
+    trend would hide the differences."""
+    series, pens = result[name], (draw.SERIES[1], draw.ESTIMATE, draw.SERIES[3])
+    time, law = series.time, series.law.curve(series.time)
+    estimates = series.effect_of_process_variance().items()
     lines = [
-        draw.line(one.time, estimate - law, pen, f"Q = {number(variance, 2)}")
+        draw.line(time, estimate - law, pen, f"Q = {number(variance, 2)}")
         for (variance, estimate), pen in zip(estimates, pens, strict=False)
     ]
-    readings = draw.dots(one.time[one.used], (one.reading - law)[one.used], _READING, "readings")
-    y = Axis(titled("Departure from the law", result.register.unit))
+    used = series.used
+    readings = draw.dots(time[used], (series.reading - law)[used], _READING, "readings")
+    y = Axis(with_unit("Departure from the law", result.register.unit))
     return Chart(exact(name), time_axis(result.register), y, [readings, *lines[::-1]])

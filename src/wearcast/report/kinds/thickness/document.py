@@ -1,25 +1,18 @@
 """A thickness register: when each location is due, by the rule and by the forecast."""
 
-from collections.abc import Hashable
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wearcast.jobs.thickness.register.required import FORMULA
 from wearcast.jobs.thickness.result import ThicknessResult
-from wearcast.report.drawing import chart as draw
-from wearcast.report.drawing.chart import Axis, Chart, Pen
-from wearcast.report.kinds.assessment import document as assessment
-from wearcast.report.kinds.assessment import overview
-from wearcast.report.kinds.assessment.asset_chart import asset_chart
-from wearcast.report.kinds.assessment.view import Lives
+from wearcast.report.kinds.assessment.document import poor_coverage, with_forecast_basis
 from wearcast.report.kinds.changes import opened_with_changes
+from wearcast.report.kinds.thickness import charts, first_page
 from wearcast.report.kinds.thickness.field_sheet import field_sheet_bytes
-from wearcast.report.kinds.thickness.first_page import advice, first_page, headline
-from wearcast.report.kinds.thickness.view import Walls, when, years
+from wearcast.report.kinds.thickness.view import ThicknessView, years_text
+from wearcast.report.notes import data_cautions
 from wearcast.report.parts import (
     Charts,
     Column,
@@ -27,192 +20,178 @@ from wearcast.report.parts import (
     ReportTable,
     Section,
     figures,
+    reading_column,
     row_charts,
-    typed,
 )
-from wearcast.report.remarks import doubts
-from wearcast.report.text import exact, numbers, percent, titled
+from wearcast.report.text import column_format, percent, time_text, with_unit
 
-_ANSWERS = ("Turnaround", "To measure again")  # The facts that go in the headline.
-_URGENT = 12  # Locations in the list of what to do.
-_LONGEST = 50  # Years of life past which the two answers are not worth comparing.
-_DUE, _TYPED = Pen(draw.INK, 1.4), Pen(draw.ORANGE, 7, marker="diamond")
+_HEADLINE_FACTS = ("Turnaround", "To measure again")
+_MOST_URGENT = 12  # Locations in the list of what to do.
 
 
 def describe(result: ThicknessResult) -> Document:
-    lives, walls = Lives(result.assessment), Walls(result)
-    draws: dict[Hashable, Any] = {
-        "overview": partial(_timeline, result, lives),
-        "rule": partial(_comparison, result.table),
-    }
-    every = _marked(walls.rows, _columns(walls, walls.rows), searched=True)
+    view = ThicknessView(result)
+    rows, facts = view.rows, result.facts
     sections = [
-        _actions(walls),
-        Section("Every location, by risk", [Charts(draws), every, _key(result)], True),
-        *_required(walls),
-        *_remeasure(result.remeasure),
-        Section("Each location", [row_charts(walls.rows, partial(_chart, walls), "location")]),
-        assessment.track_record(result.assessment),
+        _what_to_do(view),
+        _every_location(view),
+        *_required_thickness(view),
+        *_to_measure_again(result.remeasure),
+        Section("Each location", [row_charts(rows, charts.LocationCharts(view), "location")]),
     ]
-    answers = [f"{name}: {result.facts[name]}." for name in _ANSWERS if name in result.facts]
+    answers = [f"{name}: {facts[name]}." for name in _HEADLINE_FACTS if name in facts]
     rules = {
         "Longest intervals" if name == "Caps" else name: fact
-        for name, fact in result.facts.items()
-        if name not in _ANSWERS
+        for name, fact in facts.items()
+        if name not in _HEADLINE_FACTS
     }
-    cautions = [*doubts(result.notes), *assessment.caution(result.assessment)]
+    cautions = [*data_cautions(result.notes), *poor_coverage(result.assessment)]
+    next_date, next_action = first_page.next_step(view)
     document = Document(
         "Wall thickness and inspection dates",
-        [*headline(walls), *answers, *cautions],
+        [*first_page.headline(view), *answers, *cautions],
         sections,
         result.table,
         result.notes,
-        rules | assessment.facts(lives),
-        result.assessment.register.sources,
-        result.tables,
-        assessment.values(result.assessment),
+        facts=rules,
+        gravity=first_page.gravity(rows, cautions),
+        first_action=first_page.first_action(rows),
+        next_date=next_date,
+        next_action=next_action,
+        highlights=first_page.highlights(rows),
         printed_facts=list(rules),
-        summary=_summary(walls),
+        sheets=result.tables,
+        summary=_summary(view),
         attachments={"field_sheet.xlsx": partial(field_sheet_bytes, result)},
-        **first_page(walls, bool(cautions)),
     )
+    document = with_forecast_basis(document, view.forecast)
     if result.since is None:
         return document
-    since = result.assessment.register.clock.text(result.since)
-    return opened_with_changes(document, result.changes, since, "location")
+    return opened_with_changes(document, result.changes, view.clock.text(result.since), "location")
 
 
-def _marked(rows: pd.DataFrame, columns: list[Column], **options: Any) -> ReportTable:
-    spent = rows["status"] == "past_limit"
-    tags = np.where(rows["overdue"], "overdue ", "") + rows["remeasure"].to_numpy(object)
-    return ReportTable(columns, "location", spent, warnings=rows["overdue"], tags=tags, **options)
+def _what_to_do(view: ThicknessView) -> Section:
+    rows = _by_date(view.rows).head(_MOST_URGENT)
+    columns = [
+        Column("What to do", [first_page.advice(view, row) for row in rows.itertuples()]),
+        *_thicknesses(view, rows),
+        *_due(rows),
+        *_chance(view, rows),
+    ]
+    key = "Each date is the earlier of the rule's and the forecast's."
+    if (total := len(view.rows)) > len(rows):
+        key += f" These are the first {len(rows)} of {total:,}; the next table has them all."
+    return Section("What to do and by when", [_location_table(rows, columns), key])
+
+
+def _every_location(view: ThicknessView) -> Section:
+    rows, unit = view.rows, f"{view.unit}/y" if view.unit else "per year"
+    rate = column_format(rows[["long_term_rate", "short_term_rate"]])
+    columns = [
+        Column("Circuit", rows.get("group"), spare=True),
+        Column("Status", rows["standing"]),
+        *_thicknesses(view, rows),
+        figures(f"Long-term rate ({unit})", rows["long_term_rate"], rate, spare=True),
+        figures(f"Short-term rate ({unit})", rows["short_term_rate"], rate, spare=True),
+        figures("Life by the rule (years)", rows["rule_life_years"], years_text),
+        figures("Earliest life (years)", rows["life_low_years"], years_text),
+        figures("Median life (years)", rows["life_median_years"], years_text, spare=True),
+        *_due(rows),
+        *_chance(view, rows),
+    ]
+    as_of, chance = view.forecast.as_of, percent(view.result.assessment.settings.band[0])
+    start = "there too" if as_of is None else view.clock.text(as_of)
+    key = (
+        "Life by the rule is (last − required) / the larger rate, from the last reading. The "
+        f"forecast's lives count from {start}; there is a {chance} chance of a life shorter than "
+        'the earliest. "No end" means no loss, or none in sight.'
+    )
+    makers = {
+        "overview": partial(charts.timeline, view),
+        "rule": partial(charts.rule_against_forecast, rows),
+    }
+    table = _location_table(rows, columns, main=True)
+    return Section("Every location, by risk", [Charts(makers), table, key], brief=True)
+
+
+def _summary(view: ThicknessView) -> ReportTable:
+    """The table that the workbook opens on."""
+    rows = _by_date(view.rows)
+    rate = np.maximum(rows["long_term_rate"], rows["short_term_rate"])
+    columns = [
+        Column("Circuit", rows.get("group")),
+        Column("Status", rows["standing"]),
+        *_due(rows),
+        *_thicknesses(view, rows),
+        figures(with_unit("Loss per year", view.unit), rate),
+        figures("Life by the rule (years)", rows["rule_life_years"], years_text),
+        *_chance(view, rows),
+        Column("Measure again", rows["remeasure"]),
+    ]
+    return _location_table(rows, columns)
+
+
+def _location_table(rows: pd.DataFrame, columns: list[Column], main: bool = False) -> ReportTable:
+    """These columns after each location's name. Those at their limit or overdue stand out."""
+    return ReportTable(
+        [*_names(rows), *columns],
+        "location",
+        alarms=rows["status"] == "past_limit",
+        warnings=rows["overdue"],
+        tags=np.where(rows["overdue"], "overdue ", "") + rows["remeasure"].to_numpy(object),
+        main=main,
+    )
 
 
 def _by_date(rows: pd.DataFrame) -> pd.DataFrame:
     """Those at their limit, in order of risk, and then the rest by due date."""
-    spent = rows["status"] == "past_limit"
-    return pd.concat([rows[spent], rows[~spent].sort_values("due_date", kind="stable")])
+    at_limit = rows["status"] == "past_limit"
+    return pd.concat([rows[at_limit], rows[~at_limit].sort_values("due_date", kind="stable")])
 
 
-def _actions(walls: Walls) -> Section:
-    rows = _by_date(walls.rows).head(_URGENT)
-    columns = [
-        *_names(rows),
-        Column("What to do", [advice(walls, row) for row in rows.itertuples()]),
-        *_walls(walls, rows),
-        *_due(rows),
-        *_chance(walls.result, rows),
-    ]
-    key = "Each date is the earlier of the rule's and the forecast's."
-    if len(rows) < len(walls.rows):
-        key += (
-            f" These are the first {len(rows)} of {len(walls.rows):,}; the next table has them all."
-        )
-    return Section("What to do and by when", [_marked(rows, columns), key])
+def _names(rows: pd.DataFrame) -> list[Column]:
+    return [Column("Location", rows["asset"]), Column("Point", rows.get("point"))]
 
 
-def _summary(walls: Walls) -> ReportTable:
-    rows, unit = _by_date(walls.rows), walls.result.unit
-    rate = np.maximum(rows["long_term_rate"], rows["short_term_rate"])
-    columns = [
-        *_names(rows, circuit=True),
-        Column("Status", rows["standing"]),
-        *_due(rows),
-        *_walls(walls, rows),
-        figures(f"Loss per year ({unit})" if unit else "Loss per year", rate),
-        figures("Life by the rule (years)", rows["rule_life_years"], years),
-        *_chance(walls.result, rows),
-        Column("Measure again", rows["remeasure"]),
-    ]
-    return _marked(rows, columns)
-
-
-def _columns(walls: Walls, rows: pd.DataFrame) -> list[Column]:
-    unit = f"{walls.result.unit}/y" if walls.result.unit else "per year"
-    rate = numbers(rows[["long_term_rate", "short_term_rate"]])
+def _thicknesses(view: ThicknessView, rows: pd.DataFrame) -> list[Column]:
     return [
-        *_names(rows, circuit=True),
-        Column("Status", rows["standing"]),
-        *_walls(walls, rows),
-        figures(f"Long-term rate ({unit})", rows["long_term_rate"], rate, spare=True),
-        figures(f"Short-term rate ({unit})", rows["short_term_rate"], rate, spare=True),
-        figures("Life by the rule (years)", rows["rule_life_years"], years),
-        figures("Earliest life (years)", rows["life_low_years"], years),
-        figures("Median life (years)", rows["life_median_years"], years, spare=True),
-        *_due(rows),
-        *_chance(walls.result, rows),
-    ]
-
-
-def _names(rows: pd.DataFrame, circuit: bool = False) -> list[Column]:
-    grouped = circuit and "group" in rows
-    return [
-        Column("Location", rows["asset"], exact),
-        *([Column("Point", rows["point"], exact)] if "point" in rows else []),
-        *([Column("Circuit", rows["group"], exact, spare=True)] if grouped else []),
-    ]
-
-
-def _walls(walls: Walls, rows: pd.DataFrame) -> list[Column]:
-    return [
-        figures(titled("Last", walls.result.unit), rows["last_reading"], walls.typed),
-        figures(titled("Required", walls.result.unit), rows["limit"], walls.typed),
+        figures(with_unit("Last", view.unit), rows["last_reading"], view.thickness),
+        figures(with_unit("Required", view.unit), rows["limit"], view.thickness),
     ]
 
 
 def _due(rows: pd.DataFrame) -> list[Column]:
     return [
-        figures("Due", rows["due_date"], when),
-        Column("Reason for date", rows["why"], spare=True),
+        figures("Due", rows["due_date"], time_text),
+        Column("Reason for date", rows["reason"], spare=True),
     ]
 
 
-def _chance(result: ThicknessResult, rows: pd.DataFrame) -> list[Column]:
-    if result.turnaround is None:
+def _chance(view: ThicknessView, rows: pd.DataFrame) -> list[Column]:
+    if view.result.turnaround is None:
         return []
-    label = "Chance of limit by turnaround"
-    return [figures(label, rows["chance_before_turnaround"].clip(1e-3), percent)]
+    chance = rows["chance_before_turnaround"].clip(1e-3)  # It is never shown as impossible.
+    return [figures("Chance of limit by turnaround", chance, percent)]
 
 
-def _key(result: ThicknessResult) -> str:
-    settings, clock = result.assessment.settings, result.assessment.register.clock
-    start = "from there too" if settings.as_of is None else f"from {clock.text(settings.as_of)}"
-    return (
-        "Life by the rule is (last − required) / the larger rate, from the last reading. The "
-        f"forecast's lives count {start}; there is a "
-        f'{percent(settings.band[0])} chance of a life shorter than the earliest. "No end" means '
-        "no loss, or none in sight."
-    )
-
-
-def _required(walls: Walls) -> list[Section]:
-    rows, pipes, unit = (
-        walls.result.required,
-        walls.result.schedule.locations.pipes,
-        walls.result.unit,
-    )
+def _required_thickness(view: ThicknessView) -> list[Section]:
+    rows, pipes, unit = view.result.required, view.result.schedule.locations.pipes, view.unit
     if not len(rows):
         return []
-    factors = {"E": "joint_efficiency", "W": "weld_factor", "Y": "y_coefficient"}
+    diameter, for_pressure = rows["outside_diameter"], rows["pressure_thickness"]
     columns = [
-        Column("Location", rows["asset"], exact),
-        figures(
-            f"Outside diameter D ({unit})",
-            rows["outside_diameter"],
-            numbers(rows["outside_diameter"], 4),
-        ),
-        *([typed(f"Nominal wall ({unit})", rows["nominal"], True)] if "nominal" in rows else []),
-        typed(f"Design pressure P ({pipes.pressure_unit})", rows["design_pressure"]),
-        typed(f"Allowable stress S ({pipes.stress_unit})", rows["allowable_stress"]),
-        *(typed(letter, rows[name], spare=True) for letter, name in factors.items()),
-        figures(
-            f"For pressure, t ({unit})",
-            rows["pressure_thickness"],
-            numbers(rows["pressure_thickness"], 4),
-        ),
-        typed(f"Structural minimum ({unit})", rows["structural_minimum"], True),
-        figures(f"Required ({unit})", rows["limit"], walls.typed),
-        figures(f"Thinnest ({unit})", rows["last_reading"], walls.typed, True),
+        Column("Location", rows["asset"]),
+        figures(f"Outside diameter D ({unit})", diameter, column_format(diameter, 4)),
+        reading_column(f"Nominal wall ({unit})", rows.get("nominal"), spare=True),
+        reading_column(f"Design pressure P ({pipes.pressure_unit})", rows["design_pressure"]),
+        reading_column(f"Allowable stress S ({pipes.stress_unit})", rows["allowable_stress"]),
+        reading_column("E", rows["joint_efficiency"], spare=True),
+        reading_column("W", rows["weld_factor"], spare=True),
+        reading_column("Y", rows["y_coefficient"], spare=True),
+        figures(f"For pressure, t ({unit})", for_pressure, column_format(for_pressure, 4)),
+        reading_column(f"Structural minimum ({unit})", rows["structural_minimum"], spare=True),
+        figures(f"Required ({unit})", rows["limit"], view.thickness),
+        figures(f"Thinnest ({unit})", rows["last_reading"], view.thickness, spare=True),
         figures(f"Pressure it allows ({pipes.pressure_unit})", rows["allowed_pressure"]),
     ]
     key = (
@@ -223,49 +202,6 @@ def _required(walls: Walls) -> list[Section]:
     return [Section("Required thickness from pipe data", [table, key], brief=True)]
 
 
-def _remeasure(found: pd.DataFrame) -> list[Section]:
-    columns = [*_names(found), Column("Reason", found["reason"]), Column("Why", found["message"])]
-    return [Section("To measure again", [ReportTable(columns, "reason")])] if len(found) else []
-
-
-def _timeline(result: ThicknessResult, lives: Lives) -> Chart:
-    rows, clock = result.table.head(overview.ROWS), lives.scale.clock
-    names = rows["asset"].tolist()
-    points = rows.assign(asset=[result.governing[name] for name in names])
-    due = Pen(draw.RED, 13, marker="bar")
-    turnaround: Any = [] if result.turnaround is None else result.turnaround
-    dates = [
-        draw.dots(clock.numbers(rows["due_date"]), range(len(rows)), due, "due"),
-        draw.upright(result.today, label="today" if lives.as_of is None else "as of"),
-        draw.upright(turnaround, draw.EVENT, "turnaround"),
-    ]
-    return overview.life_chart(lives, points, dates if clock.calendar else ())
-
-
-def _comparison(rows: pd.DataFrame) -> Chart:
-    rule, forecast = np.minimum(rows[["rule_life_years", "life_median_years"]], _LONGEST).T.values
-    listed = rows["remeasure"].ne("").to_numpy()
-    marks = [
-        draw.dots(rule[~listed], forecast[~listed], Pen(width=6, opacity=0.7), "locations"),
-        draw.dots(rule[listed], forecast[listed], draw.SET_ASIDE, "to measure again"),
-        draw.line([0, _LONGEST], [0, _LONGEST], draw.GUIDE, "the two agree"),
-    ]
-    x, y = Axis("Life by the rule (years)"), Axis("Median forecast life (years)")
-    caption = f"Lives of over {_LONGEST} years are drawn at {_LONGEST}."
-    return Chart("The rule against the forecast", x, y, marks, caption)
-
-
-def _chart(walls: Walls, row: Any) -> Chart:
-    result, name = walls.result, walls.result.governing[row.asset]
-    typed, due = walls.records[row.asset]
-    marks = [draw.upright(due, _DUE, "inspection due")]
-    corrected = result.assessment.models[name].history.asset.signal
-    moved = np.flatnonzero(corrected.value != typed.value[: len(corrected)])
-    caption = f"{row.standing.capitalize()}. {advice(walls, row)}"
-    if len(moved):
-        marks.append(draw.dots(typed.time[moved], typed.value[moved], _TYPED, "as typed"))
-        caption += " A survey's offset is taken out of the readings that the forecast uses."
-    chart = asset_chart(result.assessment, name, caption, marks, walls.working(row))
-    if chart.y.ends and chart.y.ends[0] < 0 < chart.y.ends[1]:  # No wall is thinner than nothing.
-        chart = replace(chart, y=replace(chart.y, ends=(0.0, chart.y.ends[1])))
-    return replace(chart, title=walls.place(row))
+def _to_measure_again(rows: pd.DataFrame) -> list[Section]:
+    columns = [*_names(rows), Column("Reason", rows["reason"]), Column("Why", rows["message"])]
+    return [Section("To measure again", [ReportTable(columns, "reason")])] if len(rows) else []

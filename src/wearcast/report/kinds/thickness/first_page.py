@@ -4,130 +4,121 @@ from typing import Any
 
 import pandas as pd
 
+from wearcast.report.kinds.common import first_row, gravity_of
 from wearcast.report.kinds.thickness.view import (
     AT_LIMIT,
     DUE_SOON,
-    PROBABLY,
-    Walls,
-    when,
+    PROBABLY_AT_LIMIT,
+    ThicknessView,
+    location_name,
 )
-from wearcast.report.text import dated, deadline, listed, named
+from wearcast.report.parts import Gravity
+from wearcast.report.text import asset_list, asset_name, deadline, on_date, time_text
 from wearcast.tables.questions import counted
 
-# The reasons to measure again that page one names.
+# The reasons to measure again that the headline names.
 _CONCERNS = {
     "was under the limit": "Read at the required thickness before, and above it since",
     "speed-up": "Corroding faster than before",
 }
 
 
-def headline(walls: Walls) -> list[str]:
-    rows, result = walls.rows, walls.result
-    spent, probably = (rows[rows["standing"] == standing] for standing in (AT_LIMIT, PROBABLY))
-    unlimited, said = rows["asset"][rows["limit"].isna()], []
-    if len(spent):
-        thinnest = spent.take([(spent["last_reading"] - spent["limit"]).argmin()])
-        row: Any = next(thinnest.itertuples())
-        read = (
-            f"at {when(row.last_time)}"
-            if _in_numbers(walls)
-            else dated(row.last_time, _as_of(walls))
-        )
-        said.append(
-            f"{counted(len(spent), 'location')} {'has' if len(spent) == 1 else 'have'} reached the "
-            f"required thickness{': ' + listed(spent['asset']) if len(spent) > 1 else ''}. "
-            f"{walls.place(row)} read {walls.wall(row.last_reading)} {read}, against a required "
-            f"{walls.wall(row.limit)}."
-        )
-    if len(probably):
-        said.append(
-            f"By the forecast, {listed(probably['asset'])} probably reached the required "
+def headline(view: ThicknessView) -> list[str]:
+    """Which locations are at their required thickness or overdue, and then any concerns."""
+    rows, names, sentences = view.rows, view.rows["asset"], []
+    if len(at_limit := rows[rows["standing"] == AT_LIMIT]):
+        sentences.append(_at_limit(view, at_limit))
+    if len(probably := names[rows["standing"] == PROBABLY_AT_LIMIT]):
+        sentences.append(
+            f"By the forecast, {asset_list(probably)} probably reached the required "
             "thickness, although the last reading is above it."
         )
-    if not said and (overdue := int(rows["overdue"].sum())):
+    if not sentences and (overdue := int(rows["overdue"].sum())):
         verb = "is" if overdue == 1 else "are"
-        said.append(f"{counted(overdue, 'location')} {verb} overdue for inspection.")
-    if not said and not len(unlimited):
-        said.append("No location has reached its required thickness, and none is overdue.")
-    if len(unlimited):
-        said.append(f"No required thickness is known for {listed(unlimited)}, so no life is given.")
+        sentences.append(f"{counted(overdue, 'location')} {verb} overdue for inspection.")
+    if unknown := asset_list(names[rows["limit"].isna()]):
+        sentences.append(f"No required thickness is known for {unknown}, so no life is given.")
+    if not sentences:
+        sentences.append("No location has reached its required thickness, and none is overdue.")
     for reason, concern in _CONCERNS.items():
-        if len(names := rows["asset"][rows["remeasure"].str.contains(reason)]):
-            said.append(f"{concern}: {listed(names)}.")
-    for survey, _, size, corrected in result.offsets.itertuples(index=False, name=None):
-        if size < 0 and not corrected:
-            said.append(
-                f"The survey of {when(survey)} reads {-size:.2g} {result.unit} low as a whole. "
-                "That is treated as real loss until the gauge has been checked."
+        if found := asset_list(names[rows["remeasure"].str.contains(reason)]):
+            sentences.append(f"{concern}: {found}.")
+    for survey, _, offset, corrected in view.result.offsets.itertuples(index=False):
+        if offset < 0 and not corrected:
+            sentences.append(
+                f"The survey of {time_text(survey)} reads {-offset:.2g} {view.unit} low as a "
+                "whole. That is treated as real loss until the gauge has been checked."
             )
-    return said
+    return sentences
 
 
-def first_page(walls: Walls, doubtful: bool) -> dict[str, Any]:
-    """The document's fields for page one. `doubtful` says that the headline has a caution."""
-    rows, result = walls.rows, walls.result
-    clock, as_of = result.assessment.register.clock, result.assessment.settings.as_of
-    spent, soon = rows["status"] == "past_limit", rows["standing"] == DUE_SOON
-    open_matters = rows["overdue"] | rows["limit"].isna() | rows["remeasure"].ne("") | soon
-    fields: dict[str, Any] = {
-        "gravity": "alarm"
-        if spent.any()
-        else "warning"
-        if open_matters.any() or doubtful
-        else "good",
-        "first_action": _first_action(rows),
-        "as_of": "" if as_of is None else clock.text(as_of),
-        "highlights": {
-            "Locations": f"{len(rows):,}",
-            "At required thickness": f"{spent.sum():,}",
-            "Others overdue" if spent.any() else "Overdue": f"{(rows['overdue'] & ~spent).sum():,}",
-            "Due within a year": f"{soon.sum():,}",
-        },
+def _at_limit(view: ThicknessView, rows: pd.DataFrame) -> str:
+    """The locations at their required thickness, and the reading that is furthest under it."""
+    worst = first_row(rows.take([(rows["last_reading"] - rows["limit"]).argmin()]))
+    when = f"at {time_text(worst.last_time)}"
+    if view.clock.calendar:
+        when = on_date(worst.last_time, view.forecast.as_of_date)
+    verb, names = ("has", "") if len(rows) == 1 else ("have", f": {asset_list(rows['asset'])}")
+    return (
+        f"{counted(len(rows), 'location')} {verb} reached the required thickness{names}. "
+        f"{location_name(worst)} read {view.with_unit(worst.last_reading)} {when}, against a "
+        f"required {view.with_unit(worst.limit)}."
+    )
+
+
+def gravity(rows: pd.DataFrame, cautions: list[str]) -> Gravity:
+    due = rows["overdue"] | (rows["standing"] == DUE_SOON)
+    open_matters = due | rows["limit"].isna() | rows["remeasure"].ne("")
+    return gravity_of(rows["status"].eq("past_limit").any(), open_matters.any() or cautions)
+
+
+def first_action(rows: pd.DataFrame) -> str:
+    names, by_date = rows["asset"], rows.sort_values("due_date", kind="stable")
+    if at_limit := asset_list(names[rows["status"] == "past_limit"]):
+        return f"Measure {at_limit} again now. Repair, replace or re-rate what is confirmed."
+    if overdue := asset_list(names[rows["overdue"]]):
+        return f"Inspect {overdue} now."
+    if unknown := asset_list(names[rows["limit"].isna()]):
+        return f"Give {unknown} a required thickness."
+    if suspect := asset_list(by_date["asset"][by_date["remeasure"] != ""]):
+        return f"Measure {suspect} again, to confirm the dates."
+    return f"Nothing is overdue. Plan the inspection of {asset_name(by_date['asset'].iloc[0])}."
+
+
+def next_step(view: ThicknessView) -> tuple[Any, str]:
+    """The next due date, and the locations to inspect by then."""
+    ahead = view.rows[~view.rows["overdue"] & (view.rows["status"] != "past_limit")]
+    if ahead.empty:
+        return None, ""
+    due = ahead["due_date"].min()
+    action = f"inspect {asset_list(ahead['asset'][ahead['due_date'] == due])}."
+    return due if view.clock.calendar else f"at {time_text(due)}", action
+
+
+def highlights(rows: pd.DataFrame) -> dict[str, str]:
+    at_limit = rows["status"] == "past_limit"
+    counts = {
+        "Locations": len(rows),
+        "At required thickness": at_limit.sum(),
+        "Others overdue" if at_limit.any() else "Overdue": (rows["overdue"] & ~at_limit).sum(),
+        "Due within a year": (rows["standing"] == DUE_SOON).sum(),
     }
-    if rows["last_reading"].notna().any():
-        latest = rows["last_time"][rows["last_reading"].notna()].max()
-        fields["highlights"]["Latest reading"] = when(latest)
-    if len(ahead := rows[~rows["overdue"] & ~spent]):
-        first = ahead["due_date"].min()
-        fields["next_date"] = f"at {when(first)}" if _in_numbers(walls) else first
-        fields["next_action"] = f"inspect {listed(ahead['asset'][ahead['due_date'] == first])}."
-    return fields
+    figures = {label: f"{count:,}" for label, count in counts.items()}
+    if len(times := rows["last_time"][rows["last_reading"].notna()]):
+        figures["Latest reading"] = time_text(times.max())
+    return figures
 
 
-def advice(walls: Walls, row: Any) -> str:
+def advice(view: ThicknessView, row: Any) -> str:
+    """What to do about one location."""
     if row.standing == AT_LIMIT:
-        said = "Confirm the reading now; then repair, replace or re-rate."
-    elif row.standing == PROBABLY:
-        said = "Inspect now: it is probably at its required thickness."
+        action = "Confirm the reading now; then repair, replace or re-rate."
+    elif row.standing == PROBABLY_AT_LIMIT:
+        action = "Inspect now: it is probably at its required thickness."
     elif row.overdue:
-        said = "Inspect now: it is overdue."
-    elif _in_numbers(walls):
-        said = f"Inspect by {when(row.due_date)}."
+        action = "Inspect now: it is overdue."
+    elif view.clock.calendar:
+        action = deadline("Inspect", row.due_date, view.forecast.as_of_date)
     else:
-        said = deadline("Inspect", row.due_date, _as_of(walls))
-    return f"{said} Measure again ({row.remeasure})." if row.remeasure else said
-
-
-def _first_action(rows: pd.DataFrame) -> str:
-    by_date = rows.sort_values("due_date", kind="stable")
-    steps = [
-        (
-            rows["asset"][rows["status"] == "past_limit"],
-            "Measure {} again now. Repair, replace or re-rate what is confirmed.",
-        ),
-        (rows["asset"][rows["overdue"]], "Inspect {} now."),
-        (rows["asset"][rows["limit"].isna()], "Give {} a required thickness."),
-        (by_date["asset"][by_date["remeasure"] != ""], "Measure {} again, to confirm the dates."),
-    ]
-    planned = f"Nothing is overdue. Plan the inspection of {named(by_date['asset'].iloc[0])}."
-    return next((step.format(listed(names)) for names, step in steps if len(names)), planned)
-
-
-def _in_numbers(walls: Walls) -> bool:
-    return not walls.result.assessment.register.clock.calendar
-
-
-def _as_of(walls: Walls) -> Any:
-    assessment = walls.result.assessment
-    as_of = assessment.settings.as_of
-    return None if as_of is None else assessment.register.clock.times(as_of)[0]
+        action = f"Inspect by {time_text(row.due_date)}."
+    return f"{action} Measure again ({row.remeasure})." if row.remeasure else action
