@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import t as student
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -80,7 +81,13 @@ def test_two_or_three_rows_give_wide_error_bars(estimator, rows):
     x, y = np.arange(4.0)[:, None], np.array([1.0, 2.2, 2.8, 4.0])
     mean, std = estimator.fit(x[:rows], y[:rows]).predict(x, return_std=True)
     assert np.all(np.abs(mean - y) < 3 * std)
-    assert std[:rows].max() < 2 * np.ptp(y)
+    # Least squares with one degree of freedom left: the mean of two rows, or a line through three.
+    design = np.vander(x[:rows, 0], rows - 1)
+    hat = design @ np.linalg.pinv(design)
+    noise = np.linalg.norm(y[:rows] - hat @ y[:rows])
+    half_width = student.ppf(0.95, 1) * noise * np.sqrt(1 + hat.diagonal())
+    ratio = 1.645 * std[:rows] / half_width
+    assert np.all((ratio > 0.85) & (ratio < 1.55))
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e9, 0), (1, 1e6), (-1, 0)])
@@ -118,6 +125,11 @@ def test_very_wide_or_narrow_kernels_know_that_they_know_little(gamma):
     mean, std = fitted(gamma=gamma).predict(NEW, return_std=True)
     assert np.mean(np.abs(mean - TRUTH) < 3 * std) > 0.97
     assert np.median(std) < 10 * TRUTH.std()
+    # Sorted rows pass for a log, whose bars are widened. Shuffled, they give bars that fit.
+    order = np.random.default_rng(0).permutation(len(Y))
+    mean, std = fitted(X[order], Y[order], gamma=gamma).predict(NEW, return_std=True)
+    reading_error = np.sqrt(np.mean((mean - TRUTH) ** 2) + 0.1**2)
+    assert 0.9 < np.median(std) / reading_error < 1.3
 
 
 def test_float32_lists_and_an_integer_gamma():

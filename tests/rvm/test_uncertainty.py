@@ -14,8 +14,10 @@ def test_a_thinning_wall_stays_within_the_error_bars(rows, gamma):
     years = np.linspace(0, 10, rows)[:, None]
     wall = 12 - 0.2 * years[:, 0] + np.random.default_rng(0).normal(0, 0.05, rows)
     mean, std = RVR(gamma=gamma).fit(years, wall).predict([[5], [20]], return_std=True)
-    assert np.all(np.abs(mean - [11, 8]) < 2.5 * std)
-    assert std[0] < 0.3 and std[1] < 4 * np.ptp(wall)
+    error = np.abs(mean - [11, 8])
+    assert np.all(error < 2.5 * std)
+    assert 0.04 < std[0] < 0.16  # Among the data it is near the noise, which is 0.05.
+    assert 0.8 < std[1] / error[1] < 2.1  # Beyond them it is about as large as the error.
 
 
 def test_far_from_sinc_the_spread_exceeds_the_targets_own():

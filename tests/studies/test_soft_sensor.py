@@ -35,11 +35,8 @@ def test_scores_are_those_of_the_held_out_rows(result):
     )
     assert scores.r2[result.kernel] > 0.85
     assert scores.coverage[result.kernel] == held.measured.between(held.low, held.high).mean() > 0.8
-    print(
-        "@", (held.high - held.low).mean() / (held.predicted - held.measured).pow(2).mean() ** 0.5
-    )
     # A calibrated 90 % interval is 3.3 root-mean-square errors wide.
-    assert (held.high - held.low).mean() < 8 * (held.predicted - held.measured).pow(2).mean() ** 0.5
+    assert 2.8 < (held.high - held.low).mean() / scores.rmse[result.kernel] < 4.5
 
 
 def test_every_kernels_predictions_are_kept_and_the_training_rows_choose(result):

@@ -104,7 +104,7 @@ class Fluctuation:
         recent = np.exp(np.linspace(0, _RECENCY, len(factors)))
         level, centred = float(np.log(np.average(factors, weights=recent))), logs - logs.mean()
         record, lag = step * len(factors), _lag_one(centred)
-        # A short record understates between_steps the persistence (Kendall) and the variance.
+        # A short record understates both the persistence (Kendall) and the variance.
         lag = np.clip(lag + (fitted + 4 * lag) / count, 0.1, np.exp(-1 / count))
         memory = -record / count / np.log(lag)
         bin_length = -np.log(lag)  # In correlation times.

@@ -81,11 +81,8 @@ def compare_filters(
         age = times - series.law.origin
         user_times, laws[asset] = whole.register.clock.times(times), str(series.law)
         for version, levels in _filtered_versions(age, value):
-            filtered.append(
-                pd.DataFrame(
-                    {"asset": asset, "filter": version, "time": user_times, "value": levels}
-                )
-            )
+            curve = {"asset": asset, "filter": version, "time": user_times, "value": levels}
+            filtered.append(pd.DataFrame(curve))
         for name, forecaster in forecasters.items():
             cut = min(training_count(len(age), _TRAINING_SHARES[name]), len(age) - 2)
             for version, levels in _filtered_versions(age[:cut], value[:cut]):

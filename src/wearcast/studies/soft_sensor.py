@@ -78,7 +78,7 @@ def fit_sensor(
     names = _feature_columns(table, target, options["features"], notes)
     values, complete = _read_numbers(table, [*names, target], "left out", notes)
     X, y, rows = values[complete, :-1], values[complete, -1], table.rows[complete]
-    cut = _training_rows(table, len(y), options["train"])
+    cut = _training_count(table, len(y), options["train"])
     ranges = np.array([X[:cut].min(axis=0), X[:cut].max(axis=0)])
     unit, *feature_units = (table.units.get(name, "") for name in (target, *names))
     labels = str(target), unit, tuple(map(str, names)), tuple(feature_units)
@@ -205,7 +205,7 @@ def _note_on_rows(kind: str, message: str, rows: IntArray) -> list[Note]:
     return [Note(kind, f"{message}{more}.", row=int(row)) for row in rows[:1]]
 
 
-def _training_rows(table: Table, rows: int, train: float | None) -> int:
+def _training_count(table: Table, rows: int, train: float | None) -> int:
     cut = training_count(rows, _TRAINING_SHARE if train is None else train)
     if cut < _FEWEST_TRAINING or rows - cut < _FEWEST_HELD_OUT:
         raise InputError(

@@ -8,7 +8,7 @@ from wearcast.simulate.dual_rate import seawater
 both_ways = pytest.mark.parametrize("fast", ["targets", "drivers"])
 
 
-def told(result):
+def notes_text(result):
     return " ".join(map(str, result.notes))
 
 
@@ -35,7 +35,9 @@ def test_noise_scores_nothing_and_says_so(fast):
     sets = [seawater(fast, related=False, seed=seed) for seed in range(20)]
     results = [fuse(data.drivers, data.targets) for data in sets]
     assert np.median([result.held_out_r2 for result in results]) <= 0.1
-    assert sum("no better than chance" in str(r) and "chance" in told(r) for r in results) >= 18
+    assert (
+        sum("no better than chance" in str(r) and "chance" in notes_text(r) for r in results) >= 18
+    )
 
 
 def test_units_and_row_order_change_nothing():
@@ -88,7 +90,8 @@ def test_gaps_and_blanks_are_survived_and_noted():
     result = fuse(drivers.assign(site="pier", depth=3.0), targets)
     assert result.weights @ data.weights > 0.99 and len(result.table) == len(drivers)
     assert all(
-        words in told(result) for words in ("are not fitted", "1 error code", '"site"', '"depth"')
+        words in notes_text(result)
+        for words in ("are not fitted", "1 error code", '"site"', '"depth"')
     )
 
 
@@ -100,7 +103,7 @@ def test_one_slipped_decimal_point_does_not_decide_the_weights():
     log.loc[50, "a"] *= 10
     result = fuse(log, samples)
     assert result.weights.to_list() == pytest.approx(clean, abs=0.03)
-    assert 'Left out 1 outlier of "a"' in told(result)
+    assert 'Left out 1 outlier of "a"' in notes_text(result)
 
 
 def test_a_long_table_gives_the_wide_ones_answer():
@@ -199,9 +202,10 @@ def test_targets_are_predicted_from_new_drivers(fast, related):
     explained = 1 - np.mean((found.steel_01_mv_predicted - truth) ** 2) / truth.var()
     assert explained > 0.9 if related else explained < 0.1
     assert np.mean((found.steel_01_mv_low < truth) & (truth < found.steel_01_mv_high)) > 0.75
-    assert (found.steel_01_mv_high - found.steel_01_mv_low).mean() < (
-        2 if related else 10
-    ) * truth.std()
+    width = (found.steel_01_mv_high - found.steel_01_mv_low).mean()
+    assert width < (2 if related else 10) * truth.std()
+    # A calibrated 90 % interval is 3.3 root-mean-square errors wide.
+    assert 2.5 < width / np.sqrt(np.mean((found.steel_01_mv_predicted - truth) ** 2)) < 5
     assert result.predict(new.assign(ph=np.nan)).steel_01_mv_low.isna().all()
     with pytest.raises(InputError, match='no column "ph"'):
         result.predict(new.drop(columns="ph"))

@@ -99,6 +99,7 @@ def test_the_steps_of_a_coarse_gauge_are_not_taken_for_the_truth(count):
         errors.append([table.estimate - truth, readings - truth, table["std"]])
     ours, raw, std = np.sqrt(np.mean(np.square(errors), axis=(0, 2)))
     assert np.mean(held) > 0.85 and ours < 0.8 * raw and std < 0.25
+    assert 1 < std / ours < 3  # The band allows for errors that equal readings share, so errs wide.
 
 
 def test_a_step_is_kept_sharp_and_noted():
@@ -175,9 +176,7 @@ def test_a_long_series_gives_back_its_variances(options):
     result = smooth(time, truth + rng.normal(size=len(time)), "linear", **options)
     assert result.process_variance == pytest.approx(0.05, rel=0.1)
     assert result.noise_variance == pytest.approx(1, rel=0.04)
-    assert (
-        truth.size * 0.88 < (abs(result.table.estimate - truth) < 1.645 * result.table["std"]).sum()
-    )
+    assert 0.88 < np.mean(abs(result.table.estimate - truth) < 1.645 * result.table["std"]) < 0.92
 
 
 def test_a_zero_variance_is_taken_at_its_word():

@@ -16,10 +16,7 @@ from wearcast.core.options import picked, with_options
 from wearcast.core.progress import Progress, silent
 from wearcast.core.register import Register
 from wearcast.core.source import cited
-from wearcast.kalman.smoothing.specification import (
-    ModelSpecification,
-    StateModel,
-)
+from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel
 from wearcast.studies.interface import LawChoice, SmoothOptions
 from wearcast.studies.smoothing.result import SmoothedSeries, Smoothing
 from wearcast.studies.smoothing.series import smooth_series
