@@ -9,7 +9,7 @@ from wearcast.rvm.tuning.cross_validation import (
     LU_WIDTHS,
     KernelScore,
     best_kernel,
-    line_search,
+    width_scores,
     rolling_origins,
 )
 from wearcast.simulate.regression import friedman1, friedman2, sinc
@@ -31,12 +31,14 @@ def test_ties_go_to_fewer_vectors_then_the_wider_kernel():
     scores = [KernelScore(1.0, 5), KernelScore(1.0, 3), KernelScore(1.0, 3), KernelScore(1.1, 1)]
     assert best_kernel(scores, [8, 4, 2, 16]) == 1
     X = np.arange(20.0)[:, None]
-    assert line_search(X, np.ones(20), rolling_origins(20))[0] == max(LU_WIDTHS)
+    scores = width_scores(X, np.ones(20), rolling_origins(20), LU_WIDTHS)
+    assert LU_WIDTHS[best_kernel(scores, LU_WIDTHS)] == max(LU_WIDTHS)
 
 
 def test_both_doors_to_the_line_search_agree():
     X, y = friedman2(40)
-    width, error = line_search(X, y, rolling_origins(40))
+    scores = width_scores(X, y, rolling_origins(40), LU_WIDTHS)
+    width, error = LU_WIDTHS[best_kernel(scores, LU_WIDTHS)], min(scores).error
     tuned = RVRCV(search="line", folds="rolling").fit(X, y)
     assert tuned.cv_results_["error"].min() == pytest.approx(error, rel=1e-5)
     np.testing.assert_allclose(tuned.best_params_["gamma"], 1 / (2 * width**2 * X.var(axis=0)))

@@ -26,7 +26,6 @@ from wearcast.rvm.tuning.cross_validation import (
     LU_WIDTHS,
     KernelScore,
     best_kernel,
-    line_search,
     rolling_origins,
     width_scores,
 )
@@ -83,8 +82,8 @@ def embed(series: FloatArray, search: LagSearch) -> Embedding:
     scored = sum(len(later) for _, later in folds)
     orders = np.array(search.lags)
     if search.crossed:
-        searches = (line_search(rows[:, :m], target, folds, search.widths) for m in orders)
-        squares = np.array([error**2 for _, error in searches])
+        searches = (width_scores(rows[:, :m], target, folds, search.widths) for m in orders)
+        squares = np.array([min(score.error for score in scores) ** 2 for scores in searches])
     else:
         squares = _linear_squares(rows, target, len(target) - scored)[orders - 1]
     criterion = np.log(squares + 1e-12) + 2 * (orders + 1) * math.log(math.log(scored)) / scored

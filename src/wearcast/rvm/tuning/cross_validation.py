@@ -65,20 +65,9 @@ def rolling_origins(rows: int, folds: int = 5) -> list[Fold]:
 def width_scores(
     rows: FloatArray, target: FloatArray, folds: Sequence[Fold], widths: Sequence[float]
 ) -> list[KernelScore]:
-    """The variance Gaussian kernel's held-out score at each width."""
+    """Lu et al.'s line search: the variance Gaussian kernel's held-out score at each width."""
     validation, gamma = CrossValidation.of(rows, target, folds), variance_gaussian(rows).gamma
     return [validation.score(Radial(gamma / width**2)) for width in widths]
-
-
-def line_search(
-    rows: FloatArray,
-    target: FloatArray,
-    folds: Sequence[Fold],
-    widths: Sequence[float] = LU_WIDTHS,
-) -> tuple[float, float]:
-    """The best width, and the least held-out RMSE."""
-    scores = width_scores(rows, target, folds, widths)
-    return widths[best_kernel(scores, widths)], min(score.error for score in scores)
 
 
 class _FoldFit:

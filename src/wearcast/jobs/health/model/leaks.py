@@ -5,7 +5,11 @@ from functools import partial
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.numerics.dependence import unexplained_by_curve, unexplained_by_line
+from wearcast.core.numerics.dependence import (
+    sorted_along,
+    unexplained_by_curve,
+    unexplained_by_line,
+)
 from wearcast.jobs.health.model.runs import Runs
 
 # A column is a function of a quantity if that leaves no more than this share of its variance.
@@ -36,6 +40,5 @@ def what_it_reveals(runs: Runs, values: FloatArray) -> str | None:
 
 def _is_monotone(values: FloatArray, along: FloatArray) -> bool:
     """Whether the values only rise, or only fall, along a quantity, as a capped life or a flag for
-    "fails within 30 days" does. Ties are shuffled, so that the order of the rows cannot help."""
-    order = np.lexsort((np.random.default_rng(0).random(len(along)), along))
-    return bool(np.abs(np.diff(values[order])).sum() < 1.01 * np.ptp(values))
+    "fails within 30 days" does."""
+    return bool(np.abs(np.diff(sorted_along(values, along))).sum() < 1.01 * np.ptp(values))
