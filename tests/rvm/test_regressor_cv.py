@@ -9,8 +9,8 @@ from wearcast.rvm.tuning.cross_validation import (
     LU_WIDTHS,
     KernelScore,
     best_kernel,
-    width_scores,
     rolling_origins,
+    width_scores,
 )
 from wearcast.simulate.regression import friedman1, friedman2, sinc
 

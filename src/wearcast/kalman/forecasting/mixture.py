@@ -49,7 +49,7 @@ class Filtered(NamedTuple):
         ratios: FloatArray,
         rounding: float = 0.0,
     ) -> "Filtered":
-        """`moves` has a column per law. `rounding` is the standard deviation of the gauge's."""
+        """`moves` has a column per law. The noise is held to at least `rounding`."""
         process = np.exp(2 * ratios.T[1:], order="C")
         end = filter_grid(value, moves, _level_time(time, moves), time[1:] - time[:-1], *process)
         size = end.cross / (end.information + 1e-300)
@@ -78,8 +78,7 @@ class Prior(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """The posterior, in cells by (hypothesis, law, ratio). The size and log noise are normal in
-    each."""
+    """The posterior by (hypothesis, law, ratio). In a cell, the size and log noise are normal."""
 
     filtered: Filtered
     rate_changes: FloatArray  # By hypothesis.
@@ -94,8 +93,9 @@ class Mixture(NamedTuple):
 def weigh(filtered: Filtered, priors: Sequence[Prior], depth: float = 7.0) -> Mixture:
     """Cells that cannot come within `depth` of the best log weight are passed over."""
     cells, best = np.zeros((5, len(priors), *filtered.size.T.shape)), -np.inf
+    temper = 1 / (1 + (len(filtered.time) - 1) / _MOST_EVIDENCE)  # The likelihood's power.
     for hypothesis, prior in enumerate(priors):
-        best = _fill_cells(filtered, prior, cells, hypothesis, best, depth)
+        best = _fill_cells(filtered, temper, prior, cells, hypothesis, best, depth)
     laws = _normalise(cells[0], best)
     return Mixture(filtered, np.array([prior.rate_change for prior in priors]), laws, *cells)
 
@@ -120,12 +120,17 @@ def _normalise(weight: FloatArray, best: float) -> FloatArray:
 
 @compiled
 def _fill_cells(
-    filtered: Filtered, prior: Prior, cells: FloatArray, h: int, best: float, depth: float
+    filtered: Filtered,
+    temper: float,
+    prior: Prior,
+    cells: FloatArray,
+    h: int,
+    best: float,
+    depth: float,
 ) -> float:
     """Fill in hypothesis h of the `Mixture`'s arrays, with log weights. Returns the best so far."""
     ratios, log_variance, least = filtered.ratios, filtered.log_variance, filtered.least_log_noise
     log_determinant, steps = filtered.end.log_determinant, len(filtered.time) - 1
-    temper = 1 / (1 + steps / _MOST_EVIDENCE)
     for v in range(len(ratios)):
         # Given the ratios, the priors on the deviations are one normal prior on the log noise.
         precision = centre = misfit = 0.0

@@ -55,7 +55,7 @@ def read_sides(tables: Sequence[Table], options: FuseOptions) -> list[FusionSide
     time, start, end = options["time"], options["start"], options["end"]
     columns = options["driver_columns"], options["target_columns"]
     roles = ("driver", "target")
-    tables = [
+    tables = [  # Messages call a table that came from no file by its role.
         t if t.source.digest else replace(t, source=replace(t.source, name=f"the {role} table"))
         for t, role in zip(tables, roles, strict=True)
     ]
@@ -104,6 +104,7 @@ def _common_clock(tables: Sequence[Table], times: Sequence[list[str]]) -> Clock:
 def _read_side(
     table: Table, role: str, columns: Sequence[str] | None, times: list[str], clock: Clock
 ) -> FusionSide:
+    """`times` names the column of times, or those of ends and starts. `keys` holds their values."""
     name, keys = table.source.name, [table.times_on(clock, column, "time") for column in times]
     frame, notes = _read_numbers(table, role, columns, times)
     if clock.zone and not table.times(times[0])[1].zone:
@@ -166,7 +167,7 @@ def _measured_columns(table: Table) -> list[str]:
 def _one_row_per_time(
     table: Table, frame: pd.DataFrame, keys: list[FloatArray], times: list[str], notes: list[Note]
 ) -> pd.DataFrame:
-    """A row per time. Where times repeat, a column of names that tells them apart spreads the
+    """A row per time. Where times repeat, a column of names that tells them by_label spreads the
     table to a column per name; any other repeats are averaged."""
     groups, count = frame.groupby(keys), int(np.isfinite(keys).all(axis=0).sum())
     if groups.ngroups == count or frame.columns.empty:
@@ -174,10 +175,10 @@ def _one_row_per_time(
     besides = [*times, *_measured_columns(table), *columns_of(table, "dates")]
     for column in columns_of(table, besides=besides):
         codes, labels = table.labels(column)
-        apart = frame.groupby([*keys, np.where(codes < 0, np.nan, codes)])
+        by_label = frame.groupby([*keys, np.where(codes < 0, np.nan, codes)])
         few = len(labels) <= min(_MOST_COLUMNS, count // FEWEST_ROWS)
-        if few and apart.ngroups > 1.2 * groups.ngroups:
-            wide = apart.mean().unstack()
+        if few and by_label.ngroups > 1.2 * groups.ngroups:
+            wide = by_label.mean().unstack()
             wide.columns = [f"{name} {labels[int(code)]}" for name, code in wide.columns]
             notes.append(Note("assumed", f'Each name in "{column}" is a series of its own.'))
             return wide
