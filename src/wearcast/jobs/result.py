@@ -8,11 +8,10 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
+from wearcast.core.forecast import BAND
 from wearcast.core.notes import Note
 from wearcast.evaluation.track_record import TrackRecord
 from wearcast.fleet.assessment import Assessment
-
-BAND = (0.05, 0.5, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

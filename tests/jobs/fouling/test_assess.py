@@ -49,7 +49,8 @@ def test_only_running_time_is_counted(history, result):
 
 
 def test_the_window_holds_the_true_optimum(history, result):
-    assert result.cleaning.earliest < history.best_run < result.cleaning.latest
+    best = history.best_run
+    assert best / 1.5 < result.cleaning.earliest < best < result.cleaning.latest < 1.5 * best
     row = result.table.iloc[0]
     assert row["last_time"] < row["clean_from"] < row["clean_best"] < row["clean_until"]
     assert f"{row['clean_best']:%Y-%m-%d}" in result.facts["Cleaning"]
@@ -195,8 +196,9 @@ def test_a_ready_column_gives_the_time_to_the_limit_and_the_window():
     result = assess_fouling(sawtooth(), {"limit": 2e-4, "prices": prices})
     row = result.table.iloc[0]
     assert row["cycles"] == 4
-    assert row["life_low"] < 51 < row["life_high"]
-    assert result.cleaning.earliest < np.sqrt(4 + 2 * 10_000 / 3) - 2 < result.cleaning.latest
+    assert 46 < row["life_low"] < 51 < row["life_high"] < 56
+    best = np.sqrt(4 + 2 * 10_000 / 3) - 2
+    assert best / 1.5 < result.cleaning.earliest < best < result.cleaning.latest < 1.5 * best
 
 
 def test_a_ready_column_keeps_its_unit():

@@ -174,8 +174,8 @@ def test_no_due_date_is_later_than_a_calculators(register, result):
 def test_life_intervals_hold(register, result):
     table = result.table.join(register.truth[["kind", "life"]], on="asset")
     held = table["life"].between(table["life_low_years"], table["life_high_years"])
-    assert held.mean() >= 0.85
-    assert held[table["kind"] == "accelerating"].mean() >= 0.7
+    assert 0.85 <= held.mean() <= 0.99
+    assert 0.7 <= held[table["kind"] == "accelerating"].mean() < 1
 
 
 def test_the_ranking_finds_more_than_the_rule(register, result):

@@ -68,9 +68,9 @@ def _schedule(
 ) -> Schedule:
     """The schedule from the readings in `register`, which are all of the locations' or the earlier
     ones. Where times are not dates, `today` is that of the latest reading."""
-    assets = register.assets
-    if settings.as_of is not None and any(len(a.signal.until(settings.as_of)) for a in assets):
-        assets = tuple(asset.until(settings.as_of) for asset in assets)
+    assets = register.until(settings.as_of).assets
+    if not any(len(asset.signal) for asset in assets):
+        assets = register.assets  # The assessment then explains that `as_of` is too early.
     if today is None:
         today = max(asset.signal.time.item(-1) for asset in assets if len(asset.signal))
     assets, offsets = without_offsets(assets, locations.new_wall_time, locations.year)

@@ -5,7 +5,6 @@ import pandas as pd
 
 from wearcast.fleet.changes import Snapshot, compare_snapshots, latest_times
 from wearcast.fleet.rate_jumps import rate_jumps
-from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.schedule import Schedule
 
 # A due date has moved if it is sooner by this share of the time that was left, and by a month.
@@ -16,7 +15,7 @@ def location_changes(before: Schedule | None, after: Schedule, since: float) -> 
     """A row per change to a location. Of its points' jumps in rate, the fastest is shown."""
     register = after.assessment.register
     jumps = (rate_jumps(after.histories, since) * -after.year).sort_values("after")
-    location = {asset.name: location_of(asset) for asset in after.assets}
+    location = dict(zip(after.names, after.location, strict=True))
     jumps.index = pd.Index([location[name] for name in jumps.index], dtype=object)
     return compare_snapshots(
         None if before is None else _snapshot(before, since),

@@ -34,7 +34,7 @@ def sheet_rows(schedule: Schedule, due_by: float) -> pd.DataFrame:
     rows = pd.DataFrame(
         {
             "group": pd.Series([asset.group for asset in schedule.assets], dtype=object),
-            "asset": pd.Series(schedule.location_names[schedule.location_codes]).infer_objects(),
+            "asset": pd.Series(schedule.location).infer_objects(),
             "point": pd.Series([asset.point for asset in schedule.assets], dtype=object),
             "last_time": clock.times(schedule.last.time),
             "last_reading": schedule.last.wall,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset
@@ -68,11 +67,6 @@ class WallReadings:
 def location_of(asset: Asset) -> Hashable:
     """A location that is read at one point only is an asset itself."""
     return asset.name if asset.location is None else asset.location
-
-
-def location_codes(assets: Sequence[Asset]) -> tuple[IntArray, np.ndarray]:
-    """Each point's location as an index into the locations' names, and those names."""
-    return pd.factorize(np.fromiter(map(location_of, assets), object))
 
 
 def _usable(history: History) -> BoolArray:

@@ -9,20 +9,19 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
+from wearcast.core.forecast import BAND
 from wearcast.core.measures.units import DAYS_PER_YEAR
-from wearcast.core.notes import Note
-from wearcast.core.register import JOINT, Register
+from wearcast.core.register import JOINT
 from wearcast.core.source import cited
 from wearcast.fleet.changes import no_changes
 from wearcast.fleet.expected_failures import expected_failures
-from wearcast.jobs.result import BAND, JobResult
+from wearcast.jobs.result import JobResult
 from wearcast.jobs.thickness.field_sheet import sheet_rows
 from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.register.required import FORMULA
 from wearcast.jobs.thickness.remeasure import reasons_by_location, remeasure_notes, remeasure_table
 from wearcast.jobs.thickness.rule import rule_in_words
 from wearcast.jobs.thickness.schedule import RANKING_YEARS, Schedule
-from wearcast.jobs.thickness.surveys import SurveyOffset
 from wearcast.jobs.thickness.tables import location_table, point_table, required_table
 
 _SHEET_YEARS = 0.25  # How far ahead a field sheet reaches by default.
@@ -84,7 +83,7 @@ class ThicknessResult(JobResult):
         if "point" in self.table and isinstance(frame, pd.DataFrame):
             register = self.assessment.register
             headers = [register.columns[role] for role in register.naming_roles]
-            naming = frame.filter(dict.fromkeys(["asset", *headers, "point", "Point"]))
+            naming = frame.filter(list(dict.fromkeys(["asset", *headers, "point", "Point"])))
             if len(naming.columns):
                 names = naming.astype(str).agg(JOINT.join, axis=1).map(self._point_named)
                 at = frame.drop(columns=naming.columns).assign(asset=names)
@@ -125,7 +124,7 @@ def thickness_result(
 ) -> ThicknessResult:
     assessment, register = schedule.assessment, schedule.assessment.register
     notes = [
-        *(_offset_note(offset, register) for offset in schedule.offsets),
+        *(offset.note(register) for offset in schedule.offsets),
         *(note for note in assessment.notes if note.kind != "moving_away"),
         *remeasure_notes(schedule),
     ]
@@ -157,29 +156,6 @@ def thickness_result(
         schedule.today + _SHEET_YEARS * schedule.year if due_by is None else due_by,
         schedule,
     )
-
-
-def _offset_note(offset: SurveyOffset, register: Register) -> Note:
-    date, size = (
-        register.clock.text(offset.start),
-        f"{abs(offset.size):.2g} {register.unit}".strip(),
-    )
-    direction = "high" if offset.size > 0 else "low"
-    message = (
-        f"The survey of {date} reads {size} {direction} across its {offset.locations} locations"
-    )
-    if offset.corrected:
-        where = "" if offset.corrected == offset.locations else f" at {offset.corrected} of them"
-        message += (
-            f", as with a new gauge or contractor. The forecast takes that offset out{where}; the "
-            "rule uses the readings as typed. Check the gauge's calibration."
-        )
-    else:
-        message += (
-            ". That may be a new gauge or contractor, or it may be real, so its readings are used "
-            "as typed. Check the gauge's calibration, and correct the register if it was off."
-        )
-    return Note("survey_offset", message)
 
 
 def _facts(schedule: Schedule, table: pd.DataFrame, turnaround: float | None) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.jobs.thickness.readings import GROSS_ERROR, WallReadings
 from wearcast.tables.schema.codes import by_code
@@ -37,15 +37,15 @@ class RuleWorking(NamedTuple):
     def of(cls, readings: WallReadings, walls: FloatArray, year: float) -> "RuleWorking":
         """`walls` are the typed readings or the corrected ones. A last reading that has grown
         grossly is passed over."""
+
+        def reading(places: IntArray) -> RuleReading:
+            return RuleReading(by_code(readings.time, places), by_code(walls, places))
+
         first, last = readings.first_and_last
         previous = np.where(last > first, last - 1, -1)
-        last = last - (by_code(walls, last) > (1 + GROSS_ERROR) * by_code(walls, previous))
+        last = last - (reading(last).wall > (1 + GROSS_ERROR) * reading(previous).wall)
         first, previous = np.where(last > first, [first, last - 1], -1)
-        first, previous, last = (
-            RuleReading(by_code(readings.time, at), by_code(walls, at))
-            for at in (first, previous, last)
-        )
-        return cls(first, previous, last, year)
+        return cls(reading(first), reading(previous), reading(last), year)
 
     @property
     def long_term_rate(self) -> FloatArray:

@@ -4,16 +4,17 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.forecast import ENDS
 from wearcast.fleet.assessment import Assessment
-from wearcast.jobs.thickness.readings import WallReadings, location_codes
+from wearcast.jobs.thickness.readings import WallReadings, location_of
 from wearcast.jobs.thickness.register.locations import Locations
 from wearcast.jobs.thickness.rule import RuleWorking, intervals
 from wearcast.jobs.thickness.surveys import SurveyOffset
 from wearcast.tables.schema.codes import extremes
 
-ENDS = ("low", "median", "high")
 RANKING_YEARS = 5.0  # Locations are ranked by their chance of reaching the limit within this time.
 
 
@@ -37,9 +38,11 @@ class Schedule:
         table, typed = assessment.table, locations.register.assets
         self.names: list[Hashable] = table["asset"].tolist()
         place = {asset.name: at for at, asset in enumerate(typed)}
-        self.places = np.array([place[name] for name in self.names])  # In `locations`.
+        # Where each point stands in `locations`, which keeps the register's order.
+        self.places = np.array([place[name] for name in self.names])
         self.assets = [typed[at] for at in self.places]
-        self.location_codes, self.location_names = location_codes(self.assets)
+        self.location = np.fromiter(map(location_of, self.assets), object)
+        self.location_codes, self.location_names = pd.factorize(self.location)
         models = [assessment.models[name] for name in self.names]
         self.histories = [model.history for model in models]
 
@@ -50,10 +53,8 @@ class Schedule:
         self.limit = np.array([asset.below for asset in self.assets], float)
         self.rule_life = self.working.life(self.limit)
         self.reads_at_limit = self.rule_life == 0
-        self.service_class, self.cap = (
-            locations.service_class[self.places],
-            locations.cap[self.places],
-        )
+        self.service_class = locations.service_class[self.places]
+        self.cap = locations.cap[self.places]
         years, clauses = intervals(self.rule_life, self.service_class == "vessel", self.cap)
         # A new part's interval counts from its renewal. A point that was never read is due today.
         origins = [history.origin for history in self.histories]

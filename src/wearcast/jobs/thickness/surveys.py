@@ -20,13 +20,16 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
-from wearcast.jobs.thickness.readings import GROSS_ERROR, SD_PER_MAD, location_codes
+from wearcast.core.notes import Note
+from wearcast.core.register import Register, label_codes
+from wearcast.jobs.thickness.readings import GROSS_ERROR, SD_PER_MAD, location_of
 
 _SURVEY_GAP, _SURVEY_LENGTH = 1 / 12, 1 / 4  # Years: a longer gap, or survey, begins a new one.
 _FEWEST_LOCATIONS = 6  # It takes so many to show an offset.
 _FEWEST_SURVEYS = 3  # It takes so many without an offset to show that a trend is straight.
 _CLEAR, _HINT = 4.0, 1.0  # Standard errors. A hint of real loss is enough to leave a shift in.
 _HARMLESS = 0.75  # A shift under this many times the gauge's scatter is ignored.
+_MEDIAN_ERROR = 1.25  # A median's standard error over a mean's: about the root of π / 2.
 _UNEVEN = 0.4  # The share of an offset by which slow locations, or a circuit, may fall short.
 
 
@@ -38,6 +41,26 @@ class SurveyOffset(NamedTuple):
     locations: int
     size: float
     corrected: int
+
+    def note(self, register: Register) -> Note:
+        size = f"{abs(self.size):.2g} {register.unit}".strip()
+        message = (
+            f"The survey of {register.clock.text(self.start)} reads {size} "
+            f"{'high' if self.size > 0 else 'low'} across its {self.locations} locations"
+        )
+        if self.corrected:
+            where = "" if self.corrected == self.locations else f" at {self.corrected} of them"
+            message += (
+                f", as with a new gauge or contractor. The forecast takes that offset out{where}; "
+                "the rule uses the readings as typed. Check the gauge's calibration."
+            )
+        else:
+            message += (
+                ". That may be a new gauge or contractor, or it may be real, so its readings are "
+                "used as typed. Check the gauge's calibration, and correct the register if it was "
+                "off."
+            )
+        return Note("survey_offset", message)
 
 
 def without_offsets(
@@ -94,8 +117,8 @@ def _gauge_readings(
         for event in asset.events:
             begins_part[start + asset.signal.time.searchsorted(event.time)] = True
     columns = {
-        "location": location_codes(assets)[0][point],
-        "circuit": pd.factorize(np.fromiter((asset.group for asset in assets), object))[0][point],
+        "location": label_codes(map(location_of, assets))[point],
+        "circuit": label_codes(asset.group for asset in assets)[point],
         "part": np.cumsum(begins_part[:-1]),
         "time": time,
         "value": value,
@@ -220,4 +243,4 @@ def _scatter(shifts: pd.DataFrame) -> float:
 
 def _standard_error(shifts: pd.DataFrame) -> float:
     """The standard error of the shifts' median, in units of one reading's scatter."""
-    return 1.25 / np.sqrt(shifts["weight"].sum())
+    return _MEDIAN_ERROR / np.sqrt(shifts["weight"].sum())

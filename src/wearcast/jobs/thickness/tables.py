@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.jobs.thickness.schedule import ENDS, Schedule
+from wearcast.core.forecast import ENDS
+from wearcast.jobs.thickness.schedule import Schedule
 
 
 def point_table(schedule: Schedule, turnaround: float | None) -> pd.DataFrame:
     """The assessment's table with the rule's working and the due dates beside it."""
     table, clock = schedule.assessment.table.copy(), schedule.assessment.register.clock
     working, locations = schedule.working, schedule.locations
-    names = schedule.location_names[schedule.location_codes]
-    table.insert(1, "location", pd.Series(names).infer_objects())
+    table.insert(1, "location", pd.Series(schedule.location).infer_objects())
     points = pd.Series([asset.point for asset in schedule.assets], dtype=object)
     if points.notna().any():
         table.insert(2, "point", points)

@@ -82,6 +82,7 @@ def test_what_is_missing_is_asked_for_and_no_stress_is_guessed(assessed):
         ("NPS", 7),
         ("NPS", "big"),
         ("Design pressure (MPa)", -4),
+        ("Design pressure (MPa)", "4 mm"),
         ("Allowable stress (MPa)", 0),
         ("Allowable stress (MPa)", "see datasheet"),
         ("Structural minimum (mm)", -2),

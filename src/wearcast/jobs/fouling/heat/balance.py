@@ -13,6 +13,8 @@ from wearcast.jobs.fouling.heat.streams import Streams
 ROW_TOLERANCE = 0.15  # A row whose balance is this far from its neighbours' is not steady.
 _LEAST_BIAS = 0.015  # Good flow meters differ by this much.
 _MOST_BIAS = 1.5  # Past this ratio of the duties, the fault is in the exchanger file.
+_FEW_ROWS = 0.05  # A bias in under this share of the rows is ignored, unless it is still there.
+_STEADIER = 1.25  # A thermometer is blamed if the error is this much steadier in kelvin.
 _OTHER_SIDE = {"hot": "cold", "cold": "hot"}
 
 
@@ -49,10 +51,11 @@ def reconcile(streams: Streams) -> Balance:
     bias = _running_median(imbalance, window)
     deviation = np.abs(imbalance - bias)
     steady = deviation <= ROW_TOLERANCE
+    # The standard error of the running median, from the median absolute deviation.
     standard_error = 2 * np.median(deviation) / np.sqrt(min(window, len(streams)))
     biased = np.abs(bias) > max(_LEAST_BIAS, 4 * standard_error)
-    if biased.mean() < 0.05 and not biased[-1]:
-        duty = streams[trust].duty if trust else (hot.duty + cold.duty) / 2
+    if biased.mean() < _FEW_ROWS and not biased[-1]:
+        duty = streams.side(trust).duty if trust else (hot.duty + cold.duty) / 2
         return Balance(streams, duty, steady)
 
     ratio = float(np.exp(np.median(bias[biased])))
@@ -70,14 +73,14 @@ def reconcile(streams: Streams) -> Balance:
         reason = "The exchanger file says to trust it."
     else:
         trust, reason = _side_to_trust(if_trusting, lower="cold" if ratio > 1 else "hot")
-    side, duty = _OTHER_SIDE[trust], streams[trust].duty
-    suspect, gain = streams[side], ratio if side == "hot" else 1 / ratio
+    side, duty = _OTHER_SIDE[trust], streams.side(trust).duty
+    suspect, gain = streams.side(side), ratio if side == "hot" else 1 / ratio
     direction = "high" if gain > 1 else "low"
 
     # A flow meter's error is a steady share of the duty, and a thermometer's is steady in kelvin.
     share = _running_median(suspect.duty / duty - 1, window)
     kelvin = _running_median((suspect.duty - duty) / suspect.capacity_rate, window)
-    if 1.25 * np.std(kelvin) * abs(np.mean(share)) < np.std(share) * abs(np.mean(kelvin)):
+    if _STEADIER * np.std(kelvin) * abs(np.mean(share)) < np.std(share) * abs(np.mean(kelvin)):
         meter = f"{suspect.stream.inlet} or {suspect.stream.outlet}"
         error = f"{abs(np.median(kelvin)):.1f} K {direction}"
         symptom = f"{meter} is off: the {side} side's temperature change reads {error}"
@@ -99,7 +102,7 @@ def _side_to_trust(if_trusting: dict[str, Streams], lower: str) -> tuple[str, st
     """
     higher, window = _OTHER_SIDE[lower], max(15, len(if_trusting[lower]) // 100)
     smaller_rf, larger_rf = (
-        if_trusting[side].fouling_resistance(if_trusting[side][side].duty)
+        if_trusting[side].fouling_resistance(if_trusting[side].side(side).duty)
         for side in (higher, lower)
     )
     gap, early = _running_median(larger_rf - smaller_rf, window), smaller_rf[: 2 * window]

@@ -111,6 +111,7 @@ def from_wall(table: Table, index: IntArray, rig: Rig) -> Resistance:
     running = state == "running"
     total = excess / np.where(running, flux, np.nan)
     film = np.where(running, flow, np.nan) ** -rig.flow_exponent
+    # The first hundredth of the running rows, from 1 to 30 of them, is taken to be clean.
     first = np.flatnonzero(running)[: np.clip(running.sum() // 100, 1, 30)]
     clean = film * np.median(total[first] / film[first])
     message = (

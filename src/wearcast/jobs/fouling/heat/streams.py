@@ -60,8 +60,8 @@ class Streams:
     def __len__(self) -> int:
         return len(self.cold.flow)
 
-    def __getitem__(self, side: str) -> StreamReadings:
-        return self.hot if side == "hot" else self.cold
+    def side(self, name: str) -> StreamReadings:
+        return self.hot if name == "hot" else self.cold
 
     def select(self, rows: BoolArray | IntArray) -> "Streams":
         return Streams(self.exchanger, self.hot.select(rows), self.cold.select(rows))

@@ -12,12 +12,11 @@ from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.units import convert, factor, quantity_of
 from wearcast.core.notes import Note
-from wearcast.core.register import Register
-from wearcast.jobs.thickness.readings import location_codes, location_of
+from wearcast.core.register import Register, label_codes
+from wearcast.jobs.thickness.readings import location_of
 from wearcast.jobs.thickness.register import pipes
 from wearcast.jobs.thickness.register.columns import name_and_unit, pressure_units_column
 from wearcast.tables.cells.numerals import read_number
-from wearcast.tables.cells.text import is_text
 from wearcast.tables.questions import Question, quoted
 from wearcast.tables.schema.codes import by_code
 from wearcast.tables.schema.readings.layouts import Layout
@@ -57,7 +56,7 @@ class DesignData:
     @cached_property
     def locations(self) -> IntArray:
         """A code for each point's location."""
-        return location_codes(self.register.assets)[0]
+        return label_codes(map(location_of, self.register.assets))
 
     def greatest_rows(self, values: FloatArray) -> IntArray:
         """For each point, the first of its rows that has the greatest value, or -1."""
@@ -163,7 +162,7 @@ class DesignData:
         return numbers, wanted
 
     def _numbers_and_units(self, option: str) -> tuple[FloatArray, np.ndarray]:
-        """Each row's number, and its unit: from its cell, a column of units or the header."""
+        """Each row's number, and its unit: from a column of units, or else from the header."""
         table, count = self.table, len(self.table.rows)
         if option not in self.columns:
             number = read_number(given := self.values.get(option))
@@ -173,12 +172,6 @@ class DesignData:
                 table.column(given, option)  # It must be a misspelt column, so this raises.
             return np.full(count, number.value), np.full(count, number.unit)
         column = self.columns[option][0]
-        if is_text(table.frame[column]):
-            codes, labels = table.labels(column)
-            cells = [read_number(label) for label in labels]
-            if cells and all(cell.unit and not math.isnan(cell.point) for cell in cells):
-                numbers, _, units = zip(*cells, strict=True)
-                return by_code(numbers, codes), by_code(units, codes, "")
         header_unit = name_and_unit(table, column)[1]
         units_column = pressure_units_column(table, option)
         codes, labels = table.labels(units_column) if units_column else (np.full(count, -1), [])

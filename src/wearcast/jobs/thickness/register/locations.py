@@ -87,13 +87,11 @@ def read_locations(table: Table, options: Mapping[str, Any]) -> Locations:
     installed = _installation_times(data)
     classes, class_notes = _service_classes(data, caps)
     year, year_notes = _year_length(register)
-    assets = list(
-        map(as_wall, register.assets, *(x.tolist() for x in (required, nominal, installed)))
-    )
-    readings = np.array([len(asset.signal) for asset in register.assets])
-    has_new_wall = np.array([len(asset.signal) for asset in assets]) > readings
+    assets = list(map(as_wall, register.assets, required, nominal, installed))
+    counts = np.array([len(asset.signal) for asset in register.assets])
+    has_new_wall = np.array([len(asset.signal) for asset in assets]) > counts
     # A point with no reading is one that its location does not have, unless that has none at all.
-    exists = (readings > 0) | ~np.isin(data.locations, data.locations[readings > 0])
+    exists = (counts > 0) | ~np.isin(data.locations, data.locations[counts > 0])
 
     # Where pipe data stands in for a missing limit, the note that it is missing is out of date.
     filled = {asset.name for asset in register.assets if asset.below is None and len(pipes.table)}

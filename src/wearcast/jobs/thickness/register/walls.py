@@ -1,7 +1,6 @@
 """Completing each point's record: its new wall, and readings that name no point."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.notes import Note
+from wearcast.core.register import group_by
 from wearcast.jobs.thickness.readings import MOST_GROWTH
 from wearcast.tables.questions import counted
 
@@ -19,10 +19,9 @@ def merge_unnamed_points(assets: Sequence[Asset]) -> tuple[tuple[Asset, ...], li
     One reading for a location is its thinnest, so it continues that point's record. It is moved
     only if it comes before all of that record, or after it and is no thicker.
     """
-    named_points, merged, moves = defaultdict(list), list(assets), 0
-    for at, asset in enumerate(assets):
-        if asset.point is not None and len(asset.signal):
-            named_points[asset.location].append(at)
+    named = [at for at, asset in enumerate(assets) if asset.point is not None and len(asset.signal)]
+    named_points = group_by(named, lambda at: assets[at].location)
+    merged, moves = list(assets), 0
     for at, asset in enumerate(assets):
         unnamed, points = asset.signal, named_points.get(asset.location)
         if asset.point is not None or not len(unnamed) or not points:
@@ -57,14 +56,14 @@ def as_wall(asset: Asset, required: float, nominal: float, installed: float) -> 
         following = min(older, len(signal) - 1)
         rows = signal.rows[following : following + 1]
         if not older:
-            start = installed
+            start = float(installed)
         elif (nominal > 0 or older < len(signal)) and all(e.time != installed for e in events):
-            events.append(Event("replacement", installed, row=rows.item()))
+            events.append(Event("replacement", float(installed), row=rows.item()))
             events.sort(key=lambda event: event.time)
         no_thicker = signal.value[following] <= (1 + MOST_GROWTH) * nominal
         if no_thicker and signal.time[following] != installed:
             signal = _inserted(signal, Signal(np.array([installed]), np.array([nominal]), rows))
-    below = None if math.isnan(required) else required
+    below = None if math.isnan(required) else float(required)
     return replace(asset, signal=signal, above=None, below=below, start=start, events=tuple(events))
 
 
