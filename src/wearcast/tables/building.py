@@ -115,6 +115,7 @@ def with_conventions(table: Table, given: Conventions) -> Table:
         notes=(*table.notes, *typed.notes),
         conventions=conventions,
         styles={**table.styles, **typed.styles},
+        off_scale={**table.off_scale, **typed.off_scale},
     )
 
 
@@ -132,6 +133,7 @@ def _table(frame: pd.DataFrame, typed: TypedColumns, **other_fields: Any) -> Tab
         tuple(typed.notes),
         styles=typed.styles,
         aliases=dict(typed.aliases),
+        off_scale=typed.off_scale,
         **other_fields,
     )
 

@@ -54,6 +54,8 @@ class Table:
     # For each column that was parsed, a function that gives its cells as they were before.
     original_cells: Mapping[str, Callable[[], pd.Series]] = field(default_factory=dict)
     converted: frozenset[str] = frozenset()  # The columns with cells that were in another unit.
+    # For each column, the rows in which a cell such as "Over Range" was read as blank.
+    off_scale: Mapping[str, list[int]] = field(default_factory=dict)
     # Each row that held something and is not in `frame`, with the reason.
     skipped: Mapping[int, str] = field(default_factory=dict)
 
@@ -173,6 +175,12 @@ class Table:
         """The rows whose label in a column passes a test. A blank cell never does."""
         codes, labels = self.labels(column)
         return np.array([*map(bool, map(test, labels)), False])[codes]
+
+    def is_off_scale(self, column: str) -> BoolArray:
+        """The rows in which a column of numbers says "Over Range" or the like."""
+        # After a join, several points may share one row number, and only the blank ones are meant.
+        is_blank = self.frame[column].isna().to_numpy()
+        return np.isin(self.rows, self.off_scale.get(column, [])) & is_blank
 
     def problems(self, column: str) -> list[Note]:
         """Each cell that does not fit its column, by spreadsheet row."""

@@ -19,6 +19,7 @@ from wearcast.jobs.calibration.columns import given_or_found, point_columns, sta
 from wearcast.jobs.calibration.errors import ErrorReader
 from wearcast.jobs.calibration.tolerances import errors_and_tolerances
 from wearcast.tables import words
+from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.reader import load
@@ -87,6 +88,8 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
         if column := given_or_found(table, options[role], role, used.values(), *vocabularies):
             used[role] = column
 
+    # An instrument may be adjusted at each calibration, so a later one refutes nothing.
+    check_on_scale(table, [each.found for each in points], naming.codes, times=None)
     reader = ErrorReader(table, options, points, naming.codes, used)
     found, left, tolerance = errors_and_tolerances(reader)
     has_left = bool(stages or any(each.left for each in points))

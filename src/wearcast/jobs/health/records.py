@@ -18,6 +18,7 @@ from wearcast.jobs.health.cutting import SensorRows, cut_into_runs, one_row_per_
 from wearcast.jobs.health.failures import Endings, failure_columns
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.tables import words
+from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, quoted
 from wearcast.tables.reader import load
@@ -92,6 +93,8 @@ def read_log(source: Any, options: Mapping[str, Any]) -> SensorLog:
     names = [name for name in dict.fromkeys([*names, *(conditions or ())]) if name in free]
     leaks, names = words.holding(names, _LEAKS), words.lacking(names, _LEAKS)
     readings = SensorRows(units, times, _sensor_values(table, names, notes), table.rows)
+    for name in names:
+        check_on_scale(table, [name], units, times)
 
     as_of = None if options["as_of"] is None else register.clock.number(options["as_of"], "as_of")
     until = np.inf if as_of is None else as_of
@@ -126,7 +129,9 @@ def _with_sensors_in_columns(table: Table) -> Table:
     frame = pd.DataFrame({**table.frame[list(kinds)], **sensors}, table.frame.index)
     note = Note("assumed", f"Took {quoted(naming[0])} to name the sensor in each row.")
     kinds |= dict.fromkeys(sensors, "numbers")
-    return replace(table, frame=frame, kinds=kinds, notes=(*table.notes, note))
+    off = table.is_off_scale(values[0])
+    off_scale = {name: table.rows[off & (codes == at)].tolist() for at, name in enumerate(sensors)}
+    return replace(table, frame=frame, kinds=kinds, notes=(*table.notes, note), off_scale=off_scale)
 
 
 def _units_and_times(

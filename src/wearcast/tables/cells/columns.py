@@ -16,7 +16,14 @@ from wearcast.tables.cells.kinds import DATA, Kind, cell_kind, column_kind
 from wearcast.tables.cells.labels import is_plain_integer
 from wearcast.tables.cells.numerals import parse_numbers
 from wearcast.tables.cells.parsed import Conventions, ParsedColumn
-from wearcast.tables.cells.text import as_text, distinct, is_text, row_ranges
+from wearcast.tables.cells.text import (
+    as_text,
+    distinct,
+    is_off_scale,
+    is_text,
+    map_distinct,
+    row_ranges,
+)
 from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.unit_labels import split_unit
 
@@ -61,6 +68,7 @@ class TypedColumns:
         self.kinds = {name: column_kind(cells) for name, cells in columns.items()}
         self.styles: dict[str, str] = {}
         self.aliases: dict[str, list[str]] = defaultdict(list)
+        self.off_scale: dict[str, list[int]] = {}
         self.notes: list[Note] = []
 
         self._parse_text(conventions, mark, from_file)
@@ -92,6 +100,8 @@ class TypedColumns:
         if kind == "numbers" and words.holds(name, words.DATE + words.TIME):
             others = [cell for cell in distinct(cells)[1] if not _DIGITS.fullmatch(str(cell))]
             kind = "dates" if "dates" in map(cell_kind, others) else kind
+        if kind == "empty" and any(map(is_off_scale, distinct(cells)[1])):
+            kind = "numbers"
         measured = words.holds(name, words.READING + words.WEAR) or split_unit(name)[1]
         if kind == "text" and skip_text and measured:
             kind = "numbers" if "numbers" in map(cell_kind, distinct(cells)[1]) else kind
@@ -108,8 +118,9 @@ class TypedColumns:
 
     def _accept(self, name: str, column: ParsedColumn) -> None:
         if column.skipped is not None and column.skipped.any():
-            texts = listed(dict.fromkeys(map(as_text, self.columns[name][column.skipped])), most=4)
-            rows = self.rows[column.skipped]
+            cells, rows = self.columns[name][column.skipped], self.rows[column.skipped]
+            self.off_scale[name] = rows[map_distinct(cells, is_off_scale)].tolist()
+            texts = listed(dict.fromkeys(map(as_text, cells)), most=4)
             what = f"{counted(len(rows), 'cell')} of text ({texts}), in {row_ranges(rows)}"
             message = f"Column {quoted(name)}: skipped {what}."
             self.notes.append(Note("skipped", message, row=int(rows[0])))

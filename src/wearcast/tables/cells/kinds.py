@@ -13,10 +13,10 @@ from wearcast.core.measures.date_patterns import TIME_ONLY, date_style
 from wearcast.tables.cells.numerals import NUMBER_STAND_IN, is_number
 from wearcast.tables.cells.text import (
     NO_READING,
-    OFF_SCALE,
     distinct,
     folded,
     is_no_reading,
+    is_off_scale,
     is_text,
 )
 
@@ -37,7 +37,7 @@ def cell_kind(cell: Any) -> Kind:
             return "numbers"
         if style := date_style(text):
             return "durations" if style == TIME_ONLY else "dates"
-        if OFF_SCALE.fullmatch(text) or (text.startswith("[-") and is_no_reading(text)):
+        if is_off_scale(text) or (text.startswith("[-") and is_no_reading(text)):
             return "empty"
         numeric = NUMBER_STAND_IN.fullmatch(text) or (not text[0].isalpha() and is_number(cell))
         return "numbers" if numeric else "text"

@@ -14,12 +14,12 @@ from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.measures.units import convert, quantity_of, same_unit
 from wearcast.tables.cells.parsed import Conventions, ParsedColumn
 from wearcast.tables.cells.text import (
-    OFF_SCALE,
     UNCALCULATED,
     clean,
     distinct,
     folded,
     is_no_reading,
+    is_off_scale,
 )
 from wearcast.tables.questions import Question, quoted
 from wearcast.tables.unit_labels import is_unit
@@ -100,7 +100,7 @@ def parse_numbers(
     for at in np.flatnonzero(np.isnan(values)):
         if not is_no_reading(text := folded(str(uniques[at]))):
             skippable = conventions.skip_text and text != UNCALCULATED.lower()
-            skipped[at] = skippable or bool(OFF_SCALE.fullmatch(text))
+            skipped[at] = skippable or is_off_scale(text)
             bad[at] = not skipped[at]
     if (units != "").any():
         unit, unclear, converted = _convert_cells(values, units, unit)

@@ -37,7 +37,7 @@ _HISTORIAN_STATE = re.compile(
     r"|doubtful|questionable|no good data.*|resize to show all values|[?*#_.-]+|-?1\.#(qnan|ind)0*"
 )
 # A gauge gave no number because the value was beyond its range, which may be beyond a limit too.
-OFF_SCALE = re.compile(
+_OFF_SCALE = re.compile(
     r"[+-]?(over|under|out of)[ _-]?(range|rng|flow|load)|inp outrange|calc overflw|overflow_st"
     r"|(over|under) [ul]cl|[+-]over|burnout|-?1\.#inf0*"
 )
@@ -50,6 +50,11 @@ _SPACES = re.compile("[ \u00a0\u2009\u202f\u3000]+")
 def is_no_reading(text: str) -> bool:
     """Whether folded text, among numbers or dates, only says that there is none."""
     return text in NO_READING or bool(_HISTORIAN_STATE.fullmatch(text))
+
+
+def is_off_scale(cell: object) -> bool:
+    """Whether a cell says that the value was beyond the instrument's range."""
+    return isinstance(cell, str) and bool(_OFF_SCALE.fullmatch(folded(cell)))
 
 
 def clean(text: str) -> str:

@@ -85,6 +85,7 @@ def _assemble(
     rows, notes = [], []
     skipped: dict[int, str] = {}
     aliases: dict[str, list[str]] = defaultdict(list)
+    off_scale: dict[str, list[int]] = defaultdict(list)
     for number, (part, part_headers) in enumerate(zip(parts, headers, strict=True), 1):
         renamed = [
             f"{quoted(old)} as {quoted(new)}" for new, old in part_headers.items() if old != new
@@ -97,6 +98,7 @@ def _assemble(
             notes.append(replace(note, message=f"In {table.source.name}: {note.message}"))
         for new, old in part_headers.items():
             aliases[new] += [old, split_unit(old)[0], *table.aliases.get(old, ())]
+            off_scale[new] += [offset + row for row in table.off_scale.get(old, ())]
     return JoinedTable(
         frame=pd.DataFrame({key: column.cells for key, column in columns.items()}, copy=False),
         rows=np.concatenate(rows),
@@ -108,6 +110,7 @@ def _assemble(
         conventions=tables[0].conventions,
         aliases=dict(aliases),
         converted=frozenset(key for key, column in columns.items() if column.converted),
+        off_scale=dict(off_scale),
         skipped=skipped,
         parts=tuple(tables),
         headers=tuple(headers),

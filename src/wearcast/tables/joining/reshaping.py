@@ -133,8 +133,9 @@ def _to_long(part: Part) -> Part:
     table, layout = part.table, part.layout
     if layout is None or layout.kind == "long":
         return part
+    off_scale = np.concatenate([table.is_off_scale(c.value) for c in layout.reading_columns])
+    kept = ~np.isnan(layout.values) | off_scale
     # A row with no reading at all stays once, so that its asset is still known and accounted for.
-    kept = ~np.isnan(layout.values)
     kept[: len(table.rows)] |= ~kept.reshape(-1, len(table.rows)).any(axis=0)
     readings = np.flatnonzero(kept)[np.argsort(layout.index[kept], kind="stable")]
     rows, naming = layout.index[readings], layout.naming
@@ -161,4 +162,6 @@ def _to_long(part: Part) -> Part:
     long = _with_times(long, layout.times[readings], layout.clock, part.roles.get("time"))
     name = "Thickness" if is_wall_register(table) else "Reading"
     name += f" ({layout.unit})" if layout.unit else ""
-    return long.with_column("value", name, layout.values[readings], "numbers", layout.unit)
+    long = long.with_column("value", name, layout.values[readings], "numbers", layout.unit)
+    off_scale_rows = {long.roles["value"]: layout.rows[off_scale].tolist()}
+    return replace(long, table=replace(long.table, off_scale=off_scale_rows))

@@ -14,6 +14,7 @@ from wearcast.core.options import picked
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.tables.cells.text import as_text
+from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.reader import load
@@ -106,6 +107,8 @@ def _register_of(
 
     levels, limit_notes = limit_levels(layout, limits)
     chronology.check_counts_up(layout, levels)
+    headers = [column.value for column in layout.reading_columns]
+    check_on_scale(table, headers, layout.naming.codes, layout.times)
     layout = safeguards.keep_readings_past_limit(layout, levels)
     groups, group_notes = attributes.asset_groups(layout, group)
     starts, replacements, start_notes = attributes.service_starts(layout, installed, installed_at)

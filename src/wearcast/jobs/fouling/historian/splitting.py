@@ -17,6 +17,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register, name_key
 from wearcast.jobs.fouling.datasheet.equipment import Datasheet
 from wearcast.tables import words
+from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.questions import listed
 from wearcast.tables.schema.accounts import unused_note
 from wearcast.tables.schema.auxiliary.events import events_column, with_events
@@ -173,6 +174,8 @@ def _understand_tags(
     kinds: dict[str, Any] = {column: table.kinds[column] for column in kept} | {tag: "numbers"}
     narrow = replace(table, frame=table.frame.assign(**{tag: filled}), kinds=kinds)
     register, layout = understand(narrow, choices | {"value": tag}, units=False)
+    for column in tags:
+        check_on_scale(table, [column], layout.naming.codes, layout.times)
     notes = [note for note in register.notes if not note.message.startswith("Not used: ")]
     notes += unused_note(table, [*register.accounts.used, *tags])
     columns = {role: column for role, column in register.columns.items() if role != "value"}
