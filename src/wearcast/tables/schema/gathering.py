@@ -57,10 +57,12 @@ def understand(
     reserved: Mapping[str, str] | None = None,
     *,
     units: bool = True,
+    wall: bool = False,
 ) -> tuple[Register, Layout]:
     """The register of a loaded table, and the layout in which its readings were found.
 
-    A caller that works out the readings' unit for itself passes `units=False`.
+    A caller that works out the readings' unit for itself passes `units=False`. One that
+    knows that they are of a wall, whatever their header, passes `wall=True`.
     """
     if unknown := options.keys() - TableOptions.__annotations__.keys():
         raise TypeError(f"{listed(sorted(unknown))} is no option of a table.")
@@ -74,6 +76,7 @@ def understand(
     marks = events_column(table, options["events"])
 
     register, layout = _register_of(table, options, marks, used)
+    layout = replace(layout, is_wall=wall)
     register = with_events(register, table, layout, marks, options["events"], **reading)
     if units:
         check_one_unit(table, layout.value_column, register.assets)

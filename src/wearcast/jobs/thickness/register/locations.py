@@ -126,7 +126,7 @@ def _read_walls(
     choices = {option: options[option] for option in (*TABLE_OPTIONS, "encoding")}
     reserved = {c: name.replace("_", " ") for name, found in design_columns.items() for c in found}
     reserved |= {c: "unit" for name in UNIT_HEADERS if (c := pressure_units_column(table, name))}
-    register, layout = understand(table, choices, reserved, units=False)
+    register, layout = understand(table, choices, reserved, units=False, wall=True)
     walls, limits = [c.value for c in layout.reading_columns], register.columns.get("limit")
     limit_unit = table.units.get(limits, "") if limits else read_number(options["below"]).unit
     if options["value"] is None:
@@ -135,7 +135,7 @@ def _read_walls(
         checks.check_unit_option(unit, register.unit)
         if not register.unit:  # Read the table again, so that the limits are converted to it.
             table = replace(table, units={**table.units, **dict.fromkeys(walls, unit)})
-            register, layout = understand(table, choices, reserved, units=False)
+            register, layout = understand(table, choices, reserved, units=False, wall=True)
     for marks in design_columns.get("replaced", ()):
         register = with_events(register, table, layout, marks, marks)
     check_one_unit(table, walls[0], register.assets, wall=True)

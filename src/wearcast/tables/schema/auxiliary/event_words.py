@@ -1,15 +1,9 @@
 """Which kind of event the words in a cell stand for."""
 
 import re
-from collections.abc import Hashable
 from typing import Any
 
-from wearcast.core.errors import InputError
-from wearcast.core.notes import Note
 from wearcast.tables import words
-from wearcast.tables.questions import listed
-from wearcast.tables.schema.columns import best_matches
-from wearcast.tables.table import Table
 
 # Parts that can be replaced without renewing what is measured.
 _FITTINGS = (
@@ -56,8 +50,6 @@ _KINDS = (
     ),
     ("", r"inspect|survey|measur|calibrat|reading|paint|leak|检测|检查"),
 )
-_CLEANING_GRADES = ("light", "medium", "heavy", "minor", "major", "deep", "chemical", "mechanical")
-_YES = re.compile(r"y|yes|1|true|x|✓|✔|√|done|是|ja|oui|si|sí|sim")
 
 
 def event_kind(text: object) -> Any:
@@ -67,72 +59,3 @@ def event_kind(text: object) -> Any:
     """
     plain = words.plain(str(text))
     return next((kind for kind, pattern in _KINDS if re.search(pattern, plain)), None)
-
-
-def marked_kinds(table: Table, column: str, labels: list[Hashable]) -> tuple[list[Any], list[Note]]:
-    """The kind of event that each label in a column of the readings stands for.
-
-    A tick or a date stands for the kind in the column's header.
-    """
-    header_kind, dated = event_kind(column), table.kinds[column] == "dates"
-    ticks = [dated or bool(_YES.fullmatch(str(label).casefold())) for label in labels]
-    if any(ticks) and not header_kind:
-        raise InputError(
-            f"{table.place(column)}: its marks do not say what happened. "
-            'Head it "replaced", "cleaned" or "shutdown", or write those words in its cells.',
-            "events",
-        )
-    kinds = {
-        label: header_kind if tick else event_kind(label)
-        for label, tick in zip(labels, ticks, strict=True)
-    }
-    # Under "Cleaned" any word is a grade, but "TBC" under "Replaced" must not renew a wall.
-    graded = header_kind not in (None, "replacement") and table.kinds[column] == "text"
-    default = header_kind if graded else ""
-    notes = _taken_as(table, column, [label for label in labels if kinds[label] is None], default)
-    if not header_kind:
-        notes += _taken_as(table, column, [label for label in labels if kinds[label] == ""], "")
-    return [default if kinds[label] is None else kinds[label] for label in labels], notes
-
-
-def logged_kinds(
-    table: Table, free: list[str], time: str, has_ends: bool
-) -> tuple[list[Any], str | None, list[Note]]:
-    """The kind of each row in a table of events, the column that says so, and notes.
-
-    Where the cells do not say, a header or the name of the sheet or the file may.
-    """
-    implied = (
-        event_kind(time) or event_kind(table.form.sheet or "") or event_kind(table.source.name)
-    )
-    implied = None if implied == "restart" else implied
-    # To a historian "shutdown" is no reading, so a column of that word alone counts as empty.
-    texts = [c for c in free if table.kinds[c] in ("text", "empty") and table.labels(c)[1]]
-    with_kinds = [c for c in texts if any(map(event_kind, table.labels(c)[1][:200]))]
-    found = best_matches(with_kinds, words.KIND) or with_kinds or best_matches(texts, words.KIND)
-    if not found:
-        kind = implied or ("shutdown" if has_ends else "replacement")
-        message = f"{table.source.name} does not name its events, so each was taken as a {kind}."
-        note = Note("assumed", f'{message} Add a "kind" column to change that.')
-        return [kind] * len(table.rows), None, [note]
-
-    column = found[0]
-    codes, labels = table.labels(column)
-    graded = all(words.is_only(str(label), _CLEANING_GRADES) for label in labels)
-    default = event_kind(column) or implied or ("cleaning" if graded else "")
-    kinds = {label: event_kind(label) for label in labels}
-    notes = _taken_as(table, column, [label for label in labels if kinds[label] is None], default)
-    notes += _taken_as(table, column, [label for label in labels if kinds[label] == ""], "")
-    if (codes < 0).any():
-        notes += _taken_as(table, column, [""], default)
-    by_label = [default if kinds[label] is None else kinds[label] for label in labels]
-    return [by_label[code] if code >= 0 else default for code in codes], column, notes
-
-
-def _taken_as(table: Table, column: str, labels: list[Hashable], kind: str) -> list[Note]:
-    """A note on what some labels were taken as, if there are any."""
-    message = (
-        f"{table.place(column)}: took {listed(labels)} as {f'a {kind}' if kind else 'no event'}. "
-        "The known kinds are replacement, cleaning, calibration and shutdown."
-    )
-    return [Note("assumed", message)] if labels else []

@@ -17,7 +17,9 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables import words
 from wearcast.tables.questions import NoRows, counted, quoted
-from wearcast.tables.schema.auxiliary.event_words import event_kind, logged_kinds, marked_kinds
+from wearcast.tables.schema.auxiliary.event_columns import logged_kinds, marked_kinds
+from wearcast.tables.schema.auxiliary.event_subjects import EventSubjects, UnclearEvent
+from wearcast.tables.schema.auxiliary.event_words import event_kind
 from wearcast.tables.schema.auxiliary.loading import (
     find_owners,
     load_auxiliary,
@@ -59,6 +61,8 @@ def with_events(
         if sheet := _sheet_named(table, "events"):
             try:
                 register = _with_sheet_events(register, table, layout, sheet, **reading)
+            except UnclearEvent:
+                raise
             except InputError as error:
                 message = f"The sheet {quoted(sheet)} is not used. {error}"
                 register = _with_note(register, "unused", message)
@@ -84,6 +88,12 @@ def _sheet_named(table: Table, name: Any) -> str | None:
         return None
     others = (title for title in table.form.sheets if title != table.form.sheet)
     return next((title for title in others if words.plain(title) == words.plain(name)), None)
+
+
+def _subjects(register: Register, layout: Layout) -> EventSubjects:
+    headers = [layout.value_column, register.columns.get("limit", "")]
+    walls = words.lacking(words.holding(headers, words.OF_A_WALL), words.CONDITION)
+    return EventSubjects(register, layout.value_column, layout.is_wall or bool(walls))
 
 
 def _with_note(register: Register, kind: str, message: str) -> Register:
@@ -118,7 +128,9 @@ def _with_logged_events(
     ends = _ends(table, register.clock, starts, end_columns[0]) if end_columns else starts * np.nan
     used = [*owners.columns, time, *end_columns]
     free = columns_of(table, besides=used)
-    kinds, kind_column, notes = logged_kinds(table, free, time, bool(end_columns))
+    kinds, kind_column, notes = logged_kinds(
+        table, free, time, bool(end_columns), _subjects(register, layout)
+    )
     notes += table_notes(table, [*used, kind_column])
 
     logs: list[list[Event]] = [[] for _ in register.assets]
@@ -151,7 +163,7 @@ def _with_marked_events(register: Register, table: Table, layout: Layout, column
     """The register with the events marked in a column: words, ticks, or the dates themselves."""
     dated = table.kinds[column] == "dates"
     codes, labels = table.labels(column, "events")
-    label_kinds, notes = marked_kinds(table, column, labels)
+    label_kinds, notes = marked_kinds(table, column, labels, _subjects(register, layout))
     times = table.times_on(layout.clock, column)[layout.index] if dated else layout.times
     order = np.lexsort((times, layout.naming.codes))
     order = order[np.isfinite(times[order]) & (layout.naming.codes[order] >= 0)]

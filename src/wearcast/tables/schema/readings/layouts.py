@@ -43,6 +43,7 @@ class Layout:
     unit: str
     notes: tuple[Note, ...] = ()
     counters: Mapping[Hashable, FloatArray] = field(default_factory=dict)
+    is_wall: bool = False  # The caller says that the readings are of a wall, whatever their header.
 
     @property
     def value_column(self) -> str:

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from wearcast import InputError
+from wearcast import InputError, assess_thickness
 from wearcast.tables.schema.auxiliary.drivers import with_drivers
 from wearcast.tables.schema.gathering import gather
 
@@ -182,3 +182,83 @@ def test_a_workbook_has_its_events_on_a_sheet(tmp_path):
     for options in ({}, {"events": "events"}, {"events": path}, {"events": path, "sheet": "More"}):
         assert events(gather(path, **options))["B"] == [("cleaning", 5, None)]
     assert events(gather(path, events="none"))["B"] == []
+
+
+def renewals(header, events=None, marks=None):
+    """The kinds of event on an asset whose readings have this header."""
+    table = pd.DataFrame({"CML": "P-1", "hours": [0, 1, 2], header: [3, 2.9, 2.8], **(marks or {})})
+    return [event.kind for event in gather(table, below=1, events=events).assets[0].events]
+
+
+@pytest.mark.parametrize("header", ["Thickness", "Rf"])
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Probe replaced",
+        "Gauge changed out",
+        "New UT meter",
+        "Replacement of probes",
+        "Gauge failed, replaced",
+        "Probe cleaned",
+        "Insulation removed and replaced",
+        "Pipe support replaced",
+        "更换探头",
+    ],
+)
+def test_work_on_an_instrument_or_a_fitting_renews_no_wear(header, said):
+    assert renewals(header, [{"hours": 1, "event": said}]) == []
+    assert renewals(header, marks={"Event": ["", said, ""]}) == []
+
+
+def test_a_log_of_probes_renews_no_wall(write):
+    with pytest.raises(InputError, match="may be work on an instrument"):
+        renewals("Thickness", write("hours\n1\n", "probe replacements.csv"))
+    with pytest.raises(InputError, match="may be work on an instrument"):
+        renewals("Thickness", "Probe replaced", {"Probe replaced": ["", "x", ""]})
+    log = write("hours,kind\n1,Gauge changed\n2,Spool\n", "replacements.csv")
+    assert renewals("Thickness", log) == ["replacement"]
+
+
+@pytest.mark.parametrize(
+    ("header", "said"),
+    [
+        ("Thickness", "Spool and gaskets replaced"),
+        ("Thickness", "Cut out and replaced due to leak"),
+        ("Thickness", "UT survey, elbow under insulation renewed"),
+        ("Thickness", "P-1 replaced (WO 123)"),
+        ("Liner thickness", "Liners replaced"),
+        ("Drift", "Sensor replaced"),
+        ("dP", "Cartridge replaced"),
+    ],
+)
+def test_work_on_the_asset_renews_it(header, said):
+    assert renewals(header, [{"hours": 1, "event": said}]) == ["replacement"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Thickness", {"event": "Line valve replaced"}),
+        ("Thickness", {"event": "Replaced with new probe"}),
+        ("Thickness", {"event": "Replaced", "Part": "UT probe"}),
+        ("Thickness", {"Note": "Gauge changed"}),
+        ("dP", {"event": "Transmitter replaced"}),
+        ("Metal loss", {"event": "Probe replaced"}),
+    ],
+)
+def test_work_that_may_be_on_something_else_is_asked_about(header, row):
+    with pytest.raises(InputError, match="may be work on an instrument") as caught:
+        renewals(header, [{"hours": 1, **row}])
+    assert caught.value.option == "events"
+
+
+def test_an_unclear_event_on_a_sheet_is_asked_about(tmp_path):
+    """The thickness job knows that it has walls, whatever their header."""
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path, engine="xlsxwriter") as book:
+        readings = pd.DataFrame({"CML": "A", "Year": [2010, 2015, 2020], "Reading": [9, 8, 7]})
+        readings.to_excel(book, sheet_name="Readings", index=False)
+        log = pd.DataFrame({"CML": ["A"], "Year": [2017], "Event": ["Valve replaced"]})
+        log.to_excel(book, sheet_name="Events", index=False)
+    with pytest.raises(InputError, match="Valve replaced"):
+        assess_thickness(path, below=5, unit="mm")
