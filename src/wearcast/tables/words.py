@@ -141,6 +141,7 @@ LIMIT = phrases("limit, threshold, 限值, 阈值, grenzwert, limite")
 ALARM = phrases("alarm, alert, trip, warning, danger, 报警")
 LOW, HIGH = phrases("low, lo, lower, min, lcl"), phrases("high, hi, upper, max, ucl")
 TOLERANCE = phrases("tolerance, tol, mpe, permissible error, allowable error, 允差, 公差, toleranz")
+ANY_LIMIT = LOWER_LIMIT + UPPER_LIMIT + LIMIT + TOLERANCE
 TARGET = phrases("nominal, target, setpoint, set point, reference, ref, applied, standard, 标称")
 STATISTIC = phrases(
     "min, minimum, max, maximum, mean, average, avg, median, lowest, sd, std, range, mini,"

@@ -6,7 +6,6 @@ from wearcast.tables import words
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.formats.header import HEAD_ROWS, Header, find_header, label_key
 from wearcast.tables.formats.titles import time_in_title
-from wearcast.tables.schema.roles import LIMITS
 from wearcast.tables.unit_labels import split_unit
 
 _READINGS = (*words.READING, *words.WALL, "ut")
@@ -73,7 +72,9 @@ def choose_sheets(pages: dict[str, Any], name: str) -> list[str]:
             return sheet.headed_as_readings and bool(another_survey)
         if not (sheet.has_numbers and sheet.not_titled_otherwise and same_assets):
             return False
-        if words.holding(columns, LIMITS) and not words.holding(best_columns, LIMITS):
+        if words.holding(columns, words.ANY_LIMIT) and not words.holding(
+            best_columns, words.ANY_LIMIT
+        ):
             return True
         # Readings with no dates belong too, so that they are asked about and not left out.
         return sheet.headed_as_readings and any(words.is_only(c, _READINGS) for c in columns)

@@ -13,16 +13,15 @@ from wearcast.tables.joining.joined_table import JoinedTable
 from wearcast.tables.joining.part import Part
 from wearcast.tables.questions import quoted
 from wearcast.tables.schema.codes import by_code, extremes
-from wearcast.tables.schema.roles import LIMITS
 
 _PIPE_DATA = words.phrases("nps, dn, od, diameter, stress")
 _OF_AN_ASSET = words.ASSET + words.GROUP + words.INSTALLED + words.DESCRIPTION + words.NOMINAL
-_OF_AN_ASSET += LIMITS + _PIPE_DATA + words.phrases("class, material, schedule, sch")
+_OF_AN_ASSET += words.ANY_LIMIT + _PIPE_DATA + words.phrases("class, material, schedule, sch")
 _OF_ONE_READING = (
     words.EVENTS + words.PREVIOUS + words.MEASURED + ("replaced", "cleaned", "renewed")
 )
 _SETS_A_LIMIT = (
-    LIMITS + _PIPE_DATA + words.phrases("size, design pressure, structural, joint, weld")
+    words.ANY_LIMIT + _PIPE_DATA + words.phrases("size, design pressure, structural, joint, weld")
 )
 
 

@@ -15,7 +15,6 @@ from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.schema.codes import extremes, pair_codes
 from wearcast.tables.schema.columns import columns_of
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.roles import LIMITS
 from wearcast.tables.table import Table
 
 _BY_KIND = {"empty": "empty", "text": "text", "dates": "other dates", "durations": "other times"}
@@ -81,7 +80,7 @@ def _why_unused(table: Table, column: str) -> str:
         return _BY_KIND[kind]
     if words.holds(column, words.PREVIOUS):
         return "an earlier reading needs a column with its date"
-    return "another limit" if words.holds(column, LIMITS) else "other numbers"
+    return "another limit" if words.holds(column, words.ANY_LIMIT) else "other numbers"
 
 
 def _incomplete_readings(

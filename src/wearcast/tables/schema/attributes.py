@@ -20,12 +20,12 @@ from wearcast.tables.questions import quoted
 from wearcast.tables.schema.codes import by_code
 from wearcast.tables.schema.columns import best_matches, columns_of, find_column, without_unit
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.roles import LIMITS, quantities, same_quantity
+from wearcast.tables.schema.roles import quantities, same_quantity
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import is_unit
 
 # As a covariate, a register's "Remaining life" or "Last reading" would show a backtest the future.
-_OUTCOMES = (words.MEASURED + words.PREVIOUS + words.INSTALLED + LIMITS) + words.phrases(
+_OUTCOMES = (words.MEASURED + words.PREVIOUS + words.INSTALLED + words.ANY_LIMIT) + words.phrases(
     "last, latest, final, loss, survey, term, life, rul, corrosion rate, st rate, lt rate"
 )
 # All that a header of installation dates may say. "Insulation installed" is about something else.

@@ -7,7 +7,7 @@ ranks them by their headers, and `one_or_ask` stops with a question unless exact
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
+from pandas.api.types import is_list_like
 
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed
@@ -81,4 +81,4 @@ def without_unit(column: str) -> str:
 def _as_list(given: Any) -> list[Any]:
     if given is None:
         return []
-    return list(given) if isinstance(given, list | tuple) or np.ndim(given) == 1 else [given]
+    return list(given) if is_list_like(given) else [given]

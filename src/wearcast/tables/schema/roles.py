@@ -16,7 +16,6 @@ from wearcast.tables.schema.columns import best_matches, columns_of, without_uni
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import is_measure, time_unit
 
-LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT + words.TOLERANCE
 _ALARM_HEADER = words.ALARM + words.LOW + words.HIGH + words.WALL + ("level", "value", "setpoint")
 _SURELY_A_LIMIT = (words.LIMIT + words.TOLERANCE) + words.phrases(
     "required, allowable, allowed, spec, requise, requerido, requerida"
@@ -147,7 +146,9 @@ def _is_limit_or_design(name: str) -> bool:
     if words.holds(name, words.MEASURED) and words.holds(name, words.LOWER_LIMIT):
         return False
     alarm = words.holds(name, words.ALARM) and words.is_only(name, _ALARM_HEADER)
-    return alarm or "±" in name or words.holds(name, LIMITS + words.NOMINAL + words.DERIVED)
+    return (
+        alarm or "±" in name or words.holds(name, words.ANY_LIMIT + words.NOMINAL + words.DERIVED)
+    )
 
 
 def _counts_time(table: Table, column: str) -> bool:

@@ -13,11 +13,11 @@ from wearcast.tables.schema.codes import by_code
 from wearcast.tables.schema.columns import best_matches, columns_of, one_or_ask, without_unit
 from wearcast.tables.schema.limits.limit import OFF_SCALE, Limit, is_tolerance
 from wearcast.tables.schema.readings.layouts import Layout
-from wearcast.tables.schema.roles import LIMITS, is_survey_extreme, quantities, share_varying
+from wearcast.tables.schema.roles import is_survey_extreme, quantities, share_varying
 
 _NOT_LIMITS = words.DERIVED + words.DATE + words.AGE + words.MEASURED + ("mill", "fabrication")
 # A bare ± under any other header may be the gauge's accuracy.
-_TOLERANCES = (*LIMITS, "spec", "specification", "allowed", "allowable")
+_TOLERANCES = (*words.ANY_LIMIT, "spec", "specification", "allowed", "allowable")
 _WALL_HEADER = words.WALL + words.READING + ("ut", "remaining")
 
 
@@ -34,7 +34,7 @@ def find_limits(layout: Layout, besides: Collection[str]) -> list[Limit]:
     found = [
         column
         for column in words.lacking(free, _NOT_LIMITS)
-        if (column in tolerances or words.holds(column, LIMITS))
+        if (column in tolerances or words.holds(column, words.ANY_LIMIT))
         and table.kinds[column] != "empty"
         and (words.holds(column, words.OF_A_WALL) or not _is_of_another_quantity(column, value))
         and not is_survey_extreme(table, column, layout.row_assets)

@@ -10,10 +10,10 @@ from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.readings.wide import point_columns, survey_columns
-from wearcast.tables.schema.roles import LIMITS, quantities, unit_column, value_columns
+from wearcast.tables.schema.roles import quantities, unit_column, value_columns
 from wearcast.tables.table import Table
 
-_SAME_UNIT = words.MEASURE + LIMITS + ("nominal", "nom", "tnom", "original")
+_SAME_UNIT = words.MEASURE + words.ANY_LIMIT + ("nominal", "nom", "tnom", "original")
 _OTHER_UNIT = (*words.CONDITION, "size", "diameter", "bore", "od", "nps", "stress")
 
 

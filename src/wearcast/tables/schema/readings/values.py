@@ -13,7 +13,6 @@ from wearcast.tables.schema.columns import best_matches, columns_of, one_or_ask,
 from wearcast.tables.schema.readings import wide
 from wearcast.tables.schema.readings.naming import Naming
 from wearcast.tables.schema.roles import (
-    LIMITS,
     is_side,
     is_survey_extreme,
     names_points,
@@ -26,7 +25,7 @@ from wearcast.tables.table import Table
 
 # Words that explain why a column of numbers is not a reading, however like one it looks.
 _NOT_READINGS = (
-    (LIMITS + words.ALARM + words.LOW + words.HIGH + words.TARGET + words.NOMINAL)
+    (words.ANY_LIMIT + words.ALARM + words.LOW + words.HIGH + words.TARGET + words.NOMINAL)
     + (words.COVARIATE + words.AGE + words.DERIVED + words.STATISTIC + words.PREVIOUS + words.LOST)
     + words.phrases(
         "last, next, change, difference, error, uncertainty, offset, id, action, flag, predicted,"
