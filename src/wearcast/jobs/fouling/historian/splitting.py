@@ -56,9 +56,42 @@ def split_export(
     table: Table, sheets: Sequence[Datasheet], options: Mapping[str, Any]
 ) -> tuple[Register, list[ExchangerRows]]:
     """A register with each exchanger's name and events, and its rows in the same order."""
+    marks = events_column(table, options["events"])
+    ready = options["value"] is not None or not any(sheet.equipment for sheet in sheets)
+    table, register, layout = _find_series(table, sheets, options, marks, ready)
+    assets, exchangers = [], []
+    for code, name, sheet in _match_sheets(register, sheets, can_share_rows=not ready):
+        assets.append(replace(register.assets[code], name=name))
+        readings = _readings_of(table, layout, code, register.assets[code].signal.rows)
+        # The layout lists the readings column after column.
+        source = layout.reading_columns[readings[0] // len(table.rows) if len(readings) else 0]
+        index, times, rf = layout.index[readings], layout.times[readings], layout.values[readings]
+        column = source.value if ready else None
+        exchangers.append(ExchangerRows(sheet, table, index, times, column, rf))
+    # Blank rows are left to each exchanger's own notes.
+    notes = [note for note in register.notes if note.kind != "blank" or note.row is None]
+    if len(register.assets) == 1:
+        notes = [replace(note, asset=None) for note in notes]
+    matched = {exchanger.sheet.name for exchanger in exchangers}
+    if absent := [sheet.name for sheet in sheets if sheet.name not in matched]:
+        notes.append(Note("unused", f"The table has no rows for {listed(absent, most=100)}."))
+    register = replace(register, assets=tuple(assets), notes=tuple(notes))
+    if marks is None:  # A table of events names the exchangers, so it had to wait for their names.
+        reading = {"encoding": options["encoding"], **table.reading_options}
+        register = with_events(register, table, layout, None, options["events"], **reading)
+    return register, exchangers
+
+
+def _find_series(
+    table: Table,
+    sheets: Sequence[Datasheet],
+    options: Mapping[str, Any],
+    marks: str | None,
+    ready: bool,
+) -> tuple[Table, Register, Layout]:
+    """An asset for each name, run or `ready` column of Rf. `marks` is the column of events."""
     given = options["time"] or next((sheet.time for sheet in sheets if sheet.time), None)
     time = table.column(given, "time") if given else one_or_ask(table, time_columns(table), "time")
-    marks = events_column(table, options["events"])
     tags = [found[0] for sheet in sheets for found in map(table.matching, sheet.tags) if found]
     others = columns_of(table, besides=(time, marks, *tags))
     name_columns = [column for column in others if words.is_only(column, _NAME_WORDS)]
@@ -73,38 +106,15 @@ def split_export(
     }
     if options["asset"] is None and _is_one_unnamed_series(table, time, name_columns):
         choices["asset"] = "none"
-    ready = options["value"] is not None or not any(sheet.equipment for sheet in sheets)
     if ready:
         value = options["value"] or _rf_columns(table, time)
-        register, layout = understand(table, choices | {"value": value})
-    else:
-        if not tags and not sheets[0].tags:
-            message = "The exchanger file names no column: its tags are constants."
-            raise InputError(message, "exchanger")
-        tags = tags or [table.column(sheets[0].tags[0], "exchanger")]  # This raises a question.
-        table = _with_files_side_by_side(table, time, name_columns, tags)
-        register, layout = _understand_tags(table, choices, name_columns, tags)
-
-    assets, exchangers = [], []
-    for code, name, sheet in _match_sheets(register, sheets, can_share_rows=not ready):
-        assets.append(replace(register.assets[code], name=name))
-        readings = _readings_of(table, layout, code, register.assets[code].signal.rows)
-        # The layout lists the readings column after column.
-        source = layout.reading_columns[readings[0] // len(table.rows) if len(readings) else 0]
-        index, times, rf = layout.index[readings], layout.times[readings], layout.values[readings]
-        column = source.value if ready else None
-        exchangers.append(ExchangerRows(sheet, table, index, times, column, rf))
-    notes = [note for note in register.notes if note.kind != "blank" or note.row is None]
-    if len(register.assets) == 1:
-        notes = [replace(note, asset=None) for note in notes]
-    matched = {exchanger.sheet.name for exchanger in exchangers}
-    if absent := [sheet.name for sheet in sheets if sheet.name not in matched]:
-        notes.append(Note("unused", f"The table has no rows for {listed(absent, most=100)}."))
-    register = replace(register, assets=tuple(assets), notes=tuple(notes))
-    if marks is None:  # A table of events names the exchangers, so it had to wait for their names.
-        reading = {"encoding": options["encoding"], **table.reading_options}
-        register = with_events(register, table, layout, None, options["events"], **reading)
-    return register, exchangers
+        return table, *understand(table, choices | {"value": value})
+    if not tags:
+        for tag in sheets[0].tags:
+            table.column(tag, "exchanger")  # No column matches it, so this asks for the right one.
+        raise InputError("The exchanger file names no column: its tags are constants.", "exchanger")
+    table = _with_files_side_by_side(table, time, name_columns, tags)
+    return table, *_understand_tags(table, choices, name_columns, tags)
 
 
 def _is_one_unnamed_series(table: Table, time: str, name_columns: Sequence[str]) -> bool:
