@@ -11,6 +11,7 @@ from wearcast.fleet.interface import AssessOptions
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
+from wearcast.tables.future_dates import check_register_dates
 from wearcast.tables.schema.gathering import gather
 from wearcast.tables.schema.options import TableOptions
 
@@ -22,6 +23,8 @@ def assess(
     """Estimate each asset's rate, forecast it, and say when it will reach its limit."""
     register = gather(table, **picked(TableOptions, options))
     settings = Settings.of(options, register.clock, options["process"])
+    if settings.as_of is None:
+        check_register_dates(register)
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
     result = Assessment.of(register, settings, workers)
     if options["since"] is not None:

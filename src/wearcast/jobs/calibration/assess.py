@@ -16,6 +16,7 @@ from wearcast.jobs.calibration.interface import CalibrationOptions
 from wearcast.jobs.calibration.intervals import InstrumentModel
 from wearcast.jobs.calibration.records import CalibrationRecords, read_records
 from wearcast.jobs.calibration.result import CalibrationResult
+from wearcast.tables.future_dates import check_dates
 from wearcast.tables.questions import counted
 
 # Adjusting is blamed for an instrument's errors if it is this likely that they are only scatter,
@@ -87,6 +88,9 @@ def _usable_records(
         rows = frame["row"][later].nunique()
         notes.append(Note("skipped", f"Left out {counted(rows, 'row')} after `as_of`."))
         frame = frame[~later]
+    if not has_as_of:
+        times = frame["day"] / (records.clock.days_per_unit or 1.0)
+        check_dates(frame.assign(time=times), records.clock, records.sources)
     for row in frame[frame["day"] > today].drop_duplicates("asset").itertuples():
         message = "This calibration is dated in the future. Check its date."
         notes.append(Note("remeasure", message, records.names[row.asset], row.row))

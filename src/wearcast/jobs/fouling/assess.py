@@ -14,6 +14,7 @@ from wearcast.jobs.fouling.result import FoulingResult, fouling_result
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
+from wearcast.tables.future_dates import check_register_dates
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
@@ -34,6 +35,8 @@ def assess_fouling(
     table = load(table, **picked(ReadingOptions, options))
     register, records = read_historian(table, sheets, options)
     settings = Settings.of(options, register.clock, "fouling")
+    if settings.as_of is None:
+        check_register_dates(register)
     last_reading = max(record.time[-1] for record in records.values())
     today = today_on(register.clock, settings.as_of)
     stops = Stops.of(options, register.clock, today, last_reading)

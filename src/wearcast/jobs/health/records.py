@@ -18,6 +18,7 @@ from wearcast.jobs.health.cutting import SensorRows, cut_into_runs, one_row_per_
 from wearcast.jobs.health.failures import Endings, failure_columns
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.tables import words
+from wearcast.tables.future_dates import check_dates
 from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, quoted
@@ -100,6 +101,9 @@ def read_log(source: Any, options: Mapping[str, Any]) -> SensorLog:
     until = np.inf if as_of is None else as_of
     ends = sorted(end for end in endings.ends if end.time <= until)
     kept = _complete_rows(readings, endings.down, notes) & (times <= until)
+    if as_of is None:
+        dated = pd.DataFrame({"asset": units, "time": times, "row": table.rows})
+        check_dates(dated[kept], register.clock, table.sources)
     readings = one_row_per_time(table, register, readings.only(kept), notes)
     runs, unit, born, current, rows = cut_into_runs(register, readings, names, ends, notes)
     last_failed = {end.unit: end.failed for end in ends}

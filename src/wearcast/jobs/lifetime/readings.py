@@ -21,6 +21,7 @@ from wearcast.jobs.lifetime.model.paths import Exposure
 from wearcast.jobs.lifetime.stresses import Stress, varied_stresses
 from wearcast.screening.history import screen
 from wearcast.tables import words
+from wearcast.tables.future_dates import check_register_dates
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question, counted
 from wearcast.tables.reader import load
@@ -89,6 +90,7 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
     table = load(source, **picked(ReadingOptions, options))
     stresses, ignored = stress_columns.named_stresses(table, options)
     register = _gather(table, options, [stress.column for stress in stresses], ignored)
+    check_register_dates(register, remedy="give each reading's age in place of its date")
     assets, notes = [asset for asset in register.assets if len(asset.signal)], list(register.notes)
     destructive = _is_destructive(register, assets, options["asset"] is not None)
     readings = _readings(assets, _starts(register.clock, assets, destructive))

@@ -20,6 +20,7 @@ from wearcast.jobs.thickness.surveys import without_offsets
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
+from wearcast.tables.future_dates import check_register_dates
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
@@ -41,6 +42,8 @@ def assess_thickness(
         None if time is None else clock.number(time, name) for name, time in times.items()
     )
     settings = Settings.of(options, clock, "corrosion")
+    if settings.as_of is None:
+        check_register_dates(locations.register)
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
     today = today_on(clock, settings.as_of)
     schedule = _schedule(locations, locations.register, settings, workers, today)
