@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.numerics.compiled import compiled
 from wearcast.rvm.training.posterior import Posterior, Target, train_on_blocks
 
 # (candidate rows, a block of rows) -> a new array of kernel values, candidates x rows
@@ -78,8 +79,10 @@ def _residuals(values: KernelValues, target: Target, posterior: Posterior) -> Fl
     return target.centred + posterior.centre @ posterior.mean - fitted
 
 
+@compiled
 def _evenly_spaced(length: int, count: int) -> BoolArray:
     """A mask of `count` evenly spaced entries, the first and the last among them."""
-    mask, count = np.zeros(length, bool), min(count, length)
-    mask[np.arange(count) * (length - 1) // max(count - 1, 1)] = True
+    mask, count = np.zeros(length, np.bool_), min(count, length)
+    for i in range(count):
+        mask[i * (length - 1) // max(count - 1, 1)] = True
     return mask
