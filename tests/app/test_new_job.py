@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Any
 
 import pandas as pd
 import pytest
@@ -19,8 +19,8 @@ from wearcast.tables.schema.options import TableOptions
 EXPECTED = [{"asset": "fast", "peak": 11.01}, {"asset": "slow", "peak": 11.01}]
 
 
-class PeakOptions(TableOptions, total=False):
-    margin: Annotated[float, Option("Margin", "Added to each peak.", Kind.NUMBER, default=0.0)]
+class PeakOptions(TableOptions):
+    margin = Option("Margin", "Added to each peak.", Kind.NUMBER, default=0.0)
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Peaks(Displayed):
     sources: tuple
 
 
-@with_options
-def peaks(table: Readings, **options: Unpack[PeakOptions]) -> Peaks:
+@with_options(PeakOptions)
+def peaks(table: Readings, **options: Any) -> Peaks:
     register = gather(table, **picked(TableOptions, options))
     rows = [(one.name, one.signal.value.max() + options["margin"]) for one in register.assets]
     return Peaks(pd.DataFrame(rows, columns=["asset", "peak"]), register.notes, register.sources)

@@ -1,21 +1,21 @@
 from inspect import signature
-from typing import Annotated, TypedDict, Unpack
+from typing import Annotated, Any
 
 import pytest
 
 from wearcast.core.options import Kind, Option, picked, with_options
 
 
-class Shared(TypedDict, total=False):
-    level: Annotated[float, Option("Level", "How sure to be.", Kind.NUMBER, 0.9)]
+class Shared:
+    level = Option("Level", "How sure to be.", Kind.NUMBER, 0.9)
 
 
-class Own(Shared, total=False):
-    target: Annotated[str, Option("Target", "What to predict.", python="Any text.", required=True)]
+class Own(Shared):
+    target = Option("Target", "What to predict.", python="Any text.", required=True)
 
 
-@with_options
-def job(table: Annotated[str, Option("File", "The readings.")], **options: Unpack[Own]):
+@with_options(Own)
+def job(table: Annotated[str, Option("File", "The readings.")], **options: Any):
     """Do the job.
 
     Returns
@@ -37,6 +37,6 @@ def test_a_wrong_call_fails_as_any_functions_does(given, named):
 
 
 def test_help_lists_the_options():
-    assert str(signature(job)) == "(table: str, *, level: float = 0.9, target: str)"
+    assert str(signature(job)) == "(table, *, level=0.9, target)"
     places = [job.__doc__.index(text) for text in ("The readings", "predict. Any text", "Returns")]
     assert places == sorted(places)

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from pathlib import Path
-from typing import Annotated, TypedDict, Unpack
+from typing import Annotated, Any
 
 from wearcast.app.console import print_remark
 from wearcast.app.running import print_result
@@ -15,53 +15,36 @@ from wearcast.core.options import Job, Kind, Option, with_options
 _OPTIONS = "Options"
 
 
-class ServeOptions(TypedDict, total=False):
-    host: Annotated[
-        str,
-        Option(
-            "Host",
-            "The address to listen on. Any but this machine's own lets others reach the page.",
-            default="127.0.0.1",
-            section=_OPTIONS,
-            placeholder="ADDRESS",
-        ),
-    ]
-    port: Annotated[
-        int,
-        Option(
-            "Port",
-            "The port to listen on; 0 takes any free one.",
-            Kind.INTEGER,
-            8765,
-            section=_OPTIONS,
-        ),
-    ]
-    browser: Annotated[
-        bool,
-        Option(
-            "Browser",
-            "Open the page in a browser. By default it opens, from a terminal on a desktop.",
-            Kind.YES_NO,
-            True,
-            section=_OPTIONS,
-        ),
-    ]
+class ServeOptions:
+    host = Option(
+        "Host",
+        "The address to listen on. Any but this machine's own lets others reach the page.",
+        default="127.0.0.1",
+        section=_OPTIONS,
+        placeholder="ADDRESS",
+    )
+    port = Option(
+        "Port", "The port to listen on; 0 takes any free one.", Kind.INTEGER, 8765, section=_OPTIONS
+    )
+    browser = Option(
+        "Browser",
+        "Open the page in a browser. By default it opens, from a terminal on a desktop.",
+        Kind.YES_NO,
+        True,
+        section=_OPTIONS,
+    )
 
 
-class ExampleOptions(TypedDict, total=False):
-    out: Annotated[
-        str,
-        Option(
-            "Folder",
-            "The folder to write into. By default, the current one.",
-            section=_OPTIONS,
-            placeholder="FOLDER",
-        ),
-    ]
-    force: Annotated[
-        bool,
-        Option("Force", "Replace files of the same names.", Kind.SWITCH, False, section=_OPTIONS),
-    ]
+class ExampleOptions:
+    out = Option(
+        "Folder",
+        "The folder to write into. By default, the current one.",
+        section=_OPTIONS,
+        placeholder="FOLDER",
+    )
+    force = Option(
+        "Force", "Replace files of the same names.", Kind.SWITCH, False, section=_OPTIONS
+    )
 
 
 ExampleName = Annotated[str | None, Option("Name", "Which example. Leave it out to see them all.")]
@@ -85,8 +68,8 @@ TOOLS = {
 }
 
 
-@with_options
-def serve(**options: Unpack[ServeOptions]) -> None:
+@with_options(ServeOptions)
+def serve(**options: Any) -> None:
     import webbrowser
 
     from wearcast.app.web import guard, server
@@ -108,8 +91,8 @@ def _has_desktop() -> bool:
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
-@with_options
-def example(name: ExampleName, **options: Unpack[ExampleOptions]) -> None:
+@with_options(ExampleOptions)
+def example(name: ExampleName, **options: Any) -> None:
     from wearcast.app.examples import EXAMPLES, example_called
 
     if name is None:

@@ -1,8 +1,8 @@
 """Describing an option once, for Python, the command and the web page.
 
-A group of options is a `TypedDict` whose keys are annotated with an `Option`. A job's group
-inherits the shared ones. Modules that declare options import nothing heavy, so that the command's
-help comes at once.
+A group of options is a class whose attributes are each an `Option`, as the fields of a form are. A
+job's group inherits the shared ones. The job's function receives the values as a dict. Modules that
+declare options import nothing heavy, so that the command's help comes at once.
 """
 
 import inspect
@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import cache, wraps
+from inspect import Parameter
 from pkgutil import resolve_name
-from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ParamSpec, TypeVar, get_origin
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -123,7 +124,7 @@ class Job:
 
 
 def options_in(annotations: Mapping[str, Any]) -> dict[str, Option]:
-    """The `Option` of each annotation that has one."""
+    """The `Option` of each parameter that is annotated with one, as `Readings` is."""
     return {
         name: hint.__metadata__[-1]
         for name, hint in annotations.items()
@@ -133,52 +134,47 @@ def options_in(annotations: Mapping[str, Any]) -> dict[str, Option]:
 
 @cache
 def options_of(group: type) -> dict[str, Option]:
-    return options_in(group.__annotations__)
+    """A group's options by name, the inherited ones first."""
+    inherited = {name: one for base in group.__bases__ for name, one in options_of(base).items()}
+    return inherited | {name: one for name, one in vars(group).items() if isinstance(one, Option)}
 
 
 def picked(group: type, options: Mapping[str, Any], **instead: Any) -> dict[str, Any]:
     """The options that belong to a group, to pass on. Any in `instead` replace them."""
-    return {name: options[name] for name in group.__annotations__ if name in options} | instead
+    return {name: options[name] for name in options_of(group) if name in options} | instead
 
 
-def with_options(function: Callable[P, R]) -> Callable[P, R]:
-    """Decorate a function that ends in `**options: Unpack[Group]`.
+def with_options(group: type) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Decorate a function that ends in `**options`.
 
     It then receives every option of the group, with defaults filled in, and refuses any other.
     Its signature and its docstring list them all, for `help` and for notebooks.
     """
-    signature = inspect.signature(function)
-    *own, rest = signature.parameters.values()
-    [group] = get_args(rest.annotation)
     options = options_of(group)
-    defaults = {name: one.default for name, one in options.items() if not one.required}
-    listed = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=defaults.get(name, inspect.Parameter.empty),
-            annotation=hint,
-        )
-        for name, hint in group.__annotations__.items()
+    defaults = {name: option.default for name, option in options.items() if not option.required}
+    keywords = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=defaults.get(name, Parameter.empty))
+        for name in options
     ]
-    parameters = [one.replace(annotation=_bare(one.annotation)) for one in (*own, *listed)]
-    full = signature.replace(parameters=parameters)
 
-    @wraps(function)
-    def call(*args: Any, **kwargs: Any) -> R:
-        try:
-            full.bind(*args, **kwargs)
-        except TypeError as error:
-            raise TypeError(f"{function.__name__}() {error}") from None
-        return function(*args, **defaults | kwargs)
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        written = inspect.signature(function)
+        *leading, _ = (one.replace(annotation=one.empty) for one in written.parameters.values())
+        signature = written.replace(parameters=[*leading, *keywords])
 
-    call.__signature__ = full  # type: ignore[attr-defined]
-    call.__doc__ = _docstring(function, options_in(function.__annotations__) | options)
-    return call
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> R:
+            try:
+                signature.bind(*args, **kwargs)
+            except TypeError as error:
+                raise TypeError(f"{function.__name__}() {error}") from None
+            return function(*args, **defaults | kwargs)
 
+        call.__signature__ = signature  # type: ignore[attr-defined]
+        call.__doc__ = _docstring(function, options_in(function.__annotations__) | options)
+        return call
 
-def _bare(hint: Any) -> Any:
-    return get_args(hint)[0] if get_origin(hint) is Annotated else hint
+    return decorate
 
 
 def _docstring(function: Callable[..., Any], options: Mapping[str, Option]) -> str:

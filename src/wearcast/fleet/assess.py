@@ -1,7 +1,7 @@
 """The main job: a table of readings in, remaining life out."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.progress import Progress, silent
@@ -16,10 +16,8 @@ from wearcast.tables.schema.gathering import gather
 from wearcast.tables.schema.options import TableOptions
 
 
-@with_options
-def assess(
-    table: Readings, *, progress: Progress = silent, **options: Unpack[AssessOptions]
-) -> Assessment:
+@with_options(AssessOptions)
+def assess(table: Readings, *, progress: Progress = silent, **options: Any) -> Assessment:
     """Estimate each asset's rate, forecast it, and say when it will reach its limit."""
     register = gather(table, **picked(TableOptions, options))
     settings = Settings.of(options, register.clock, options["process"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,13 +58,13 @@ class Backtest(Displayed):
         return f"{table}\n{self.protocol}"
 
 
-@with_options
+@with_options(BacktestOptions)
 def backtest(
     table: Readings,
     *,
     method: Method | None = None,
     progress: Progress = silent,
-    **options: Unpack[BacktestOptions],
+    **options: Any,
 ) -> Backtest:
     """Cut the records short, forecast the rest with each method, and score the forecasts.
 

@@ -1,111 +1,83 @@
 """The options of `assess` and `backtest`, and how the command and the page offer them."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
-
 from wearcast.core.options import Job, Kind, Option
 from wearcast.pipeline.options import (
+    LEVEL,
     METHOD,
+    PROCESS,
+    SEED,
     ForecastOptions,
-    Level,
-    Process,
-    Seed,
     WorkerOptions,
     method_names,
 )
 from wearcast.tables.schema.options import TableOptions
 
 
-class AssessOptions(TableOptions, ForecastOptions, WorkerOptions, total=False):
-    process: Process
-    since: Annotated[
-        Any,
-        Option(
-            "Changes since",
-            "The time or date of the last round. The report opens with what has changed after it.",
-            Kind.TIME,
-            section=METHOD,
-        ),
-    ]
-    shift: Annotated[
-        Mapping[str, float] | None,
-        Option(
-            "Shift the future's conditions",
-            "Assess a scenario in which the future's drivers are moved, such as temperature=-5.",
-            Kind.PAIRS | Kind.NUMBER,
-            section=METHOD,
-        ),
-    ]
+class AssessOptions(TableOptions, ForecastOptions, WorkerOptions):
+    process = PROCESS
+    since = Option(
+        "Changes since",
+        "The time or date of the last round. The report opens with what has changed after it.",
+        Kind.TIME,
+        section=METHOD,
+    )
+    shift = Option(
+        "Shift the future's conditions",
+        "Assess a scenario in which the future's drivers are moved, such as temperature=-5.",
+        Kind.PAIRS | Kind.NUMBER,
+        section=METHOD,
+    )
 
 
-class BacktestOptions(TableOptions, WorkerOptions, total=False):
-    process: Process
-    methods: Annotated[
-        Any,
-        Option(
-            "Forecasters",
-            "The forecasters to score side by side. By default, auto and drift.",
-            Kind.TEXT | Kind.LIST,
-            choices=method_names,
-            section=METHOD,
-            python="They may be names or forecasters, or a mapping from labels to them.",
-            aliases=("method",),
-        ),
-    ]
-    scheme: Annotated[
-        str,
-        Option(
-            "Scheme",
-            "With rolling, the whole fleet is cut at each origin. With leave_out, one asset is cut "
-            "at a time (a tenth of a larger fleet) and the others are left whole.",
-            default="rolling",
-            choices=("rolling", "leave_out"),
-            section=METHOD,
-        ),
-    ]
-    origins: Annotated[
-        Any,
-        Option(
-            "Origins",
-            "How many times to forecast from.",
-            Kind.INTEGER,
-            4,
-            section=METHOD,
-            python="It may also be a list of those times.",
-        ),
-    ]
-    horizon: Annotated[
-        float | None,
-        Option(
-            "Score ahead by",
-            "Score only this far after each origin, in the time column's unit (days for dates).",
-            Kind.NUMBER,
-            section=METHOD,
-        ),
-    ]
-    known_drivers: Annotated[
-        bool,
-        Option(
-            "Future conditions are known",
-            "Give each forecast the drivers that followed its origin, as a plan that came true.",
-            Kind.SWITCH,
-            False,
-            section=METHOD,
-        ),
-    ]
-    alpha: Annotated[
-        float,
-        Option(
-            "Tolerance on life",
-            "A life forecast passes if half its probability lies within this share of the true "
-            "life.",
-            Kind.NUMBER,
-            0.2,
-            section=METHOD,
-        ),
-    ]
-    level: Level
-    seed: Seed
+class BacktestOptions(TableOptions, WorkerOptions):
+    process = PROCESS
+    methods = Option(
+        "Forecasters",
+        "The forecasters to score side by side. By default, auto and drift.",
+        Kind.TEXT | Kind.LIST,
+        choices=method_names,
+        section=METHOD,
+        python="They may be names or forecasters, or a mapping from labels to them.",
+        aliases=("method",),
+    )
+    scheme = Option(
+        "Scheme",
+        "With rolling, the whole fleet is cut at each origin. With leave_out, one asset is cut "
+        "at a time (a tenth of a larger fleet) and the others are left whole.",
+        default="rolling",
+        choices=("rolling", "leave_out"),
+        section=METHOD,
+    )
+    origins = Option(
+        "Origins",
+        "How many times to forecast from.",
+        Kind.INTEGER,
+        4,
+        section=METHOD,
+        python="It may also be a list of those times.",
+    )
+    horizon = Option(
+        "Score ahead by",
+        "Score only this far after each origin, in the time column's unit (days for dates).",
+        Kind.NUMBER,
+        section=METHOD,
+    )
+    known_drivers = Option(
+        "Future conditions are known",
+        "Give each forecast the drivers that followed its origin, as a plan that came true.",
+        Kind.SWITCH,
+        False,
+        section=METHOD,
+    )
+    alpha = Option(
+        "Tolerance on life",
+        "A life forecast passes if half its probability lies within this share of the true life.",
+        Kind.NUMBER,
+        0.2,
+        section=METHOD,
+    )
+    level = LEVEL
+    seed = SEED
 
 
 ASSESS = Job(

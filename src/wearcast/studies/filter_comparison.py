@@ -7,7 +7,7 @@ nowhere else in wearcast.
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,9 +59,9 @@ class FilterComparison(Displayed):
         return self.table.to_string(index=False, float_format="{:.3g}".format)
 
 
-@with_options
+@with_options(FilterOptions)
 def compare_filters(
-    table: Readings, *, progress: Progress = silent, **options: Unpack[FilterOptions]
+    table: Readings, *, progress: Progress = silent, **options: Any
 ) -> FilterComparison:
     """Train ARIMA and a random forest on raw and on filtered readings, and score the rest."""
     whole = smooth(table, law="power", **options)

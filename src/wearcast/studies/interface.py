@@ -1,12 +1,11 @@
 """The options of the papers' methods, and how the command offers them."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from wearcast.core.options import ExtraFile, Job, Kind, Option, Readings
-from wearcast.pipeline.options import METHOD, Level, Seed
+from wearcast.pipeline.options import LEVEL, METHOD, SEED
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.schema.options import ColumnOptions, TimeColumn
+from wearcast.tables.schema.options import TIME_COLUMN, ColumnOptions
 
 _ARRAY = "Without a table, it is an array with one for each reading."
 
@@ -28,75 +27,55 @@ LawChoice = Annotated[
         python="A function `law(t, a=1.0, ...)` or a `StateModel` runs the extended filter.",
     ),
 ]
-MeanRates = Annotated[
-    bool,
-    Option(
-        "Mean rates",
-        "The values are mean rates since the start. They are turned into losses.",
+MEAN_RATES = Option(
+    "Mean rates",
+    "The values are mean rates since the start. They are turned into losses.",
+    Kind.SWITCH,
+    False,
+    section=METHOD,
+)
+
+
+class SmoothOptions(ReadingOptions):
+    asset = Option(
+        "Asset names", "The column of asset names.", Kind.COLUMN | Kind.SEVERAL, python=_ARRAY
+    )
+    time = Option("Date or time", "The column of times.", Kind.COLUMN, python=_ARRAY)
+    value = Option("Readings", "The column of readings.", Kind.COLUMN, python=_ARRAY)
+    variances = Option(
+        "Variances",
+        "How to find the variances: auto averages over them, ml takes the likeliest, and als "
+        "is autocovariance least squares, for long series.",
+        default="auto",
+        choices=("auto", "ml", "als"),
+        section=METHOD,
+    )
+    process_variance = Option(
+        "Process variance",
+        "Set Q by hand, per unit of time (per day for dates).",
+        Kind.NUMBER,
+        section=METHOD,
+    )
+    noise_variance = Option("Noise variance", "Set R by hand.", Kind.NUMBER, section=METHOD)
+    forward = Option(
+        "Forward filter",
+        "Give the forward filter: each estimate from that reading and earlier ones only.",
         Kind.SWITCH,
         False,
         section=METHOD,
-    ),
-]
+    )
+    mean_rates = MEAN_RATES
+    start = Option(
+        "Start of wear",
+        "When wear began. By default 0 for times near it, and otherwise the first reading.",
+        Kind.TIME,
+        section=METHOD,
+    )
+    level = LEVEL
 
 
-class SmoothOptions(ReadingOptions, total=False):
-    asset: Annotated[
-        Any,
-        Option(
-            "Asset names", "The column of asset names.", Kind.COLUMN | Kind.SEVERAL, python=_ARRAY
-        ),
-    ]
-    time: Annotated[Any, Option("Date or time", "The column of times.", Kind.COLUMN, python=_ARRAY)]
-    value: Annotated[Any, Option("Readings", "The column of readings.", Kind.COLUMN, python=_ARRAY)]
-    variances: Annotated[
-        str,
-        Option(
-            "Variances",
-            "How to find the variances: auto averages over them, ml takes the likeliest, and als "
-            "is autocovariance least squares, for long series.",
-            default="auto",
-            choices=("auto", "ml", "als"),
-            section=METHOD,
-        ),
-    ]
-    process_variance: Annotated[
-        float | None,
-        Option(
-            "Process variance",
-            "Set Q by hand, per unit of time (per day for dates).",
-            Kind.NUMBER,
-            section=METHOD,
-        ),
-    ]
-    noise_variance: Annotated[
-        float | None, Option("Noise variance", "Set R by hand.", Kind.NUMBER, section=METHOD)
-    ]
-    forward: Annotated[
-        bool,
-        Option(
-            "Forward filter",
-            "Give the forward filter: each estimate from that reading and earlier ones only.",
-            Kind.SWITCH,
-            False,
-            section=METHOD,
-        ),
-    ]
-    mean_rates: MeanRates
-    start: Annotated[
-        Any,
-        Option(
-            "Start of wear",
-            "When wear began. By default 0 for times near it, and otherwise the first reading.",
-            Kind.TIME,
-            section=METHOD,
-        ),
-    ]
-    level: Level
-
-
-class FilterOptions(ColumnOptions, ReadingOptions, total=False):
-    mean_rates: MeanRates
+class FilterOptions(ColumnOptions, ReadingOptions):
+    mean_rates = MEAN_RATES
 
 
 DriverTable = Annotated[Any, Option("Drivers", "The table of conditions.", Kind.TABLE)]
@@ -105,127 +84,93 @@ TargetTable = Annotated[
 ]
 
 
-class FuseOptions(ReadingOptions, total=False):
-    time: TimeColumn
-    start: Annotated[
-        str | None,
-        Option(
-            "Starts",
-            "The slow table's column of starts, if each sample, like a coupon, covers a period.",
-            Kind.COLUMN,
-        ),
-    ]
-    end: Annotated[str | None, Option("Ends", "The slow table's column of ends.", Kind.COLUMN)]
-    driver_columns: Annotated[
-        Sequence[str] | None,
-        Option(
-            "Drivers",
-            "The drivers to use. By default, every column of numbers but the times.",
-            Kind.COLUMN | Kind.LIST,
-        ),
-    ]
-    target_columns: Annotated[
-        Sequence[str] | None,
-        Option("Targets", "The targets to use, likewise.", Kind.COLUMN | Kind.LIST),
-    ]
-    window: Annotated[
-        str,
-        Option(
-            "Window",
-            "Whether a slow sample stands for the period around, before or after its time, or for "
-            "the instant at it. With auto, whichever fits best.",
-            default="auto",
-            choices=("auto", "around", "before", "after", "at"),
-            section=METHOD,
-        ),
-    ]
-    solver: Annotated[
-        str,
-        Option(
-            "Solver",
-            "exact, or beetle for the paper's search. With auto, exact for up to 20 targets.",
-            default="auto",
-            choices=("auto", "exact", "beetle"),
-            section=METHOD,
-        ),
-    ]
-    ridge: Annotated[
-        float | None,
-        Option(
-            "Ridge",
-            "How hard to regularise the weights; 0 is the paper's. By default the data decide.",
-            Kind.NUMBER,
-            section=METHOD,
-        ),
-    ]
-    compare: Annotated[
-        bool,
-        Option(
-            "Compare models",
-            "Also score IRVR, averaging, SVR and a neural network on held-out blocks.",
-            Kind.SWITCH,
-            False,
-            section=METHOD,
-        ),
-    ]
-    predict: Annotated[
-        Any,
-        Option("New drivers", "A table of new drivers, to predict the targets from.", Kind.TABLE),
-    ]
-    level: Level
-    seed: Seed
+class FuseOptions(ReadingOptions):
+    time = TIME_COLUMN
+    start = Option(
+        "Starts",
+        "The slow table's column of starts, if each sample, like a coupon, covers a period.",
+        Kind.COLUMN,
+    )
+    end = Option("Ends", "The slow table's column of ends.", Kind.COLUMN)
+    driver_columns = Option(
+        "Drivers",
+        "The drivers to use. By default, every column of numbers but the times.",
+        Kind.COLUMN | Kind.LIST,
+    )
+    target_columns = Option("Targets", "The targets to use, likewise.", Kind.COLUMN | Kind.LIST)
+    window = Option(
+        "Window",
+        "Whether a slow sample stands for the period around, before or after its time, or for "
+        "the instant at it. With auto, whichever fits best.",
+        default="auto",
+        choices=("auto", "around", "before", "after", "at"),
+        section=METHOD,
+    )
+    solver = Option(
+        "Solver",
+        "exact, or beetle for the paper's search. With auto, exact for up to 20 targets.",
+        default="auto",
+        choices=("auto", "exact", "beetle"),
+        section=METHOD,
+    )
+    ridge = Option(
+        "Ridge",
+        "How hard to regularise the weights; 0 is the paper's. By default the data decide.",
+        Kind.NUMBER,
+        section=METHOD,
+    )
+    compare = Option(
+        "Compare models",
+        "Also score IRVR, averaging, SVR and a neural network on held-out blocks.",
+        Kind.SWITCH,
+        False,
+        section=METHOD,
+    )
+    predict = Option(
+        "New drivers", "A table of new drivers, to predict the targets from.", Kind.TABLE
+    )
+    level = LEVEL
+    seed = SEED
 
 
-class LagOptions(ColumnOptions, ReadingOptions, total=False):
-    train: Annotated[
-        float,
-        Option(
-            "Training readings",
-            "How many of each asset's first readings to train on, or their share.",
-            Kind.NUMBER,
-            0.78,
-        ),
-    ]
-    max_lags: Annotated[
-        int | None,
-        Option(
-            "Most lags",
-            "The most lags to try, up to a third of the training readings. By default a quarter of "
-            "them, and at most 8.",
-            Kind.INTEGER,
-            section=METHOD,
-        ),
-    ]
+class LagOptions(ColumnOptions, ReadingOptions):
+    train = Option(
+        "Training readings",
+        "How many of each asset's first readings to train on, or their share.",
+        Kind.NUMBER,
+        0.78,
+    )
+    max_lags = Option(
+        "Most lags",
+        "The most lags to try, up to a third of the training readings. By default a quarter of "
+        "them, and at most 8.",
+        Kind.INTEGER,
+        section=METHOD,
+    )
 
 
-class FitOptions(ReadingOptions, total=False):
-    target: Annotated[str, Option("Target", "The column to predict.", Kind.COLUMN, required=True)]
-    features: Annotated[
-        Sequence[str] | None,
-        Option(
-            "Features",
-            "The columns to predict it from. By default, the other columns of numbers.",
-            Kind.COLUMN | Kind.LIST,
-        ),
-    ]
-    train: Annotated[
-        float | None,
-        Option(
-            "Training rows",
-            "How many of the first rows to train on, or their share (0.7 by default). The rest "
-            "are held out.",
-            Kind.NUMBER,
-        ),
-    ]
-    level: Level
-    seed: Seed
+class FitOptions(ReadingOptions):
+    target = Option("Target", "The column to predict.", Kind.COLUMN, required=True)
+    features = Option(
+        "Features",
+        "The columns to predict it from. By default, the other columns of numbers.",
+        Kind.COLUMN | Kind.LIST,
+    )
+    train = Option(
+        "Training rows",
+        "How many of the first rows to train on, or their share (0.7 by default). The rest "
+        "are held out.",
+        Kind.NUMBER,
+    )
+    level = LEVEL
+    seed = SEED
 
 
 SavedSensor = Annotated[Any, Option("Model", "A sensor's file, saved by fit.", Kind.FILE)]
 
 
-class PredictOptions(ReadingOptions, total=False):
-    level: Level
+class PredictOptions(ReadingOptions):
+    level = LEVEL
 
 
 def _sensor_bytes(fit: Any) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,10 +55,8 @@ class LagComparison(Displayed):
         return self.table.to_string(index=False, float_format="{:.3g}".format)
 
 
-@with_options
-def compare_lags(
-    table: Readings, *, progress: Progress = silent, **options: Unpack[LagOptions]
-) -> LagComparison:
+@with_options(LagOptions)
+def compare_lags(table: Readings, *, progress: Progress = silent, **options: Any) -> LagComparison:
     """Choose the lags and the kernel's width on the first readings, and forecast the rest."""
     if (most := options["max_lags"]) is not None and not (most >= 1 and most % 1 == 0):
         raise InputError(f"`max_lags` must be a whole number from 1; got {most}.", "max_lags")

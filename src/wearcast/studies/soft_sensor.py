@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,10 +66,8 @@ class SensorPrediction(Displayed):
     sources: tuple[Source, ...]
 
 
-@with_options
-def fit_sensor(
-    source: Readings, *, progress: Progress = silent, **options: Unpack[FitOptions]
-) -> SensorFit:
+@with_options(FitOptions)
+def fit_sensor(source: Readings, *, progress: Progress = silent, **options: Any) -> SensorFit:
     """Train on the first rows of a table, and score on the rest."""
     level = options["level"]
     check_level(level)
@@ -116,10 +114,8 @@ def fit_sensor(
     return SensorFit(kept, sensor, summary, held_out, level, cut, tuple(notes), table.sources)
 
 
-@with_options
-def predict_table(
-    sensor: SavedSensor, source: Readings, **options: Unpack[PredictOptions]
-) -> SensorPrediction:
+@with_options(PredictOptions)
+def predict_table(sensor: SavedSensor, source: Readings, **options: Any) -> SensorPrediction:
     """Add a sensor's predictions to a table. A row that lacks a feature gets none."""
     level = options["level"]
     check_level(level)

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -31,8 +31,8 @@ from wearcast.tables.table import Table
 _ORIGINS: dict[int, Table] = {}
 
 
-@with_options
-def read(source: Readings, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
+@with_options(ReadingOptions)
+def read(source: Readings, **options: Any) -> pd.DataFrame:
     """Read a table as engineers keep it, with its numbers as numbers and its dates as dates.
 
     It may be a CSV, text, xlsx, xls, ods or Parquet file, "-" for standard input, an open file, or
@@ -62,7 +62,7 @@ def load(
     shared: bool = False,
     name: str | None = None,
     prepare: Callable[[Table], Table] | None = None,
-    **options: Unpack[ReadingOptions],
+    **options: Any,
 ) -> Table:
     """As `read`, but with all that is known about the table. Messages call it `name`.
 

@@ -1,7 +1,7 @@
 """The interval and the due date of every instrument in a calibration record."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,8 @@ from wearcast.tables.questions import counted
 _LIKELY, _FEWEST_ADJUSTMENTS = 0.7, 3
 
 
-@with_options
-def assess_calibration(table: Readings, **options: Unpack[CalibrationOptions]) -> CalibrationResult:
+@with_options(CalibrationOptions)
+def assess_calibration(table: Readings, **options: Any) -> CalibrationResult:
     """Give each instrument its status, the longest interval that meets a reliability target, and
     its due date, from as-found and as-left records.
 

@@ -1,6 +1,6 @@
 """The next cleaning for each heat exchanger."""
 
-from typing import Unpack
+from typing import Any
 
 from wearcast.core.measures.clock import today_on
 from wearcast.core.options import Readings, picked, with_options
@@ -19,13 +19,13 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
 
-@with_options
+@with_options(FoulingOptions)
 def assess_fouling(
     table: Readings,
     exchanger: ExchangerFile = None,
     *,
     progress: Progress = silent,
-    **options: Unpack[FoulingOptions],
+    **options: Any,
 ) -> FoulingResult:
     """Work out each exchanger's fouling resistance, its time to the limit, and when to clean.
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from wearcast.core.options import Job, Kind, Option
 from wearcast.pipeline.options import METHOD, ForecastOptions, WorkerOptions
 from wearcast.tables.options import ReadingOptions
-from wearcast.tables.schema.options import Events, TimeColumn
+from wearcast.tables.schema.options import EVENTS, TIME_COLUMN
 
 
 def _template() -> tuple[str, str]:
@@ -29,55 +29,40 @@ ExchangerFile = Annotated[
 ]
 
 
-class FoulingOptions(ReadingOptions, ForecastOptions, WorkerOptions, total=False):
-    asset: Annotated[
-        str | Sequence[str] | None,
-        Option(
-            "Exchanger names",
-            "The column that says which exchanger each row is about, if the table has one.",
-            Kind.COLUMN | Kind.SEVERAL,
-            choices={"none": "None: every row is about them all"},
-        ),
-    ]
-    time: TimeColumn
-    value: Annotated[
-        str | Sequence[str] | None,
-        Option(
-            "Fouling resistance",
-            "A ready column of fouling resistance, to use instead of the tags; or several, one for "
-            "each exchanger.",
-            Kind.COLUMN | Kind.SEVERAL,
-            choices={"all": "All: each column is an exchanger"},
-        ),
-    ]
-    above: Annotated[
-        float | None,
-        Option(
-            "Fouling resistance limit",
-            "The fouling resistance not to reach, in place of the exchanger file's limit.",
-            Kind.NUMBER,
-        ),
-    ]
-    events: Events
-    stop: Annotated[
-        Any,
-        Option(
-            "Next stop",
-            "When the plant next stops, as 2029-04-01. Exchangers are ranked by the money that "
-            "cleaning them then would save. By default it is today.",
-            Kind.TIME,
-            section=METHOD,
-        ),
-    ]
-    following_stop: Annotated[
-        Any,
-        Option(
-            "The stop after that",
-            "Savings are counted up to this date. By default it is a year after the next stop.",
-            Kind.TIME,
-            section=METHOD,
-        ),
-    ]
+class FoulingOptions(ReadingOptions, ForecastOptions, WorkerOptions):
+    asset = Option(
+        "Exchanger names",
+        "The column that says which exchanger each row is about, if the table has one.",
+        Kind.COLUMN | Kind.SEVERAL,
+        choices={"none": "None: every row is about them all"},
+    )
+    time = TIME_COLUMN
+    value = Option(
+        "Fouling resistance",
+        "A ready column of fouling resistance, to use instead of the tags; or several, one for "
+        "each exchanger.",
+        Kind.COLUMN | Kind.SEVERAL,
+        choices={"all": "All: each column is an exchanger"},
+    )
+    above = Option(
+        "Fouling resistance limit",
+        "The fouling resistance not to reach, in place of the exchanger file's limit.",
+        Kind.NUMBER,
+    )
+    events = EVENTS
+    stop = Option(
+        "Next stop",
+        "When the plant next stops, as 2029-04-01. Exchangers are ranked by the money that "
+        "cleaning them then would save. By default it is today.",
+        Kind.TIME,
+        section=METHOD,
+    )
+    following_stop = Option(
+        "The stop after that",
+        "Savings are counted up to this date. By default it is a year after the next stop.",
+        Kind.TIME,
+        section=METHOD,
+    )
 
 
 JOB = Job(

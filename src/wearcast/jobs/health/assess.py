@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,10 +31,8 @@ from wearcast.tables.schema.columns import columns_of
 _LEADING = 2.0  # A leading sensor has moved by this many standard deviations of its noise.
 
 
-@with_options
-def assess_health(
-    table: Readings, *, progress: Progress = silent, **options: Unpack[HealthOptions]
-) -> HealthResult:
+@with_options(HealthOptions)
+def assess_health(table: Readings, *, progress: Progress = silent, **options: Any) -> HealthResult:
     """Learn from the units that failed how the sensors change, and give each running unit a life.
 
     The table has a row for each unit and time, and a column for each sensor.

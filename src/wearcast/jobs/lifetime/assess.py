@@ -1,7 +1,7 @@
 """The life of a population, from a degradation test that may be accelerated or destructive."""
 
 from functools import partial
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,8 @@ _HARDLY_ANY = 0.01  # If a smaller share of units ever fails, the limit counts a
 _WORTH_A_LOG = 1.25  # Over a smaller ratio of readings, a logarithm is nearly a straight line.
 
 
-@with_options
-def lifetime(table: Readings, **options: Unpack[LifetimeOptions]) -> Population:
+@with_options(LifetimeOptions)
+def lifetime(table: Readings, **options: Any) -> Population:
     """Find what share of units like the tested ones fails by each age, in normal use.
 
     Each unit follows one law with its own coefficients, and stress speeds up its clock. Units may

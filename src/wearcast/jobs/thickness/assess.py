@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 from wearcast.core.measures.clock import today_on
 from wearcast.core.options import Readings, picked, with_options
@@ -25,9 +25,9 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
 
 
-@with_options
+@with_options(ThicknessOptions)
 def assess_thickness(
-    table: Readings, *, progress: Progress = silent, **options: Unpack[ThicknessOptions]
+    table: Readings, *, progress: Progress = silent, **options: Any
 ) -> ThicknessResult:
     """Give each location its corrosion rates, its remaining life and its next inspection date.
 

@@ -1,9 +1,9 @@
 """`fuse`: Chen and Fu's composite index, on a user's two tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,8 +42,8 @@ _WINDOW_WORDS = {
 }
 
 
-@with_options
-def fuse(drivers: DriverTable, targets: TargetTable, **options: Unpack[FuseOptions]) -> Fusion:
+@with_options(FuseOptions)
+def fuse(drivers: DriverTable, targets: TargetTable, **options: Any) -> Fusion:
     """Join drivers and targets logged at different rates through one index, keeping every row."""
     _check_options(options)
     seed, reading = options["seed"], picked(ReadingOptions, options)
@@ -98,7 +98,7 @@ def fuse(drivers: DriverTable, targets: TargetTable, **options: Unpack[FuseOptio
     return replace(result, notes=(*result.notes, *_notes(result, slow, fast)))
 
 
-def _check_options(options: FuseOptions) -> None:
+def _check_options(options: Mapping[str, Any]) -> None:
     for option, value, known in (
         ("window", options["window"], ("auto", *ALIGNMENTS)),
         ("solver", options["solver"], ("auto", "exact", "beetle")),

@@ -1,7 +1,8 @@
 """From a user's two tables to logs on one clock: named columns of numbers, in order of time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from wearcast.core.notes import Note
 from wearcast.core.source import cited
 from wearcast.fusion.pairing import SampledLog
 from wearcast.fusion.validation import FEWEST_ROWS
-from wearcast.studies.interface import FuseOptions
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.schema.columns import (
@@ -50,7 +50,7 @@ class FusionSide:
         return f"{self.name} runs from {text(first)} to {text(log.time[-1])}"
 
 
-def read_sides(tables: Sequence[Table], options: FuseOptions) -> list[FusionSide]:
+def read_sides(tables: Sequence[Table], options: Mapping[str, Any]) -> list[FusionSide]:
     """The drivers, then the targets. A named column of times need be in only one of the tables."""
     time, start, end = options["time"], options["start"], options["end"]
     columns = options["driver_columns"], options["target_columns"]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from wearcast.tables.schema.gathering import gather
 from wearcast.tables.table import Table
 
 
-@with_options
+@with_options(SmoothOptions)
 def smooth(
     data: Any = None,
     readings: Any = None,
@@ -34,7 +34,7 @@ def smooth(
     law: LawChoice = "auto",
     *,
     progress: Progress = silent,
-    **options: Unpack[SmoothOptions],
+    **options: Any,
 ) -> Smoothing:
     """Correct noisy readings with a Kalman smoother around a physical law.
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
-from wearcast.core.options import picked
+from wearcast.core.options import options_of, picked
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.tables.cells.text import as_text
@@ -38,9 +38,7 @@ from wearcast.tables.table import Table
 from wearcast.tables.unit_jumps import check_one_unit
 
 
-def gather(
-    source: Any, *, reserved: Mapping[str, str] | None = None, **options: Unpack[TableOptions]
-) -> Register:
+def gather(source: Any, *, reserved: Mapping[str, str] | None = None, **options: Any) -> Register:
     """The assets of a table, in any layout. Columns that are not named are found, with a note.
 
     `asset`, `group`, `installed` and `events` may be "none", to say that there is no such column.
@@ -64,9 +62,9 @@ def understand(
     A caller that works out the readings' unit for itself passes `units=False`. One that
     knows that they are of a wall, whatever their header, passes `wall=True`.
     """
-    if unknown := options.keys() - TableOptions.__annotations__.keys():
+    if unknown := options.keys() - options_of(TableOptions).keys():
         raise TypeError(f"{listed(sorted(unknown))} is no option of a table.")
-    options = dict.fromkeys(TableOptions.__annotations__) | dict(options)
+    options = dict.fromkeys(options_of(TableOptions)) | dict(options)
     reading = {"encoding": options["encoding"], **table.reading_options}
     used = dict(reserved or {})
     table = _without_reserved(table, options, used)
