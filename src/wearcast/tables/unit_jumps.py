@@ -12,12 +12,12 @@ from wearcast.tables.questions import counted, quoted
 from wearcast.tables.table import Table
 
 # The ratios between units that get mixed up, and what a message calls each pair.
-_LENGTH_RATIOS = {
+LENGTH_RATIOS = {
     25.4: "inches and millimetres",
     1000 / 25.4: "mils and millimetres",
     1000.0: "units a thousand times apart",
 }
-_ALL_RATIOS = {**_LENGTH_RATIOS, 100.0: "fractions and percentages"}
+ALL_RATIOS = {**LENGTH_RATIOS, 100.0: "fractions and percentages"}
 _WALL_SLACK = 1.6  # The largest ratio that wear alone puts between two readings of a wall.
 _OTHER_SLACK = 1.1  # Other signals can really jump, so they must match a ratio closely.
 _NEARBY = 20  # The readings on each side of a jump that show its usual level.
@@ -32,7 +32,7 @@ def check_one_unit(table: Table, column: str, assets: Sequence[Asset], wall: boo
     if not assets:
         return
     wall |= words.holds(column, words.WALL) and not words.holds(column, ("loss", "rate", "change"))
-    ratios = _LENGTH_RATIOS if wall else _ALL_RATIOS
+    ratios = LENGTH_RATIOS if wall else ALL_RATIOS
     slack = np.log(_WALL_SLACK if wall else _OTHER_SLACK)
     # All the assets' steps are searched at once, since a register may have a million readings.
     ends = np.cumsum([len(asset.signal) for asset in assets])
@@ -82,4 +82,4 @@ def _level_shifts(values: FloatArray, at: int) -> bool:
     """Whether the usual level moves with a jump too, as it does not after a short dip."""
     sides = values[max(at + 1 - _NEARBY, 0) : at + 1], values[at + 1 : at + 1 + _NEARBY]
     low, high = sorted(float(np.median(np.abs(side))) for side in sides)
-    return high > np.sqrt(min(_ALL_RATIOS)) * low
+    return high > np.sqrt(min(ALL_RATIOS)) * low

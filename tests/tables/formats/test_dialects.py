@@ -50,11 +50,11 @@ def files(draw):
         return text.translate(str.maketrans(".,", ",.")) if decimal == "," else text
 
     rows = [
-        [name, day.strftime(form), number(x), number(4.5)]
+        [name, day.strftime(form), number(x), number(4.5 * scale)]
         for name in names
         for day, x in zip(days, truth[name], strict=True)
     ]
-    rows.append([names[0], date(2021, 3, 31).strftime(form), blank, number(4.5)])
+    rows.append([names[0], date(2021, 3, 31).strftime(form), blank, number(4.5 * scale)])
     rows = draw(st.permutations(rows))
     header = pick(
         [
@@ -76,16 +76,16 @@ def files(draw):
         [*margin, *(f"{pad}{cell}{pad}" for cell in row), *margin]
         for row in [*pick(ABOVE), *header, *rows, *pick(BELOW)]
     )
-    return out.getvalue().encode(pick(["utf-8", "utf-8-sig", "utf-16"])), days, truth
+    return out.getvalue().encode(pick(["utf-8", "utf-8-sig", "utf-16"])), days, truth, 4.5 * scale
 
 
 @settings(max_examples=100)
 @given(files())
 def test_any_dialect_gives_the_clean_readings(file):
-    data, days, truth = file
+    data, days, truth, limit = file
     assets = gather(io.BytesIO(data)).assets
     assert {asset.name for asset in assets} == set(truth)
     for asset in assets:
         assert asset.signal.time.tolist() == [(day - EPOCH).days for day in days]
         assert asset.signal.value == pytest.approx(truth[asset.name])
-        assert asset.limit == 4.5
+        assert asset.limit == limit

@@ -25,6 +25,7 @@ from wearcast.tables.schema.auxiliary.events import events_column, with_events
 from wearcast.tables.schema.columns import given_columns, is_keyword, matching_columns
 from wearcast.tables.schema.limits.finding import centre_tolerances, find_limits
 from wearcast.tables.schema.limits.limit import Limit, given_limits, limit_levels
+from wearcast.tables.schema.limits.mixed_units import check_limit_units
 from wearcast.tables.schema.options import TableOptions
 from wearcast.tables.schema.readings import chronology
 from wearcast.tables.schema.readings.arranging import find_layout
@@ -73,8 +74,7 @@ def understand(
         used[row_units] = "unit"
     marks = events_column(table, options["events"])
 
-    register, layout = _register_of(table, options, marks, used)
-    layout = replace(layout, is_wall=wall)
+    register, layout = _register_of(table, options, marks, used, wall)
     register = with_events(register, table, layout, marks, options["events"], **reading)
     if units:
         check_one_unit(table, layout.value_column, register.assets)
@@ -87,7 +87,11 @@ def understand(
 
 
 def _register_of(
-    table: Table, options: Mapping[str, Any], marks: str | None, reserved: Mapping[str, str]
+    table: Table,
+    options: Mapping[str, Any],
+    marks: str | None,
+    reserved: Mapping[str, str],
+    wall: bool,
 ) -> tuple[Register, Layout]:
     """The register without its events and drivers. `marks` is the column of events, if any."""
     # The columns that the user named are taken first. The readings are found among the rest, and
@@ -97,6 +101,7 @@ def _register_of(
     installed, installed_at = _given_installed(table, options["installed"])
     taken = [column for column in (marks, installed, *(limit.column for limit in limits)) if column]
     layout, group = _final_layout(table, options, taken, named_covariates)
+    layout = replace(layout, is_wall=wall)
     taken += [*layout.used, *named_covariates, group or ""]
     limits = centre_tolerances(layout, limits or find_limits(layout, taken), taken)
     if options["installed"] is None:
@@ -107,6 +112,8 @@ def _register_of(
     used |= {column: role for role, column in reversed(columns.items())} | layout.used
 
     levels, limit_notes = limit_levels(layout, limits)
+    for limit in limits:
+        check_limit_units(layout, limit, levels[0 if limit.upper else 1])
     chronology.check_counts_up(layout, levels)
     headers = [column.value for column in layout.reading_columns]
     check_on_scale(table, headers, layout.naming.codes, layout.times)

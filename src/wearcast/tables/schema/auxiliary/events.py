@@ -91,9 +91,8 @@ def _sheet_named(table: Table, name: Any) -> str | None:
 
 
 def _subjects(register: Register, layout: Layout) -> EventSubjects:
-    headers = [layout.value_column, register.columns.get("limit", "")]
-    walls = words.lacking(words.holding(headers, words.OF_A_WALL), words.CONDITION)
-    return EventSubjects(register, layout.value_column, layout.is_wall or bool(walls))
+    is_wall = layout.measures_wall(register.columns.get("limit", ""))
+    return EventSubjects(register, layout.value_column, is_wall)
 
 
 def _with_note(register: Register, kind: str, message: str) -> Register:

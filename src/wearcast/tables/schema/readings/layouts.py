@@ -10,6 +10,7 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
+from wearcast.tables import words
 from wearcast.tables.schema.codes import extremes
 from wearcast.tables.schema.readings.naming import Naming
 from wearcast.tables.schema.readings.wide import ReadingColumn
@@ -85,6 +86,11 @@ class Layout:
     def row_assets(self) -> IntArray:
         """For each row of the table, the asset of its first reading."""
         return self.naming.codes[: len(self.table.rows)]
+
+    def measures_wall(self, limit_column: str) -> bool:
+        """Whether the readings are of a wall, by the caller's word, their header or the limit's."""
+        walls = words.holding([self.value_column, limit_column], words.OF_A_WALL)
+        return self.is_wall or bool(words.lacking(walls, words.CONDITION))
 
     def name_of(self, reading: int | np.integer) -> Hashable:
         """The name of the asset that a reading belongs to, or None if it has none."""

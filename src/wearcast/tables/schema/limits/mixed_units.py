@@ -1,0 +1,107 @@
+"""Noticing limits that were typed in another unit, such as one in inches among millimetres.
+
+Only a limit that is too lax is looked for. One that is too strict shows as an asset past it.
+"""
+
+import numpy as np
+import pandas as pd
+
+from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.errors import InputError
+from wearcast.core.measures.units import quantity_of
+from wearcast.tables.cells.numerals import read_number
+from wearcast.tables.joining.joined_table import JoinedTable
+from wearcast.tables.questions import counted, quoted
+from wearcast.tables.schema.limits.limit import Limit
+from wearcast.tables.schema.readings.layouts import Layout
+from wearcast.tables.table import Table
+from wearcast.tables.unit_jumps import ALL_RATIOS, LENGTH_RATIOS
+
+# A limit and a reading that are 20 times apart may be level, once in the same unit.
+_FAR_APART = 1 / 20
+_MATCH = 1.25  # A converted limit matches another if they are within this factor.
+
+
+def check_limit_units(layout: Layout, limit: Limit, levels: FloatArray) -> None:
+    """Ask, if a column's limit for some asset makes sense only in another unit.
+
+    `levels` are by asset. A column whose cells all state their unit is trusted.
+    """
+    table, column = layout.table, limit.column
+    if column is None or limit.centre:
+        return
+    sizes = layout.per_asset(np.abs(layout.values))[1]
+    if not limit.upper and (levels < _FAR_APART * sizes).any():
+        # The median is slower to find, but one slipped decimal point does not move it.
+        medians = pd.Series(np.abs(layout.values)).groupby(layout.naming.codes).median()
+        sizes = medians.reindex(range(len(levels))).to_numpy()
+    with np.errstate(all="ignore"):
+        # Near 1 the readings are at their limit, and near 0 they are far from it.
+        closeness = sizes / levels if limit.upper else levels / sizes
+    far, usual = (closeness > 0) & (closeness < _FAR_APART), closeness >= _FAR_APART
+    if not far.any():
+        return
+    if limit.upper or not layout.measures_wall(column):
+        suspect = _matches_once_converted(layout, limit, levels, far, usual)
+    elif usual.any():
+        suspect = _stands_apart(closeness, far)
+    else:  # The whole column is suspect, unless the units are stated or the caller checks them.
+        suspect = far & (not layout.is_wall and not (layout.unit and column in table.units))
+    if not suspect.any() or _cells_state_units(table, column):
+        return
+    asset, others = suspect.argmax(), int(suspect.sum()) - 1
+    has_level = limit.by_reading(layout) == levels[asset]
+    raise InputError(
+        f"{table.place(column, layout.rows[has_level.argmax()])}: "
+        f"{quoted(layout.naming.names[asset])} has a limit of {levels[asset]:g} against readings "
+        f"of about {sizes[asset]:g}, as if it were in another unit"
+        + (f", and so it is with {counted(others, 'other asset')}" if others else "")
+        + ". Convert it, or write the unit in every cell of the column, as in "
+        f'"0.25 in", or give `{limit.option}` as one number.',
+        limit.option,
+    )
+
+
+def _cells_state_units(table: Table, column: str) -> bool:
+    """Whether every number in a column was typed with its unit."""
+    if isinstance(table, JoinedTable):
+        files = zip(table.parts, table.headers, strict=True)
+        return all(
+            _cells_state_units(file, names[column]) for file, names in files if column in names
+        )
+    if column not in table.original_cells:
+        return False
+    numbers = map(read_number, table.original_cells[column]().dropna().unique())
+    return all(number.unit for number in numbers if not np.isnan(number.value))
+
+
+def _stands_apart(closeness: FloatArray, far: BoolArray) -> BoolArray:
+    """The far limits of walls that are no mere tail of the others.
+
+    A wall's limit for a low pressure can really be tiny. But then it is not both under half of the
+    next tiniest, and under a fifth of the median of those above it.
+    """
+    ordered = np.sort(closeness[closeness > 0])
+    for last in reversed(range(far.sum())):
+        level, above = ordered[last], ordered[last + 1 :]
+        if 2 * level < above[0] and 5 * level < np.median(above):
+            return far & (closeness <= level)
+    return np.zeros_like(far)
+
+
+def _matches_once_converted(
+    layout: Layout, limit: Limit, levels: FloatArray, far: BoolArray, usual: BoolArray
+) -> BoolArray:
+    """The far limits that a ratio between two units would turn into one of the usual limits."""
+    quantity = quantity_of(layout.unit)
+    if quantity == "length":
+        ratios = list(LENGTH_RATIOS)
+    else:
+        ratios = (
+            [100.0] if quantity == "fraction" else [1000.0] if layout.unit else list(ALL_RATIOS)
+        )
+    known, suspect = np.unique(levels[usual]), np.zeros_like(far)
+    for ratio in ratios:
+        converted = levels / ratio if limit.upper else levels * ratio
+        suspect |= known.searchsorted(converted / _MATCH) < known.searchsorted(converted * _MATCH)
+    return far & suspect
