@@ -161,7 +161,7 @@ def test_coupons_that_are_each_weighed_once():
     assert b10(batched, above=150) == pytest.approx(found.quantiles([0.1]).iloc[0], rel=0.05)
 
 
-def test_paths_that_wander_are_not_taken_for_units_that_differ():
+def test_process_noise_is_not_taken_for_units_that_differ():
     rng, table = np.random.default_rng(5), grid(unit=range(40), hours=range(21))
     table["value"] = np.pad(rng.gamma(2, 0.5, (40, 20)).cumsum(axis=1), ((0, 0), (1, 0))).ravel()
     truth = np.quantile((rng.gamma(2, 0.5, (4000, 150)).cumsum(axis=1) < 80).sum(axis=1), 0.1)

@@ -111,46 +111,46 @@ def _table(
     today: float,
 ) -> pd.DataFrame:
     """A row per instrument, the most urgent first. One left out of tolerance is due at once."""
-    each, clock, days = instruments, records.clock, records.clock.days_per_unit or 1.0
-    due = each["day"] + each["interval"].mask(each["left_outside"], 0)
+    clock, days = records.clock, records.clock.days_per_unit or 1.0
+    due = instruments["day"] + instruments["interval"].mask(instruments["left_outside"], 0)
     statuses = {  # An instrument has the first that applies.
-        "out_of_tolerance": each["left_outside"],
-        "failing": each["failing"],
-        "marginal": each["reliability"] < reliability,
-        "overdue": (due < today) | each["left_outside"],
-        "too_few_readings": each["intervals"] == 0,
+        "out_of_tolerance": instruments["left_outside"],
+        "failing": instruments["failing"],
+        "marginal": instruments["reliability"] < reliability,
+        "overdue": (due < today) | instruments["left_outside"],
+        "too_few_readings": instruments["intervals"] == 0,
     }
     urgency = np.select(list(statuses.values()), range(len(statuses)), len(statuses))
-    copies_scatter = (each["only_scatter"] > _LIKELY) & (each["adjustments"] >= _FEWEST_ADJUSTMENTS)
-    often_worse = (each["left_worse"] >= 2) & (2 * each["left_worse"] >= each["adjustments"])
-    groups = pd.Series([records.groups[code] for code in each["group"]], each.index)
+    adjustments, left_worse = instruments["adjustments"], instruments["left_worse"]
+    copies_scatter = (instruments["only_scatter"] > _LIKELY) & (adjustments >= _FEWEST_ADJUSTMENTS)
+    often_worse = (left_worse >= 2) & (2 * left_worse >= adjustments)
+    set_by = np.where(instruments["capped"], "cap", "target")
+    groups = pd.Series([records.groups[code] for code in instruments["group"]], instruments.index)
     columns = {
         **({"group": groups} if "group" in records.columns else {}),
         "status": np.take([*statuses, "ok"], urgency),
-        "interval_days": each["interval"].astype(int),
+        "interval_days": instruments["interval"].astype(int),
         "due_date": clock.whole_days(due.to_numpy() / days),
         "overdue": statuses["overdue"],
-        "chance_out_today": each["chance_out"],
-        "reliability_at_due": each["reliability"],
-        "set_by": np.select(
-            [statuses["marginal"], each["capped"]], ["unreachable", "cap"], "target"
-        ),
-        "present_interval_days": each["present"],
-        "pooled_interval_days": each["group"].map(pooled_intervals),
-        "last_date": clock.whole_days(each["day"].to_numpy() / days),
-        "tolerance": each["tolerance"],
-        "last_found_share": each["found"],
-        "last_left_share": each["after"],
-        "drift_per_year": each["rate"] * DAYS_PER_YEAR,
-        "error_at_due": each["expected_error"],
-        "scatter_at_due": each["scatter"],
-        "calibrations": each["calibrations"],
-        "failures": each["failures"],
-        "replacements": each["life"],
-        "repeat_offender": each["repeat_offender"],
+        "chance_out_today": instruments["chance_out"],
+        "reliability_at_due": instruments["reliability"],
+        "set_by": np.where(statuses["marginal"], "unreachable", set_by),
+        "present_interval_days": instruments["present"],
+        "pooled_interval_days": instruments["group"].map(pooled_intervals),
+        "last_date": clock.whole_days(instruments["day"].to_numpy() / days),
+        "tolerance": instruments["tolerance"],
+        "last_found_share": instruments["found"],
+        "last_left_share": instruments["after"],
+        "drift_per_year": instruments["rate"] * DAYS_PER_YEAR,
+        "error_at_due": instruments["expected_error"],
+        "scatter_at_due": instruments["scatter"],
+        "calibrations": instruments["calibrations"],
+        "failures": instruments["failures"],
+        "replacements": instruments["life"],
+        "repeat_offender": instruments["repeat_offender"],
         "over_adjusted": copies_scatter | often_worse,
     }
-    rows = pd.DataFrame(columns, each.index).iloc[np.lexsort((due, urgency))]
+    rows = pd.DataFrame(columns, instruments.index).iloc[np.lexsort((due, urgency))]
     # Instruments with nothing usable are listed last, without an interval.
     if len(rest := np.setdiff1d(np.arange(len(records.names)), rows.index)):
         flags = dict.fromkeys(("overdue", "repeat_offender", "over_adjusted"), False)

@@ -114,10 +114,11 @@ class DriftLearner:
     def _leave_one_out_prior(self, at: IntArray) -> FloatArray:
         """The group's counts less the series' own part, so that its record is not used twice."""
         counts = self._counts[self._group[at]]
-        posterior = counts * self._likelihood[at]
-        own_part = posterior * (self._share[at] / posterior.sum(axis=1))[:, None]
-        others = np.maximum(counts - own_part, 0)
-        return (1 - _UNLIKE) * others / others.sum(axis=1, keepdims=True) + _UNLIKE * _PRIOR
+        own_part = counts * self._likelihood[at]
+        own_part *= (self._share[at] / own_part.sum(axis=1))[:, None]
+        counts -= own_part
+        np.maximum(counts, 0, out=counts)
+        return (1 - _UNLIKE) * counts / counts.sum(axis=1, keepdims=True) + _UNLIKE * _PRIOR
 
     def _weights_if_changed(self, at: IntArray, prior: FloatArray) -> FloatArray:
         """Each cell's weight as the one that a series moved to for its latest interval."""
@@ -244,9 +245,9 @@ def _resample(weights: FloatArray) -> tuple[IntArray, FloatArray]:
     Sampling by the root of the weight keeps the unlikely cells, which decide the chance of failing.
     """
     roots, rows = np.sqrt(weights), np.arange(len(weights))[:, None]
-    total = np.cumsum(roots, axis=1)
+    shares = np.cumsum(roots, axis=1)
     # Adding its number to each row's cumulative shares lets one search serve all rows.
-    shares = (total / total[:, -1:] + rows).ravel()
+    shares = (shares / shares[:, -1:] + rows).ravel()
     places = shares.searchsorted(rows + (np.arange(_COMPONENTS) + 0.5) / _COMPONENTS)
     cells = places - rows * weights.shape[1]
     return cells, roots[rows, cells] / roots[rows, cells].sum(axis=1, keepdims=True)

@@ -18,7 +18,7 @@ from wearcast.tables.table import Table
 SERIAL = words.phrases("serial, sn, s n, 序列号, 出厂编号")
 _REPLACED = words.phrases("replaced, replacement, 更换")
 _REMARK = words.phrases("event, action, work, result, status, comment, remark, note")
-_REMARK += tuple(f"{word}s" for word in _REMARK)
+_OF_REPLACEMENTS = (*_REPLACED, *SERIAL, *_REMARK, *(f"{word}s" for word in _REMARK))
 _VERDICT = words.phrases("result, status, pass, verdict, condition, outcome, 结论")
 _FAILED = words.phrases("fail, failed, oot, out of tolerance, out of tol, 不合格")
 _YES = words.phrases("y, yes, 1, true, x, 是, ja, oui, si")
@@ -51,9 +51,8 @@ def replacements(table: Table, given: Any, used: dict[str, str]) -> tuple[BoolAr
     """The rows that say that the instrument was replaced, and a code for each serial number."""
     replaced, serial = np.zeros(len(table.rows), bool), np.full(len(table.rows), np.nan)
     if given is None:
-        free = words.lacking(table.kinds, ("standard", "calibrator", "reference"))
-        free = [column for column in free if column not in used.values()]
-        columns = words.holding(free, _REPLACED + SERIAL + _REMARK)
+        columns = words.holding(columns_of(table, besides=used.values()), _OF_REPLACEMENTS)
+        columns = words.lacking(columns, ("standard", "calibrator", "reference"))
     else:
         columns = list(filter(None, [given_or_found(table, given, "replaced", ())]))
     for column in columns:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.forecast import ENDS
 from wearcast.core.notes import Note
@@ -51,10 +51,8 @@ def assess_health(table: Readings, *, progress: Progress = silent, **options: An
         raise InputError(f"{quoted(name)} cannot be a sensor. {reason} Leave it out.", "sensors")
 
     logs = predict_log_lives(wear, choice.covariates, progress)
-    held_out, tested = life_model.held_out_lives(runs, logs, band), logs.rows[runs.fails[logs.rows]]
+    held_out = life_model.held_out_lives(runs, logs, band)
     record = life_model.track_record(wear, logs, held_out, level)
-    truth = {"asset": log.unit_names(runs.run[tested]), "time": log.times(tested)}
-    truth["life"] = runs.remaining[tested]
 
     current = np.flatnonzero(log.current)
     lives = life_model.present_lives(wear, logs, choice.covariates, current, progress)
@@ -67,17 +65,22 @@ def assess_health(table: Readings, *, progress: Progress = silent, **options: An
     now = last_seen if log.as_of is None else np.full(len(current), log.as_of)
     lives = np.maximum(lives - (now - last_seen)[:, None], 0.0)
 
-    rows = _unit_table(
-        log, choice, states, flags, life_model.life_quantiles(lives, band), now, band
-    )
+    quantiles = life_model.life_quantiles(lives, band)
+    rows = _unit_table(log, choice, states, flags, quantiles, now, band)
     rows, lives, now = _by_urgency(log, rows, lives, now)
     notes = cited(chain(fleet_notes(log, choice, sensors), *flags), log.register.sources)
-    scored = pd.DataFrame(truth | _band_columns("life", held_out.T))
+    scored = _held_out_table(log, logs.rows[runs.fails[logs.rows]], held_out)
     return HealthResult(rows, sensors, scored, record, notes, level, lives, now, log, wear, index)
 
 
 def _band_columns(name: str, ends: Iterable[Any]) -> dict[str, Any]:
     return {f"{name}_{end}": values for end, values in zip(ENDS, ends, strict=True)}
+
+
+def _held_out_table(log: SensorLog, rows: IntArray, lives: FloatArray) -> pd.DataFrame:
+    names, truth = log.unit_names(log.runs.run[rows]), log.runs.remaining[rows]
+    columns = {"asset": names, "time": log.times(rows), "life": truth}
+    return pd.DataFrame(columns | _band_columns("life", lives.T))
 
 
 def _unit_table(

@@ -33,14 +33,16 @@ def one_row_per_time(
     table: Table, register: Register, readings: SensorRows, notes: list[Note]
 ) -> SensorRows:
     """The rows by unit and time, with those of one unit and time averaged."""
-    order = np.lexsort((readings.times, readings.units))
-    units, times, values, rows = readings = readings.only(order)
+    readings = readings.only(np.lexsort((readings.times, readings.units)))
+    units, times, values, rows = readings
     repeats = np.flatnonzero((np.diff(units) == 0) & (np.diff(times) == 0)) + 1
     if not len(repeats):
         return readings
     # Replicates stand together in a file. Many that lie apart and differ are a second record.
-    differs = (np.abs(values[repeats] - values[repeats - 1]) > 0).any(axis=1)
-    apart = repeats[differs & (rows[repeats] - rows[repeats - 1] > FEWEST_READINGS)]
+    differences = np.abs(values[repeats] - values[repeats - 1])
+    apart = repeats[
+        (differences > 0).any(axis=1) & (rows[repeats] - rows[repeats - 1] > FEWEST_READINGS)
+    ]
     counts = np.bincount(units)
     clashing = np.bincount(units[apart], minlength=len(counts)) > 2 + counts / 20
     if clashing.any():
@@ -51,7 +53,7 @@ def one_row_per_time(
             "different units or lives, give each its own name.",
             "asset",
         )
-    if len(twice := repeats[np.isfinite(values[repeats] - values[repeats - 1]).any(axis=1)]):
+    if len(twice := repeats[np.isfinite(differences).any(axis=1)]):
         message = f"Averaged {counted(len(twice), 'row')} with others of the same unit and time."
         notes.append(Note("assumed", message, row=int(rows[twice].min())))
     first = ~np.isin(np.arange(len(units)), repeats)
@@ -70,9 +72,11 @@ def cut_into_runs(
     the readings' source rows."""
     units, times = readings.units, readings.times
     end, failed = _next_ending(readings, ends)
+    # A run is a stretch of rows with the same unit and the same ending. `first` has its first row.
     changes = (units[1:] != units[:-1]) | (end[1:] != end[:-1])
     first = np.flatnonzero(np.append(len(units) > 0, changes))
     counts, current = np.diff(first, append=len(units)), np.isinf(end[first])
+
     enough = current | (counts >= FEWEST_READINGS)
     for at in first[~enough]:
         message = f"Left out a life with fewer than {FEWEST_READINGS} readings."
@@ -87,6 +91,7 @@ def cut_into_runs(
             "known limit, assess that sensor against it instead.",
             "failed",
         )
+
     born, until = times[first], np.where(current, times[first + counts - 1], end[first])
     renewed = (first > 0) & (units[first - 1] == units[first])
     if renewed.any():

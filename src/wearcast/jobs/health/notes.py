@@ -25,26 +25,25 @@ def unit_flags(
     current = np.flatnonzero(log.current)
     names, rows = log.unit_names(current), log.rows[log.runs.last[current]].tolist()
     watched, wearing = np.array(choice.watched.names), np.array(choice.wearing.names)
-    worn_out, unfamiliar = states.health <= 0, states.unfamiliar.any(axis=1)
     mostly_silent = states.silent @ index.shares > _MOST_SILENT
     flags = []
     for at, (name, row) in enumerate(zip(names, rows, strict=True)):
         messages = {}
-        if worn_out[at]:
+        if states.health[at] <= 0:
             messages["worn_out"] = "It is as worn as the failed units were when they failed."
-        if unfamiliar[at]:
+        if unfamiliar := listed(watched[states.unfamiliar[at]]):
             messages["unfamiliar"] = (
-                f"It is far outside all that the failed units showed on "
-                f"{listed(watched[states.unfamiliar[at]])}. Check the sensor: if it is right, this "
-                "may be a new kind of fault, so the low end of its life is cut."
+                f"It is far outside all that the failed units showed on {unfamiliar}. Check the "
+                "sensor: if it is right, this may be a new kind of fault, so the low end of its "
+                "life is cut."
             )
         if silent := listed(wearing[states.silent[at]]):
-            outcome = (
-                "the low end of its life is cut" if mostly_silent[at] else "the others stand in"
-            )
+            outcome = "the others stand in"
+            if mostly_silent[at]:
+                outcome = "the low end of its life is cut"
             messages["silent_sensor"] = f"It has no recent reading of {silent}, so {outcome}."
         flags.append([Note(kind, message, name, row) for kind, message in messages.items()])
-    return flags, worn_out | unfamiliar | mostly_silent
+    return flags, (states.health <= 0) | states.unfamiliar.any(axis=1) | mostly_silent
 
 
 def fleet_notes(log: SensorLog, choice: SensorChoice, sensors: pd.DataFrame) -> Iterator[Note]:

@@ -86,9 +86,11 @@ def read_log(source: Any, options: Mapping[str, Any]) -> SensorLog:
             endings.add(options[option], option, reading | {"sheet": None})
     notes = [*register.notes, *endings.notes]
 
-    conditions = None if options["conditions"] is None else []
-    if conditions is not None and not is_keyword(table, options["conditions"], "none"):
-        conditions = given_columns(table, options["conditions"], "conditions")
+    conditions = options["conditions"]
+    if is_keyword(table, conditions, "none"):
+        conditions = []
+    elif conditions is not None:
+        conditions = given_columns(table, conditions, "conditions")
     free = columns_of(table, besides=register.columns.values())
     names = given_columns(table, options["sensors"], "sensors") or _possible_sensors(table, free)
     names = [name for name in dict.fromkeys([*names, *(conditions or ())]) if name in free]

@@ -1,7 +1,5 @@
 """Columns that give the answer away: they could only have been filled in after the failure."""
 
-from functools import partial
-
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
@@ -22,20 +20,17 @@ def what_it_reveals(runs: Runs, values: FloatArray) -> str | None:
     values, age, remaining = values[rows], runs.age[rows], runs.remaining[rows]
     if len(np.unique(runs.run[rows])) < 3 or not np.ptp(values):
         return None
-    off_line, off_curve = (
-        partial(unexplained_by_line, values),
-        partial(unexplained_by_curve, values),
-    )
     # Where lives are all about as long, a mere clock follows the remaining life too. So a leak must
     # follow it ten times as closely as it follows the age.
-    exact, life = min(_EXACTLY, off_curve(age) / 10), age + remaining
-    linear = off_line(remaining) < min(_NEARLY, off_line(age) / 10)
+    exact, life = min(_EXACTLY, unexplained_by_curve(values, age) / 10), age + remaining
+    near = min(_NEARLY, unexplained_by_line(values, age) / 10)
+    linear = unexplained_by_line(values, remaining) < near
     monotone = _is_monotone(values, remaining) and not _is_monotone(values, age)
-    if linear or monotone or off_curve(remaining) < exact:
+    if linear or monotone or unexplained_by_curve(values, remaining) < exact:
         return "the remaining life"
-    if off_curve(age / np.maximum(life, 1e-300)) < exact:
+    if unexplained_by_curve(values, age / np.maximum(life, 1e-300)) < exact:
         return "the share of life used"
-    return "the length of the life" if off_line(life) < _EXACTLY else None
+    return "the length of the life" if unexplained_by_line(values, life) < _EXACTLY else None
 
 
 def _is_monotone(values: FloatArray, along: FloatArray) -> bool:

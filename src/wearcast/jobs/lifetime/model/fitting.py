@@ -197,7 +197,7 @@ class PathFit:
         self.evidence, self.gain = evidence, max(abs(evidence - self.evidence), predicted_gain)
         self.rounds += 1
 
-        self._move_coefficients(step, np.linalg.inv(covariance))
+        self._move_coefficients(step)
         self._move_variances(theta_step, noise_step)
         # Where units have hardly more readings than coefficients, the plain linearisation can run
         # away, by moving the start so far off that all sizes look alike.
@@ -218,13 +218,13 @@ class PathFit:
         information = (shares @ solved.T - absorbed @ absorbed.T) / 2
         return noise.gradient(np.vstack([path_errors, residuals])), information
 
-    def _move_coefficients(self, step: FloatArray, inverse: FloatArray) -> None:
+    def _move_coefficients(self, step: FloatArray) -> None:
         """Take the Gauss-Newton step, halved until it lowers the penalised sum of squares.
 
         A variational fit does not minimise that sum, so its step is damped instead.
         """
         state = self.state
-        moves = self.random_effects.mean - state.random
+        inverse, moves = np.linalg.inv(state.covariance), self.random_effects.mean - state.random
         if self.variational:
             damped = step * self._mean_damper.share(step @ np.linalg.cholesky(self.fixed_precision))
             step, moves = damped, moves + self.random_effects.gain @ (step - damped)
@@ -249,7 +249,7 @@ class PathFit:
         theta[capped] = np.minimum(theta[capped], np.log(_LARGEST_SD))
         self.state = replace(self.state, theta=theta, noise=replace(noise, variances=variances))
 
-    def _penalised_squares(self, state: FitState, inverse: FloatArray) -> float:
+    def _penalised_squares(self, state: FitState, inverse: np.ndarray) -> float:
         """r' R⁻¹ r + b' Σ⁻¹ b, where Σ⁻¹ is `inverse`, plus the same for the fixed prior."""
         residuals = self._residuals(self.paths(state))
         penalty = ((state.random @ inverse) * state.random).sum()
