@@ -83,10 +83,7 @@ def _terms_matter(fit: PathFit, speeds: FloatArray, sizes: FloatArray, tested: i
     added, (mean, sd) = len(speeds) + len(sizes), fit.step_prior
     prior = NormalPrior(np.append(mean, np.zeros(added)), np.append(sd, np.full(added, _TERM_SD)))
     design = linearised(fit.state)
-    if fit.variational:
-        mixed = fit.averaged_model(linearised, prior)
-    else:
-        mixed = fit.mixed_model(design, prior)
+    mixed = fit.mixed_model(design, prior, linearised)
     _, (step,), (precision,) = mixed.solve(fit.state.covariance[None])
     terms, covariance = step[-tested:], np.linalg.inv(precision)[-tested:, -tested:]
     # A term counts as a degree of freedom only as far as the readings, and not its prior, fix it.

@@ -66,9 +66,9 @@ def fit_laws(
     """
     values, ranges = exposure.values, np.ptp(exposure.stress, axis=0)
     times = exposure.ages(np.zeros(len(ranges)))
-    pinned = initial is not None
-    early = initial if initial is not None else np.median(values[times <= np.quantile(times, 0.1)])
-    scale = partial(ReadingScale.of, values, rising, origin=float(early), pinned=pinned)
+    earliest, pinned = values[times <= np.quantile(times, 0.1)], initial is not None
+    early = float(np.median(earliest)) if initial is None else initial
+    scale = partial(ReadingScale.of, values, rising, origin=early, pinned=pinned)
     scales = [scale(log) for log in logs]
     # A loss or a depth that was never read at age zero may well have been zero then.
     sign = 1 if rising else -1

@@ -43,6 +43,9 @@ class FitState:
         return mixed.covariances_of(self.theta[None])[0]
 
 
+Linearisation = Callable[[FitState], Design]
+
+
 class FittedPaths(NamedTuple):
     """At each reading: the age, the unit's coefficients, and its wear since age zero."""
 
@@ -151,13 +154,13 @@ class PathFit:
         """The prior of the fixed coefficients, as that of a step from the present ones."""
         return NormalPrior(self.fixed_prior.mean - self.state.fixed, self.fixed_prior.sd)
 
-    def mixed_model(self, design: Design, prior: NormalPrior) -> MixedModel:
-        return MixedModel.of(design, self.state.noise, self.exposure.firsts, prior)
-
-    def averaged_model(
-        self, linearised: Callable[[FitState], Design], prior: NormalPrior
+    def mixed_model(
+        self, design: Design, prior: NormalPrior, linearised: Linearisation | None = None
     ) -> MixedModel:
-        """The mean of the mixed models at the sigma points of each unit's random effects."""
+        """The mixed model of a design. A variational fit, if it is told how the design was
+        `linearised`, gives the mean of those at the sigma points of each unit's random effects."""
+        if not (self.variational and linearised):
+            return MixedModel.of(design, self.state.noise, self.exposure.firsts, prior)
         state, covariance = self.state, self.random_effects.covariance
         size = len(self.model.varying)
         roots = np.sqrt(size) * np.linalg.cholesky(covariance).transpose(2, 0, 1)
@@ -172,10 +175,7 @@ class PathFit:
     def improve(self) -> None:
         state = self.expanded_at = self.state
         design, covariance = self.linearised(state), state.covariance
-        if self.variational:
-            self.mixed = self.averaged_model(self.linearised, self.step_prior)
-        else:
-            self.mixed = self.mixed_model(design, self.step_prior)
+        self.mixed = self.mixed_model(design, self.step_prior, self.linearised)
         (likelihood,), (step,), (self.fixed_precision,) = self.mixed.solve(covariance[None])
         self.random_effects = self.mixed.random_effects(covariance, step)
 
