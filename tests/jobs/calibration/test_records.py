@@ -235,6 +235,16 @@ def test_a_calibration_marked_as_failed_counts_without_a_value(left):
     assert result.table["interval_days"].item() <= 366 and "failing" in fragment(result)
 
 
+@pytest.mark.parametrize("at", [0, 1])
+def test_an_old_failure_without_values_does_not_spoil_the_later_record(at):
+    dates, found = pd.date_range("2018", periods=8, freq="YS"), [0.3, 0.33, 0.36, 0.32] * 2
+    table = pd.DataFrame({"Tag": "A", "Date": dates, "Found": found, "Left": 0.0, "Result": "Pass"})
+    table.loc[at, ["Found", "Left", "Result"]] = np.nan, np.nan, "Fail"
+    later = table[at + 1 :]
+    assert intervals(table, tolerance=0.5) == intervals(later, tolerance=0.5)
+    assert 365 < intervals(table, tolerance=0.5)[0] < 600
+
+
 def test_without_as_left_errors_nothing_is_lengthened():
     rows = wearcast.assess_calibration(KEYS.assign(Error=FOUND), tolerance=0.5).table
     assert (rows["interval_days"] <= rows["present_interval_days"]).all()

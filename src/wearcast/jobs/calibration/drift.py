@@ -154,21 +154,22 @@ def _kalman_filter(
     """The sums, the latest interval's part in them, and the state after the last calibration.
 
     The state is a level, its slope by the unknown rate, and its variance in units of the scale.
-    All series and kinds step together, one calibration at a time.
+    All series and kinds step together, one calibration at a time. The level is unknown (NaN) at
+    first, and after a calibration that has no values. It then starts from the next as-found error.
     """
     firsts = np.flatnonzero(np.diff(series, prepend=-1))
     lengths, noise = np.diff(firsts, append=len(series)), 1 - _WALKS
     sums, latest = np.zeros((2, len(FilterSums._fields), len(firsts), len(_WALKS)))
-    state = np.zeros((3, len(firsts), len(_WALKS)))
-    state[0], state[2] = np.nan_to_num(found[firsts, None]), noise
+    state = np.full((3, len(firsts), len(_WALKS)), np.nan)
     active = np.arange(len(firsts))
     for step in range(lengths.max()):
         active = active[lengths[active] > step]
         at = firsts[active] + step
         level, lag, variance = state[:, active]
         as_found, as_left = found[at, None], left[at, None]
+        unknown = np.isnan(level)
         if step:
-            gap, was_read = (time[at] - time[at - 1])[:, None], np.isfinite(as_found)
+            gap, was_read = (time[at] - time[at - 1])[:, None], np.isfinite(as_found) & ~unknown
             lag, variance = lag + gap, variance + _WALKS * gap
             innovation, total = np.nan_to_num(as_found - level), variance + noise
             products = np.array([lag**2, lag * innovation, innovation**2]) / total
@@ -178,6 +179,8 @@ def _kalman_filter(
             gain = variance / total
             level += gain * innovation
             lag, variance = lag * (1 - gain), variance * (1 - gain)
+        level, lag = np.where(unknown, as_found, level), np.where(unknown, 0, lag)
+        variance = np.where(unknown, noise, variance)
         shift = np.nan_to_num(as_left - as_found)
         reset = np.isnan(as_found) | ((shift != 0) & ~_SHIFTS)
         level = np.where(reset, as_left, level + shift)
