@@ -250,3 +250,25 @@ def test_a_unit_past_its_limit_has_no_median_life_left():
     result = assess_health(pd.concat([TABLE, twins]), asset="pump", time="day", failed=FAILED)
     worn = result.table[result.table.status == "past_limit"]
     assert len(worn) and (worn.life_median == 0).all() and (worn.life_high > 0).any()
+
+
+def with_event_on_a_running_unit(event):
+    day = TABLE.day[TABLE.pump == UNIT].iloc[-5]
+    return pd.concat(
+        [ENDS.assign(event="failure"), ENDS[:1].assign(pump=UNIT, day=day, event=event)]
+    )
+
+
+@pytest.mark.parametrize("event", ["Sensor replaced", "Vibration probe failed"])
+def test_an_event_that_may_be_a_sensors_is_asked_about(event):
+    with pytest.raises(InputError, match="may be about a sensor"):
+        assess_health(TABLE, events=with_event_on_a_running_unit(event))
+
+
+@pytest.mark.parametrize(
+    ("event", "renews"),
+    [("Insulation removed and replaced", False), ("Pump replaced", True), ("Gasket failed", True)],
+)
+def test_a_new_fitting_begins_no_new_life(plain, event, renews):
+    row = row_of(assess_health(TABLE, events=with_event_on_a_running_unit(event)))
+    assert row.readings == (4 if renews else row_of(plain).readings)

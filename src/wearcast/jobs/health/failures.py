@@ -15,6 +15,7 @@ from wearcast.core.register import Register
 from wearcast.core.source import Source
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
+from wearcast.tables.schema.auxiliary.event_subjects import EventSubjects, UnclearEvent
 from wearcast.tables.schema.auxiliary.event_words import event_kind
 from wearcast.tables.schema.auxiliary.loading import find_owners, load_auxiliary, time_column
 from wearcast.tables.schema.codes import extremes
@@ -106,7 +107,7 @@ class Endings:
             for unit, time in set(zip(units[ends > 0], ends[ends > 0], strict=True)):
                 self._add(unit, time, True)
             return
-        failed, replaced = _marks(table, column)
+        failed, replaced = self._marks(table, column, option)
         if table.kinds[column] == "text":
             self._note_ignored(table, column, ~(failed | replaced))
         failed, replaced = failed[order], replaced[order]
@@ -143,7 +144,7 @@ class Endings:
         if columns_of(table, besides=taken):
             column = time_column(table, self._register, option, taken)
             times = table.times_on(self._register.clock, column, option)
-        marks = _marks(table, kinds[0]) if kinds else None
+        marks = self._marks(table, kinds[0], option) if kinds else None
         if marks and (marks[0].any() or option == "events"):
             failed, ended = marks[0], marks[0] | marks[1]
             self._note_ignored(table, kinds[0], ~ended)
@@ -156,6 +157,27 @@ class Endings:
                 self._add(unit, times[row], failed[row])
         self.notes += owners.notes
         self.sources += table.sources
+
+    def _marks(self, table: Table, column: str, option: str) -> tuple[BoolArray, BoolArray]:
+        """Which rows say that the unit failed, and which that it was replaced without failing.
+
+        A new sensor or gasket must not make a worn unit count as new.
+        """
+        failed, (codes, labels) = _failure_marks(table, column), table.labels(column)
+        replaced = table.rows_where(column, lambda label: event_kind(label) == "replacement")
+        subjects = EventSubjects(self._register, value="", is_wall=False)
+        for code in np.unique(codes[failed | replaced]):
+            try:
+                if subjects.asset_kind(labels[code], "replacement", column) != "replacement":
+                    replaced &= codes != code
+            except UnclearEvent:
+                raise InputError(
+                    f"{table.place(column)}: {quoted(labels[code])} may be about a sensor or "
+                    "another part, and not about the unit. If it ended the unit's life, write just "
+                    '"failed" or "replaced". If not, delete it.',
+                    option,
+                ) from None
+        return failed, replaced & ~failed
 
     def _note_ignored(self, table: Table, column: str, rows: BoolArray) -> None:
         codes, labels = table.labels(column)
@@ -201,17 +223,13 @@ def _is_table(given: Any) -> bool:
     return is_frame_or_file or isinstance(given, Table | os.PathLike)
 
 
-def _marks(table: Table, column: str) -> tuple[BoolArray, BoolArray]:
-    """Which rows say that the unit failed, and which that it was replaced without failing."""
+def _failure_marks(table: Table, column: str) -> BoolArray:
     if words.holds(column, _SURVIVAL):
-        failed = table.rows_where(column, lambda label: _SAYS_NOT.search(_plain(label)))
-    elif set(map(_plain, table.labels(column)[1])) == {"f", "s"}:  # Failed or suspended.
-        failed = table.rows_where(column, lambda label: _plain(label) == "f")
-    else:
-        any_mark = table.kinds[column] != "text" or words.holds(column, _FAILURE)
-        failed = table.rows_where(column, lambda cell: _is_failure(cell, any_mark or cell is True))
-    replaced = table.rows_where(column, lambda label: event_kind(label) == "replacement")
-    return failed, replaced & ~failed
+        return table.rows_where(column, lambda label: _SAYS_NOT.search(_plain(label)))
+    if set(map(_plain, table.labels(column)[1])) == {"f", "s"}:  # Failed or suspended.
+        return table.rows_where(column, lambda label: _plain(label) == "f")
+    any_mark = table.kinds[column] != "text" or words.holds(column, _FAILURE)
+    return table.rows_where(column, lambda label: _is_failure(label, any_mark or label is True))
 
 
 def _mentions_failure(table: Table, column: str) -> bool:
