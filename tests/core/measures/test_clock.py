@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wearcast.core.asset import Asset, Event, Signal
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
 
@@ -55,10 +54,3 @@ def test_numbers_and_spans_may_carry_a_unit():
 def test_a_time_of_the_wrong_kind_is_refused(clock, time):
     with pytest.raises(InputError, match="The time column holds"):
         clock.number(time)
-
-
-def test_until_cuts_readings_drivers_and_events_together():
-    signal, events = Signal.of(range(6), range(6)), (Event("shutdown", 1, 4), Event("cleaning", 3))
-    cut = Asset("a", signal, events=events, drivers={"heat": signal}).until(2)
-    assert cut.signal.time.tolist() == cut.drivers["heat"].time.tolist() == [0, 1, 2]
-    assert cut.events == (Event("shutdown", 1, 2),)

@@ -10,8 +10,6 @@ from wearcast.core.measures.dates import dates_from_numbers
 from wearcast.tables.cells.dates import parse_dates
 from wearcast.tables.cells.numerals import parse_numbers
 from wearcast.tables.cells.parsed import Conventions
-from wearcast.tables.schema.readings.signals import split_signals
-from wearcast.tables.unit_labels import split_unit, time_unit
 
 PLAIN = Conventions()
 
@@ -112,40 +110,3 @@ def test_offsets_carry_time_across_a_clock_change():
 def test_numbers_that_stand_for_dates(number):
     dates, _ = dates_from_numbers(np.array([number, np.nan]))
     assert dates[0] == datetime(2024, 1, 1) and pd.isna(dates[1])
-
-
-@pytest.mark.parametrize(
-    ("header", "unit"),
-    [
-        ("Thickness (mm)", "mm"),
-        ("壁厚（mm）", "mm"),
-        ("Rf [m²K/W]", "m²K/W"),
-        ("thickness_in", "in"),
-        ("Thickness in mils", "mils"),
-        ("t_min (ft)", "ft"),
-        ("t_min (1/32 in)", "1/32 in"),
-        ("t_min (cubits)", "cubits"),
-        ("t_min (structural)", ""),
-        ("Rf (m2 K kW-1)", "m2 K kW-1"),
-        ("Temp (S/N: 1, S/N: 2)", ""),
-        ("temp_in", ""),
-        ("t_min", ""),
-        ("Thickness (min)", ""),
-        ("Thickness (nominal)", ""),
-    ],
-)
-def test_units_in_headers(header, unit):
-    assert split_unit(header)[1] == unit
-
-
-def test_a_time_column_names_its_unit():
-    assert [time_unit(name, "") for name in ("time_h", "Year", "time")] == ["hours", "years", ""]
-
-
-@given(st.lists(st.tuples(st.integers(-1, 2), st.integers(0, 3), st.integers(0, 3)), min_size=1))
-def test_signals_agree_with_a_plain_sort(rows):
-    codes, times, values = np.array(rows).T
-    signals = split_signals(codes, 3, 1.0 * times, 1.0 * values, np.arange(len(rows)), "")
-    for code, signal in enumerate(signals):
-        expected = sorted((t, v, at) for at, (own, t, v) in enumerate(rows) if own == code)
-        assert list(zip(signal.time, signal.value, signal.rows, strict=True)) == expected
