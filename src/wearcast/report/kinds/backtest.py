@@ -1,15 +1,11 @@
 """A backtest: methods side by side, on readings that they were not shown."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Signal
 from wearcast.fleet.backtest import Backtest
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
@@ -114,7 +110,7 @@ def _each_asset(result: Backtest, scored: pd.DataFrame) -> Section:
         count_column("Readings tested", rows["readings"]),
     ]
     table = ReportTable(columns, "asset", main=len(rows) > 1)
-    return Section("Each asset", [table, row_charts(rows, _AssetCharts(result, scored))])
+    return Section("Each asset", [table, _asset_charts(result, scored, rows)])
 
 
 def _scores(result: Backtest, rows: pd.DataFrame) -> ReportTable:
@@ -138,14 +134,13 @@ def _lives(result: Backtest, rows: pd.DataFrame) -> list[Section]:
         text = "No life could be scored: no asset reached its limit after a forecast was made."
         return [Section("Remaining life", [text], brief=True)] if "lives" in rows else []
     scale = time_scale(result.register)
+    horizon = rows["prognostic_horizon"] / scale.size
     columns = [
         Column("Method", rows["method"]),
         count_column("Lives", rows["lives"]),
         figures("Relative accuracy", rows["relative_accuracy"], two_decimals),
         figures("Close enough (α-λ)", rows["alpha_lambda"], percent),
-        figures(
-            with_unit("Prognostic horizon", scale.unit), rows["prognostic_horizon"] / scale.size
-        ),
+        figures(with_unit("Prognostic horizon", scale.unit), horizon),
         figures("Lives in interval", rows["life_coverage"], percent),
         figures("Too late", rows["too_late"], percent),
     ]
@@ -199,37 +194,29 @@ def _life_chart(result: Backtest, method: str) -> Chart:
     return Chart("Forecast life against true life", x, y, marks, f'By "{method}".{note}')
 
 
-@dataclass(frozen=True, eq=False)
-class _AssetCharts:
-    """Draws one method's forecasts of an asset. The table is split among the assets only once."""
+def _asset_charts(result: Backtest, scored: pd.DataFrame, rows: pd.DataFrame) -> Charts:
+    """For each of the `rows`, the asset's readings and one method's forecasts from each origin."""
+    register, label = result.register, f"{percent(result.level)} band"
+    signals = {asset.name: asset.signal for asset in register.assets}
+    times = [register.clock.numbers(scored[name]) for name in ("origin", "time")]
+    values = np.column_stack([*times, scored[["reading", "low", "median", "high"]]])
+    places = scored.groupby("asset", sort=False).indices
 
-    result: Backtest
-    scored: pd.DataFrame
-
-    @cached_property
-    def _records(self) -> dict[Hashable, tuple[Signal, FloatArray, str]]:
-        register, scored = self.result.register, self.scored
-        times = [register.clock.numbers(scored[name]) for name in ("origin", "time")]
-        values = np.column_stack([*times, scored[["reading", "low", "median", "high"]]])
-        signals = {asset.name: asset.signal for asset in register.assets}
-        places, method = scored.groupby("asset", sort=False).indices, scored["method"].iloc[0]
-        return {name: (signals[name], values[at], method) for name, at in places.items()}
-
-    def __call__(self, row: Any) -> Chart:
-        register, (signal, values, method) = self.result.register, self._records[row.asset]
-        origins, label = np.unique(values[:, 0]), f"{percent(self.result.level)} band"
+    def chart(row: Any) -> Chart:
+        signal, forecasts = signals[row.asset], values[places[row.asset]]
         marks = [draw.dots(signal.time, signal.value, label="readings")]
+        origins, tested = np.unique(forecasts[:, 0]), forecasts[:, 2]
         for origin in origins:
-            _, time, _, low, median, high = values[values[:, 0] == origin].T
-            marks += [
-                draw.line(time, median, Pen(width=1.5), "each forecast"),
-                draw.dots(time[0], median[0], Pen(width=5)),
-            ]
+            _, time, _, low, median, high = forecasts[forecasts[:, 0] == origin].T
+            marks.append(draw.line(time, median, Pen(width=1.5), "each forecast"))
+            marks.append(draw.dots(time[0], median[0], Pen(width=5)))
             if np.ptp(time):
                 marks.append(draw.band(time, low, high, label=label))
             else:  # A forecast of one time has no width to shade.
                 marks.append(draw.whiskers(time, low, high, Pen(width=1.5, opacity=0.5)))
         marks.append(draw.vertical(origins, label="forecasts start"))
-        ends = draw.extent(values[:, 2], np.quantile(signal.value, [0.02, 0.98]), margin=0.25)
-        y = value_axis(register, ends)
-        return Chart(exact(row.asset), time_axis(register), y, marks, f'By the "{method}" method.')
+        ends = draw.extent(tested, np.quantile(signal.value, [0.02, 0.98]), margin=0.25)
+        x, y = time_axis(register), value_axis(register, ends)
+        return Chart(exact(row.asset), x, y, marks, f'By the "{scored["method"].iloc[0]}" method.')
+
+    return row_charts(rows, chart)

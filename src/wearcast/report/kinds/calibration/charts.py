@@ -1,7 +1,5 @@
 """Each instrument's sawtooth chart."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from wearcast.jobs.calibration.result import CalibrationResult
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import clock_axis, today_rule
+from wearcast.report.parts import Charts, row_charts
 from wearcast.report.text import exact, in_words, number, percent, quantity, time_text, with_unit
 
 _FAILED, _LEFT = Pen(draw.RED, 8), Pen(draw.GREEN, 7, marker="diamond")
@@ -22,62 +21,58 @@ def status_text(status: str) -> str:
     return {"too_few_readings": "new", "ok": "OK"}.get(status) or in_words(status)
 
 
-@dataclass(frozen=True, eq=False)
-class InstrumentCharts:
-    """Draws each instrument's chart. The records are split among the instruments only once."""
+def instrument_charts(result: CalibrationResult) -> Charts:
+    """A chart for each instrument that has a due date."""
+    frame, names = result.records.frame.dropna(subset="tolerance"), result.records.names
+    frame = frame[frame["day"] <= result.today] if result.as_of else frame
+    values = frame[["point", "life", "day", "found", "left", "tolerance"]].to_numpy(float)
+    by_code: dict[Any, Any] = frame.groupby("asset").indices
+    checks = {names[code]: values[places] for code, places in by_code.items()}
+    rows = result.table.dropna(subset="due_date")
+    return row_charts(rows, lambda row: _chart(result, checks[row.asset], row), "instrument")
 
-    result: CalibrationResult
 
-    def __call__(self, row: Any) -> Chart:
-        """An instrument's errors between both limits, with a line for each test point."""
-        records, days_per_unit = self.result.records, self.result.records.clock.days_per_unit or 1.0
-        point, life, day, found, left, tolerance = self._records[row.asset].T
-        time, failed = day / days_per_unit, np.abs(found) > tolerance * (1 + 1e-9)
-        limit, label = tolerance[0], with_unit("Error", records.unit)
-        if np.ptp(tolerance) > 1e-9 * limit:  # Unlike tolerances are put on one scale.
-            found, left = found * (100 / tolerance), left * (100 / tolerance)
-            limit, label = 100.0, "Error (% of tolerance)"
+def _chart(result: CalibrationResult, checks: FloatArray, row: Any) -> Chart:
+    """An instrument's errors between both limits, with a line for each test point."""
+    records, days_per_unit = result.records, result.records.clock.days_per_unit or 1.0
+    point, life, day, found, left, tolerance = checks.T
+    time, failed = day / days_per_unit, np.abs(found) > tolerance * (1 + 1e-9)
+    limit, label = tolerance[0], with_unit("Error", records.unit)
+    if np.ptp(tolerance) > 1e-9 * limit:  # Unlike tolerances are put on one scale.
+        found, left = found * (100 / tolerance), left * (100 / tolerance)
+        limit, label = 100.0, "Error (% of tolerance)"
 
-        # A line ends where the test point changes, or where the instrument was replaced.
-        breaks = np.flatnonzero((np.diff(point) != 0) | (np.diff(life) != 0)) + 1
-        marks, several_points = [], np.ptp(point) > 0
-        for run in np.split(np.arange(len(time)), breaks):
-            code = int(point[run[0]]) if several_points else 0
-            pen = Pen(_POINT_COLOURS[code % len(_POINT_COLOURS)], 1.5)
-            labelled = several_points and life[run[0]] == life.max()
-            name = exact(records.points[code]) if labelled else ""
-            marks.append(draw.sawtooth(time[run], found[run], left[run], pen, name))
+    # A line ends where the test point changes, or where the instrument was replaced.
+    breaks = np.flatnonzero((np.diff(point) != 0) | (np.diff(life) != 0)) + 1
+    marks, several_points = [], np.ptp(point) > 0
+    for run in np.split(np.arange(len(time)), breaks):
+        code = int(point[run[0]]) if several_points else 0
+        pen = Pen(_POINT_COLOURS[code % len(_POINT_COLOURS)], 1.5)
+        labelled = several_points and life[run[0]] == life.max()
+        name = exact(records.points[code]) if labelled else ""
+        marks.append(draw.sawtooth(time[run], found[run], left[run], pen, name))
 
-        interval = 0 if row.status == "out_of_tolerance" else row.interval_days
-        due = time.max() + interval / days_per_unit
-        if interval and not several_points and limit == row.tolerance:
-            last = found[-1] if np.isnan(left[-1]) else left[-1]
-            marks += [draw.line([time[-1], due], [last, row.error_at_due], _EXPECTED, "expected")]
-        replaced = [time[life == later].min() for later in np.unique(life)[1:]]
-        marks += [
-            draw.dots(time[~failed], found[~failed], label="as found"),
-            draw.dots(time[failed], found[failed], _FAILED, "out of tolerance"),
-            draw.dots(time, left, _LEFT, "as left"),
-            draw.horizontal([-limit, limit], label=f"tolerance, ±{number(limit, 4)}"),
-            draw.vertical(replaced, draw.EVENT, "replaced"),
-            draw.vertical(due, draw.DUE, "due"),
-            today_rule(self.result.today / days_per_unit, self.result.as_of),
-        ]
-        caption = (
-            f"Status: {status_text(row.status)}. Due {time_text(row.due_date)}, with an "
-            f"interval of {row.interval_days:,.0f} days."
-        )
-        x = clock_axis(records.clock, "Time")
-        return Chart(exact(row.asset), x, Axis(label), marks, caption, _working(row, records.unit))
-
-    @cached_property
-    def _records(self) -> dict[Any, FloatArray]:
-        records = self.result.records
-        frame = records.frame.dropna(subset="tolerance")
-        frame = frame[frame["day"] <= self.result.today] if self.result.as_of else frame
-        values = frame[["point", "life", "day", "found", "left", "tolerance"]].to_numpy(float)
-        rows_by_code: dict[Any, Any] = frame.groupby("asset").indices
-        return {records.names[code]: values[rows] for code, rows in rows_by_code.items()}
+    interval = 0 if row.status == "out_of_tolerance" else row.interval_days
+    due = time.max() + interval / days_per_unit
+    if interval and not several_points and limit == row.tolerance:
+        last = found[-1] if np.isnan(left[-1]) else left[-1]
+        marks += [draw.line([time[-1], due], [last, row.error_at_due], _EXPECTED, "expected")]
+    replaced = [time[life == later].min() for later in np.unique(life)[1:]]
+    marks += [
+        draw.dots(time[~failed], found[~failed], label="as found"),
+        draw.dots(time[failed], found[failed], _FAILED, "out of tolerance"),
+        draw.dots(time, left, _LEFT, "as left"),
+        draw.horizontal([-limit, limit], label=f"tolerance, ±{number(limit, 4)}"),
+        draw.vertical(replaced, draw.EVENT, "replaced"),
+        draw.vertical(due, draw.DUE, "due"),
+        today_rule(result.today / days_per_unit, result.as_of),
+    ]
+    caption = (
+        f"Status: {status_text(row.status)}. Due {time_text(row.due_date)}, with an "
+        f"interval of {row.interval_days:,.0f} days."
+    )
+    x = clock_axis(records.clock, "Time")
+    return Chart(exact(row.asset), x, Axis(label), marks, caption, _working(row, records.unit))
 
 
 def _working(row: Any, unit: str) -> list[str]:

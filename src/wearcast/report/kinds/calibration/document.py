@@ -4,9 +4,9 @@ import pandas as pd
 
 from wearcast.jobs.calibration.result import CalibrationResult
 from wearcast.report.kinds.calibration import first_page
-from wearcast.report.kinds.calibration.charts import InstrumentCharts, status_text
+from wearcast.report.kinds.calibration.charts import instrument_charts, status_text
 from wearcast.report.kinds.common import columns_text, gravity_of
-from wearcast.report.parts import Column, Document, Part, ReportTable, Section, figures, row_charts
+from wearcast.report.parts import Column, Document, Part, ReportTable, Section, figures
 from wearcast.report.text import BLANK, asset_list, percent, time_text
 
 _MOST_URGENT = 12  # Instruments in the list of what needs attention.
@@ -16,14 +16,13 @@ _SET_BY = {"target": "target", "cap": "longest allowed", "unreachable": "target 
 def describe(result: CalibrationResult) -> Document:
     rows, records = result.table, result.records
     flagged = rows[_alarms(rows) | rows["status"].eq("marginal")]
-    each = row_charts(rows.dropna(subset="due_date"), InstrumentCharts(result), "instrument")
     sections = [
         *_needs_attention(flagged),
         _every_instrument(result),
         *_repeat_offenders(result.repeat_offenders),
         *_over_adjusted(result.over_adjusted),
         _pooled(result),
-        Section("Each instrument", [each]),
+        Section("Each instrument", [instrument_charts(result)]),
     ]
     next_date, next_action = first_page.next_step(rows)
     today = result.today / (records.clock.days_per_unit or 1)

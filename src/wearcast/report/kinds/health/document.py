@@ -1,5 +1,6 @@
 """Health from many sensors: which unit fails next, what shows it, and the track record."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from wearcast.report.kinds.common import (
     register_facts,
     track_record_values,
 )
-from wearcast.report.kinds.health.charts import HealthCharts
+from wearcast.report.kinds.health import charts
 from wearcast.report.kinds.health.view import DIGITS, HealthView, status_text
 from wearcast.report.notes import data_cautions, flags_column
 from wearcast.report.parts import (
@@ -31,11 +32,11 @@ from wearcast.tables.questions import counted
 
 def describe(result: HealthResult) -> Document:
     view, record, rows = HealthView(result), result.track_record, result.table
-    charts, cautions = HealthCharts(view), _cautions(result)
-    sections = [_sensors(result, charts), _track_record(view, charts)]
+    cautions = _cautions(result)
+    sections = [_sensors(view), _track_record(view)]
     if len(rows):
-        each = Section("Each unit", [row_charts(rows, charts.unit, "unit")])
-        sections = [_running_units(view, charts), *sections, each]
+        each = Section("Each unit", [row_charts(rows, partial(charts.unit, view), "unit")])
+        sections = [_running_units(view), *sections, each]
     soon = record.warning / 2
     failing_soon = int((view.time_left <= soon).sum())
     next_date, next_action = _next_step(view)
@@ -107,7 +108,7 @@ def _next_step(view: HealthView) -> tuple[Any, str]:
     return date, f"inspect {asset_name(row.asset)}."
 
 
-def _running_units(view: HealthView, charts: HealthCharts) -> Section:
+def _running_units(view: HealthView) -> Section:
     rows, calendar = view.result.table, view.clock.calendar
     columns = [
         Column("Unit", rows["asset"]),
@@ -127,11 +128,13 @@ def _running_units(view: HealthView, charts: HealthCharts) -> Section:
     )
     if np.isinf(view.lives).any():
         key += ' "Beyond" is longer than the record can show.'
-    return Section("Running units", [Charts({"overview": charts.overview}), table, key], brief=True)
+    chart = Charts({"overview": partial(charts.overview, view)})
+    return Section("Running units", [chart, table, key], brief=True)
 
 
-def _sensors(result: HealthResult, charts: HealthCharts) -> Section:
-    title, rows = "The sensors that show wear", result.sensors[result.sensors["role"] == "sensor"]
+def _sensors(view: HealthView) -> Section:
+    title, rows = "The sensors that show wear", view.result.sensors
+    rows = rows[rows["role"] == "sensor"]
     if rows.empty:
         return Section(title, ["None does."], brief=True)
     columns = [
@@ -139,18 +142,18 @@ def _sensors(result: HealthResult, charts: HealthCharts) -> Section:
         figures("Share of the index", rows["share"], percent),
         figures("Change at failure ÷ noise", rows["change"], "{:+.1f}".format),
     ]
-    chart = Charts({"failures": charts.failures})
+    chart = Charts({"failures": partial(charts.failures, view)})
     return Section(title, [ReportTable(columns, "sensor"), chart], brief=True)
 
 
-def _track_record(view: HealthView, charts: HealthCharts) -> Section:
+def _track_record(view: HealthView) -> Section:
     record = view.result.track_record
     errors = (
         f"The median missed by {view.length(record.error)} on average. When it was within "
         f"{view.length(record.warning)}, it missed by {view.length(record.late_error)}, and the "
         f"interval held {percent(record.late_coverage)} of the time."
     )
-    chart = Charts({"record": charts.track_record})
+    chart = Charts({"record": partial(charts.track_record, view)})
     return Section("Track record", [str(record), errors, chart], brief=True)
 
 

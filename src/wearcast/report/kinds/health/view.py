@@ -32,6 +32,9 @@ class HealthView:
         worn = rows["status"] == "past_limit"
         self.worn_out = rows["asset"][worn].tolist()
         self.upcoming = first_row(rows[~worn & np.isfinite(self.time_left)])  # The next to fail.
+        self.curves = result.curves[["age", "reading", "health"]].to_numpy(float)
+        log, runs = result.log, np.flatnonzero(result.log.current).tolist()
+        self.current_runs = {log.register.assets[log.unit[run]].name: run for run in runs}
 
     def length(self, duration: float) -> str:
         return self.scale.length(duration, DIGITS)

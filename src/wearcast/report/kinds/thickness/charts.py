@@ -1,24 +1,21 @@
 """A thickness register's charts, and the working by which to check a location by hand."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wearcast.core.asset import Signal
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.assessment.asset_chart import asset_chart
 from wearcast.report.kinds.assessment.charts import MOST_ROWS, life_chart
 from wearcast.report.kinds.common import today_rule
 from wearcast.report.kinds.thickness.first_page import advice
-from wearcast.report.kinds.thickness.view import ThicknessView, location_name, years_text
-from wearcast.report.text import exact, number, percent, time_text
+from wearcast.report.kinds.thickness.view import ThicknessView, location_name
+from wearcast.report.text import number, percent, time_text
 
 _LONGEST = 50  # Years of life past which the rule and the forecast are not worth comparing.
 _AS_TYPED = Pen(draw.ORANGE, 7, marker="diamond")
@@ -51,108 +48,81 @@ def rule_against_forecast(rows: pd.DataFrame) -> Chart:
     return Chart("The rule against the forecast", x, y, marks, caption)
 
 
-@dataclass(frozen=True, eq=False)
-class LocationCharts:
-    """Draws each location's chart. The result is split among the locations only once."""
+def location_chart(view: ThicknessView, row: Any) -> Chart:
+    """The governing point's readings and forecast, with the due date."""
+    result = view.result
+    point, (typed, due) = result.governing[row.asset], view.records[row.asset]
+    marks = [draw.vertical(due, draw.DUE, "inspection due")]
+    caption = f"{row.standing.capitalize()}. {advice(view, row)}"
+    corrected = result.assessment.models[point].history.asset.signal
+    if len(moved := np.flatnonzero(corrected.value != typed.value[: len(corrected)])):
+        marks.append(draw.dots(typed.time[moved], typed.value[moved], _AS_TYPED, "as typed"))
+        caption += " A survey's offset is taken out of the readings that the forecast uses."
+    working = [*_pressure_working(view, row), *_rule_working(view, row), *_conclusion(view, row)]
+    chart = asset_chart(result.assessment, point, caption, marks, working)
+    y = chart.y
+    if y.ends and y.ends[0] < 0 < y.ends[1]:  # No wall is thinner than nothing.
+        y = replace(y, ends=(0.0, y.ends[1]))
+    return replace(chart, title=location_name(row), y=y)
 
-    view: ThicknessView
 
-    def __call__(self, row: Any) -> Chart:
-        """The governing point's readings and forecast, with the due date."""
-        result = self.view.result
-        point, (typed, due) = result.governing[row.asset], self._records[row.asset]
-        marks = [draw.vertical(due, draw.DUE, "inspection due")]
-        caption = f"{row.standing.capitalize()}. {advice(self.view, row)}"
-        corrected = result.assessment.models[point].history.asset.signal
-        if len(moved := np.flatnonzero(corrected.value != typed.value[: len(corrected)])):
-            marks.append(draw.dots(typed.time[moved], typed.value[moved], _AS_TYPED, "as typed"))
-            caption += " A survey's offset is taken out of the readings that the forecast uses."
-        working = [*self._pressure_working(row), *self._rule_working(row), *self._conclusion(row)]
-        chart = asset_chart(result.assessment, point, caption, marks, working)
-        y = chart.y
-        if y.ends and y.ends[0] < 0 < y.ends[1]:  # No wall is thinner than nothing.
-            y = replace(y, ends=(0.0, y.ends[1]))
-        return replace(chart, title=location_name(row), y=y)
+def _pressure_working(view: ThicknessView, row: Any) -> Iterator[str]:
+    """The thickness that the design pressure requires, if the location has pipe data."""
+    pipe = view.pipes.get(row.asset)
+    if pipe is None or math.isnan(pipe.pressure_thickness):
+        return
+    pipes = view.result.schedule.locations.pipes
+    pressure, stress = pipe.design_pressure, pipe.allowable_stress * pipes.stress_factor
+    strength = f"{stress:.5g} × {pipe.joint_efficiency:g} × {pipe.weld_factor:g}"
+    line = (
+        f"For pressure, in {pipes.pressure_unit}: {pressure:.5g} × {pipe.outside_diameter:.4g} "
+        f"/ (2 × ({strength} + {pressure:.5g} × {pipe.y_coefficient:g})) = "
+        f"{pipe.pressure_thickness:.4g} {view.unit}."
+    )
+    if not math.isnan(minimum := pipe.structural_minimum):
+        line += f" The structural minimum is {_in_full(view, minimum)} {view.unit}."
+    yield line
+    if not math.isnan(pipe.allowed_pressure):
+        allowed = f"{number(pipe.allowed_pressure)} {pipes.pressure_unit}"
+        yield f"A wall of {view.with_unit(pipe.last_reading)} allows {allowed}."
 
-    def _pressure_working(self, row: Any) -> Iterator[str]:
-        """The thickness that the design pressure requires, if the location has pipe data."""
-        view, pipe = self.view, self._pipes.get(row.asset)
-        if pipe is None or math.isnan(pipe.pressure_thickness):
-            return
-        pipes = view.result.schedule.locations.pipes
-        pressure, stress = pipe.design_pressure, pipe.allowable_stress * pipes.stress_factor
-        strength = f"{stress:.5g} × {pipe.joint_efficiency:g} × {pipe.weld_factor:g}"
-        line = (
-            f"For pressure, in {pipes.pressure_unit}: {pressure:.5g} × {pipe.outside_diameter:.4g} "
-            f"/ (2 × ({strength} + {pressure:.5g} × {pipe.y_coefficient:g})) = "
-            f"{pipe.pressure_thickness:.4g} {view.unit}."
-        )
-        if not math.isnan(minimum := pipe.structural_minimum):
-            line += f" The structural minimum is {self._in_full(minimum)} {view.unit}."
-        yield line
-        if not math.isnan(pipe.allowed_pressure):
-            allowed = f"{number(pipe.allowed_pressure)} {pipes.pressure_unit}"
-            yield f"A wall of {view.with_unit(pipe.last_reading)} allows {allowed}."
 
-    def _rule_working(self, row: Any) -> Iterator[str]:
-        """The long-term and short-term rates, and the life that the larger one gives."""
-        view = self.view
-        last, unit = view.thickness(row.rule_reading), f"{view.unit} a year".strip()
-        for term, time, reading, rate in (
-            ("Long", row.first_time, row.first_reading, row.long_term_rate),
-            ("Short", row.previous_time, row.previous_reading, row.short_term_rate),
-        ):
-            if not math.isnan(rate):
-                span = row.rule_time - time
-                span = span.total_seconds() / 86_400 if view.clock.calendar else span
-                yield (
-                    f"{term}-term rate: ({self._in_full(reading)} − {last}) / "
-                    f"{span / view.result.schedule.year:.2f} years = {number(rate)} {unit}, from "
-                    f"{time_text(time)} to {time_text(row.rule_time)}."
-                )
-        life, rate = row.rule_life_years, max(row.long_term_rate, row.short_term_rate)
-        if life == 0:
-            yield f"Life by the rule: none, as {last} is at or under {view.thickness(row.limit)}."
-        elif math.isinf(life):
-            yield "Life by the rule: no end, as no wall has been lost."
-        elif not math.isnan(life):
-            margin = f"({last} − {self._in_full(row.limit)})"
-            yield f"Life by the rule: {margin} / {number(rate)} = {life:.1f} years."
+def _rule_working(view: ThicknessView, row: Any) -> Iterator[str]:
+    """The long-term and short-term rates, and the life that the larger one gives."""
+    last, unit = view.thickness(row.rule_reading), f"{view.unit} a year".strip()
+    for term, time, reading, rate in (
+        ("Long", row.first_time, row.first_reading, row.long_term_rate),
+        ("Short", row.previous_time, row.previous_reading, row.short_term_rate),
+    ):
+        if not math.isnan(rate):
+            span = row.rule_time - time
+            span = span.total_seconds() / 86_400 if view.clock.calendar else span
+            yield (
+                f"{term}-term rate: ({_in_full(view, reading)} − {last}) / "
+                f"{span / view.result.schedule.year:.2f} years = {number(rate)} {unit}, from "
+                f"{time_text(time)} to {time_text(row.rule_time)}."
+            )
+    life, rate = row.rule_life_years, max(row.long_term_rate, row.short_term_rate)
+    if life == 0:
+        yield f"Life by the rule: none, as {last} is at or under {view.thickness(row.limit)}."
+    elif math.isinf(life):
+        yield "Life by the rule: no end, as no wall has been lost."
+    elif not math.isnan(life):
+        margin = f"({last} − {_in_full(view, row.limit)})"
+        yield f"Life by the rule: {margin} / {number(rate)} = {life:.1f} years."
 
-    def _conclusion(self, row: Any) -> Iterator[str]:
-        """The forecast's life, the due date, and the location's other points."""
-        if 0 < row.life_low_years < math.inf:
-            chance = percent(self.view.result.assessment.settings.band[0])
-            life = f"{row.life_low_years:.1f} years"
-            yield f"Forecast: a {chance} chance that the life is under {life}."
-        yield f"Due date: {time_text(row.due_date)} ({row.reason})."
-        if len(points := self._points.get(row.asset, ())) > 1:
-            yield f"Last readings and lives by the rule: {'; '.join(points)}."
 
-    def _in_full(self, thickness: float) -> str:
-        """A thickness with any further digits that a check by hand needs."""
-        return max(self.view.thickness(thickness), f"{thickness:.5g}", key=len)
+def _conclusion(view: ThicknessView, row: Any) -> Iterator[str]:
+    """The forecast's life, the due date, and the location's other points."""
+    if 0 < row.life_low_years < math.inf:
+        chance = percent(view.result.assessment.settings.band[0])
+        life = f"{row.life_low_years:.1f} years"
+        yield f"Forecast: a {chance} chance that the life is under {life}."
+    yield f"Due date: {time_text(row.due_date)} ({row.reason})."
+    if len(points := view.point_phrases.get(row.asset, ())) > 1:
+        yield f"Last readings and lives by the rule: {'; '.join(points)}."
 
-    @cached_property
-    def _records(self) -> dict[Hashable, tuple[Signal, float]]:
-        """For each location, its governing point's readings as typed and its due time."""
-        schedule = self.view.result.schedule
-        signals = [schedule.assets[place].signal for place in schedule.governing]
-        due = schedule.location_due.tolist()
-        return dict(zip(schedule.location_names, zip(signals, due, strict=True), strict=True))
 
-    @cached_property
-    def _pipes(self) -> dict[Hashable, Any]:
-        return {row.asset: row for row in self.view.result.required.itertuples()}
-
-    @cached_property
-    def _points(self) -> dict[Hashable, list[str]]:
-        """For each location, a phrase on each of its points."""
-        phrases, points = defaultdict(list), self.view.result.points
-        if "point" in points:
-            shown = points[["location", "point", "last_reading", "last_time", "rule_life_years"]]
-            for location, point, reading, time, life in shown.itertuples(index=False, name=None):
-                read = f"{self.view.thickness(reading)} on {time_text(time)}"
-                left = f"{life:.1f} years" if math.isfinite(life) else years_text(life)
-                phrases[location].append(f"{exact(point)}: {read}, {left}")
-        return phrases
+def _in_full(view: ThicknessView, thickness: float) -> str:
+    """A thickness with any further digits that a check by hand needs."""
+    return max(view.thickness(thickness), f"{thickness:.5g}", key=len)

@@ -32,12 +32,13 @@ _MOST_URGENT = 12  # Locations in the list of what to do.
 def describe(result: ThicknessResult) -> Document:
     view = ThicknessView(result)
     rows, facts = view.rows, result.facts
+    each = row_charts(rows, partial(charts.location_chart, view), "location")
     sections = [
         _what_to_do(view),
         _every_location(view),
         *_required_thickness(view),
         *_to_measure_again(result.remeasure),
-        Section("Each location", [row_charts(rows, charts.LocationCharts(view), "location")]),
+        Section("Each location", [each]),
     ]
     answers = [f"{name}: {facts[name]}." for name in _HEADLINE_FACTS if name in facts]
     rules = {

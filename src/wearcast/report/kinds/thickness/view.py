@@ -1,15 +1,26 @@
 """A thickness result with the standings, formats and phrases that its report shares."""
 
 import math
+from collections import defaultdict
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wearcast.core.asset import Signal
 from wearcast.jobs.thickness.result import ThicknessResult
 from wearcast.report.kinds.assessment.view import AssessmentView
-from wearcast.report.text import BLANK, Format, asset_name, exact, quantity, reading_format
+from wearcast.report.text import (
+    BLANK,
+    Format,
+    asset_name,
+    exact,
+    quantity,
+    reading_format,
+    time_text,
+)
 
 AT_LIMIT = "at or under required"
 PROBABLY_AT_LIMIT = "probably at required"
@@ -72,6 +83,31 @@ class ThicknessView:
             return usual
         decimals = len(usual(pairs[0][0]).partition(".")[2]) + 2
         return lambda wall: BLANK if math.isnan(wall) else f"{wall:,.{decimals}f}"
+
+    @cached_property
+    def records(self) -> dict[Hashable, tuple[Signal, float]]:
+        """For each location, its governing point's readings as typed and its due time."""
+        schedule = self.result.schedule
+        signals = [schedule.assets[place].signal for place in schedule.governing]
+        due = schedule.location_due.tolist()
+        return dict(zip(schedule.location_names, zip(signals, due, strict=True), strict=True))
+
+    @cached_property
+    def pipes(self) -> dict[Hashable, Any]:
+        """For each location that has pipe data, its row of them."""
+        return {row.asset: row for row in self.result.required.itertuples()}
+
+    @cached_property
+    def point_phrases(self) -> dict[Hashable, list[str]]:
+        """For each location, a phrase on each of its points."""
+        phrases, points = defaultdict(list), self.result.points
+        if "point" in points:
+            shown = points[["location", "point", "last_reading", "last_time", "rule_life_years"]]
+            for location, point, reading, time, life in shown.itertuples(index=False, name=None):
+                read = f"{self.thickness(reading)} on {time_text(time)}"
+                left = f"{life:.1f} years" if math.isfinite(life) else years_text(life)
+                phrases[location].append(f"{exact(point)}: {read}, {left}")
+        return phrases
 
     def with_unit(self, thickness: float) -> str:
         return quantity(self.thickness(thickness), self.unit)
