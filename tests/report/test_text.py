@@ -12,6 +12,7 @@ from wearcast.core.measures.clock import Clock
 from wearcast.report.escaping import plain
 from wearcast.report.text import (
     TimeScale,
+    asset_list,
     column_format,
     deadline,
     on_date,
@@ -89,6 +90,11 @@ def test_a_share_is_not_rounded_to_a_certainty():
         ">99 %",
         "100 %",
     ]
+
+
+def test_a_list_of_assets_never_ends_with_one_more():
+    assert asset_list(["A", "B", "C", 7]) == "A, B, C and No. 7"
+    assert asset_list(list("ABCDE")) == "A, B, C and 2 more"
 
 
 def test_a_unit_is_given_once():

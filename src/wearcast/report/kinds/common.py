@@ -13,7 +13,7 @@ from wearcast.core.register import Register
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Mark, Pen
 from wearcast.report.parts import Column, Gravity, figures
-from wearcast.report.text import TimeScale, column_format, percent, with_unit
+from wearcast.report.text import Format, TimeScale, column_format, percent, with_unit
 
 _LIFE_ENDS = {"low": "Earliest", "median": "Median", "high": "Latest"}
 
@@ -36,6 +36,12 @@ def coverage_too_low(coverage: float, level: float, assets: int) -> bool:
 
 def track_record_values(record: Any) -> dict[str, Any]:
     return {"summary": str(record), **asdict(record)}
+
+
+def latest_reading(rows: pd.DataFrame, format: Format) -> dict[str, str]:
+    """The time of the latest reading as a highlight, if any asset has been read."""
+    times = rows["last_time"][rows["last_reading"].notna()]
+    return {"Latest reading": format(times.max())} if len(times) else {}
 
 
 def as_of_text(clock: Clock, as_of: float | None, otherwise: str = "") -> str:

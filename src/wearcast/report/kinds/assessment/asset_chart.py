@@ -16,6 +16,7 @@ from wearcast.report.text import exact, percent
 from wearcast.screening.history import History
 
 _HISTOGRAM_HEIGHT = 0.17  # As a share of the chart's.
+_HISTOGRAM, _TODAY = Pen(draw.ORANGE, opacity=0.65), Pen(draw.GREY, 1.2)
 _EVENT_PENS = {"cleaning": Pen(draw.PURPLE, 1.4, (5, 3))}
 
 
@@ -50,7 +51,7 @@ def asset_chart(
     register, as_of = result.register, result.settings.as_of
     today = today_on(register.clock, as_of)
     if today is not None and x_ends[0] < today < x_ends[1]:
-        marks.append(today_rule(today, as_of is not None, Pen(draw.GREY, 1.2)))
+        marks.append(today_rule(today, as_of is not None, _TODAY))
     x, y = time_axis(register, x_ends), value_axis(register, y_ends)
     return Chart(exact(name), x, y, marks, caption, working)
 
@@ -123,7 +124,7 @@ def _life_histogram(
     counts = np.bincount(edges[1:-1].searchsorted(times), minlength=bins)
     x, top = edges.repeat(2)[1:-1], limit + height * counts.repeat(2) / counts.max()
     label = "when it may reach the limit" + (f" ({percent(share)} in view)" if share < 0.8 else "")
-    return [draw.band(x, np.full(len(x), limit), top, Pen(draw.ORANGE, opacity=0.65), label)]
+    return [draw.band(x, np.full(len(x), limit), top, _HISTOGRAM, label)]
 
 
 def _events(history: History, end: float) -> list[Mark]:

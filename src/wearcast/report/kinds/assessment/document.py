@@ -215,7 +215,7 @@ def _asset_chart(view: AssessmentView, row: Any) -> Chart:
 
 def _working(view: AssessmentView, row: Any) -> str:
     """The last reading, and the life that a ruler would give from it at the present rate."""
-    text = f"Last reading {view.with_unit(row.last_reading)} {view.read_on(row)}."
+    text = f"Last reading {view.quantity(row.last_reading)} {view.read_on(row)}."
     margin, rate = row.limit - row.last_reading, row.rate * view.scale.size
     if row.status != "past_limit" and margin * rate > 0:
         low, high = map(view.reading, sorted([row.last_reading, row.limit]))

@@ -3,10 +3,8 @@
 import math
 from typing import Any
 
-import pandas as pd
-
 from wearcast.report.kinds.assessment.view import OVERDUE, PAST_LIMIT, AssessmentView
-from wearcast.report.kinds.common import first_row, gravity_of
+from wearcast.report.kinds.common import first_row, gravity_of, latest_reading
 from wearcast.report.parts import Gravity
 from wearcast.report.text import asset_list, asset_name, deadline, in_words
 from wearcast.tables.questions import counted
@@ -67,8 +65,8 @@ def _statuses(view: AssessmentView) -> str:
 
 
 def _past_limit(view: AssessmentView, row: Any) -> str:
-    read = f"it read {view.with_unit(row.last_reading)} {view.read_on(row)}"
-    limit = f"its limit of {view.with_unit(row.limit)}"
+    read = f"it read {view.quantity(row.last_reading)} {view.read_on(row)}"
+    limit = f"its limit of {view.quantity(row.limit)}"
     if view.was_read_past_limit(row):
         return f"{asset_name(row.asset)} is past {limit}: {read}."
     return f"{asset_name(row.asset)} is likely to be past {limit}, though {read}."
@@ -87,9 +85,9 @@ def gravity(view: AssessmentView, cautions: list[str]) -> Gravity:
     if not view.has_limits:
         return "neutral"
     # An overdue asset that is more likely than not at its limit is as grave as one that is.
-    likely_past = any(view.has_passed(row, "median") for row in view.overdue.itertuples())
-    due = len(view.overdue) + len(view.due_soon)
-    return gravity_of(alarm=len(view.past_limit) or likely_past, warning=due or cautions)
+    overdue = view.overdue[["asset", "life_median"]].itertuples()
+    alarm = len(view.past_limit) or any(view.has_passed(row, "median") for row in overdue)
+    return gravity_of(alarm, warning=len(view.overdue) or len(view.due_soon) or cautions)
 
 
 def first_action(view: AssessmentView) -> str:
@@ -127,11 +125,8 @@ def highlights(view: AssessmentView) -> dict[str, str]:
     if view.clock.calendar or len(view.overdue):
         counts["Overdue"] = len(view.overdue)
     counts[f"Due within {view.soon_text}"] = len(view.due_soon)
-    figures = {label: f"{count:,}" for label, count in counts.items()}
-    latest = view.rows["last_time"][view.rows["last_reading"].notna()].max()
-    if view.clock.calendar and not pd.isna(latest):
-        figures["Latest reading"] = view.scale.date(latest)
-    return figures
+    latest = latest_reading(view.rows, view.scale.date) if view.clock.calendar else {}
+    return {label: f"{count:,}" for label, count in counts.items()} | latest
 
 
 def advice(view: AssessmentView, row: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wearcast.core.forecast import ENDS
 from wearcast.core.measures.clock import today, today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.kinds.common import (
@@ -124,7 +125,7 @@ class AssessmentView:
         current = self.result.models[row.asset].history.current
         return bool(current.margins(np.array(row.last_reading)) <= 0)
 
-    def with_unit(self, reading: float) -> str:
+    def quantity(self, reading: float) -> str:
         return quantity(self.reading(reading), self.unit)
 
     def read_on(self, row: Any) -> str:
@@ -181,8 +182,8 @@ class AssessmentView:
         """The earliest, median and latest ends of life."""
         columns = life_columns(rows, self.scale, "at limit", self.result.table["life_median"])
         past = rows["status"] == "past_limit"
-        for column, life in zip(columns, ("life_low", "life_median", "life_high"), strict=True):
-            column.values[past & (rows[life] == 0)] = "reached"
+        for column, end in zip(columns, ENDS, strict=True):
+            column.values[past & (rows[f"life_{end}"] == 0)] = "reached"
         return columns
 
     @property

@@ -67,6 +67,7 @@ def failures(view: HealthView) -> Chart:
 
 
 def track_record(view: HealthView) -> Chart:
+    """True against predicted life, for the failed units."""
     rows, scale = view.result.held_out, view.scale
     rows = rows[:: len(rows) // _MOST_PREDICTIONS + 1]
     true, median = rows["life"] / scale.size, rows["life_median"] / scale.size

@@ -57,10 +57,10 @@ def _life_sentence(result: Population, share: str, life: float, low: float, high
     days = result.test.clock.days_per_unit or 0
     years = life * days / DAYS_PER_YEAR
     in_years = f", which is {life_text(years)} years" if years > 2 and days != DAYS_PER_YEAR else ""
-    return f"{share} of the units fail by {_with_unit(result, life)} {bounds}{in_years}."
+    return f"{share} of the units fail by {_life_with_unit(result, life)} {bounds}{in_years}."
 
 
-def _with_unit(result: Population, life: float) -> str:
+def _life_with_unit(result: Population, life: float) -> str:
     return quantity(life_text(life), "" if math.isinf(life) else result.test.clock.unit)
 
 
@@ -87,7 +87,10 @@ def gravity(result: Population) -> Gravity:
 
 def highlights(result: Population) -> dict[str, str]:
     b10, median = result.quantiles([0.1, 0.5])["life"]
-    figures = {"B10 life": _with_unit(result, b10), "Median life": _with_unit(result, median)}
+    figures = {
+        "B10 life": _life_with_unit(result, b10),
+        "Median life": _life_with_unit(result, median),
+    }
     if (energy := result.parameters["estimate"].get("activation_energy")) is not None:
         figures["Activation energy"] = f"{energy:.2f} eV"
     return figures

@@ -36,6 +36,7 @@ def timeline(view: ThicknessView) -> Chart:
 
 
 def rule_against_forecast(rows: pd.DataFrame) -> Chart:
+    """Each location's two lives. Far from the diagonal, the rule and the forecast disagree."""
     rule, forecast = np.minimum(rows[["rule_life_years", "life_median_years"]], _LONGEST).T.values
     suspect = rows["remeasure"].ne("").to_numpy()
     marks = [
@@ -84,7 +85,7 @@ def _pressure_working(view: ThicknessView, row: Any) -> Iterator[str]:
     yield line
     if not math.isnan(pipe.allowed_pressure):
         allowed = f"{number(pipe.allowed_pressure)} {pipes.pressure_unit}"
-        yield f"A wall of {view.with_unit(pipe.last_reading)} allows {allowed}."
+        yield f"A wall of {view.quantity(pipe.last_reading)} allows {allowed}."
 
 
 def _rule_working(view: ThicknessView, row: Any) -> Iterator[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from wearcast.report.kinds.common import first_row, gravity_of
+from wearcast.report.kinds.common import first_row, gravity_of, latest_reading
 from wearcast.report.kinds.thickness.view import (
     AT_LIMIT,
     DUE_SOON,
@@ -61,8 +61,8 @@ def _at_limit(view: ThicknessView, rows: pd.DataFrame) -> str:
     verb, names = ("has", "") if len(rows) == 1 else ("have", f": {asset_list(rows['asset'])}")
     return (
         f"{counted(len(rows), 'location')} {verb} reached the required thickness{names}. "
-        f"{location_name(worst)} read {view.with_unit(worst.last_reading)} {when}, against a "
-        f"required {view.with_unit(worst.limit)}."
+        f"{location_name(worst)} read {view.quantity(worst.last_reading)} {when}, against a "
+        f"required {view.quantity(worst.limit)}."
     )
 
 
@@ -103,10 +103,9 @@ def highlights(rows: pd.DataFrame) -> dict[str, str]:
         "Others overdue" if at_limit.any() else "Overdue": (rows["overdue"] & ~at_limit).sum(),
         "Due within a year": (rows["standing"] == DUE_SOON).sum(),
     }
-    figures = {label: f"{count:,}" for label, count in counts.items()}
-    if len(times := rows["last_time"][rows["last_reading"].notna()]):
-        figures["Latest reading"] = time_text(times.max())
-    return figures
+    return {label: f"{count:,}" for label, count in counts.items()} | latest_reading(
+        rows, time_text
+    )
 
 
 def advice(view: ThicknessView, row: Any) -> str:

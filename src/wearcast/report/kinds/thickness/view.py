@@ -109,7 +109,7 @@ class ThicknessView:
                 phrases[location].append(f"{exact(point)}: {read}, {left}")
         return phrases
 
-    def with_unit(self, thickness: float) -> str:
+    def quantity(self, thickness: float) -> str:
         return quantity(self.thickness(thickness), self.unit)
 
 
