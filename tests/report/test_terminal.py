@@ -72,6 +72,11 @@ def test_one_kind_of_note_does_not_hide_the_others():
     assert [note.message for note in sample_of_kinds(problems(notes), 4)] == ["r", "0", "1", "b"]
 
 
+def test_a_left_out_reading_that_counts_leads_the_notes():
+    notes = [Note("set_aside", "s"), Note("remeasure", "r"), Note("unrefuted", "u")]
+    assert [note.message for note in problems(notes)] == ["u", "r", "s"]
+
+
 def test_anything_else_is_refused_by_name():
     with pytest.raises(TypeError, match="got dict"):
         terminal_text({})

@@ -19,12 +19,13 @@ _DATA_CAUTIONS = {
     "new_name": "a new name is close to a known one",
     "order": "time starts again",
 }
-_CALLS_FOR_ACTION = ("excursion", "remeasure", "speed_up", "burst", "moving_away")
+_CALLS_FOR_ACTION = ("unrefuted", "excursion", "remeasure", "speed_up", "burst", "moving_away")
 _ORDER = (*_CALLS_FOR_ACTION, *_DATA_CAUTIONS, "reset", "set_aside")  # Other kinds follow these.
 _KIND_WORDS = {
     "remeasure": "measure again",
     "speed_up": "sped up",
     "set_aside": "outlier",
+    "unrefuted": "left out but counted",
     "excursion": "was past limit",
     "burst": "spell of fast wear",
     "worst_point": "worst point used",
