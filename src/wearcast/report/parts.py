@@ -39,7 +39,6 @@ _KINDS = {
 }
 
 Gravity = Literal["alarm", "warning", "good", "neutral"]
-ChartMakers = dict[Any, Callable[[], Chart]]
 
 
 @dataclass(frozen=True, eq=False)
