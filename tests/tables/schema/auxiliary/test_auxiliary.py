@@ -241,6 +241,8 @@ def test_work_on_the_asset_renews_it(header, said):
         ("Thickness", {"event": "Line valve replaced"}),
         ("Thickness", {"event": "Replaced with new probe"}),
         ("Thickness", {"event": "Replaced", "Part": "UT probe"}),
+        ("Thickness", {"event": "Spool replaced (UT)"}),
+        ("Thickness", {"event": "Support plate renewed"}),
         ("Thickness", {"Note": "Gauge changed"}),
         ("dP", {"event": "Transmitter replaced"}),
         ("Metal loss", {"event": "Probe replaced"}),

@@ -70,24 +70,23 @@ class EventSubjects:
         """The event on the asset in a cell that was taken as a `kind`, or "" if there is none."""
         if not self.renews(kind):
             return kind
-        phrases, done = list(_work_done(str(cell), kind)), set()
+        phrases = list(_work_done(str(cell), kind))
+        done: list[str] = []
         # In "Replaced with new probe", the probe may be what was replaced.
         stray = self._names_accessory(str(cell))
         stray = stray and not any(self._names_accessory(subject) for _, subject in phrases)
         for work, subject in phrases:
-            if _mentions(subject, _FITTINGS):
-                continue
-            if self._names_instrument(subject):
-                if self.is_wall or self._measures_wear:
+            if self._names_accessory(subject):
+                if self._is_surely_accessory(subject):
                     continue
-                unclear = True  # A corrosion probe, say, is both instrument and asset.
+                unclear = True
             elif _things(subject):
                 unclear = self.is_wall and not self._names_wall(subject)
             else:
                 unclear = stray and not done
             if unclear and self.renews(work):
                 raise UnclearEvent.of(cell, place)
-            done.add(work)
+            done.append(work)
         return next((work for work in _RENEWALS if work in done), "")
 
     def renews(self, kind: Any) -> bool:
@@ -113,14 +112,20 @@ class EventSubjects:
     def _names_accessory(self, text: str) -> bool:
         return _mentions(text, _FITTINGS) or self._names_instrument(text)
 
+    def _is_surely_accessory(self, subject: str) -> bool:
+        """It is for a "pipe support", but not for a "support plate" or a "spool (UT)"."""
+        if not self._names_accessory(_things(subject)[-1]):
+            return False
+        if not self._names_instrument(subject):
+            return True
+        # Beside other signals it may be the asset too, as a corrosion probe is.
+        is_wear = words.holds(self.value, words.WEAR) and not words.holds(self.value, words.LOST)
+        return (self.is_wall or is_wear) and not _mentions(subject, _WALL_PARTS)
+
     def _names_wall(self, subject: str) -> bool:
         """The last word says what a thing is: a "drain line" is a wall, and a "line valve" not."""
         last = _things(subject)[-1]
         return _mentions(last, _WALL_PARTS) or last.removesuffix("s") in self._own_words
-
-    @property
-    def _measures_wear(self) -> bool:
-        return words.holds(self.value, words.WEAR) and not words.holds(self.value, words.LOST)
 
     @cached_property
     def _own_words(self) -> set[str]:
