@@ -1,14 +1,14 @@
 """From a table of readings to a register of assets."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Asset
+from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.asset import Asset, Event
 from wearcast.core.errors import InputError
 from wearcast.core.options import options_of, picked
 from wearcast.core.register import Register
@@ -121,9 +121,7 @@ def _register_of(
     groups, group_notes = attributes.asset_groups(layout, group)
     starts, replacements, start_notes = attributes.service_starts(layout, installed, installed_at)
     # A velocity that tells runs apart is their covariate too.
-    in_names = [
-        column for column in layout.naming.roles.values() if not names_points(table, column)
-    ]
+    in_names = [c for c in layout.naming.roles.values() if not names_points(table, c)]
     found_covariates, reasons = attributes.find_covariates(layout, used.keys() - in_names)
     covariates, covariate_notes = attributes.given_covariates(layout, named_covariates)
     if options["covariates"] is None:
@@ -136,21 +134,11 @@ def _register_of(
         safeguards.check_no_worse_column(layout, levels, settled)
     kept, accounts, account_notes = account_for(layout, levels, used, reasons)
 
-    naming, count = layout.naming, len(layout.naming.names)
-    codes = np.where(kept, naming.codes, -1)
-    signals = split_signals(codes, count, layout.times, layout.values, layout.rows, layout.unit)
-    above, below, start = (_none_for_nan(values) for values in (*levels, starts))
-    events = [replacements.get(asset, ()) for asset in range(count)]
-    # Each of the fields of `Asset`, in order, as a list by asset.
-    fields: list[Any] = [naming.names, signals, above, below, groups, start, events]
-    fields += [_covariates_by_asset(covariates, count), [{} for _ in range(count)]]
-    if naming.location_codes is not None:
-        fields += [[naming.locations[at] for at in naming.location_codes.tolist()], naming.points]
-
     guesses = dict.fromkeys(_guesses(options, columns, limits, covariates))
-    notes = (*table.notes, *layout.notes, *assumed_note(guesses), *naming.notes, *account_notes)
-    notes += (*limit_notes, *group_notes, *start_notes, *covariate_notes)
-    assets, rising = tuple(map(Asset, *fields)), limits[0].upper if len(limits) == 1 else None
+    notes = (*table.notes, *layout.notes, *assumed_note(guesses), *layout.naming.notes)
+    notes += (*account_notes, *limit_notes, *group_notes, *start_notes, *covariate_notes)
+    assets = _assets(layout, kept, levels, groups, starts, replacements, covariates)
+    rising = limits[0].upper if len(limits) == 1 else None
     register = Register(
         assets, layout.clock, rising, columns, layout.unit, notes, table.sources, accounts
     )
@@ -185,6 +173,34 @@ def _final_layout(
     layout = replace(layout, naming=merge_equal_names(layout.naming))
     safeguards.check_no_sections(layout)
     return chronology.resolve_restarts(chronology.carry_past_midnight(layout), may_split), group
+
+
+def _assets(
+    layout: Layout,
+    kept: BoolArray,
+    levels: FloatArray,
+    groups: list[Hashable],
+    starts: FloatArray,
+    replacements: Mapping[int, tuple[Event, ...]],
+    covariates: Mapping[str, FloatArray],
+) -> tuple[Asset, ...]:
+    """The assets, from the `kept` readings and from the other facts, which are by asset."""
+    naming, count = layout.naming, len(layout.naming.names)
+    codes = np.where(kept, naming.codes, -1)
+    signals = split_signals(codes, count, layout.times, layout.values, layout.rows, layout.unit)
+    above, below, start = (_none_for_nan(values) for values in (*levels, starts))
+    events = [replacements.get(asset, ()) for asset in range(count)]
+    conditions: list[dict[str, float]] = [{} for _ in range(count)]
+    for name, values in covariates.items():
+        for known, value in zip(conditions, _none_for_nan(values), strict=True):
+            if value is not None:
+                known[name] = value
+    # Each of the fields of `Asset`, in order, as a list by asset.
+    fields: list[Any] = [naming.names, signals, above, below, groups, start, events]
+    fields += [conditions, [{} for _ in range(count)]]
+    if naming.location_codes is not None:
+        fields += [[naming.locations[at] for at in naming.location_codes.tolist()], naming.points]
+    return tuple(map(Asset, *fields))
 
 
 def _names(table: Table, given: Any) -> list[str]:
@@ -230,15 +246,6 @@ def _limit_roles(limits: list[Limit]) -> dict[str, str | None]:
 
 def _none_for_nan(values: FloatArray) -> list[float | None]:
     return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
-
-
-def _covariates_by_asset(covariates: dict[str, FloatArray], count: int) -> list[dict[str, float]]:
-    by_asset: list[dict[str, float]] = [{} for _ in range(count)]
-    for name, values in covariates.items():
-        for known, value in zip(by_asset, _none_for_nan(values), strict=True):
-            if value is not None:
-                known[name] = value
-    return by_asset
 
 
 def _guesses(

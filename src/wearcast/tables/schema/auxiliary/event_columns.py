@@ -26,11 +26,8 @@ def marked_kinds(
 
     A tick or a date stands for the kind in the column's header.
     """
-    header_kind, dated, place = (
-        event_kind(column),
-        table.kinds[column] == "dates",
-        table.place(column),
-    )
+    header_kind, place = event_kind(column), table.place(column)
+    dated = table.kinds[column] == "dates"
     ticks = {label for label in labels if dated or _YES.fullmatch(str(label).casefold())}
     if ticks and not header_kind:
         raise InputError(
@@ -42,7 +39,7 @@ def marked_kinds(
         subjects.check_title(column, place)
     # Under "Cleaned" any word is a grade, but "TBC" under "Replaced" must not renew a wall.
     graded = header_kind not in (None, "replacement") and table.kinds[column] == "text"
-    # Under such a header, a plain "no" needs no note.
+    # Under a header that gives the kind, a plain "no" needs no note.
     worded = [
         label
         for label in labels
@@ -87,9 +84,10 @@ def logged_kinds(
             subjects.check_title(title, table.source.name)
     renewals = np.array([subjects.renews(kind) for kind in kinds], bool)
     # A column such as "Method" or "Gauge" says how the work was checked, and not what it was on.
-    for other in words.lacking(texts, ("method", "by", "instrument", "gauge")):
+    others = words.lacking(texts, ("method", "by", "instrument", "gauge"))
+    for other in (other for other in others if other != column):
         codes, labels = table.labels(other)
-        for code in np.unique(codes[renewals & (codes >= 0)]) if other != column else ():
+        for code in np.unique(codes[renewals & (codes >= 0)]):
             subjects.check_detail(labels[code], table.place(other))
     return kinds, column, notes
 
@@ -98,12 +96,10 @@ def _worded_kinds(
     table: Table, column: str, labels: list[Hashable], default: str, subjects: EventSubjects
 ) -> tuple[dict[Hashable, Any], list[Note]]:
     """Each label's kind, which is `default` for unknown words, and notes on what is no event."""
-    kinds, unknown, idle = {}, [], []
+    kinds, unknown, idle, place = {}, [], [], table.place(column)
     for label in labels:
         said = event_kind(label)
-        kinds[label] = subjects.asset_kind(
-            label, default if said is None else said, table.place(column)
-        )
+        kinds[label] = subjects.asset_kind(label, default if said is None else said, place)
         if said is None and kinds[label] == default:
             unknown.append(label)
         elif not kinds[label]:

@@ -19,6 +19,8 @@ from wearcast.tables.unit_jumps import ALL_RATIOS, LENGTH_RATIOS
 
 # A limit and a reading that are 20 times apart may be level, once in the same unit.
 _FAR_APART = 1 / 20
+# By quantity. Units of any other are mixed up only by a prefix, as volts and millivolts are.
+_RATIOS = {"length": list(LENGTH_RATIOS), "fraction": [100.0]}
 _MATCH = 1.25  # A converted limit matches another if they are within this factor.
 
 
@@ -93,13 +95,9 @@ def _matches_once_converted(
     layout: Layout, limit: Limit, levels: FloatArray, far: BoolArray, usual: BoolArray
 ) -> BoolArray:
     """The far limits that a ratio between two units would turn into one of the usual limits."""
-    quantity = quantity_of(layout.unit)
-    if quantity == "length":
-        ratios = list(LENGTH_RATIOS)
-    else:
-        ratios = (
-            [100.0] if quantity == "fraction" else [1000.0] if layout.unit else list(ALL_RATIOS)
-        )
+    ratios = list(ALL_RATIOS)
+    if layout.unit:
+        ratios = _RATIOS.get(quantity_of(layout.unit) or "", [1000.0])
     known, suspect = np.unique(levels[usual]), np.zeros_like(far)
     for ratio in ratios:
         converted = levels / ratio if limit.upper else levels * ratio
