@@ -64,10 +64,11 @@ def test_the_error_names_the_row_and_as_of_settles_it():
         walls(MONTHS, PAST),
         walls([*PAST, "2028-01-20", "2029-06-01", "2033-02-01"]),
         walls(["2031-01-20", "2032-06-01", "2036-02-01"]),
+        walls(*([*PAST, f"2027-04-0{day}"] for day in (1, 2, 3))),
         walls([2016, 2020, 2024, 2028], time="Year"),
         walls([100, 900, 2500], time="Hours"),
     ],
-    ids=["tomorrow", "monthly", "irregular", "all in the future", "years", "no dates"],
+    ids=["tomorrow", "monthly", "irregular", "all in the future", "a round", "years", "no dates"],
 )
 def test_a_record_that_runs_on_is_accepted(table):
     assert assess(table)["readings"].sum() == len(table)

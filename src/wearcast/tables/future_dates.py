@@ -18,7 +18,7 @@ from wearcast.core.source import Source, locate
 from wearcast.tables.questions import counted
 
 _ONE_INTERVAL = 1.15  # Steps within this ratio count as equal, as months of 28 and 31 days do.
-_SEVERAL = 3  # This many equal steps, or future dates of one asset, do not come of one slip.
+_SEVERAL = 3  # This many equal steps, or future dates, do not come of one slip.
 _JUMP = 2  # A step is a jump if it is over this many times as long as any other.
 _GIVE_AS_OF = "give `as_of` as {} or later"
 
@@ -69,8 +69,9 @@ def _is_future(clock: Clock, times: np.ndarray) -> np.ndarray:
 def _runs_on(readings: pd.DataFrame) -> bool:
     """Whether the future dates carry on the schedule, as a simulation's do and a slip does not.
 
-    Either each asset that has one is read at a fixed interval, or some asset has several of them
-    and there is no jump from the past to the future.
+    They do if each asset that has one is read at a fixed interval. Otherwise there must be no jump
+    from the past to the future, and either one asset has several such dates or they are one round
+    of several assets.
     """
     dates = readings.drop_duplicates(["asset", "time"]).sort_values(["asset", "time"])
     dates["step"] = dates.groupby("asset")["time"].diff()
@@ -80,4 +81,6 @@ def _runs_on(readings: pd.DataFrame) -> bool:
         return True
     into_future = future_count == 1
     jumps = dates["step"][into_future].max() > _JUMP * dates["step"][~into_future].max()
-    return bool(future_count.max() >= _SEVERAL and not jumps)
+    times, usual_step = dates["time"][dates["future"]], dates["step"][~dates["future"]].median()
+    is_round = len(times) >= _SEVERAL and times.max() - times.min() < usual_step
+    return bool((future_count.max() >= _SEVERAL or is_round) and not jumps)
