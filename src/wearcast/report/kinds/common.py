@@ -11,7 +11,7 @@ import pandas as pd
 from wearcast.core.measures.clock import Clock
 from wearcast.core.register import Register
 from wearcast.report.drawing import chart as draw
-from wearcast.report.drawing.chart import Axis, Mark, Pen
+from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.parts import Column, Gravity, figures
 from wearcast.report.text import Format, TimeScale, column_format, percent, with_unit
 
@@ -111,10 +111,12 @@ def today_rule(today: Any, is_as_of: bool, pen: Pen = draw.GUIDE) -> Mark:
     return draw.vertical(today, pen, "as of" if is_as_of else "today")
 
 
-def parity_marks(rows: pd.DataFrame, label: str) -> list[Mark]:
+def parity_chart(title: str, rows: pd.DataFrame, label: str, target: str = "") -> Chart:
     """Predicted against measured values, with the line on which they would be equal."""
     ends = draw.extent(rows["measured"], rows["predicted"], margin=0)
-    return [
+    marks = [
         draw.dots(rows["measured"], rows["predicted"], Pen(width=6, opacity=0.7), label),
         draw.line(ends, ends, draw.EXACT, "exact"),
     ]
+    x, y = Axis(f"Measured {target}".strip()), Axis(f"Predicted {target}".strip())
+    return Chart(title, x, y, marks)

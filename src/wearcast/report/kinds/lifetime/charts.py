@@ -77,11 +77,10 @@ def residuals(result: Population) -> Chart:
 
 def _unit_marks(is_observed: BoolArray, x: FloatArray, y: FloatArray) -> list[Mark]:
     shown = np.isin(np.arange(len(x)), evenly(len(x), _MOST_UNITS)) & np.isfinite(x + y)
+    observed, fitted = shown & is_observed, shown & ~is_observed
     return [
-        draw.dots(x[shown & is_observed], y[shown & is_observed], _OBSERVED, "observed life"),
-        draw.dots(
-            x[shown & ~is_observed], y[shown & ~is_observed], _FITTED, "life from the unit's fit"
-        ),
+        draw.dots(x[observed], y[observed], _OBSERVED, "observed life"),
+        draw.dots(x[fitted], y[fitted], _FITTED, "life from the unit's fit"),
     ]
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.jobs.lifetime.population import Population
 from wearcast.jobs.lifetime.stresses import conditions_text
-from wearcast.report.kinds.common import gravity_of
 from wearcast.report.parts import Gravity
 from wearcast.report.text import number, quantity
 
@@ -82,7 +81,7 @@ def _extrapolation(result: Population) -> str:
 
 
 def gravity(result: Population) -> Gravity:
-    return gravity_of(False, result.warnings or result.extrapolation["wear"] > _FAR, "neutral")
+    return "warning" if result.warnings or result.extrapolation["wear"] > _FAR else "neutral"
 
 
 def highlights(result: Population) -> dict[str, str]:

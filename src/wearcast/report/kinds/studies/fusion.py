@@ -10,7 +10,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import Clock
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
-from wearcast.report.kinds.common import parity_marks
+from wearcast.report.kinds.common import parity_chart
 from wearcast.report.parts import (
     Charts,
     Column,
@@ -105,10 +105,6 @@ def _predictions(result: Fusion) -> list[Section]:
     return [Section("Predictions for the new drivers", [ReportTable(columns, most=500), key], True)]
 
 
-def _parity_chart(name: Hashable, rows: pd.DataFrame) -> Chart:
-    return Chart(str(name), Axis("Measured"), Axis("Predicted"), parity_marks(rows, "held out"))
-
-
 def _comparison(result: Fusion) -> list[Section]:
     if (rows := result.comparison) is None or result.compared is None:
         return []
@@ -120,8 +116,8 @@ def _comparison(result: Fusion) -> list[Section]:
         figures("R²", rows["r2"], two_decimals),
     ]
     models = result.compared.groupby("model", sort=False)
-    charts = Charts({name: partial(_parity_chart, name, fit) for name, fit in models}, noun="model")
-    table = ReportTable(columns, "model")
+    makers = {name: partial(parity_chart, str(name), fit, "held out") for name, fit in models}
+    table, charts = ReportTable(columns, "model"), Charts(makers, noun="model")
     return [Section("Models compared, on held-out blocks", [table, charts], brief=True)]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
-from wearcast.report.kinds.common import interval_label, parity_marks
+from wearcast.report.kinds.common import interval_label, parity_chart
 from wearcast.report.parts import (
     Charts,
     Column,
@@ -43,7 +43,9 @@ def describe_fit(result: SensorFit) -> Document:
         headline.append("Read the cautions in the notes before relying on it.")
     makers = {
         "held_out": partial(_held_out_chart, result, label),
-        "parity": partial(_parity_chart, held_out, label),
+        "parity": partial(
+            parity_chart, "Predicted against measured", held_out, "held-out rows", label
+        ),
         "relative_errors": partial(_relative_error_chart, result),
     }
     key = f"The {result.kernel} kernel is kept, since it did best within the training rows."
@@ -101,11 +103,6 @@ def _relative_error_chart(result: SensorFit) -> Chart:
     marks = [replace(mark, pen=replace(mark.pen, width=1.1)) for mark in draw.series(curves)]
     x, y = Axis("Row of the file"), Axis("Relative error (%)")
     return Chart("Each kernel's relative error", x, y, [*marks, draw.horizontal(0, draw.GUIDE)])
-
-
-def _parity_chart(rows: pd.DataFrame, label: str) -> Chart:
-    x, y = Axis(f"Measured {label}"), Axis(f"Predicted {label}")
-    return Chart("Predicted against measured", x, y, parity_marks(rows, "held-out rows"))
 
 
 def describe_prediction(result: SensorPrediction) -> Document:
