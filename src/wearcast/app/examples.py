@@ -44,17 +44,9 @@ def _weathering() -> dict[str, Contents]:
     return {"panels.csv": site.readings, "weather.csv": site.drivers}
 
 
-def _coupons() -> dict[str, Contents]:
-    return {"coupons.csv": coupons()[["coupon", "hours", "mass_gain"]]}
-
-
 def _seawater() -> dict[str, Contents]:
     logs = seawater()
     return {"seawater.csv": logs.drivers, "potentials.csv": logs.targets}
-
-
-def _rig() -> dict[str, Contents]:
-    return {"rig.csv": fouling_rig().drop(columns="minute")}
 
 
 EXAMPLES = {
@@ -120,14 +112,18 @@ EXAMPLES = {
     "pumps": Example(
         "42 pumps with nine sensors and a varying load, 30 of which failed", "health", pumps_example
     ),
-    "coupons": Example("3 steel coupons, weighed with noise every 12 hours", "smooth", _coupons),
+    "coupons": Example(
+        "3 steel coupons, weighed with noise every 12 hours",
+        "smooth",
+        lambda: {"coupons.csv": coupons()[["coupon", "hours", "mass_gain"]]},
+    ),
     "seawater": Example(
         "14 steels logged daily, and seawater sampled now and then", "fuse", _seawater
     ),
     "rig": Example(
         "a fouling rig's temperatures and flow, to train a soft sensor on",
         "fit",
-        _rig,
+        lambda: {"rig.csv": fouling_rig().drop(columns="minute")},
         {"target": "Rf", "model": "rig_model.json"},
     ),
 }
