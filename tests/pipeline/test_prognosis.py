@@ -93,3 +93,13 @@ def test_the_chance_between_the_last_reading_and_as_of_comes_from_the_paths():
     early, even, late = (result.probability_before(t).item() for t in (11.2, 12.5, 25))
     assert result.table.loc[0, "status"] == "past_limit"
     assert early < 0.05 and 0.2 < even < 0.8 and late > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_forecast_that_overflows_gives_a_note_and_no_bands_and_spares_the_others():
+    sizes = {"huge": 1e160, "usual": 1.0}
+    assets = [Asset(name, Signal.of(TIME, size * (TIME + NOISE))) for name, size in sizes.items()]
+    result = Assessment.of(Register(tuple(assets)), Settings("drift"), Workers())
+    assert [note.asset for note in result.notes if "overflow" in note.message] == ["huge"]
+    assert result.bands("huge", 20).shape == (0, 3)
+    assert result.bands("usual", 20).iloc[-1].tolist() == pytest.approx([20] * 3, abs=0.3)
