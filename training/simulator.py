@@ -25,7 +25,7 @@ from shapes import (
 )
 from wear import ASSET, SHARED_KNOTS, advance, read, trend_rate, true_level
 
-from wearcast.forecasters.learned.axes import HORIZONS, LAWS
+from wearcast.forecasters.learned.axes import HORIZONS, LABELS
 from wearcast.forecasters.learned.records import MOST_READINGS
 
 # A row for each of core.processes.PROCESSES.
@@ -44,7 +44,7 @@ PROCESS_TRAITS = np.array(
         [0.07, 0.10, 0.08, 0.05, 0.90, 0.4, 0.15],  # decay
     ]
 )
-_CONSTANT, _LINEAR, _POWER, _POWER_TAIL, _ASYMPTOTIC, _EXPONENTIAL, _SPEED_UP = range(len(LAWS))
+_CONSTANT, _LINEAR, _POWER, _POWER_TAIL, _ASYMPTOTIC, _EXPONENTIAL, _SPEED_UP = range(len(LABELS))
 
 
 @njit

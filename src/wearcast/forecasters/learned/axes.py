@@ -17,7 +17,9 @@ HORIZONS = np.array(
 PROBABILITIES = np.array([0.01, 0.05, 0.13, 0.27, 0.5, 0.73, 0.87, 0.95, 0.99])
 # What is forecast: a reading, the true level, and the highest and lowest true level until then.
 READING, LEVEL, HIGHEST, LOWEST = range(4)
-LAWS = ("constant", "linear", "power", "power_tail", "asymptotic", "exponential", "speed_up")
+# The names that the network can give to a record's shape, in the order of its outputs. This is not
+# the registry in kalman/laws.py: the weights fix this list, and a law added there does not join it.
+LABELS = ("constant", "linear", "power", "power_tail", "asymptotic", "exponential", "speed_up")
 RATE_UNIT = 0.2
 
 

@@ -21,7 +21,7 @@ from wearcast.core.notes import Note
 from wearcast.core.numerics.draws import Draws
 from wearcast.core.processes import IRREVERSIBLE, PROCESSES
 from wearcast.core.register import group_by
-from wearcast.forecasters.learned.axes import LAWS, RATE_UNIT
+from wearcast.forecasters.learned.axes import LABELS, RATE_UNIT
 from wearcast.forecasters.learned.covariates import CovariateEffects
 from wearcast.forecasters.learned.inputs import network_inputs, trend
 from wearcast.forecasters.learned.network import forward, unfamiliarity
@@ -158,7 +158,7 @@ def _run_network(requests: Sequence[Request]) -> list[QuantileForecast | None]:
             time_unit.item(row),
             rates[row],
             noise.item(row),
-            {"law": LAWS[laws[row]], "speed_up_chance": speed_up_chance.item(row)},
+            {"law": LABELS[laws[row]], "speed_up_chance": speed_up_chance.item(row)},
             notes[row] + ((Note("unlike", _UNLIKE, asset.name),) if unlike[row] else ()),
         )
         if usable[row]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wearcast.forecasters.learned.axes import HORIZONS, LAWS, PROBABILITIES
+from wearcast.forecasters.learned.axes import HORIZONS, LABELS, PROBABILITIES
 from wearcast.forecasters.learned.inputs import Inputs
 
 Array = Any  # A NumPy array or a PyTorch tensor.
@@ -77,7 +77,7 @@ def layer_sizes(inputs: Inputs) -> dict[str, tuple[int, int]]:
         "out.sisters": (160, _ALIGNMENTS * _H),
         "out.quantiles": (160, _SERIES * _H * _Q),
         "out.spread": (160, _H),
-        "out.present": (_WIDTH, _Q + len(LAWS) + 3),
+        "out.present": (_WIDTH, _Q + len(LABELS) + 3),
     }
 
 
