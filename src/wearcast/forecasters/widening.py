@@ -22,7 +22,7 @@ def skewed(
     """
     sign = asset.wear_sign or np.sign(rate.sum())
     wear, rank = sign * paths, int((1 - _FAST) * paths.shape[1])
-    lead = np.maximum(wear - np.sort(wear)[:, rank, None], 0)
+    lead = np.maximum(wear - np.partition(wear, rank)[:, rank, None], 0)
     return paths - sign * _STRETCH * np.expm1(-ahead / (_ONSET * record_length))[:, None] * lead
 
 
