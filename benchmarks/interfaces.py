@@ -36,7 +36,7 @@ from wearcast.app.web import editing
 from wearcast.app.web.pages import create_app
 from wearcast.app.web.uploads import Workspaces
 from wearcast.catalogue import JOBS, job_called
-from wearcast.core.progress import silent
+from wearcast.core.options import silent
 
 # The papers' experiments refit at every origin and take minutes, so they run only if named.
 SLOW = ("compare-filters", "compare-lags")

@@ -3,7 +3,7 @@ import pytest
 
 from wearcast import smooth
 from wearcast.kalman import laws
-from wearcast.kalman.families import Range
+from wearcast.kalman.laws import Range
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, silent
 
 _BAR_DELAY = 1.0  # Seconds of work before a progress bar is drawn.
 

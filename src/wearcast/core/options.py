@@ -19,6 +19,13 @@ from typing import Annotated, Any, ParamSpec, TypeVar, get_origin
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# How long work tells its caller where it stands: (what is being done, steps done, steps in all).
+Progress = Callable[[str, int, int], None]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """The default `progress`: tell nobody."""
+
 
 class Kind(Flag):
     """What a user may type or pick for an option. Kinds combine, as in `NUMBER | COLUMN`."""

@@ -27,7 +27,7 @@ def locate(row: int, sources: Sequence[Source]) -> tuple[str, int]:
 
 
 def cited(notes: Iterable[Note], sources: Sequence[Source]) -> list[Note]:
-    """The notes, with each row of a joined table given as a file and its row_in_file row."""
+    """The notes, with each row of a joined table given as a file and a row in that file."""
     found = []
     for note in notes:
         if note.row is None or note.row < FILE_STRIDE:

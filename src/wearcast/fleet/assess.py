@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from wearcast.core.options import Readings, picked, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, picked, silent, with_options
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.changes import assessment_changes
 from wearcast.fleet.interface import AssessOptions

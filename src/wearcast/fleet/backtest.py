@@ -13,8 +13,7 @@ import pandas as pd
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.options import Readings, picked, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, picked, silent, with_options
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.evaluation.folds import plan_folds

@@ -166,6 +166,6 @@ def _random_walks(draws: Draws) -> FloatArray:
 
 @lru_cache(maxsize=512)
 def student_factors(draws: Draws, dof: int) -> FloatArray:
-    """Factors that turn normal draws into Student-t ones, of two degrees of dof or more."""
+    """Factors that turn normal draws into Student-t ones, of two or more degrees of freedom."""
     dof = max(dof, 2)
     return np.sqrt(dof / chdtri(dof, draws.uniform("step scale", 1)[0]))

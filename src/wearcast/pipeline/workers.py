@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from wearcast.core.errors import InputError
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, silent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

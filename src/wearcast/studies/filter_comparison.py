@@ -18,8 +18,7 @@ from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.numerics.draws import Draws
-from wearcast.core.options import Readings, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, silent, with_options
 from wearcast.core.register import Register
 from wearcast.forecasters.methods import forecaster_for
 from wearcast.forecasters.protocol import Forecaster

@@ -11,8 +11,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.options import Readings, picked, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, picked, silent, with_options
 from wearcast.core.register import Register
 from wearcast.forecasters.lagged import LagSearch, embed
 from wearcast.forecasters.stepping import EvenSteps, windows

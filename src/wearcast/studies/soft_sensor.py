@@ -17,8 +17,7 @@ from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.notes import Note
 from wearcast.core.numerics.dependence import unexplained_by_curve, unexplained_by_line
-from wearcast.core.options import Readings, picked, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, picked, silent, with_options
 from wearcast.core.source import FILE_STRIDE, Source, cited
 from wearcast.rvm.tuning.cross_validation import CrossValidation, rolling_origins
 from wearcast.studies import sensor_file

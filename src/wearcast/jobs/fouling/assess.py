@@ -3,8 +3,7 @@
 from typing import Any
 
 from wearcast.core.measures.clock import today_on
-from wearcast.core.options import Readings, picked, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, picked, silent, with_options
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.fouling.datasheet.reading import read_datasheets
 from wearcast.jobs.fouling.decision import Stops

@@ -12,8 +12,7 @@ from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.forecast import ENDS
 from wearcast.core.notes import Note
-from wearcast.core.options import Readings, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, silent, with_options
 from wearcast.core.source import cited
 from wearcast.jobs.health.cutting import FEWEST_READINGS
 from wearcast.jobs.health.interface import HealthOptions

@@ -10,8 +10,7 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
-from wearcast.kalman.families import Family, Range
-from wearcast.kalman.laws import families_for
+from wearcast.kalman.laws import Family, Range, families_for
 
 _AROUND_A_DEFAULT = 30.0  # A parameter is sought within this factor of its default.
 

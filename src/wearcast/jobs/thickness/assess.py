@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from wearcast.core.measures.clock import today_on
-from wearcast.core.options import Readings, picked, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, Readings, picked, silent, with_options
 from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.changes import as_it_stood

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
-from wearcast.kalman.families import Family, Variants
 from wearcast.kalman.forecasting.mixture import Prior, ratio_grid
-from wearcast.kalman.laws import LAWS
+from wearcast.kalman.laws import LAWS, Family, Variants
 
 _USED = [(family, family.variants) for family in LAWS.values() if family.variants]
 

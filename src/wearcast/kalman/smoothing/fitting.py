@@ -13,9 +13,8 @@ from scipy.special import stdtrit
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.measures.gauge import Rounding
 from wearcast.core.numerics.draws import Draws
-from wearcast.kalman.families import Family
 from wearcast.kalman.filter import estimate_states
-from wearcast.kalman.laws import families_for
+from wearcast.kalman.laws import Family, families_for
 from wearcast.kalman.smoothing.als import autocovariance_least_squares
 from wearcast.kalman.smoothing.grids import (
     LEAST_NOISE,

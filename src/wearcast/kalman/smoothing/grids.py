@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, evenly
-from wearcast.kalman.families import Family
 from wearcast.kalman.filter import FilterEnd, filter_grid
+from wearcast.kalman.laws import Family
 
 # The smallest noise variance that sums of squares in record units can resolve.
 LEAST_NOISE = 1e-14

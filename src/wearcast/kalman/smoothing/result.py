@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.forecast import sample_quantiles
-from wearcast.kalman.families import Family
+from wearcast.kalman.laws import Family
 
 
 class Estimates(NamedTuple):

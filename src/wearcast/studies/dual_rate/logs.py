@@ -167,7 +167,7 @@ def _measured_columns(table: Table) -> list[str]:
 def _one_row_per_time(
     table: Table, frame: pd.DataFrame, keys: list[FloatArray], times: list[str], notes: list[Note]
 ) -> pd.DataFrame:
-    """A row per time. Where times repeat, a column of names that tells them by_label spreads the
+    """A row per time. Where times repeat, a column of names that tells them apart spreads the
     table to a column per name; any other repeats are averaged."""
     groups, count = frame.groupby(keys), int(np.isfinite(keys).all(axis=0).sum())
     if groups.ngroups == count or frame.columns.empty:

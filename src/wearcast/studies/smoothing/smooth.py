@@ -12,8 +12,7 @@ from wearcast.core.asset import Asset, counts_from_zero
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
-from wearcast.core.options import picked, with_options
-from wearcast.core.progress import Progress, silent
+from wearcast.core.options import Progress, picked, silent, with_options
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel

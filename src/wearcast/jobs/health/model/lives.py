@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.progress import Progress
+from wearcast.core.options import Progress
 from wearcast.jobs.health.model.index import Wear
 from wearcast.jobs.health.model.regression import FOLDS, LogLives, folds_of, predict_log_lives
 from wearcast.jobs.health.model.runs import Runs

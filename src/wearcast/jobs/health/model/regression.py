@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import erfcx, stdtr
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.progress import Progress
+from wearcast.core.options import Progress
 from wearcast.jobs.health.model.index import QUICK, SLOW, STEADY, Wear, WearIndex
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.rvm.kernels import Radial

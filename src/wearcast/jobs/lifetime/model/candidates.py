@@ -10,7 +10,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.jobs.lifetime.model.fitting import PathFit
 from wearcast.jobs.lifetime.model.noise import LEAST_VARIANCE, PathNoise
 from wearcast.jobs.lifetime.model.paths import SIZE, START, Exposure, PathModel, ReadingScale
-from wearcast.kalman.families import Family
+from wearcast.kalman.laws import Family
 
 _GRID_POINTS, _GRID_READINGS = 3000, 500  # These bound the work of a first guess.
 

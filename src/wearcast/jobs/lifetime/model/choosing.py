@@ -12,8 +12,7 @@ from wearcast.jobs.lifetime.model.candidates import candidate_fits
 from wearcast.jobs.lifetime.model.fitting import PathFit
 from wearcast.jobs.lifetime.model.noise import LEAST_VARIANCE, PathNoise
 from wearcast.jobs.lifetime.model.paths import START, Exposure, PathModel, ReadingScale
-from wearcast.kalman.families import Family
-from wearcast.kalman.laws import families_for
+from wearcast.kalman.laws import Family, families_for
 
 _MOST_ROUNDS = 60
 # A fit stops at the first of these changes in log evidence, and is dropped above the second.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.kalman.families import Family
+from wearcast.kalman.laws import Family
 
 START, SIZE = 0, 1  # Places among a path's coefficients. The law's own parameters follow.
 _STEP = 1e-6  # The step of a finite difference.
