@@ -42,6 +42,13 @@ class Signal:
         order = order[np.isfinite(times[order]) & np.isfinite(values[order])]
         return cls(times[order], values[order], order + 2, unit)
 
+    @classmethod
+    def unchecked(cls, time: FloatArray, value: FloatArray, rows: IntArray, unit: str) -> "Signal":
+        """A signal from readings that are known to be finite and in order, for inner loops."""
+        signal = object.__new__(cls)
+        vars(signal).update(time=time, value=value, rows=rows, unit=unit)
+        return signal
+
     def __len__(self) -> int:
         return len(self.time)
 
@@ -50,11 +57,7 @@ class Signal:
         return float(self.time[-1] - self.time[0]) if len(self) else 0.0
 
     def select(self, which: slice | BoolArray | IntArray) -> "Signal":
-        """Some of the readings. Inner loops call this, so they are not checked a second time."""
-        part = object.__new__(Signal)
-        time, value, rows = self.time[which], self.value[which], self.rows[which]
-        vars(part).update(time=time, value=value, rows=rows, unit=self.unit)
-        return part
+        return self.unchecked(self.time[which], self.value[which], self.rows[which], self.unit)
 
     def until(self, time: float) -> "Signal":
         return self.select(slice(int(self.time.searchsorted(time, "right"))))

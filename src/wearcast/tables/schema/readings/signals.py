@@ -16,7 +16,7 @@ def split_signals(
     order = order[_sort_order(codes[order], times[order], values[order])]
     times, values, rows = times[order], values[order], rows[order]
     edges = np.searchsorted(codes[order], np.arange(count + 1)).tolist()
-    return [Signal(times[a:b], values[a:b], rows[a:b], unit) for a, b in pairwise(edges)]
+    return [Signal.unchecked(times[a:b], values[a:b], rows[a:b], unit) for a, b in pairwise(edges)]
 
 
 def _sort_order(codes: IntArray, times: FloatArray, values: FloatArray) -> IntArray:
