@@ -213,6 +213,8 @@ def test_inspection_describes_a_file(write, survey_text):
     assert (found.form.delimiter, found.form.decimal, found.form.header_row) == (";", ",", 2)
     assert (found.layout, found.assets, found.readings, found.question) == ("long", 2, 6, None)
     assert [column.role for column in found.columns] == ["asset", "group", "time", "value", "limit"]
+    with pytest.raises(TypeError, match=r"inspect\(\) .* 'bellow'"):
+        inspect("survey.csv", bellow=3)
     assert found.preview[3] == ("007", "Crude", "2015-03-14", "12.45", "6.5")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.options import picked
+from wearcast.core.options import Readings, picked, with_options
 from wearcast.core.register import Register
 from wearcast.core.source import FILE_STRIDE, Source, cited
 from wearcast.tables.cells.text import as_text, blank
@@ -16,6 +16,7 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import Question
 from wearcast.tables.reader import load
 from wearcast.tables.schema.gathering import understand
+from wearcast.tables.schema.options import TableOptions
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.table import Table
 
@@ -64,20 +65,20 @@ class Inspection(Displayed):
     choices: tuple[str, ...]
 
 
-def inspect(source: Any, *, name: str | None = None, **options: Any) -> Inspection:
-    """Report on a file with `gather`'s options. It raises only if there is no table to show."""
+@with_options(TableOptions)
+def inspect(source: Readings, **options: Any) -> Inspection:
+    """Show how a file is understood, and its problems. It raises only if there is no table."""
     stop: InputError | None = None
-    reading = picked(ReadingOptions, options)
     try:
-        table = load(source, name=name, **reading)
+        table = load(source, **picked(ReadingOptions, options))
     except Question as question:
         if source == "-" or question.option != "sheet":
             raise
         # The first sheet is shown, together with the question of which one is meant.
         if hasattr(source, "seek"):
             source.seek(0)
-        reading["sheet"] = question.choices[0]
-        table, stop = load(source, name=name, **reading), question
+        first_sheet = picked(ReadingOptions, options, sheet=question.choices[0])
+        table, stop = load(source, **first_sheet), question
     try:
         register, layout = understand(table, options)
     except InputError as error:
