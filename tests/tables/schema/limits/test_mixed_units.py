@@ -66,3 +66,30 @@ def test_a_unit_in_every_cell_settles_it(write, cell, expected):
 )
 def test_limits_that_merely_differ_pass(table):
     gather(table)
+
+
+def walls(pairs, unit="mm"):
+    """An asset for each pair of a wall and its limit."""
+    names = f"Thickness ({unit})", f"t_min ({unit})"
+    table = register([limit for _, limit in pairs], *names, readings=(1, 0.97))
+    table[names[0]] *= np.repeat([wall for wall, _ in pairs], 2)
+    return table
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        walls([(3.9, 1.8), (7.1, 2.8), (12.7, 3.1), (65, 2.5), (120, 1.6)]),
+        walls([(80, 72), (78, 70), (12, 6), (55, 2.5)]),
+        walls([(0.154, 0.07), (0.28, 0.11), (2.3, 0.1)], "in"),
+    ],
+)
+def test_a_thick_wall_may_have_a_structural_minimum(table):
+    gather(table)
+    assess_thickness(table)
+
+
+@pytest.mark.parametrize("pairs", [[(80, 72), (80, 2.8)], [(3.9, 1.8), (7.1, 2.8), (30, 1)]])
+def test_a_thick_wall_with_a_limit_in_inches_is_asked_about(pairs):
+    with pytest.raises(InputError, match="another unit"):
+        gather(walls(pairs))

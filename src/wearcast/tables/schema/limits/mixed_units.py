@@ -8,7 +8,7 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
-from wearcast.core.measures.units import quantity_of
+from wearcast.core.measures.units import factor, quantity_of
 from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.joining.joined_table import JoinedTable
 from wearcast.tables.questions import counted, quoted
@@ -22,6 +22,7 @@ _FAR_APART = 1 / 20
 # By quantity. Units of any other are mixed up only by a prefix, as volts and millivolts are.
 _RATIOS = {"length": list(LENGTH_RATIOS), "fraction": [100.0]}
 _MATCH = 1.25  # A converted limit matches another if they are within this factor.
+_LEAST_STRUCTURAL_MINIMUM = 1.5  # In millimetres. Codes give 1/16 in or more, whatever the wall.
 
 
 def check_limit_units(layout: Layout, limit: Limit, levels: FloatArray) -> None:
@@ -46,20 +47,21 @@ def check_limit_units(layout: Layout, limit: Limit, levels: FloatArray) -> None:
     if limit.upper or not layout.measures_wall(column):
         suspect = _matches_once_converted(layout, limit, levels, far, usual)
     elif usual.any():
-        suspect = _stands_apart(closeness, far)
+        suspect = _stands_apart(closeness, far) & ~_is_structural(layout, levels, sizes, usual)
     else:  # The whole column is suspect, unless the units are stated or the caller checks them.
         suspect = far & (not layout.is_wall and not (layout.unit and column in table.units))
     if not suspect.any() or _cells_state_units(table, column):
         return
     asset, others = suspect.argmax(), int(suspect.sum()) - 1
+    remedy = 'write the unit in every cell of the column, as in "0.25 in"'
+    remedy = remedy if usual.any() else "write a unit in both headers"
     has_level = limit.by_reading(layout) == levels[asset]
     raise InputError(
         f"{table.place(column, layout.rows[has_level.argmax()])}: "
         f"{quoted(layout.naming.names[asset])} has a limit of {levels[asset]:g} against readings "
         f"of about {sizes[asset]:g}, as if it were in another unit"
         + (f", and so it is with {counted(others, 'other asset')}" if others else "")
-        + ". Convert it, or write the unit in every cell of the column, as in "
-        f'"0.25 in", or give `{limit.option}` as one number.',
+        + f". Convert it, or {remedy}, or give `{limit.option}` as one number.",
         limit.option,
     )
 
@@ -89,6 +91,19 @@ def _stands_apart(closeness: FloatArray, far: BoolArray) -> BoolArray:
         if 2 * level < above[0] and 5 * level < np.median(above):
             return far & (closeness <= level)
     return np.zeros_like(far)
+
+
+def _is_structural(
+    layout: Layout, levels: FloatArray, sizes: FloatArray, usual: BoolArray
+) -> BoolArray:
+    """The limits that may be a structural minimum, which a thick wall shares with thin ones.
+
+    Such a limit is nearer the least of the usual limits as it is than once converted from inches.
+    """
+    unit = layout.unit if quantity_of(layout.unit) == "length" else ""
+    millimetres = factor(unit or ("mil" if np.nanmedian(sizes) > 100 else "mm"), "mm")
+    like_others = levels * np.sqrt(min(LENGTH_RATIOS)) > levels[usual].min()
+    return like_others & (levels * millimetres >= _LEAST_STRUCTURAL_MINIMUM)
 
 
 def _matches_once_converted(
