@@ -202,12 +202,21 @@ def renewals(header, events=None, marks=None):
         "Probe cleaned",
         "Insulation removed and replaced",
         "Pipe support replaced",
+        "Removed and replaced gasket",
         "更换探头",
     ],
 )
 def test_work_on_an_instrument_or_a_fitting_renews_no_wear(header, said):
     assert renewals(header, [{"hours": 1, "event": said}]) == []
     assert renewals(header, marks={"Event": ["", said, ""]}) == []
+
+
+def test_a_plant_wide_log_stops_nothing():
+    said = ["Bearing replaced", "Cartridge replaced", "Filter changed", "Spool replaced"]
+    log = [
+        {"hours": at / 2, "event": text, "Remarks": "New gaskets"} for at, text in enumerate(said)
+    ]
+    assert renewals("Thickness", log) == ["replacement"]
 
 
 def test_a_log_of_probes_renews_no_wall(write):
@@ -226,6 +235,10 @@ def test_a_log_of_probes_renews_no_wall(write):
         ("Thickness", "Cut out and replaced due to leak"),
         ("Thickness", "UT survey, elbow under insulation renewed"),
         ("Thickness", "P-1 replaced (WO 123)"),
+        ("Thickness", "Elbow replaced - MOC 1234"),
+        ("Thickness", "Replaced spool downstream of pump"),
+        ("Thickness", "Spool replaced and insulation reinstated"),
+        ("Bearing thickness", "Bearing replaced"),
         ("Liner thickness", "Liners replaced"),
         ("Drift", "Sensor replaced"),
         ("dP", "Cartridge replaced"),
@@ -241,6 +254,7 @@ def test_work_on_the_asset_renews_it(header, said):
         ("Thickness", {"event": "Line valve replaced"}),
         ("Thickness", {"event": "Replaced with new probe"}),
         ("Thickness", {"event": "Replaced", "Part": "UT probe"}),
+        ("Thickness", {"event": "Component replaced", "Part": "UT probe"}),
         ("Thickness", {"event": "Spool replaced (UT)"}),
         ("Thickness", {"event": "Support plate renewed"}),
         ("Thickness", {"Note": "Gauge changed"}),

@@ -83,8 +83,10 @@ def logged_kinds(
         for title in titles:
             subjects.check_title(title, table.source.name)
     renewals = np.array([subjects.renews(kind) for kind in kinds], bool)
+    if column:  # Where the kind's own cell names what was renewed, no other cell is in question.
+        renewals &= ~table.rows_where(column, subjects.is_named_in)
     # A column such as "Method" or "Gauge" says how the work was checked, and not what it was on.
-    others = words.lacking(texts, ("method", "by", "instrument", "gauge"))
+    others = words.lacking(texts, ("method", "by", "instrument", "gauge", "ndt", "nde", "verified"))
     for other in (other for other in others if other != column):
         codes, labels = table.labels(other)
         for code in np.unique(codes[renewals & (codes >= 0)]):

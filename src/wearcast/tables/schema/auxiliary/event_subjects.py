@@ -29,18 +29,20 @@ _WALL_PARTS = words.WALL + words.phrases(
     "pipe, piping, pipework, line, spool, pup, section, segment, piece, length, run, elbow, bend,"
     "tee, reducer, nozzle, header, riser, tube, tubing, bundle, coil, shell, head, plate, course,"
     "floor, bottom, roof, vessel, drum, tank, column, exchanger, component, equipment, asset, cml,"
-    "tml, rohr, leitung, rohrleitung, tuyau, tuberia, tubo"
+    "tml, flange, weld, rohr, leitung, rohrleitung, tuyau, tuberia, tubo"
 )
+_MACHINE_PARTS = words.phrases("bearing, cartridge, element, seal, motor")  # These are no walls.
 # Words that do not say what the work was done on.
 _FILLERS = words.phrases(
     "the, an, of, was, were, is, has, have, been, it, all, both, old, full, fully, complete,"
     "completely, completed, entire, whole, done, removed, cut, out, change, installed, fitted,"
     "like, kind, planned, unplanned, emergency, major, work, found, failed, failure, leak, leaks,"
     "leaking, leaked, corroded, corrosion, thin, thinned, worn, damaged, holed, no, ok, wo, inch,"
-    "scheduled, inspected, tested, repaired, date"
+    "scheduled, inspected, tested, repaired, checked, verified, reinstated, baseline, moc, ta, date"
 )
 _PREPOSITION = re.compile(
-    r" (?:after|as|at|because|by|due|during|following|for|in|on|per|under|with) "
+    r" (?:after|as|at|because|by|due|during|following|for|in|on|per|under|with"
+    r"|between|downstream|from|near|upstream) "
 )
 _OF_AN_INSTRUMENT = ("drift", "error", "offset", "bias", "deviation", "zero", "span")
 
@@ -80,8 +82,10 @@ class EventSubjects:
                 if self._is_surely_accessory(subject):
                     continue
                 unclear = True
-            elif _things(subject):
-                unclear = self.is_wall and not self._names_wall(subject)
+            elif things := _things(subject):
+                unclear = self.is_wall and not self._names_wall(things[-1])
+                if unclear and _mentions(things[-1], _MACHINE_PARTS):
+                    continue
             else:
                 unclear = stray and not done
             if unclear and self.renews(work):
@@ -92,6 +96,12 @@ class EventSubjects:
     def renews(self, kind: Any) -> bool:
         """Whether this kind of event starts a new life. A cleaning restores no wall."""
         return kind == "replacement" or (kind == "cleaning" and not self.is_wall)
+
+    @staticmethod
+    def is_named_in(cell: object) -> bool:
+        """Whether a cell says what its work was done on, as "Spool replaced" does."""
+        subjects = [subject for _, subject in _work_done(str(cell), "") if subject]
+        return bool(words.lacking(subjects, ("component", "equipment", "item", "part", "unit")))
 
     def check_title(self, title: str, place: str) -> None:
         """Ask, if a header or a file's name above renewals speaks of an instrument or a fitting."""
@@ -122,9 +132,8 @@ class EventSubjects:
         is_wear = words.holds(self.value, words.WEAR) and not words.holds(self.value, words.LOST)
         return (self.is_wall or is_wear) and not _mentions(subject, _WALL_PARTS)
 
-    def _names_wall(self, subject: str) -> bool:
+    def _names_wall(self, last: str) -> bool:
         """The last word says what a thing is: a "drain line" is a wall, and a "line valve" not."""
-        last = _things(subject)[-1]
         return _mentions(last, _WALL_PARTS) or last.removesuffix("s") in self._own_words
 
     @cached_property
@@ -149,7 +158,8 @@ def _work_done(text: str, kind: str) -> Iterator[tuple[str, str]]:
             named = _PREPOSITION.split(words.plain(phrase))[0]
             subject = named if _things(named) else subject
             work = (event_kind(phrase) or event_kind(clause)) if says_work else kind
-            if work in _RENEWALS:
+            # In "Removed and replaced gasket", the first word alone renews nothing.
+            if work in _RENEWALS and (subject or event_kind(phrase) or not says_work):
                 yield work, subject
 
 
