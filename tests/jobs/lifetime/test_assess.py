@@ -298,3 +298,14 @@ def test_slower_wear_when_hotter_is_a_warning():
 def test_a_slip_in_an_accelerated_test_is_named(options, said):
     with pytest.raises(InputError, match=said):
         wearcast.lifetime(OVENS, **options)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_last_code_past_the_limit_is_a_failure(population, sign):
+    table = TEST.readings.assign(value=sign * TEST.readings["value"])
+    table.loc[7, "value"] = sign * 9999  # The first unit's last reading.
+    options = {"above" if sign > 0 else "below": sign * TEST.limit, "use": USE["use"]}
+    found = wearcast.lifetime(table, law="power", **options)
+    assert found.units["failed"][0] and not population.units["failed"][0]
+    assert found.quantiles([0.1])["low"].item() < population.quantiles([0.1])["low"].item()
+    assert [note.row for note in found.notes if note.kind == "unrefuted"] == [9]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.asset import Asset
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
@@ -19,7 +19,7 @@ from wearcast.core.source import cited
 from wearcast.jobs.lifetime import stress_columns
 from wearcast.jobs.lifetime.model.paths import Exposure
 from wearcast.jobs.lifetime.stresses import Stress, varied_stresses
-from wearcast.screening.history import screen
+from wearcast.screening.history import History, screen
 from wearcast.tables import words
 from wearcast.tables.future_dates import check_register_dates
 from wearcast.tables.options import ReadingOptions
@@ -118,7 +118,9 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
     kept = np.isfinite(conditions).all(axis=1)
     notes += skipped_note(rows[~kept], "with a blank stress", "reading")
     if not destructive:
-        kept &= _screen_first_lives(assets, rising, register.clock, notes)
+        histories = screen(assets, rising, register.clock)
+        value = np.concatenate([_first_life(each, limit, rising, notes) for each in histories])
+        kept &= np.isfinite(value)
     initial, when_new = options["initial"], value[kept & (age == 0)]
     # Readings that are all the same at age zero are a definition, and say nothing of the noise.
     if len(when_new) > 1 and not np.ptp(when_new) and initial in (None, when_new[0]):
@@ -217,20 +219,31 @@ def _limit(assets: Sequence[Asset]) -> tuple[float, bool]:
     return float(limits.pop()), bool(rising)
 
 
-def _screen_first_lives(
-    assets: list[Asset], rising: bool, clock: Clock, notes: list[Note]
-) -> BoolArray:
-    """Which readings are of a unit's first life, and are not outliers."""
-    kept = []
-    for asset, history in zip(assets, screen(tuple(assets), rising, clock), strict=True):
-        kept.append(np.zeros(len(asset.signal), bool))
-        kept[-1][history.kept[0] if history.kept else slice(None)] = True
-        notes += history.notes
-        if len(history.kept) > 1:
-            row = int(asset.signal.rows[history.kept[1][0]])
-            message = "It was renewed here, so only its earlier readings are used."
-            notes.append(Note("unused", message, asset.name, row))
-    return np.concatenate(kept)
+def _first_life(history: History, limit: float, rising: bool, notes: list[Note]) -> FloatArray:
+    """A unit's readings, with NaN for outliers and for those of later lives.
+
+    An unrefuted code past the limit is a failure. It stands in at the limit, or at the unit's
+    straight trend if that is further on, so that it cannot slow the fitted wear.
+    """
+    name, signal, code = history.asset.name, history.asset.signal, history.unrefuted_past_limit
+    first, *later = history.kept or [np.arange(len(signal))]
+    values, life, sign = np.full(len(signal), np.nan), signal.select(first), 1 if rising else -1
+    values[first] = life.value
+    notes += history.notes
+    if later:
+        message = "It was renewed here, so only its earlier readings are used."
+        notes.append(Note("unused", message, name, int(signal.rows[later[0][0]])))
+    elif code and sign * (code.value.item() - limit) >= 0:
+        rate = (life.value[-1] - life.value[0]) / (life.span or np.inf)
+        trend = life.value[-1] + rate * (code.time.item() - life.time[-1])
+        level = sign * max(sign * limit, sign * trend)
+        values[(signal.time == code.time) & (signal.value == code.value)] = level
+        message = (
+            f"No later reading refutes {code.value.item():g}, so the unit counts as failed, with "
+            f"{level:.4g} in its place. Delete the row if it is no measurement."
+        )
+        notes.append(Note("unrefuted", message, name, code.rows.item()))
+    return values
 
 
 def _check_size(
