@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from wearcast import InputError, assess_thickness
+from wearcast.report.parts import describe
 from wearcast.simulate.thickness import LAST_SURVEY, example_files, simulate_register
 
 WALL, REQUIRED = "Thickness (mm)", "Required thickness (mm)"
@@ -241,3 +242,13 @@ def test_the_example_runs_from_its_file(tmp_path):
     assert result.table["group"].nunique() == 8
     assert result.offsets["offset"].tolist() == pytest.approx([-0.3], abs=0.08)
     assert "suspected typo" in result.remeasure["reason"].tolist()
+
+
+def test_a_last_code_past_the_limit_is_the_last_reading_everywhere():
+    result = quick(pipe(walls=(8.64, 8.43, 8.38, -999)))
+    found = result.table.iloc[0]
+    assert found[["status", "last_reading", "due_by"]].tolist() == ["past_limit", -999, "at limit"]
+    assert found[RULE].tolist() == pytest.approx([0.065, 0.025, 0], abs=1e-3)
+    assert found["remeasure"] == "suspected typo, suspect last reading"
+    assert "counts as past its limit" in result.remeasure["message"].iloc[-1]
+    assert "P-1 read -999" in describe(result).headline[0]

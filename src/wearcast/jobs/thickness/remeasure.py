@@ -20,6 +20,7 @@ _REASONS = {
     "conflict": "two values for one reading",
     "set_aside": "suspected typo",
     "remeasure": "suspect last reading",
+    "unrefuted": "suspect last reading",
     "speed_up": "speed-up",
     "far_apart": "rule and forecast disagree",
     "close_readings": "readings too close",
@@ -76,8 +77,8 @@ def _findings(schedule: Schedule) -> Iterator[tuple[str, np.intp, str]]:
         yield "no_life", at, f"Without {lacking}, the longest interval sets the date."
 
     shorter, longer = lives.min(axis=0), lives.max(axis=0)
-    sets_the_date = governs & (shorter > 0) & (shorter < 2 * schedule.cap)
-    for at in np.flatnonzero(sets_the_date & (longer > _FAR_APART * shorter)):
+    sets_the_date = ~schedule.reads_at_limit & (shorter > 0) & (shorter < 2 * schedule.cap)
+    for at in np.flatnonzero(governs & sets_the_date & (longer > _FAR_APART * shorter)):
         by_rule, by_forecast = (f"{x:.3g} years" if x < np.inf else "no end" for x in lives[:, at])
         message = f"The rule gives {by_rule} and the forecast {by_forecast}."
         yield "far_apart", at, f"{message} Another reading would tell which is right."

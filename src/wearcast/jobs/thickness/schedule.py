@@ -11,7 +11,7 @@ from wearcast.core.forecast import ENDS
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.thickness.readings import WallReadings, location_of
 from wearcast.jobs.thickness.register.locations import Locations
-from wearcast.jobs.thickness.rule import RuleWorking, intervals
+from wearcast.jobs.thickness.rule import RuleReading, RuleWorking, intervals
 from wearcast.jobs.thickness.surveys import SurveyOffset
 from wearcast.tables.schema.codes import extremes
 
@@ -49,9 +49,13 @@ class Schedule:
         # The rule.
         self.readings = WallReadings.of(self.histories, self.assets)
         self.working = RuleWorking.of(self.readings, self.readings.typed, self.year)
-        self.last = self.working.last
+        # A logger's code past the limit gives no rate, but is the last reading until it is refuted.
+        self.last = RuleReading(*np.array(self.working.last))
+        for at, history in enumerate(self.histories):
+            if code := history.unrefuted_past_limit:
+                self.last.time[at], self.last.wall[at] = code.time.item(), code.value.item()
         self.limit = np.array([asset.below for asset in self.assets], float)
-        self.rule_life = self.working.life(self.limit)
+        self.rule_life = np.where(self.last.wall <= self.limit, 0.0, self.working.life(self.limit))
         self.reads_at_limit = self.rule_life == 0
         self.service_class = locations.service_class[self.places]
         self.cap = locations.cap[self.places]

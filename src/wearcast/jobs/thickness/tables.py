@@ -20,14 +20,12 @@ def point_table(schedule: Schedule, turnaround: float | None) -> pd.DataFrame:
         table.insert(2, "point", points)
     # A wall cannot grow, so one that seems to is listed as growth and has no trend.
     status = table["status"].replace("moving_away", "no_trend")
-    has_reading = np.isfinite(working.last.time)
+    last, has_reading = schedule.last, np.isfinite(schedule.last.time)
     columns: dict[str, Any] = {
         "flags": table["flags"].str.replace("moving_away", "growth"),
         "status": status.mask(schedule.past_limit, "past_limit"),
-        "last_time": table["last_time"].mask(
-            has_reading, pd.Series(clock.times(working.last.time))
-        ),
-        "last_reading": np.where(has_reading, working.last.wall, table["last_reading"]),
+        "last_time": table["last_time"].mask(has_reading, pd.Series(clock.times(last.time))),
+        "last_reading": np.where(has_reading, last.wall, table["last_reading"]),
         "service_class": schedule.service_class.tolist(),
         "cap_years": schedule.cap,
     }
@@ -47,7 +45,7 @@ def point_table(schedule: Schedule, turnaround: float | None) -> pd.DataFrame:
     if np.isfinite(locations.nominal).any():
         columns["nominal"] = locations.nominal[schedule.places]
     if len(locations.pipes.table):
-        walls = pd.Series(working.last.wall, pd.Index(schedule.names, dtype=object))
+        walls = pd.Series(last.wall, pd.Index(schedule.names, dtype=object))
         columns["allowed_pressure"] = locations.pipes.allowed_pressure(walls)
     if turnaround is not None:
         columns["chance_before_turnaround"] = schedule.chances(turnaround)
