@@ -272,3 +272,9 @@ def test_an_event_that_may_be_a_sensors_is_asked_about(event):
 def test_a_new_fitting_begins_no_new_life(plain, event, renews):
     row = row_of(assess_health(TABLE, events=with_event_on_a_running_unit(event)))
     assert row.readings == (4 if renews else row_of(plain).readings)
+
+
+def test_a_failure_without_a_name_is_noted():
+    ends = ENDS.assign(pump=ENDS.pump.mask(np.arange(len(ENDS)) == 3))
+    [note] = [note for note in assess_health(TABLE, failed=ends).notes if note.kind == "blank"]
+    assert "row 5" in note.message and "skipped 1 row" in note.message

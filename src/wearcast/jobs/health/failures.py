@@ -14,7 +14,7 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.core.source import Source
 from wearcast.tables import words
-from wearcast.tables.questions import Question, listed, quoted
+from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.schema.auxiliary.event_subjects import EventSubjects, UnclearEvent
 from wearcast.tables.schema.auxiliary.event_words import event_kind
 from wearcast.tables.schema.auxiliary.loading import find_owners, load_auxiliary, time_column
@@ -155,6 +155,9 @@ class Endings:
         for row in np.flatnonzero(ended & (owners.codes >= 0)):
             for unit in owners.assets[owners.codes[row]]:
                 self._add(unit, times[row], failed[row])
+        if len(unnamed := table.rows[ended & (owners.codes < 0)]):
+            place, count = table.place(owners.columns[0], unnamed[0]), counted(len(unnamed), "row")
+            self.notes.append(Note("blank", f"{place}: skipped {count} naming no single unit."))
         self.notes += owners.notes
         self.sources += table.sources
 
