@@ -232,3 +232,9 @@ def test_the_example_runs_from_its_files(tmp_path, result):
     example = assess_fouling(tmp_path / "historian.csv", tmp_path / "e101.toml")
     assert estimate(example) == pytest.approx(estimate(result))
     assert [s.name for s in example.assessment.register.sources] == ["historian.csv", "e101.toml"]
+
+
+def test_the_unit_of_a_ready_column_is_checked_beside_a_file_with_tags(history):
+    exchanger = {key: entry for key, entry in history.exchanger.items() if key != "prices"}
+    with pytest.raises(InputError, match="What unit"):
+        assess_fouling(sawtooth(rate=2e-3), exchanger | {"time": "Date"}, value="Rf")

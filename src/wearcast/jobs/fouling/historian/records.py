@@ -146,8 +146,8 @@ def _record(exchanger: ExchangerRows, register: Register, as_of: float) -> Excha
         message = f"{table.source.name} has no row up to {register.clock.text(as_of)}."
         raise InputError(message, "as_of")
     index = exchanger.index[kept]
-    if column := exchanger.ready_column:
-        resistance = from_column(table, column, exchanger.ready_rf[kept], register.unit)
+    if exchanger.ready_rf is not None:
+        resistance = from_column(table, str(equipment), exchanger.ready_rf[kept], register.unit)
     elif isinstance(equipment, str):
         column = table.column(equipment, "exchanger")
         rf = table.numbers(column, "exchanger")[index]

@@ -41,15 +41,14 @@ _NAME_WORDS = (*words.ASSET, "run")
 class ExchangerRows:
     """Where one exchanger's rows stand in the `table`, in order of `time`.
 
-    If the export already holds its Rf, `ready_rf` has the values and `ready_column` their header.
+    If a column of Rf was found or named, it is the sheet's equipment, with the values `ready_rf`.
     """
 
     sheet: Datasheet
     table: Table
     index: IntArray
     time: FloatArray
-    ready_column: str | None
-    ready_rf: FloatArray
+    ready_rf: FloatArray | None
 
 
 def split_export(
@@ -66,8 +65,8 @@ def split_export(
         # The layout lists the readings column after column.
         source = layout.reading_columns[readings[0] // len(table.rows) if len(readings) else 0]
         index, times, rf = layout.index[readings], layout.times[readings], layout.values[readings]
-        column = source.value if ready else None
-        exchangers.append(ExchangerRows(sheet, table, index, times, column, rf))
+        sheet = replace(sheet, equipment=source.value) if ready else sheet
+        exchangers.append(ExchangerRows(sheet, table, index, times, rf if ready else None))
     # Blank rows are left to each exchanger's own notes.
     notes = [note for note in register.notes if note.kind != "blank" or note.row is None]
     if len(register.assets) == 1:
