@@ -274,3 +274,22 @@ def test_what_is_missing_is_asked_for(table, options, option):
     with pytest.raises(InputError) as raised:
         wearcast.assess_calibration(table, **options)
     assert raised.value.option == option
+
+
+def ending_in_a_bare_failure():
+    dates, columns = pd.date_range("2020", periods=4, freq="YS"), {"Found": 50.1, "Left": 50.0}
+    table = pd.DataFrame({"Tag": "A", "Date": dates, "Nominal": 50.0, **columns, "Result": "Pass"})
+    table.loc[3, ["Nominal", "Found", "Left", "Result"]] = np.nan, np.nan, np.nan, "Fail"
+    return table
+
+
+def test_a_failure_counts_without_a_tolerance_and_is_named_without_a_date():
+    table, options = (
+        ending_in_a_bare_failure(),
+        {"tolerance": "1 % of reading", "as_of": "2023-02-01"},
+    )
+    result = wearcast.assess_calibration(table, **options)
+    assert result.table["status"].item() == "failing" and "failing" in fragment(result)
+    table.loc[3, "Date"] = pd.NaT
+    notes = wearcast.assess_calibration(table, **options).notes
+    assert [note.row for note in notes if note.kind == "remeasure"] == [5]

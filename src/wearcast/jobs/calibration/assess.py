@@ -82,7 +82,7 @@ def _checked_rules(options: Mapping[str, Any]) -> tuple[float, float, float]:
 def _usable_records(
     records: CalibrationRecords, today: float, has_as_of: bool, notes: list[Note]
 ) -> pd.DataFrame:
-    """The records that have a tolerance, and only those up to `today` if the user chose it."""
+    """The records with a tolerance or a "Fail", and only those up to `today` if it was chosen."""
     frame = records.frame
     if has_as_of and (later := frame["day"] > today).any():
         rows = frame["row"][later].nunique()
@@ -94,10 +94,11 @@ def _usable_records(
     for row in frame[frame["day"] > today].drop_duplicates("asset").itertuples():
         message = "This calibration is dated in the future. Check its date."
         notes.append(Note("remeasure", message, records.names[row.asset], row.row))
-    for row in frame[frame["tolerance"].isna()].drop_duplicates("asset").itertuples():
+    unusable = frame["tolerance"].isna() & ~frame["marked"]
+    for row in frame[unusable].drop_duplicates("asset").itertuples():
         message = "Its rows that have no tolerance are left out."
         notes.append(Note("limit", message, records.names[row.asset], row.row))
-    frame = frame.dropna(subset="tolerance")
+    frame = frame[~unusable]
     if frame.empty:
         raise InputError("No calibration was made by `as_of`. Give a later date.", "as_of")
     return frame

@@ -193,7 +193,8 @@ def _complete_rows(frame: pd.DataFrame, names: list[Hashable], notes: list[Note]
         "with no value": ~has_news.groupby(frame["row"]).transform("any"),
     }.items():
         notes += skipped_note(frame["row"][skipped].unique(), why)
-    for row in frame[undated & (frame["found"].abs() > frame["tolerance"])].itertuples():
+    failed = frame["marked"] | (frame["found"].abs() > frame["tolerance"])
+    for row in frame[undated & failed].itertuples():
         message = "It was found out of tolerance, but the row has no date and is left out. Date it."
         notes.append(Note("remeasure", message, names[row.asset], row.row))
     return frame[has_news & named & ~undated]
