@@ -293,3 +293,8 @@ def test_a_failure_counts_without_a_tolerance_and_is_named_without_a_date():
     table.loc[3, "Date"] = pd.NaT
     notes = wearcast.assess_calibration(table, **options).notes
     assert [note.row for note in notes if note.kind == "remeasure"] == [5]
+
+
+def test_a_replacement_needs_no_as_found_value():
+    table = ending_in_a_bare_failure().assign(Replaced=["no", "no", "no", "yes"])
+    assert wearcast.assess_calibration(table, tolerance=0.5).table["replacements"].item() == 1

@@ -86,7 +86,7 @@ def split_into_lives(frame: pd.DataFrame) -> pd.DataFrame:
         new_life = (replaced | new_serial) & ~frame.duplicated(["asset", "day"])
         frame["life"] = new_life.groupby(asset).cumsum()
         both = frame[replaced]
-        old = both[both["found"].notna()].assign(left=np.nan, life=both["life"] - 1)
+        old = both.assign(left=np.nan, life=both["life"] - 1).dropna(subset="found")
         new = both.assign(found=np.nan, marked=False, left=both["left"].fillna(0))
         frame = pd.concat([frame[~replaced], old, new]).sort_values(["asset", "day", "life"])
     # A life's group is the last one that it states, or else that of the life before.
