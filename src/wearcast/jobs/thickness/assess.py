@@ -6,8 +6,6 @@ from typing import Any
 
 from wearcast.core.measures.clock import today_on
 from wearcast.core.options import Progress, Readings, picked, silent, with_options
-from wearcast.core.register import Register
-from wearcast.fleet.assessment import Assessment
 from wearcast.fleet.changes import as_it_stood
 from wearcast.jobs.thickness.changes import location_changes
 from wearcast.jobs.thickness.field_sheet import read_back
@@ -15,7 +13,6 @@ from wearcast.jobs.thickness.interface import ThicknessOptions
 from wearcast.jobs.thickness.register.locations import Locations, read_locations
 from wearcast.jobs.thickness.result import ThicknessResult, thickness_result
 from wearcast.jobs.thickness.schedule import Schedule
-from wearcast.jobs.thickness.surveys import without_offsets
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
@@ -36,22 +33,22 @@ def assess_thickness(
     """
     locations = load_locations(table, options)
     clock = locations.register.clock
-    times = {name: options.get(name) for name in ("since", "turnaround", "due_by")}
     since, turnaround, due_by = (
-        None if time is None else clock.number(time, name) for name, time in times.items()
+        None if options[name] is None else clock.number(options[name], name)
+        for name in ("since", "turnaround", "due_by")
     )
     settings = Settings.of(options, clock, "corrosion")
     if settings.as_of is None:
         check_register_dates(locations.register)
     workers = Workers(**picked(WorkerOptions, options), progress=progress)
     today = today_on(clock, settings.as_of)
-    schedule = _schedule(locations, locations.register, settings, workers, today)
+    schedule = Schedule(locations, locations.register, settings, workers, today)
     result = thickness_result(schedule, turnaround, due_by)
     if since is None:
         return result
     settings = replace(settings, horizon=schedule.assessment.horizon)
     then = as_it_stood(locations.register, settings, since)
-    before = then and _schedule(locations, *then, workers, since)
+    before = then and Schedule(locations, *then, workers, since)
     return replace(result, since=since, changes=location_changes(before, schedule, since))
 
 
@@ -59,22 +56,3 @@ def load_locations(table: Any, options: Mapping[str, Any]) -> Locations:
     """The job's first step, which the web page also runs for its preview."""
     table = load(table, prepare=read_back, **picked(ReadingOptions, options))
     return read_locations(table, options)
-
-
-def _schedule(
-    locations: Locations,
-    register: Register,
-    settings: Settings,
-    workers: Workers,
-    today: float | None,
-) -> Schedule:
-    """The schedule from the readings in `register`, which are all of the locations' or the earlier
-    ones. Where times are not dates, `today` is that of the latest reading."""
-    assets = register.until(settings.as_of).assets
-    if not any(len(asset.signal) for asset in assets):
-        assets = register.assets  # The assessment then explains that `as_of` is too early.
-    if today is None:
-        today = max(asset.signal.time.item(-1) for asset in assets if len(asset.signal))
-    assets, offsets = without_offsets(assets, locations.new_wall_time, locations.year)
-    assessment = Assessment.of(replace(register, assets=assets), settings, workers)
-    return Schedule(assessment, locations, offsets, today)

@@ -4,6 +4,7 @@ from wearcast.core.options import ExtraFile, Job, Kind, Option
 from wearcast.pipeline.options import METHOD, ForecastOptions, WorkerOptions
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.schema.options import EVENTS, TIME_COLUMN
+from wearcast.tables.words import phrases
 
 _PIPE, _ROUND = "Pipe data", "This round"
 _AMOUNT = Kind.NUMBER | Kind.TEXT | Kind.COLUMN
@@ -104,17 +105,7 @@ JOB = Job(
     },
     preview="wearcast.jobs.thickness.assess:load_locations",
     alarms=True,
-    clues=(
-        "thickness",
-        "wall",
-        "cml",
-        "tml",
-        "t min",
-        "tmin",
-        "circuit",
-        "nominal",
-        "壁厚",
-        "测厚",
-        "wanddicke",
+    clues=phrases(
+        "thickness, wall, cml, tml, t min, tmin, circuit, nominal, 壁厚, 测厚, wanddicke"
     ),
 )

@@ -32,14 +32,7 @@ _FAR_APART = 3.0  # The ratio at which the rule's life and the forecast's disagr
 
 
 def remeasure_notes(schedule: Schedule) -> Iterator[Note]:
-    """What the rule's working shows that screening does not."""
-    rows = by_code(schedule.readings.rows, schedule.readings.first_and_last[1], 0)
-    for kind, point, message in _findings(schedule):
-        yield Note(kind, message, schedule.names[point], int(rows[point]))
-
-
-def _findings(schedule: Schedule) -> Iterator[tuple[str, np.intp, str]]:
-    """The kind, the point and the message of each note.
+    """What the rule's working shows that screening does not.
 
     Readings are judged as corrected, so that one survey's offset does not list everything. Lesser
     matters are raised only for the points that govern their locations.
@@ -47,6 +40,7 @@ def _findings(schedule: Schedule) -> Iterator[tuple[str, np.intp, str]]:
     readings, limit, governs = schedule.readings, schedule.limit, schedule.governs
     working = RuleWorking.of(readings, readings.corrected, schedule.year)
     previous, last, at_newest = working.previous, working.last, readings.first_and_last[1]
+    names, rows = schedule.names, by_code(readings.rows, at_newest, 0).tolist()
 
     passed_over = by_code(readings.time, at_newest) > last.time
     newest = by_code(readings.corrected, at_newest)
@@ -57,7 +51,8 @@ def _findings(schedule: Schedule) -> Iterator[tuple[str, np.intp, str]]:
         message = f"The wall seems to have grown by {growth[at]:.3g}, to {newest[at]:.4g}."
         if passed_over[at]:
             message += f" Growth of over {GROSS_ERROR:.0%} is left out of the rule."
-        yield "growth", at, f"{message} Measure again, or log the replacement."
+        message += " Measure again, or log the replacement."
+        yield Note("growth", message, names[at], rows[at])
 
     typed = schedule.working.previous.wall
     for at in np.flatnonzero((typed <= limit) & (schedule.last.wall > limit)):
@@ -65,23 +60,25 @@ def _findings(schedule: Schedule) -> Iterator[tuple[str, np.intp, str]]:
             f"The reading before the last, {typed[at]:.6g}, was at or under the required "
             f"{limit[at]:.6g}. Only the last one says that the wall is thick enough. Measure again."
         )
-        yield "was_past_limit", at, message
+        yield Note("was_past_limit", message, names[at], rows[at])
 
     message = "The last two readings are under six months apart, so noise may swamp the short-term"
     for at in np.flatnonzero(governs & (last.time - previous.time < _CLOSE_YEARS * schedule.year)):
-        yield "close_readings", at, f"{message} rate."
+        yield Note("close_readings", f"{message} rate.", names[at], rows[at])
 
     lives = np.array([working.life(limit), (schedule.life_ends[1] - last.time) / schedule.year])
     for at in np.flatnonzero(governs & (at_newest >= 0) & np.isnan(lives).all(axis=0)):
         lacking = "a required thickness" if np.isnan(limit[at]) else "a second reading"
-        yield "no_life", at, f"Without {lacking}, the longest interval sets the date."
+        message = f"Without {lacking}, the longest interval sets the date."
+        yield Note("no_life", message, names[at], rows[at])
 
     shorter, longer = lives.min(axis=0), lives.max(axis=0)
     sets_the_date = ~schedule.reads_at_limit & (shorter > 0) & (shorter < 2 * schedule.cap)
     for at in np.flatnonzero(governs & sets_the_date & (longer > _FAR_APART * shorter)):
         by_rule, by_forecast = (f"{x:.3g} years" if x < np.inf else "no end" for x in lives[:, at])
         message = f"The rule gives {by_rule} and the forecast {by_forecast}."
-        yield "far_apart", at, f"{message} Another reading would tell which is right."
+        message += " Another reading would tell which is right."
+        yield Note("far_apart", message, names[at], rows[at])
 
 
 def remeasure_table(notes: Sequence[Note], points: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The result of `assess_thickness`."""
+"""The result of `assess_thickness`: a schedule as tables, and its facts in words."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.arrays import FloatArray
-from wearcast.core.forecast import BAND
+from wearcast.core.forecast import BAND, ENDS
 from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.register import JOINT
 from wearcast.core.source import cited
@@ -22,7 +22,6 @@ from wearcast.jobs.thickness.register.required import FORMULA
 from wearcast.jobs.thickness.remeasure import reasons_by_location, remeasure_notes, remeasure_table
 from wearcast.jobs.thickness.rule import rule_in_words
 from wearcast.jobs.thickness.schedule import RANKING_YEARS, Schedule
-from wearcast.jobs.thickness.tables import location_table, point_table, required_table
 
 _SHEET_YEARS = 0.25  # How far ahead a field sheet reaches by default.
 
@@ -55,7 +54,16 @@ class ThicknessResult(JobResult):
     @cached_property
     def required(self) -> pd.DataFrame:
         """The working of each location's required thickness. It is empty without pipe data."""
-        return required_table(self.schedule, self.table)
+        rows, pipes = self.table, self.schedule.locations.pipes.table
+        if not len(pipes):
+            return pd.DataFrame()
+        working = pipes.loc[[self.governing[name] for name in rows["asset"]]].reset_index(drop=True)
+        table = rows.filter(["asset", "nominal"]).join(working)
+        return table.assign(
+            limit=rows["limit"],
+            last_reading=rows.get("thinnest_reading", rows["last_reading"]),
+            allowed_pressure=rows["allowed_pressure"],
+        )
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -129,19 +137,14 @@ def thickness_result(
         *remeasure_notes(schedule),
     ]
     notes = cited(notes, register.sources)
-    points = point_table(schedule, turnaround)
-    table = location_table(schedule, points)
+    points = _point_table(schedule, turnaround)
+    table = _location_table(schedule, points)
     # Points follow the rank of their locations, each governing point first.
     rank = schedule.ranking.argsort()[schedule.location_codes]
     points = points.take(np.lexsort((~schedule.governs, rank))).reset_index(drop=True)
     remeasure = remeasure_table(notes, points)
     table["remeasure"] = reasons_by_location(remeasure, table["asset"])
-    offsets = {
-        "survey": register.clock.times([offset.start for offset in schedule.offsets]),
-        "locations": [offset.locations for offset in schedule.offsets],
-        "offset": [offset.size for offset in schedule.offsets],
-        "corrected": [offset.corrected for offset in schedule.offsets],
-    }
+    offsets = pd.DataFrame(schedule.offsets, columns=["survey", "locations", "offset", "corrected"])
     return ThicknessResult(
         assessment,
         table,
@@ -149,7 +152,7 @@ def thickness_result(
         _facts(schedule, table, turnaround),
         points,
         remeasure,
-        pd.DataFrame(offsets),
+        offsets.assign(survey=register.clock.times(offsets["survey"].to_numpy(float))),
         register.unit,
         schedule.today,
         turnaround,
@@ -191,3 +194,75 @@ def _facts(schedule: Schedule, table: pd.DataFrame, turnaround: float | None) ->
         "survey",
         "Rates": f"{register.unit or 'Thickness'} lost per year of {DAYS_PER_YEAR} days",
     }
+
+
+def _point_table(schedule: Schedule, turnaround: float | None) -> pd.DataFrame:
+    """The assessment's table with the rule's working and the due dates beside it."""
+    table, clock = schedule.assessment.table.copy(), schedule.assessment.register.clock
+    working, locations = schedule.working, schedule.locations
+    table.insert(1, "location", pd.Series(schedule.location).infer_objects())
+    points = pd.Series([asset.point for asset in schedule.assets], dtype=object)
+    if points.notna().any():
+        table.insert(2, "point", points)
+    # A wall cannot grow, so one that seems to is listed as growth and has no trend.
+    status = table["status"].replace("moving_away", "no_trend")
+    last, has_reading = schedule.last, np.isfinite(schedule.last.time)
+    columns: dict[str, Any] = {
+        "flags": table["flags"].str.replace("moving_away", "growth"),
+        "status": status.mask(schedule.past_limit, "past_limit"),
+        "last_time": table["last_time"].mask(has_reading, pd.Series(clock.times(last.time))),
+        "last_reading": np.where(has_reading, last.wall, table["last_reading"]),
+        "service_class": schedule.service_class.tolist(),
+        "cap_years": schedule.cap,
+    }
+    readings = {"first": working.first, "previous": working.previous, "rule": working.last}
+    for name, reading in readings.items():
+        columns |= {f"{name}_time": clock.times(reading.time), f"{name}_reading": reading.wall}
+    columns |= {
+        "long_term_rate": working.long_term_rate,
+        "short_term_rate": working.short_term_rate,
+        "rule_life_years": schedule.rule_life,
+        **_life_columns(schedule, schedule.life, schedule.life_ends),
+        "rule_date": clock.whole_days(schedule.rule_due),
+        "due_date": clock.whole_days(schedule.due),
+        "due_by": schedule.due_reason,
+        "overdue": schedule.due <= schedule.today,
+    }
+    if np.isfinite(locations.nominal).any():
+        columns["nominal"] = locations.nominal[schedule.places]
+    if len(locations.pipes.table):
+        walls = pd.Series(last.wall, pd.Index(schedule.names, dtype=object))
+        columns["allowed_pressure"] = locations.pipes.allowed_pressure(walls)
+    if turnaround is not None:
+        columns["chance_before_turnaround"] = schedule.chances(turnaround)
+    return table.assign(**columns)
+
+
+def _location_table(schedule: Schedule, points: pd.DataFrame) -> pd.DataFrame:
+    """Each location's governing point, with the shortest life, the earliest due date and the
+    greatest chance of any of its points. The greatest risk comes first."""
+    table = points.take(schedule.governing).drop(columns="asset")
+    if "point" in table:
+        life_ends = np.array([schedule.least(ends) for ends in schedule.life_ends])
+        first_due = points.take(schedule.first_due)
+        table = table.assign(
+            **_life_columns(schedule, schedule.shortest(schedule.life), life_ends),
+            **{name: first_due[name].array for name in ("due_date", "due_by", "overdue")},
+            due_point=first_due["point"].array,
+            points=np.bincount(schedule.location_codes),
+            thinnest_reading=schedule.least(schedule.last.wall),
+        )
+        worst = {"chance_before_turnaround": schedule.greatest, "allowed_pressure": schedule.least}
+        for name in worst.keys() & set(table):
+            table[name] = worst[name](points[name].to_numpy())
+    table = table.take(schedule.ranking).rename(columns={"location": "asset"})
+    return table.reset_index(drop=True).assign(rank=np.arange(len(table)) + 1)
+
+
+def _life_columns(schedule: Schedule, life: FloatArray, life_ends: FloatArray) -> dict[str, Any]:
+    clock = schedule.assessment.register.clock
+    columns = {f"life_{end}": life[at] for at, end in enumerate(ENDS)}
+    columns |= {f"life_{end}_years": life[at] / schedule.year for at, end in enumerate(ENDS)}
+    if clock.calendar:
+        columns |= {f"date_{end}": clock.times(life_ends[at]) for at, end in enumerate(ENDS)}
+    return columns

@@ -1,6 +1,7 @@
 """Each point's due date, the earlier of the rule's and the forecast's, and each location's."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +9,14 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.forecast import ENDS
+from wearcast.core.register import Register
 from wearcast.fleet.assessment import Assessment
 from wearcast.jobs.thickness.readings import WallReadings, location_of
 from wearcast.jobs.thickness.register.locations import Locations
 from wearcast.jobs.thickness.rule import RuleReading, RuleWorking, intervals
-from wearcast.jobs.thickness.surveys import SurveyOffset
+from wearcast.jobs.thickness.surveys import without_offsets
+from wearcast.pipeline.settings import Settings
+from wearcast.pipeline.workers import Workers
 from wearcast.tables.schema.codes import extremes
 
 RANKING_YEARS = 5.0  # Locations are ranked by their chance of reaching the limit within this time.
@@ -21,21 +25,30 @@ RANKING_YEARS = 5.0  # Locations are ranked by their chance of reaching the limi
 class Schedule:
     """The rule's answer and the forecast's, side by side.
 
-    `locations` has the readings as typed, and `assessment` has them with the `offsets` taken out.
-    Times are numbers on the register's clock. An array has an entry for each point, in the order
-    of the assessment's table, unless it is said to be by location.
+    `register` has the readings of `locations` as typed, or only the earlier ones. `assessment` has
+    them with the `offsets` taken out. Times are numbers on the register's clock, and without dates
+    `today` is that of the latest reading. An array has an entry for each point, in the order of
+    the assessment's table, unless it is said to be by location.
     """
 
     def __init__(
         self,
-        assessment: Assessment,
         locations: Locations,
-        offsets: Sequence[SurveyOffset],
-        today: float,
+        register: Register,
+        settings: Settings,
+        workers: Workers,
+        today: float | None,
     ) -> None:
-        self.assessment, self.locations, self.offsets = assessment, locations, offsets
-        self.today, self.year = today, locations.year
-        table, typed = assessment.table, locations.register.assets
+        assets = register.until(settings.as_of).assets
+        if not any(len(asset.signal) for asset in assets):
+            assets = register.assets  # The assessment then explains that `as_of` is too early.
+        if today is None:
+            today = max(asset.signal.time.item(-1) for asset in assets if len(asset.signal))
+        self.locations, self.today, self.year = locations, today, locations.year
+        assets, self.offsets = without_offsets(assets, locations.new_wall_time, self.year)
+        self.assessment = Assessment.of(replace(register, assets=assets), settings, workers)
+
+        table, typed = self.assessment.table, locations.register.assets
         self.names: list[Hashable] = table["asset"].tolist()
         place = {asset.name: at for at, asset in enumerate(typed)}
         # Where each point stands in `locations`, which keeps the register's order.
@@ -43,7 +56,7 @@ class Schedule:
         self.assets = [typed[at] for at in self.places]
         self.location = np.fromiter(map(location_of, self.assets), object)
         self.location_codes, self.location_names = pd.factorize(self.location)
-        models = [assessment.models[name] for name in self.names]
+        models = [self.assessment.models[name] for name in self.names]
         self.histories = [model.history for model in models]
 
         # The rule.
@@ -78,6 +91,12 @@ class Schedule:
         causes = [self.never_read, self.due < self.rule_due]
         self.due_reason = np.select(causes, ["no reading", "forecast"], clauses)
 
+        # By location. The point that is due first need not govern, as when it was skipped.
+        self.governing = self._governing_points()
+        self.governs = np.isin(np.arange(len(self.names)), self.governing)
+        self.first_due = self._first_by(self.due, ~self.governs)
+        self.location_due = self.due[self.first_due]
+
     def from_start(self, lives: FloatArray) -> FloatArray:
         """Rows of the forecast's lives, counted from `start`, and 0 for a wall at its limit."""
         return np.where(self.reads_at_limit, 0.0, np.maximum(lives - (self.start - self.now), 0))
@@ -96,8 +115,7 @@ class Schedule:
         """By location, the greatest of its points' values."""
         return extremes(values, self.location_codes, len(self.location_names))[1]
 
-    @cached_property
-    def governing(self) -> IntArray:
+    def _governing_points(self) -> IntArray:
         """By location, the point that needs attention first.
 
         That is one at its limit, or else the one that would be due first if there were no cap, or
@@ -112,19 +130,6 @@ class Schedule:
         due = np.where(borrows, by_rule, np.fmin(by_rule, self.life_ends[0]))
         due = np.where(self.past_limit | np.isnan(due), np.inf, due)
         return self._first_by(~self.reads_at_limit, ~self.past_limit, due, margin)
-
-    @cached_property
-    def governs(self) -> BoolArray:
-        return np.isin(np.arange(len(self.names)), self.governing)
-
-    @cached_property
-    def first_due(self) -> IntArray:
-        """By location, the point that is due first. It need not govern, as when it was skipped."""
-        return self._first_by(self.due, ~self.governs)
-
-    @property
-    def location_due(self) -> FloatArray:
-        return self.due[self.first_due]
 
     def shortest(self, lives: FloatArray) -> FloatArray:
         """Rows of the points' lives, by location: the first to end, counted from the governing

@@ -152,9 +152,9 @@ def _find_offsets(readings: pd.DataFrame) -> tuple[dict[int, float], bool]:
         if len({*sizes, survey}) > most:
             return {}, False
         shifts = shifts[shifts["survey"] == survey]
-        if _differs_by_circuit(shifts, size) or (
-            size < 0 and _is_real_loss(readings, shifts, size)
-        ):
+        tolerance, circuits = _CLEAR * _scatter(shifts), shifts.groupby("circuit")
+        uneven = any(_falls_short(rows, shifts, size, tolerance) for _, rows in circuits)
+        if uneven or (size < 0 and _is_real_loss(readings, shifts, size)):
             break
         sizes[survey] = sizes.get(survey, 0.0) + size
         readings.loc[readings["survey"] == survey, "value"] -= size
@@ -211,11 +211,6 @@ def _is_real_loss(readings: pd.DataFrame, shifts: pd.DataFrame, size: float) -> 
     speed = shifts["slope"].rank(pct=True, ascending=False)
     slow, fast = shifts[speed.between(0.1, 0.4)], shifts[speed > 0.7]
     return _falls_short(slow, fast, size, _HINT * scatter)
-
-
-def _differs_by_circuit(shifts: pd.DataFrame, size: float) -> bool:
-    tolerance = _CLEAR * _scatter(shifts)
-    return any(_falls_short(rows, shifts, size, tolerance) for _, rows in shifts.groupby("circuit"))
 
 
 def _falls_short(some: pd.DataFrame, others: pd.DataFrame, size: float, tolerance: float) -> bool:

@@ -13,14 +13,7 @@ from wearcast.core.measures.clock import today_on
 from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.jobs.thickness.register import checks
-from wearcast.jobs.thickness.register.columns import (
-    DESIGN_OPTIONS,
-    TABLE_OPTIONS,
-    UNIT_HEADERS,
-    guess_columns,
-    pressure_units_column,
-)
+from wearcast.jobs.thickness.register.columns import DESIGN_OPTIONS, guess_columns
 from wearcast.jobs.thickness.register.design_data import DesignData
 from wearcast.jobs.thickness.register.required import (
     USUAL_FACTORS,
@@ -28,19 +21,14 @@ from wearcast.jobs.thickness.register.required import (
     nominal_walls,
     required_walls,
 )
-from wearcast.jobs.thickness.register.walls import as_wall, merge_unnamed_points
+from wearcast.jobs.thickness.register.walls import as_wall, read_walls
 from wearcast.jobs.thickness.rule import CAPS, STRICTEST_CLASS, caps_from, class_named
-from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.schema.accounts import assumed_note
-from wearcast.tables.schema.auxiliary.events import with_events
 from wearcast.tables.schema.codes import by_code
 from wearcast.tables.schema.columns import matching_columns
-from wearcast.tables.schema.gathering import understand
-from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.row_units import in_one_unit
 from wearcast.tables.table import Table
-from wearcast.tables.unit_jumps import check_one_unit
 
 _OLDEST = 200  # Years. No wall is older, so a greater number is no age.
 _ROLES = {"installed": "installation date", "nominal": "nominal wall", "replaced": "replacements"}
@@ -79,7 +67,7 @@ def read_locations(table: Table, options: Mapping[str, Any]) -> Locations:
             columns[option] = [table.column(options[option])]
         elif options[option] is not None:
             values[option] = options[option]
-    table, register, layout = _read_walls(table, options, columns)
+    table, register, layout = read_walls(table, options, columns)
     data = DesignData(table, register, layout, columns, values)
 
     required, pipes, required_notes = required_walls(data)
@@ -117,35 +105,6 @@ def read_locations(table: Table, options: Mapping[str, Any]) -> Locations:
         year,
         by_option | {option: found[0] for option, found in columns.items()},
     )
-
-
-def _read_walls(
-    table: Table, options: Mapping[str, Any], design_columns: Mapping[str, list[str]]
-) -> tuple[Table, Register, Layout]:
-    """The readings, limits and events, from the columns that hold no design data."""
-    choices = {option: options[option] for option in (*TABLE_OPTIONS, "encoding")}
-    reserved = {c: name.replace("_", " ") for name, found in design_columns.items() for c in found}
-    reserved |= {c: "unit" for name in UNIT_HEADERS if (c := pressure_units_column(table, name))}
-    register, layout = understand(table, choices, reserved, units=False, wall=True)
-    walls, limits = [c.value for c in layout.reading_columns], register.columns.get("limit")
-    limit_unit = table.units.get(limits, "") if limits else read_number(options["below"]).unit
-    if options["value"] is None:
-        checks.check_not_metal_loss(table, walls[0])
-    if (unit := options["unit"]) is not None:
-        checks.check_unit_option(unit, register.unit)
-        if not register.unit:  # Read the table again, so that the limits are converted to it.
-            table = replace(table, units={**table.units, **dict.fromkeys(walls, unit)})
-            register, layout = understand(table, choices, reserved, units=False, wall=True)
-    for marks in design_columns.get("replaced", ()):
-        register = with_events(register, table, layout, marks, marks)
-    check_one_unit(table, walls[0], register.assets, wall=True)
-    assets, merge_notes = merge_unnamed_points(register.assets)
-    units_stated = bool(unit or (register.unit and limit_unit))
-    limit_notes = checks.check_limits(table, assets, units_stated=units_stated)
-    notes = (*register.notes, *limit_notes, *merge_notes)
-    register = replace(register, assets=assets, unit=register.unit or limit_unit, notes=notes)
-    checks.check_earlier_readings_dated(table, register)
-    return table, register, layout
 
 
 def _guess_notes(
@@ -186,9 +145,7 @@ def _installation_times(data: DesignData) -> FloatArray:
         times, own_clock = table.times(column, "installed")
         in_years = clock.unit in ("", "years") and own_clock.calendar
         if in_years and all((asset.signal.time > _OLDEST).all() for asset in assets):
-            times = own_clock.times(times).year.to_numpy(
-                float
-            )  # As the readings' years, like 1998.
+            times = own_clock.times(times).year.to_numpy(float)  # As the readings are: 1998.
         else:
             times = table.times_on(clock, column, "installed")
     now = np.fmax.reduce(data.layout.times, initial=today_on(clock) or np.inf)

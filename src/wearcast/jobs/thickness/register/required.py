@@ -15,9 +15,9 @@ from wearcast.core.errors import InputError
 from wearcast.core.measures.units import factor
 from wearcast.core.notes import Note
 from wearcast.jobs.thickness.readings import location_of
-from wearcast.jobs.thickness.register.checks import WALL_UNITS
 from wearcast.jobs.thickness.register.design_data import WORDING, DesignData
 from wearcast.jobs.thickness.register.pipes import schedule_wall
+from wearcast.jobs.thickness.register.walls import WALL_UNITS
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.schema.codes import by_code
 
@@ -68,10 +68,8 @@ def required_walls(data: DesignData) -> tuple[FloatArray, PipeWorking, list[Note
     any of that data as an option, the greater of the two is used.
     """
     assets = data.register.assets
-    stated, minimums = (
-        np.array([a.below for a in assets], float),
-        data.lengths("structural_minimum"),
-    )
+    stated = np.array([asset.below for asset in assets], float)
+    minimums = data.lengths("structural_minimum")
     unstated, minimum = np.isnan(stated), by_code(minimums, data.greatest_rows(minimums))
     stated = np.where(minimum > stated, minimum, stated)
     needed = _NEEDED if unstated.any() else _NEEDED[:-1]
