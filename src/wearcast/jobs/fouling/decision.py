@@ -1,4 +1,4 @@
-"""What to do about one exchanger: its window, one date to act on, and what a cleaning saves."""
+"""What to do about one exchanger: its window, one date to act on, its saving, and the advice."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,23 @@ from wearcast.core.measures.clock import Clock
 from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.core.notes import Note
 from wearcast.fleet.assessment import Assessment
-from wearcast.jobs.fouling.cleaning import CleaningPlan, DailyLoss, FoulingCycle, energy_loss
+from wearcast.jobs.fouling.cleaning import (
+    WINDOW_MARGIN,
+    CleaningPlan,
+    DailyLoss,
+    FoulingCycle,
+    energy_loss,
+)
 from wearcast.jobs.fouling.datasheet.equipment import Prices
 from wearcast.jobs.fouling.historian.records import ExchangerRecord, no_plan_note
 from wearcast.pipeline.models import AssetModel
 
 _FURTHEST_DAYS = 10 * DAYS_PER_YEAR  # Any exchanger is opened for inspection within this time.
 _UNKNOWN = np.full(3, np.nan)
+INDEPENDENT = (
+    "The exchangers are treated as independent. In a train, cleaning one changes the inlets of "
+    "those after it, so their savings do not simply add up."
+)
 
 
 @dataclass(frozen=True)
@@ -151,3 +161,52 @@ def _daily_loss(
 
 def _not_before(now: float, time: float | None) -> float:
     return now if time is None else max(time, now)
+
+
+def time_text(clock: Clock, time: float) -> str:
+    """A date without its time of day, or a number with its unit."""
+    return clock.text(time).split(" ")[0] if clock.calendar else f"{time:.4g} {clock.unit}".strip()
+
+
+def instruction(decision: Decision, name: object, clock: Clock) -> str:
+    """When to clean the exchanger and why, or nothing if no cleaning is in view."""
+    if not decision.reason:
+        return ""
+    due = time_text(clock, decision.act_by)
+    if decision.reason == "past_limit":
+        return f"Clean {name} now: its fouling is past the limit."
+    if decision.reason == "limit" and decision.overdue:
+        return f"Clean {name} now: its fouling may already have reached the limit."
+    if decision.reason == "limit":
+        return f"Clean {name} by {due}, when its fouling may first reach the limit."
+    if decision.overdue:
+        return f"Clean {name} now: the cheap window has closed."
+    if decision.act_by == decision.window[2]:
+        return f"Clean {name} by {due}, when the cheap window closes."
+    return f"Clean {name} {'on' if clock.calendar else 'at'} {due}, which is the cheapest time."
+
+
+def cost_advice(decision: Decision, clock: Clock, *, priced: bool) -> str:
+    """What the prices say, whatever the limit. It is empty if the exchanger is not `priced`."""
+    plan = decision.plan
+    if plan is None:
+        return "There are too few readings in this cycle to price a cleaning." if priced else ""
+    if not plan.pays:
+        longest = plan.curve["run_days"].iloc[-1]
+        if longest < DAYS_PER_YEAR:
+            return f"It is too early to weigh the costs: the forecast covers {longest:.3g} days."
+        return f"On cost alone, cleaning does not pay in any run of up to {longest:,.0f} days."
+    start, best, end = (time_text(clock, time) for time in decision.window)
+    has_opened, best_has_passed, has_closed = decision.window <= decision.today
+    margin = f"at most {WINDOW_MARGIN:.0%} more"
+    if best_has_passed:
+        return (
+            f"The cheapest run was {plan.best:.0f} days, and it had run {plan.age:.0f} at the last "
+            f"reading. Cleaning costs {margin} up to day {plan.latest:.0f}"
+            + ("." if has_closed else f", which is {end}.")
+        )
+    return (
+        f"{'The' if decision.reason == 'cost' else 'On cost alone, the'} window is from "
+        f"{'now' if has_opened else start} to {end}: cleaning then costs {margin} "
+        f"than at its best ({best}, after {plan.best:.0f} days of running)."
+    )

@@ -10,9 +10,16 @@ import pandas as pd
 from wearcast.core.measures.clock import Clock
 from wearcast.core.source import cited
 from wearcast.fleet.assessment import Assessment
-from wearcast.jobs.fouling.advice import INDEPENDENT, cost_advice, instruction, time_text
 from wearcast.jobs.fouling.cleaning import CleaningPlan
-from wearcast.jobs.fouling.decision import Decision, Stops, decide
+from wearcast.jobs.fouling.decision import (
+    INDEPENDENT,
+    Decision,
+    Stops,
+    cost_advice,
+    decide,
+    instruction,
+    time_text,
+)
 from wearcast.jobs.fouling.heat.balance import NO_FAULT
 from wearcast.jobs.fouling.historian.records import ExchangerRecord
 from wearcast.jobs.result import JobResult
@@ -62,7 +69,11 @@ def fouling_result(assessment: Assessment, records: Records, stops: Stops) -> Fo
     cycles = cycles.assign(start=clock.times(cycles["start"]), end=clock.times(cycles["end"]))
     table = _exchanger_table(assessment, records, decisions, cycles)
     notes = [*assessment.notes, *(note for each in decisions.values() for note in each.notes)]
-    resistances = [_resistance_table(name, record, clock) for name, record in records.items()]
+    resistances = []
+    for name, record in records.items():
+        found, times = record.resistance, clock.times(record.time)
+        columns = {"asset": name, "time": times, "state": found.state, "rf": found.rf}
+        resistances.append(pd.DataFrame({**columns, **found.working}))
     return FoulingResult(
         assessment,
         table,
@@ -101,12 +112,6 @@ def _exchanger_table(
     table[["saving_low", "saving", "saving_high"]] = [decision.saving for decision in decided]
     table = table.sort_values("saving", ascending=False, kind="stable", ignore_index=True)
     return table.assign(rank=np.arange(1, len(table) + 1))
-
-
-def _resistance_table(name: Hashable, record: ExchangerRecord, clock: Clock) -> pd.DataFrame:
-    resistance = record.resistance
-    columns = {"time": clock.times(record.time), "state": resistance.state, "rf": resistance.rf}
-    return pd.DataFrame({"asset": name, **columns, **resistance.working})
 
 
 def _cycles(history: History, clock: Clock) -> Iterator[dict[str, Any]]:

@@ -91,11 +91,6 @@ class Exchanger:
     def condensing(self) -> bool:
         return self.arrangement == "condensing"
 
-    @property
-    def instruments(self) -> list[Instrument]:
-        hot, cold = self.hot, self.cold
-        return [hot.flow, hot.inlet, hot.outlet, cold.flow, cold.inlet, cold.outlet]
-
 
 @dataclass(frozen=True)
 class Rig:
@@ -112,11 +107,6 @@ class Rig:
     flow: Instrument
     heat_flux: Instrument | None = None
     capacity_per_area: float = np.nan
-
-    @property
-    def instruments(self) -> list[Instrument]:
-        measured_flux = [self.heat_flux] if self.heat_flux else []
-        return [*measured_flux, self.flow, self.inlet, self.outlet, self.wall]
 
 
 @dataclass(frozen=True)
@@ -156,7 +146,12 @@ class Datasheet:
     @property
     def tags(self) -> list[str]:
         """The names of the columns that it reads. The last one moves as the equipment fouls."""
-        if isinstance(self.equipment, Exchanger | Rig):
-            tags = [tag for instrument in self.equipment.instruments for tag in instrument.tags]
-            return [tag for tag in tags if isinstance(tag, str)]
-        return [] if self.equipment is None else [self.equipment]
+        instruments: list[Instrument | None]
+        match self.equipment:
+            case Exchanger(hot=hot, cold=cold):
+                instruments = [hot.flow, hot.inlet, hot.outlet, cold.flow, cold.inlet, cold.outlet]
+            case Rig() as rig:
+                instruments = [rig.heat_flux, rig.flow, rig.inlet, rig.outlet, rig.wall]
+            case column:
+                return [] if column is None else [column]
+        return [tag for each in instruments if each for tag in each.tags if isinstance(tag, str)]

@@ -62,20 +62,17 @@ def _datasheet(top: Entries) -> Datasheet:
     sheet = Datasheet(top.text("name"), top.text("time"), top.source)
     try:
         top.allow_only((*_COMMON_KEYS, *_EXCHANGER_KEYS, "rig"))
-        equipment, notes = _equipment(top)
+        equipment: Exchanger | Rig | str | None = top.text("rf")
+        notes: tuple[Note, ...] = ()
+        if equipment is None and "rig" in top:
+            equipment = _rig(top)
+        elif equipment is None and any(key in top for key in _EXCHANGER_KEYS):
+            equipment, notes = _exchanger(top)
         limit = top.number("limit", RF_UNIT, 1e-8, LARGEST_RF) if "limit" in top else None
         sheet = replace(sheet, limit=limit, equipment=equipment, notes=notes)
         return replace(sheet, prices=_prices(top, has_duty=isinstance(equipment, Exchanger)))
     except InputError as error:
         return replace(sheet, error=error)
-
-
-def _equipment(top: Entries) -> tuple[Exchanger | Rig | str | None, tuple[Note, ...]]:
-    if "rf" in top:
-        return top.text("rf"), ()
-    if "rig" in top:
-        return _rig(top), ()
-    return _exchanger(top) if any(key in top for key in _EXCHANGER_KEYS) else (None, ())
 
 
 def _exchanger(top: Entries) -> tuple[Exchanger, tuple[Note, ...]]:

@@ -14,7 +14,7 @@ from wearcast.core.measures.units import same_unit
 from wearcast.core.notes import Note
 from wearcast.jobs.fouling.datasheet.equipment import RF_UNIT, Exchanger, Rig
 from wearcast.jobs.fouling.heat.balance import NO_FAULT, ROW_TOLERANCE, MeterFault, reconcile
-from wearcast.jobs.fouling.heat.streams import Streams
+from wearcast.jobs.fouling.heat.streams import StreamReadings, Streams
 from wearcast.tables.questions import counted, quoted
 from wearcast.tables.table import Table
 
@@ -58,7 +58,11 @@ class Resistance:
 
 def from_tags(table: Table, index: IntArray, exchanger: Exchanger) -> Resistance:
     """Rf = 1/U - 1/U_clean, with U from the reconciled duty and U_clean at each row's flows."""
-    streams = Streams.read(table, exchanger).select(index)
+    hot, cold = (
+        StreamReadings(side, side.inlet.read(table), side.outlet.read(table), side.flow.read(table))
+        for side in (exchanger.hot, exchanger.cold)
+    )
+    streams = Streams(exchanger, hot, cold).select(index)
     state = _exchanger_states(table, streams)
     rows = np.flatnonzero(state == "running")
     measured = streams.select(rows)

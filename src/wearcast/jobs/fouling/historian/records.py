@@ -106,7 +106,10 @@ def read_historian(
         raise next(iter(errors.values()))
     unit, *other_units = (record.resistance.unit for record in records.values())
     if not all(same_unit(unit, other) for other in other_units):
-        unit, records = RF_UNIT, {name: _in_si(name, record) for name, record in records.items()}
+        unit = RF_UNIT
+        for name, record in records.items():
+            rf = record.resistance.rf * factor(record.resistance.unit, unit, f"The Rf of {name}")
+            records[name] = replace(record, resistance=replace(record.resistance, rf=rf, unit=unit))
 
     assets, notes = [], [Note("not_assessed", str(error), name) for name, error in errors.items()]
     for found, exchanger in zip(register.assets, exchangers, strict=True):
@@ -160,11 +163,6 @@ def _record(exchanger: ExchangerRows, register: Register, as_of: float) -> Excha
         message = "The exchanger file gives no tags for it. Add them."
         raise sheet.error or InputError(message, "exchanger")
     return ExchangerRecord(sheet, exchanger.time[kept], table.rows[index], resistance)
-
-
-def _in_si(name: Hashable, record: ExchangerRecord) -> ExchangerRecord:
-    rf = record.resistance.rf * factor(record.resistance.unit, RF_UNIT, f"The Rf of {name}")
-    return replace(record, resistance=replace(record.resistance, rf=rf, unit=RF_UNIT))
 
 
 def _signal_and_events(

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from wearcast.jobs.fouling.advice import INDEPENDENT, cost_advice, instruction, time_text
+from wearcast.jobs.fouling.decision import INDEPENDENT, cost_advice, instruction, time_text
 from wearcast.jobs.fouling.result import FoulingResult
 from wearcast.report.kinds.assessment.first_page import CONCERNS
 from wearcast.report.kinds.assessment.view import AssessmentView

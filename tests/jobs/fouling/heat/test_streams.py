@@ -2,7 +2,7 @@ import ht
 import numpy as np
 import pytest
 
-from wearcast.jobs.fouling.heat.formulas import duty_per_kelvin, log_mean, mean_difference
+from wearcast.jobs.fouling.heat.streams import duty_per_kelvin, log_mean, mean_difference
 
 
 def correction_factor(*ends, shells=1):
