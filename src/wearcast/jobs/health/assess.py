@@ -1,6 +1,6 @@
 """Remaining life for equipment with many sensors and no known limit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.forecast import ENDS
 from wearcast.core.notes import Note
@@ -21,13 +21,15 @@ from wearcast.jobs.health.model.index import Wear, WearIndex
 from wearcast.jobs.health.model.regression import predict_log_lives
 from wearcast.jobs.health.model.sensors import SensorChoice, choose_sensors
 from wearcast.jobs.health.model.state import UnitStates, unit_states
-from wearcast.jobs.health.notes import fleet_notes, unit_flags
 from wearcast.jobs.health.records import SensorLog, read_log
 from wearcast.jobs.health.result import HealthResult
-from wearcast.tables.questions import quoted
+from wearcast.tables.questions import counted, listed, quoted
+from wearcast.tables.schema.accounts import unused_note
 from wearcast.tables.schema.columns import columns_of
 
 _LEADING = 2.0  # A leading sensor has moved by this many standard deviations of its noise.
+_AMPLE_FAILURES = 15
+_MOST_SILENT = 1 / 3  # With more of the index inferred than this, the low end of a life is cut.
 
 
 @with_options(HealthOptions)
@@ -56,7 +58,7 @@ def assess_health(table: Readings, *, progress: Progress = silent, **options: An
     current = np.flatnonzero(log.current)
     lives = life_model.present_lives(wear, logs, choice.covariates, current, progress)
     states = unit_states(wear, index, choice.watched, current)
-    flags, at_risk = unit_flags(log, choice, index, states)
+    flags, at_risk = _unit_flags(log, choice, index, states)
     lives[at_risk] = life_model.with_low_end_cut(lives[at_risk])
     # Half of the failed units had failed by the time they were this worn, so the median life is 0.
     lives[states.health <= 0, : lives.shape[1] // 2 + 1] = 0.0
@@ -67,19 +69,15 @@ def assess_health(table: Readings, *, progress: Progress = silent, **options: An
     quantiles = life_model.life_quantiles(lives, band)
     rows = _unit_table(log, choice, states, flags, quantiles, now, band)
     rows, lives, now = _by_urgency(log, rows, lives, now)
-    notes = cited(chain(fleet_notes(log, choice, sensors), *flags), log.register.sources)
-    scored = _held_out_table(log, logs.rows[runs.fails[logs.rows]], held_out)
+    notes = cited(chain(_fleet_notes(log, choice, sensors), *flags), log.register.sources)
+    at = logs.rows[runs.fails[logs.rows]]
+    scored = pd.DataFrame({"asset": log.unit_names(runs.run[at]), "time": log.times(at)})
+    scored = scored.assign(life=runs.remaining[at], **_band_columns("life", held_out.T))
     return HealthResult(rows, sensors, scored, record, notes, level, lives, now, log, wear, index)
 
 
 def _band_columns(name: str, ends: Iterable[Any]) -> dict[str, Any]:
     return {f"{name}_{end}": values for end, values in zip(ENDS, ends, strict=True)}
-
-
-def _held_out_table(log: SensorLog, rows: IntArray, lives: FloatArray) -> pd.DataFrame:
-    names, truth = log.unit_names(log.runs.run[rows]), log.runs.remaining[rows]
-    columns = {"asset": names, "time": log.times(rows), "life": truth}
-    return pd.DataFrame(columns | _band_columns("life", lives.T))
 
 
 def _unit_table(
@@ -98,6 +96,10 @@ def _unit_table(
         "too_few_readings": counts < FEWEST_READINGS,
         "degrading": states.worn | (states.rate + ndtri(0.95) * states.rate_error < 0),
     }
+    leading = [
+        ", ".join(choice.wearing.names[at] for at in np.argsort(-moved)[:3] if moved[at] > _LEADING)
+        for moved in states.moved
+    ]
     columns = {
         "asset": log.unit_names(current),
         "status": np.select(list(statuses.values()), list(statuses), "no_trend"),
@@ -112,13 +114,9 @@ def _unit_table(
         **_band_columns("life", lives.T),
         **(_band_columns("date", map(clock.times, lives.T + now)) if clock.calendar else {}),
         "flags": pd.array([", ".join(note.kind for note in notes) for notes in flags], "str"),
-        "leading_sensors": [_leading_sensors(choice.wearing.names, row) for row in states.moved],
+        "leading_sensors": leading,
     }
     return pd.DataFrame(columns)
-
-
-def _leading_sensors(names: tuple[str, ...], moved: FloatArray) -> str:
-    return ", ".join(names[at] for at in np.argsort(-moved)[:3] if moved[at] > _LEADING)
 
 
 def _by_urgency(
@@ -146,3 +144,56 @@ def _sensor_table(log: SensorLog, choice: SensorChoice, index: WearIndex) -> pd.
     for name, values in {"share": index.shares, "change": index.change}.items():
         rows[name] = rows["column"].map(dict(zip(choice.wearing.names, values, strict=True)))
     return rows.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+
+def _unit_flags(
+    log: SensorLog, choice: SensorChoice, index: WearIndex, states: UnitStates
+) -> tuple[list[list[Note]], BoolArray]:
+    """The notes on each running unit, and whether its life may be far shorter than predicted."""
+    current = np.flatnonzero(log.current)
+    names, rows = log.unit_names(current), log.rows[log.runs.last[current]].tolist()
+    watched, wearing = np.array(choice.watched.names), np.array(choice.wearing.names)
+    mostly_silent = states.silent @ index.shares > _MOST_SILENT
+    flags = []
+    for at, (name, row) in enumerate(zip(names, rows, strict=True)):
+        messages = {}
+        if states.health[at] <= 0:
+            messages["worn_out"] = "It is as worn as the failed units were when they failed."
+        if unfamiliar := listed(watched[states.unfamiliar[at]]):
+            messages["unfamiliar"] = (
+                f"It is far outside all that the failed units showed on {unfamiliar}. Check the "
+                "sensor: if it is right, this may be a new kind of fault, so the low end of its "
+                "life is cut."
+            )
+        if silent := listed(wearing[states.silent[at]]):
+            outcome = "the others stand in"
+            if mostly_silent[at]:
+                outcome = "the low end of its life is cut"
+            messages["silent_sensor"] = f"It has no recent reading of {silent}, so {outcome}."
+        flags.append([Note(kind, message, name, row) for kind, message in messages.items()])
+    return flags, (states.health <= 0) | states.unfamiliar.any(axis=1) | mostly_silent
+
+
+def _fleet_notes(log: SensorLog, choice: SensorChoice, sensors: pd.DataFrame) -> Iterator[Note]:
+    def reasons(role: str) -> dict[str, str]:
+        return dict(sensors.loc[sensors["role"] == role, ["column", "reason"]].to_numpy())
+
+    yield from log.notes
+    for name, reason in reasons("refused").items():
+        yield Note("leak", f"Refused {quoted(name)}, which was not known before failure. {reason}")
+    if not choice.wearing.names:
+        yield Note("caution", "No sensor changes as failure nears, so the lives rest on age alone.")
+    if (failures := log.runs.failed.sum()) < _AMPLE_FAILURES:
+        message = (
+            f"There are only {failures} failures to learn from, which is too few to trust: "
+            "the intervals are widened, but a kind of failure not yet seen cannot be foreseen."
+        )
+        yield Note("caution", message)
+    if log.conditions is None and (found := listed(reasons("condition"))):
+        yield Note("assumed", f"Corrected the sensors for {found}, as operating conditions.")
+    if choice.spikes.any():
+        message = f"Left out spikes in {counted(choice.spikes.sum(), 'row')}."
+        yield Note("set_aside", message, row=int(log.rows[choice.spikes].min()))
+    unused = reasons("unused")
+    phrases = {c: text.lower().rstrip(".") for c, text in unused.items() if c in choice.roles}
+    yield from unused_note(log.table, log.table.kinds.keys() - unused, phrases)

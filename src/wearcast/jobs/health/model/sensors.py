@@ -7,13 +7,19 @@ import numpy as np
 from scipy.special import fdtrc, stdtr
 
 from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.numerics.dependence import (
+    sorted_along,
+    unexplained_by_curve,
+    unexplained_by_line,
+)
 from wearcast.jobs.health.model.conditions import find_conditions, without_conditions
-from wearcast.jobs.health.model.leaks import what_it_reveals
 from wearcast.jobs.health.model.runs import Runs, column_means, column_variances
 from wearcast.jobs.health.model.trends import means_so_far
 
 _SPIKE = 8.0  # In standard deviations of the step from one reading to the next.
 _FALSE_DISCOVERY_RATE = 0.02  # The share of chosen sensors that may be there by chance.
+# A column is a function of a quantity if that leaves no more than this share of its variance.
+_NEARLY, _EXACTLY = 0.005, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,8 @@ def choose_sensors(
         if role := _role_if_unusable(runs, values):
             roles[name] = role
     runs = runs.without(roles)
-    fixed = np.array([_is_fixed(runs, values) for values in runs.values.T], bool)
+    lowest, highest = (extreme.reduceat(runs.values, runs.first) for extreme in (np.fmin, np.fmax))
+    fixed = ~(lowest < highest).any(axis=0)
     properties, (runs, spikes) = runs.only(fixed).without(labels), _remove_spikes(runs.only(~fixed))
     roles |= dict.fromkeys(properties.names, ("property", "It is fixed for each unit."))
 
@@ -69,7 +76,7 @@ def _role_if_unusable(runs: Runs, values: FloatArray) -> tuple[str, str] | None:
     known = np.isfinite(values)
     if not known.any() or np.ptp(values[known]) <= 1e-12 * np.abs(values[known]).max():
         return "unused", "Constant."
-    if revealed := what_it_reveals(runs, values):
+    if revealed := _what_it_reveals(runs, values):
         return "refused", f"It gives away {revealed}."
     if len(np.unique(runs.run[known & runs.fails])) < 3:
         return "unused", "Blank for nearly all the units that failed."
@@ -80,11 +87,6 @@ def _role_if_unusable(runs: Runs, values: FloatArray) -> tuple[str, str] | None:
     if len(rates) and np.ptp(rates) < 1e-6 * np.abs(rates).max():
         return "unused", "Only a count of time."
     return None
-
-
-def _is_fixed(runs: Runs, values: FloatArray) -> bool:
-    known = np.isfinite(values)
-    return not np.diff(values[known])[np.diff(runs.run[known]) == 0].any()
 
 
 def _remove_spikes(runs: Runs) -> tuple[Runs, BoolArray]:
@@ -174,3 +176,28 @@ def _covariates(properties: Runs, conditions: Runs) -> Runs:
     values = np.hstack([fixed, np.where(counts > 0, so_far, np.nan)])
     values = np.where(np.isfinite(values), values, column_means(values))
     return replace(properties, values=values, names=properties.names + conditions.names)
+
+
+def _what_it_reveals(runs: Runs, values: FloatArray) -> str | None:
+    """What a column tells of the failed runs that was not known at the time, if anything."""
+    rows = np.flatnonzero(runs.fails & np.isfinite(values))
+    values, age, remaining = values[rows], runs.age[rows], runs.remaining[rows]
+    if len(np.unique(runs.run[rows])) < 3 or not np.ptp(values):
+        return None
+    # Where lives are all about as long, a mere clock follows the remaining life too. So a leak must
+    # follow it ten times as closely as it follows the age.
+    exact, life = min(_EXACTLY, unexplained_by_curve(values, age) / 10), age + remaining
+    near = min(_NEARLY, unexplained_by_line(values, age) / 10)
+    linear = unexplained_by_line(values, remaining) < near
+    monotone = _is_monotone(values, remaining) and not _is_monotone(values, age)
+    if linear or monotone or unexplained_by_curve(values, remaining) < exact:
+        return "the remaining life"
+    if unexplained_by_curve(values, age / np.maximum(life, 1e-300)) < exact:
+        return "the share of life used"
+    return "the length of the life" if unexplained_by_line(values, life) < _EXACTLY else None
+
+
+def _is_monotone(values: FloatArray, along: FloatArray) -> bool:
+    """Whether the values only rise, or only fall, along a quantity, as a capped life or a flag for
+    "fails within 30 days" does."""
+    return bool(np.abs(np.diff(sorted_along(values, along))).sum() < 1.01 * np.ptp(values))
