@@ -10,7 +10,7 @@ from wearcast.core.options import Readings, with_options
 from wearcast.jobs.lifetime.interface import LifetimeOptions
 from wearcast.jobs.lifetime.laws import candidate_laws
 from wearcast.jobs.lifetime.model.choosing import fit_laws
-from wearcast.jobs.lifetime.model.distribution import LifeDraws
+from wearcast.jobs.lifetime.model.posterior import LifeDraws
 from wearcast.jobs.lifetime.population import Population
 from wearcast.jobs.lifetime.readings import DegradationTest, read_test
 
@@ -23,12 +23,8 @@ def lifetime(table: Readings, **options: Any) -> Population:
     """Find what share of units like the tested ones fails by each age, in normal use.
 
     Each unit follows one law with its own coefficients, and stress speeds up its clock. Units may
-    be read many times, or once each as in a destructive test.
-
-    Returns
-    -------
-    Population
-        Its `quantiles`, `probability_before` and `parameters` all come with bounds.
+    be read many times, or once each as in a destructive test. The result's `quantiles`,
+    `probability_before` and `parameters` all come with bounds.
     """
     check_level(options["level"])
     test = read_test(table, options)

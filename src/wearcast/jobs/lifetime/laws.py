@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,6 @@ from wearcast.kalman.laws import Family, Range, families_for
 _AROUND_A_DEFAULT = 30.0  # A parameter is sought within this factor of its default.
 
 
-@dataclass(frozen=True)
 class FunctionLaw:
     """A user's function, given ages in the user's own unit.
 
@@ -23,9 +21,8 @@ class FunctionLaw:
     of a path and not its size, whatever that unit is.
     """
 
-    function: Callable[..., Any]
-    period: float
-    parameters: tuple[Any, ...]
+    def __init__(self, function: Callable[..., Any], period: float, *parameters: Any) -> None:
+        self.function, self.period, self.parameters = function, period, parameters
 
     def shape(self, age: FloatArray) -> FloatArray:
         return self.change(age) / self.change(np.ones(1))
@@ -50,7 +47,9 @@ def candidate_laws(given: Any, period: float) -> list[Family]:
 
 def _from_function(function: Callable[..., Any], period: float) -> Family:
     name = getattr(function, "__name__", "function").replace("<lambda>", "function")
-    arguments = [] if isinstance(function, np.ufunc) else _arguments_after_age(function)
+    declared: Any = {} if isinstance(function, np.ufunc) else inspect.signature(function).parameters
+    after_age = list(declared.values())[1:]
+    arguments = [each for each in after_age if each.kind == each.POSITIONAL_OR_KEYWORD]
     if len(arguments) > 3:
         message = "A law may have three parameters besides age. Its start and size are added to it."
         raise InputError(message, "law")
@@ -66,16 +65,7 @@ def _from_function(function: Callable[..., Any], period: float) -> Family:
         raise InputError(message, "law")
     terms = "".join(f", {{{each.name}}}" for each in ranges)
     equation = f"{{size}} × [{name}(t{terms}), less its value at 0]"
-    return Family(name, partial(_law, function, period), equation, "size", ranges)
-
-
-def _arguments_after_age(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    arguments = list(inspect.signature(function).parameters.values())[1:]
-    return [each for each in arguments if each.kind == each.POSITIONAL_OR_KEYWORD]
-
-
-def _law(function: Callable[..., Any], period: float, *parameters: Any) -> FunctionLaw:
-    return FunctionLaw(function, period, parameters)
+    return Family(name, partial(FunctionLaw, function, period), equation, "size", ranges)
 
 
 def _range(parameter: inspect.Parameter, period: float) -> Range:

@@ -1,4 +1,4 @@
-"""The result of `lifetime`."""
+"""The result of `lifetime`: the population's life, its parameters, and each unit's own life."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,14 +13,15 @@ from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.jobs.lifetime import checks
-from wearcast.jobs.lifetime.model.distribution import LifeDraws
+from wearcast.jobs.lifetime.laws import FunctionLaw
 from wearcast.jobs.lifetime.model.fitting import PathFit
 from wearcast.jobs.lifetime.model.paths import START
-from wearcast.jobs.lifetime.parameters import parameter_draws
+from wearcast.jobs.lifetime.model.posterior import LifeDraws, log_age_at_shape
 from wearcast.jobs.lifetime.readings import DegradationTest
-from wearcast.jobs.lifetime.stresses import conditions_text, stress_levels
-from wearcast.jobs.lifetime.units import unit_table
+from wearcast.jobs.lifetime.stresses import Stress, conditions_text, stress_levels
 from wearcast.tables.questions import listed, quoted
+
+_GRID_POINTS = 60  # The share failed is worked out at so many ages, and interpolated between them.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,8 +73,8 @@ class Population(Displayed):
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """The effects of stress, and the likeliest law's parameters at the conditions of use."""
-        best = parameter_draws(self.likeliest, self.test.stresses, self.regressors())
-        drawn = parameter_draws(self.draws, self.test.stresses, self.regressors())
+        best = _parameter_draws(self.likeliest, self.test.stresses, self.regressors())
+        drawn = _parameter_draws(self.draws, self.test.stresses, self.regressors())
         rows = [self._with_bounds(best[name], drawn[name]) for name in best]
         return pd.DataFrame(rows, pd.Index(best, name="parameter"), ["estimate", "low", "high"])
 
@@ -93,7 +94,7 @@ class Population(Displayed):
     @cached_property
     def units(self) -> pd.DataFrame:
         """A row per unit: its stresses, its observed life if it failed, and its fitted lives."""
-        return unit_table(self.test, self.likeliest, self.regressors())
+        return _unit_table(self.test, self.likeliest, self.regressors())
 
     @cached_property
     def readings(self) -> pd.DataFrame:
@@ -221,3 +222,94 @@ class Population(Displayed):
 
     def __repr__(self) -> str:
         return "\n".join([str(self.table), str(self.parameters), *map(str, self.warnings)])
+
+
+def _parameter_draws(
+    draws: LifeDraws, stresses: Sequence[Stress], use: FloatArray
+) -> dict[str, FloatArray]:
+    """The effects of stress over all the laws, and then the likeliest law's own parameters."""
+    best, effects = draws.best, (draws.effects / draws.fits.ranges).T
+    model, family, scale, typical = best.model, best.model.family, best.model.scale, best.typical.T
+
+    # A parameter that is a time, and the size, change from the model's clock to the user's.
+    speed, in_use = np.exp(draws.fits.log_speeds(use, best.effects.T)), typical.copy()
+    for place, each in enumerate(family.ranges, 2):
+        in_use[place] -= np.log(speed) * each.is_time
+    size = scale.size * model.sizes(typical, typical)
+    if isinstance(law := family.law(*np.exp(typical[2:])), FunctionLaw):
+        size = size / law.change(np.ones(1))
+    else:
+        size = size * model.shape(model.anchor, typical) / model.shape(model.anchor / speed, in_use)
+    start = scale.origin + scale.size * typical[START] * (not scale.pinned)
+
+    names = ["start", str(family.size), *(each.name for each in family.ranges)]
+    parameters = {stress.parameter: each for stress, each in zip(stresses, effects, strict=True)}
+    parameters.update(zip(names, [start, size, *map(np.exp, in_use[2:])], strict=True))
+    for place, sd in zip(model.varying, np.linalg.norm(best.roots, axis=2).T, strict=True):
+        if place == START:
+            parameters["start_sd"] = sd * abs(scale.size)
+        else:
+            parameters[f"{names[place]}_log_sd"] = sd
+    return parameters
+
+
+def _unit_table(test: DegradationTest, draws: LifeDraws, use: FloatArray) -> pd.DataFrame:
+    """`fitted_life` is at the unit's own stress. `failure_probability` is the population's share
+    failed by the age at which this unit's test ended."""
+    fits, exposure = draws.fits, test.exposure
+    fit, lasts = fits.fits[0], np.append(exposure.firsts[1:], len(test.age)) - 1
+    # `model_age` and `life` are on the model's clock, on which all stresses are alike.
+    (model_age, _, change), coefficients = fit.paths(), fit.coefficients(fit.state)
+    if exposure.destructive:  # All of a specimen's scatter counts as its own.
+        coefficients[START] = fit.wear - change
+    with np.errstate(all="ignore"):
+        distance = np.maximum(fit.model.scale.wear(test.limit) - coefficients[START], 1e-12)
+        failing = distance / fit.model.sizes(coefficients, fit.typical)
+        life = np.exp(log_age_at_shape(fit.model, coefficients, failing))
+        # A unit that outlives its test goes on at its latest stress.
+        speed = np.exp(fits.log_speeds(exposure.stress[lasts]))
+        fitted_life = np.where(
+            life <= model_age[lasts],
+            _first_crossings(test, test.age, model_age - life[test.unit], -life),
+            test.age[lasts] + (life - model_age[lasts]) / speed,
+        )
+        log_ends = np.log(model_age[lasts])
+    grid = np.quantile(log_ends, np.linspace(0, 1, _GRID_POINTS), method="nearest")
+    grid = np.unique(grid.clip(-1e3))
+    shares_failed = draws.quantile(draws.shares_by_age(grid[:, None]))
+
+    sign, speed_in_use = 1 if test.rising else -1, np.exp(fits.log_speeds(use))
+    excess = sign * (test.value - test.limit)
+    # A specimen that is read once shows only that it had failed by then.
+    when_new = np.nan
+    if test.initial is not None and not exposure.destructive:
+        when_new = sign * (test.initial - test.limit)
+    columns = {
+        "asset": test.names,
+        **{each.column: test.unit_conditions[:, at] for at, each in enumerate(test.stresses)},
+        "tested_for": test.age[lasts],
+        "last_reading": test.value[lasts],
+        "failed": np.maximum.reduceat(excess, exposure.firsts) >= 0,
+        "observed_life": _first_crossings(test, test.age, excess, when_new),
+        "fitted_life": np.where(test.age[lasts] > 0, fitted_life, np.nan),
+        "observed_life_in_use": _first_crossings(test, model_age, excess, when_new) / speed_in_use,
+        "fitted_life_in_use": life / speed_in_use,
+        "failure_probability": np.interp(log_ends, grid, shares_failed),
+    }
+    return pd.DataFrame(columns)
+
+
+def _first_crossings(
+    test: DegradationTest, ages: FloatArray, excess: FloatArray, when_new: FloatArray | float
+) -> FloatArray:
+    """The age at which each unit's `excess` first reaches zero, on a straight line between two
+    readings, or NaN if it never does. `when_new` is the excess at age zero."""
+    reached = np.flatnonzero(excess >= 0)
+    units, places = np.unique(test.unit[reached], return_index=True)
+    at = reached[places]
+    is_first = test.exposure.is_first[at]
+    before = np.where(is_first, np.broadcast_to(when_new, len(test.names))[units], excess[at - 1])
+    earlier = np.where(is_first, 0, ages[at - 1])
+    crossings = np.full(len(test.names), np.nan)
+    crossings[units] = earlier + (ages[at] - earlier) * before / (before - excess[at])
+    return crossings

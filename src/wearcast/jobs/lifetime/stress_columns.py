@@ -49,7 +49,11 @@ def named_stresses(table: Table, options: Mapping[str, Any]) -> tuple[list[Stres
             message = f"What is {quoted(column)} in normal use? Give it as `use={column}=VALUE`."
             raise Question(message, "use")
         is_temperature = _is_temperature(table, column)
-        relation = _relation(relations.get(column) or ("arrhenius" if is_temperature else "power"))
+        named = relations.get(column) or ("arrhenius" if is_temperature else "power")
+        relation = words.plain(str(named)).removeprefix("inverse ").removesuffix(" law")
+        if relation not in RELATIONS:
+            message = f"No relation is called {quoted(named)}. Use {listed(RELATIONS, 'or')}."
+            raise InputError(message, "stress")
         unit = table.units.get(column, "")
         if relation == "arrhenius" or (is_temperature and relation == "power"):
             unit = _temperature_unit(table, column, options["temperature_unit"])
@@ -136,14 +140,6 @@ def stress_question(table: Table, column: str) -> Question:
         f"with `stress={column}=none`.",
         "use",
     )
-
-
-def _relation(given: Any) -> str:
-    name = words.plain(str(given)).removeprefix("inverse ").removesuffix(" law")
-    if name not in RELATIONS:
-        message = f"No relation is called {quoted(given)}. Use {listed(RELATIONS, 'or')}."
-        raise InputError(message, "stress")
-    return name
 
 
 def _is_temperature(table: Table, column: str) -> bool:

@@ -4,5 +4,5 @@ It follows Lu and Meeker, "Using degradation measures to estimate a time-to-fail
 and Meeker, Escobar and Lu, "Accelerated degradation tests: modeling and analysis".
 
 `paths`, `noise` and `mixed` define the model, and `fitting` fits it with one law. `choosing` fits
-and weighs all the `candidates`. `posterior` draws from the fits, and `distribution` gives lives.
+and weighs all the candidates, and `posterior` draws populations and their lives from the fits.
 """
