@@ -27,13 +27,7 @@ _LIKELY, _FEWEST_ADJUSTMENTS = 0.7, 3
 @with_options(CalibrationOptions)
 def assess_calibration(table: Readings, **options: Any) -> CalibrationResult:
     """Give each instrument its status, the longest interval that meets a reliability target, and
-    its due date, from as-found and as-left records.
-
-    Returns
-    -------
-    CalibrationResult
-        Its `table` has a row per instrument.
-    """
+    its due date, from as-found and as-left records."""
     reliability, step, longest = _checked_rules(options)
     records = read_records(table, options)
     clock, notes, has_as_of = records.clock, list(records.notes), options["as_of"] is not None
