@@ -290,6 +290,8 @@ def test_a_failure_counts_without_a_tolerance_and_is_named_without_a_date():
     )
     result = wearcast.assess_calibration(table, **options)
     assert result.table["status"].item() == "failing" and "failing" in fragment(result)
+    alone = wearcast.assess_calibration(table.assign(Tag=list("AAAB")), **options)
+    assert alone.table["status"][0] == "failing" and "failing" in fragment(alone)
     table.loc[3, "Date"] = pd.NaT
     notes = wearcast.assess_calibration(table, **options).notes
     assert [note.row for note in notes if note.kind == "remeasure"] == [5]

@@ -22,13 +22,13 @@ def status_text(status: str) -> str:
 
 
 def instrument_charts(result: CalibrationResult) -> Charts:
-    """A chart for each instrument that has a due date."""
+    """A chart for each instrument that has a record with a tolerance."""
     frame, names = result.records.frame.dropna(subset="tolerance"), result.records.names
     frame = frame[frame["day"] <= result.today] if result.as_of else frame
     values = frame[["point", "life", "day", "found", "left", "tolerance"]].to_numpy(float)
     by_code: dict[Any, Any] = frame.groupby("asset").indices
     checks = {names[code]: values[places] for code, places in by_code.items()}
-    rows = result.table.dropna(subset="due_date")
+    rows = result.table[result.table["asset"].isin(list(checks))]
     return row_charts(rows, lambda row: _chart(result, checks[row.asset], row), "instrument")
 
 

@@ -105,6 +105,7 @@ def _rule_working(view: ThicknessView, row: Any) -> Iterator[str]:
             )
     life, rate = row.rule_life_years, max(row.long_term_rate, row.short_term_rate)
     if life == 0:
+        last = view.thickness(row.last_reading)
         yield f"Life by the rule: none, as {last} is at or under {view.thickness(row.limit)}."
     elif math.isinf(life):
         yield "Life by the rule: no end, as no wall has been lost."
