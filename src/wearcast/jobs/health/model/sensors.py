@@ -48,7 +48,7 @@ def choose_sensors(
             roles[name] = role
     runs = runs.without(roles)
     lowest, highest = (extreme.reduceat(runs.values, runs.first) for extreme in (np.fmin, np.fmax))
-    fixed = ~(lowest < highest).any(axis=0)
+    fixed = np.count_nonzero(lowest < highest, axis=0) == 0
     properties, (runs, spikes) = runs.only(fixed).without(labels), _remove_spikes(runs.only(~fixed))
     roles |= dict.fromkeys(properties.names, ("property", "It is fixed for each unit."))
 
