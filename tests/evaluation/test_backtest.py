@@ -7,8 +7,8 @@ import scoringrules
 from sklearn import metrics
 
 import wearcast
-from wearcast.evaluation.metrics import crps, life_scores
-from wearcast.forecasters.baselines.drift import Drift
+from wearcast.evaluation.scoring import crps, life_scores
+from wearcast.forecasters.baselines import Drift
 from wearcast.simulate.fleets import fleet
 
 COLUMNS = {"asset": "asset", "time": "time", "value": "value", "covariates": []}

@@ -6,7 +6,7 @@ import pytest
 
 import wearcast
 from wearcast.evaluation.track_record import TrackRecord
-from wearcast.forecasters.baselines.drift import Drift
+from wearcast.forecasters.baselines import Drift
 from wearcast.simulate.fleets import fleet
 
 

@@ -8,7 +8,7 @@ from wearcast.core.asset import Asset, Signal
 from wearcast.core.numerics.draws import Draws
 from wearcast.forecasters.drivers.acceleration_fit import learn_acceleration
 from wearcast.forecasters.drivers.driven import Driven
-from wearcast.forecasters.protocol import time_grid
+from wearcast.forecasters.methods import time_grid
 from wearcast.simulate.weathered import true_acceleration, weathered_fleet
 
 DRAWS, CUT = Draws(), 730.0

@@ -8,10 +8,10 @@ from scipy.stats import t as student
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.forecast import sample_quantiles
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.baselines.drift import Drift
+from wearcast.forecasters.baselines import Drift
 from wearcast.forecasters.kalman import Kalman
 from wearcast.forecasters.learned.forecaster import Learned
-from wearcast.forecasters.protocol import time_grid
+from wearcast.forecasters.methods import time_grid
 from wearcast.simulate.fleets import fleet
 
 BAND = np.array([0.05, 0.5, 0.95])

@@ -10,13 +10,10 @@ import pytest
 from wearcast import InputError, assess
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.baselines.arima import Arima
-from wearcast.forecasters.baselines.drift import Drift
-from wearcast.forecasters.baselines.forest import Forest
+from wearcast.forecasters.baselines import Arima, Drift, Forest
 from wearcast.forecasters.corrected import Corrected
 from wearcast.forecasters.lagged import Lagged, LagSearch, _recursive, embed
-from wearcast.forecasters.methods import forecaster_for
-from wearcast.forecasters.protocol import time_grid
+from wearcast.forecasters.methods import forecaster_for, time_grid
 from wearcast.forecasters.stepping import EvenSteps
 from wearcast.simulate.coupons import coupons
 

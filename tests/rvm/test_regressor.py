@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from wearcast import RVR, RVRCV, InputError
 from wearcast.rvm import regressor
-from wearcast.rvm.estimator import WildTargetWarning
+from wearcast.rvm.regressor import WildTargetWarning
 from wearcast.rvm.training import posterior
 from wearcast.simulate.regression import friedman1, friedman2, sinc
 

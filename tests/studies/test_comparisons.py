@@ -52,7 +52,7 @@ def test_a_short_record_is_refused(call):
 
 
 def test_filtering_brings_the_readings_nearer_the_truth(monkeypatch):
-    monkeypatch.setattr("wearcast.forecasters.baselines.arima.find_spec", lambda name: None)
+    monkeypatch.setattr("wearcast.forecasters.baselines.find_spec", lambda name: None)
     table = coupons(1, 24)
     result = wearcast.compare_filters(table[["coupon", "hours", "mass_gain"]])
     values = result.filtered.pivot(index="time", columns="filter", values="value")

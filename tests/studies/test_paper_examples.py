@@ -23,7 +23,7 @@ def test_lus_example_runs_on_a_users_file(tmp_path, capsys):
 
 
 def test_lius_example_says_which_extra_it_lacks(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("wearcast.forecasters.baselines.arima.find_spec", lambda name: None)
+    monkeypatch.setattr("wearcast.forecasters.baselines.find_spec", lambda name: None)
     coupons(1, 12).to_csv(tmp_path / "coupon.csv", index=False)
     main = runpy.run_path(str(EXAMPLES / "liu_denoising.py"))["main"]
     main([str(tmp_path / "coupon.csv"), "--time", "hours", "--value", "mass_gain"])

@@ -73,13 +73,15 @@ class Splitter:
             for asset in self.register.assets
         )
         known = replace(self.register, assets=assets)
-        return [
-            _split(replace(model, now=origins[name]), self.histories[name], held_out[name])
-            for model in fit_models(known, replace(settings, as_of=None), workers)
-            if (name := model.history.asset.name) in origins
-            and len(held_out[name])
-            and model.history.current.signal.span > 0
-        ]
+        splits = []
+        for model in fit_models(known, replace(settings, as_of=None), workers):
+            name, seen = model.history.asset.name, model.history.current.signal
+            if name in origins and len(later := held_out[name]) and seen.span > 0:
+                whole, now = self.histories[name], origins[name]
+                signal, life = whole.asset.signal, _life_at(whole, now)
+                scored, end = np.isin(later, life), _end_of_life(whole.asset, signal.select(life))
+                splits.append(Split(replace(model, now=now), signal.select(later), scored, end))
+        return splits
 
     def _held_out(self, name: Hashable, origin: float) -> IntArray:
         """The indices of the readings that are held out after an origin."""
@@ -87,12 +89,6 @@ class Splitter:
         first, stop = time.searchsorted([origin, origin + self.reach], "right")
         count = min(stop - first, self.most_readings)
         return np.linspace(first, stop - 1, count).round().astype(int)
-
-
-def _split(model: AssetModel, whole: History, later: IntArray) -> Split:
-    signal, life = whole.asset.signal, _life_at(whole, model.now)
-    end = _end_of_life(whole.asset, signal.select(life))
-    return Split(model, signal.select(later), np.isin(later, life), end)
 
 
 def _end_of_life(asset: Asset, life: Signal) -> float:

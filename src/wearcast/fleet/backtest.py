@@ -17,11 +17,10 @@ from wearcast.core.options import Progress, Readings, picked, silent, with_optio
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.evaluation.folds import plan_folds
-from wearcast.evaluation.metrics import life_scores, reading_scores
-from wearcast.evaluation.scoring import Scores, score, tabulate
+from wearcast.evaluation.scoring import Scores, life_scores, reading_scores, score, tabulate
 from wearcast.evaluation.splitter import Splitter
 from wearcast.fleet.interface import BacktestOptions
-from wearcast.forecasters.protocol import Forecaster
+from wearcast.forecasters.methods import Forecaster
 from wearcast.pipeline.models import default_horizon
 from wearcast.pipeline.options import WorkerOptions
 from wearcast.pipeline.settings import Settings

@@ -1,1 +1,1 @@
-"""Ways to turn an asset's readings into sample paths, behind the one `protocol.py`."""
+"""Ways to turn an asset's readings into sample paths, behind the one protocol in `methods.py`."""

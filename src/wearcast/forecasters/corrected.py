@@ -9,7 +9,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.protocol import Forecaster
+from wearcast.forecasters.methods import Forecaster
 from wearcast.kalman.smoothing.fitting import fit_series
 from wearcast.kalman.smoothing.specification import FEWEST_TIMES, ModelSpecification, count_times
 

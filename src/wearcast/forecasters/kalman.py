@@ -16,7 +16,6 @@ from wearcast.forecasters.preparation import training_records
 from wearcast.forecasters.widening import skewed
 from wearcast.kalman.forecasting import catalogue
 from wearcast.kalman.forecasting.mixture import Filtered, Mixture, weigh
-from wearcast.kalman.forecasting.moves import law_moves
 from wearcast.kalman.forecasting.paths import draw_paths
 from wearcast.kalman.forecasting.pooling import (
     UNLIKE_SISTERS,
@@ -61,7 +60,8 @@ class Kalman:
             return None
         posterior, units = self._posterior(asset)
         spans_ahead = ahead / units.span
-        moves = law_moves(posterior.filtered.time[-1] + spans_ahead, _first_age(asset, units))
+        times = posterior.filtered.time[-1] + spans_ahead
+        moves = catalogue.law_moves(times, _first_age(asset, units))
         longest = max(self.fleet.typical.span if self.fleet else 0.0, units.span)
         paths, noise, rate = draw_paths(posterior, moves, spans_ahead, draws, longest / units.span)
         paths = skewed(paths, ahead, asset, rate, longest) * units.scale + asset.signal.value[-1]
@@ -117,7 +117,7 @@ def _filtered(asset: Asset, units: RecordUnits, place: float) -> Filtered:
     time = (signal.time - signal.time[0]) / units.span
     value = (signal.value - signal.value[-1]) / units.scale
     rounding = math.sqrt(Rounding.of(signal.value, place).shared_variance) / units.scale
-    moves = law_moves(time, _first_age(asset, units))
+    moves = catalogue.law_moves(time, _first_age(asset, units))
     return Filtered.of(time, value, moves, catalogue.RATIOS, rounding)
 
 

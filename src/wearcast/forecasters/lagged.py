@@ -17,7 +17,8 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
 from wearcast.core.numerics.compiled import compiled
 from wearcast.core.numerics.draws import Draws
-from wearcast.forecasters.baselines.drift import Drift
+from wearcast.forecasters.baselines import Drift
+from wearcast.forecasters.methods import WithoutSisters
 from wearcast.forecasters.stepping import EvenSteps, shocks, student_factors, windows
 from wearcast.forecasters.widening import skewed
 from wearcast.rvm.kernels import Radial, variance_gaussian
@@ -106,7 +107,7 @@ def _linear_squares(rows: FloatArray, target: FloatArray, train: int) -> FloatAr
 
 
 @dataclass(frozen=True)
-class Lagged:
+class Lagged(WithoutSisters):
     """Each path draws its own weights, and feeds its own noisy steps back into its window.
 
     By default the window holds changes, so that a forecast can leave the range seen so far; with
@@ -124,9 +125,6 @@ class Lagged:
             raise InputError(f"The lags must be a whole number from 1; got {self.lags}.", "lags")
         if self.width is not None and not 0 < self.width < math.inf:
             raise InputError(f"The width must be above 0; got {self.width}.", "width")
-
-    def learn(self, sisters: Sequence[Asset]) -> "Lagged":
-        return self
 
     def forecast(self, asset: Asset, ahead: FloatArray, draws: Draws) -> Forecast | None:
         if (steps := EvenSteps.of(asset.signal)) is None:

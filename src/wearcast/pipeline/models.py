@@ -1,6 +1,7 @@
 """Each asset screened, and joined to a forecaster that has learnt from its sisters."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -14,9 +15,8 @@ from wearcast.core.register import Register, group_by
 from wearcast.forecasters.drivers.acceleration import UsesDrivers
 from wearcast.forecasters.learned.forecaster import Learned, forecast_many
 from wearcast.forecasters.learned.quantiles import QuantileForecast
-from wearcast.forecasters.methods import forecaster_for
+from wearcast.forecasters.methods import Forecaster, forecaster_for, time_grid
 from wearcast.forecasters.preparation import condense
-from wearcast.forecasters.protocol import Forecaster, time_grid
 from wearcast.pipeline.readings import LastReading
 from wearcast.pipeline.settings import Settings
 from wearcast.pipeline.workers import Workers
@@ -76,10 +76,10 @@ def fit_models(register: Register, settings: Settings, workers: Workers) -> list
         longest = _longest_record(assets)
         assets = tuple(_started_at_zero(asset, longest) for asset in assets)
     histories = screen(assets, register.rising, register.clock)
-    lives = {
-        group: [life for history in members for life in _measured_lives(history)]
-        for group, members in group_by(histories, lambda history: history.asset.group).items()
-    }
+    lives: dict[Hashable, list[Asset]] = defaultdict(list)
+    for history in histories:
+        current = [history.current] if history.measured and len(history.current.signal) else []
+        lives[history.asset.group] += [*current, *history.past]
 
     forecaster = forecaster_for(settings.method, settings.process)
     # The network mirrors readings itself, and a user's own forecaster may depend on their sign.
@@ -137,11 +137,6 @@ def _started_at_zero(asset: Asset, longest: float) -> Asset:
         return asset
     are_ages = counts_from_zero(signal.time[0], signal.span or longest)
     return replace(asset, start=0.0) if are_ages else asset
-
-
-def _measured_lives(history: History) -> tuple[Asset, ...]:
-    has_readings = history.measured and len(history.current.signal)
-    return (history.current, *history.past) if has_readings else history.past
 
 
 def _train(forecaster: Forecaster, mirrored: bool, lives: Sequence[Asset]) -> Forecaster:

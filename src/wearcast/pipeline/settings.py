@@ -11,8 +11,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.measures.clock import Clock
 from wearcast.core.processes import process_named
-from wearcast.forecasters.methods import forecaster_for
-from wearcast.forecasters.protocol import Forecaster
+from wearcast.forecasters.methods import Forecaster, forecaster_for
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ _TRIAL_SECONDS = 0.05  # How long work runs here before its speed is judged.
 _WORTH_SECONDS = 3.0  # Work that would end sooner does not repay starting processes.
 _BATCHES_PER_WORKER = 12  # Few enough to send what they share cheaply; enough to end together.
 _CONNECT_SECONDS = 5
+_thread_pools = cache(ThreadpoolController)  # Finding them is slow.
 
 
 @dataclass(frozen=True)
@@ -172,11 +173,6 @@ def _run_batch(batch: tuple[Callable[[Item], Result], Sequence[Item]]) -> list[R
 def _one_thread() -> Any:
     """Linear algebra rounds differently on more threads, which would tie results to the split."""
     return _thread_pools().limit(limits=1)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _ignore_interrupts() -> None:

@@ -5,9 +5,8 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.numerics.compiled import compiled
 from wearcast.rvm.kernels import Kernel, distances, standardiser
-from wearcast.rvm.model import Model
+from wearcast.rvm.model import Model, TrainingRows
 from wearcast.rvm.training.candidates import row_blocks
-from wearcast.rvm.training_rows import TrainingRows
 
 _FEWEST_ROWS = 6
 _SUSPECT, _CERTAIN = 4.0, 6.0  # In standard deviations.

@@ -10,17 +10,12 @@ from sklearn.utils import check_random_state
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
-from wearcast.rvm.estimator import RVRBase
 from wearcast.rvm.kernels import Kernel
+from wearcast.rvm.model import TrainingRows
 from wearcast.rvm.named_kernels import KernelSpecification
 from wearcast.rvm.outliers import fit_without_outliers
-from wearcast.rvm.training_rows import TrainingRows
-from wearcast.rvm.tuning.cross_validation import (
-    LU_WIDTHS,
-    CrossValidation,
-    Fold,
-    rolling_origins,
-)
+from wearcast.rvm.regressor import RVRBase
+from wearcast.rvm.tuning.cross_validation import LU_WIDTHS, CrossValidation, Fold, rolling_origins
 from wearcast.rvm.tuning.search import KernelSearch, KernelSettings
 
 _CHOICES = {

@@ -20,8 +20,7 @@ from wearcast.core.notes import Note
 from wearcast.core.numerics.draws import Draws
 from wearcast.core.options import Progress, Readings, silent, with_options
 from wearcast.core.register import Register
-from wearcast.forecasters.methods import forecaster_for
-from wearcast.forecasters.protocol import Forecaster
+from wearcast.forecasters.methods import Forecaster, forecaster_for
 from wearcast.fusion.windows import average_repeats
 from wearcast.studies.holdout import error_scores, training_count
 from wearcast.studies.interface import FilterOptions

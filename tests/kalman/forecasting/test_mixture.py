@@ -4,8 +4,8 @@ from scipy.stats import multivariate_normal, norm
 
 from wearcast.core.numerics.draws import Draws
 from wearcast.kalman.forecasting import catalogue, mixture, paths
+from wearcast.kalman.forecasting.catalogue import law_moves
 from wearcast.kalman.forecasting.mixture import Filtered, Prior, ratio_grid, weigh
-from wearcast.kalman.forecasting.moves import law_moves
 
 TIME = np.array([0, 0.1, 0.1, 0.35, 0.5, 0.72, 0.8, 0.9, 1])
 VALUE = TIME**0.7 + np.random.default_rng(0).normal(0, 0.03, len(TIME))

@@ -27,7 +27,7 @@ def dense_evidence(basis, alpha, noise, y, weight):
 
 def test_posterior_is_that_of_bayesian_least_squares(problem):
     design, y, weight = problem
-    found = train(design, y, weight)
+    found = train(design, Target.of(y, weight))
     basis = np.column_stack([np.ones(len(y)), design[:, found.active]])
     sigma = np.linalg.inv(basis.T * weight @ basis + np.diag([0, *found.ridge]))
     mean = sigma @ basis.T @ (weight * y)
@@ -41,7 +41,7 @@ def test_posterior_is_that_of_bayesian_least_squares(problem):
 
 def test_no_single_change_raises_the_evidence(problem):
     design, y, weight = problem
-    found = train(design, y, weight, intercept=False)
+    found = train(design, Target.of(y, weight, intercept=False))
     alpha = np.full(len(y), np.inf)
     alpha[found.active] = found.ridge / found.noise_variance
     summit = dense_evidence(design, alpha, found.noise_variance, y, weight)
@@ -55,7 +55,7 @@ def test_no_single_change_raises_the_evidence(problem):
 def test_recovers_a_planted_sparse_model():
     rng = np.random.default_rng(1)
     design = rng.normal(size=(400, 30))
-    found = train(design, 7 + design[:, [3, 20]] @ [2, -1] + rng.normal(0, 0.1, 400))
+    found = train(design, Target.of(7 + design[:, [3, 20]] @ [2, -1] + rng.normal(0, 0.1, 400)))
     weights = np.zeros(30)
     weights[found.active] = found.mean
     np.testing.assert_allclose(weights, 2 * np.eye(30)[3] - np.eye(30)[20], atol=0.02)
@@ -65,7 +65,7 @@ def test_recovers_a_planted_sparse_model():
 
 def test_weight_samples_follow_the_posterior(problem):
     design, y, _ = problem
-    found = train(design, y)
+    found = train(design, Target.of(y))
     basis = design[:, found.active]
     normal = np.random.default_rng(0).normal(size=(len(found.active) + 1, 8000))
     intercepts, weights = found.sample(normal)
@@ -78,13 +78,13 @@ def test_rows_in_blocks_give_the_same_model(problem):
     design, y, weight = problem
     blocks = [part.copy() for part in np.array_split(design.T, 3, axis=1)]
     pieced = train_on_blocks(blocks, Target.of(y, weight), np.arange(len(y)))
-    np.testing.assert_allclose(pieced.mean, train(design, y, weight).mean, rtol=1e-6)
+    np.testing.assert_allclose(pieced.mean, train(design, Target.of(y, weight)).mean, rtol=1e-6)
 
 
 def test_pools_do_as_well_as_the_whole_matrix():
     X, y = friedman2(600)
     kernel = variance_gaussian(X, 2)
-    pooled, whole = model.fit(kernel, X, y).posterior, train(kernel(X, X), y)
+    pooled, whole = model.fit(kernel, X, y).posterior, train(kernel(X, X), Target.of(y))
     assert pooled.noise_variance == pytest.approx(whole.noise_variance, rel=0.03)
     assert len(pooled.active) < 1.5 * len(whole.active)
 

@@ -12,7 +12,7 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.measures.error_codes import error_codes
-from wearcast.forecasters.protocol import Forecaster
+from wearcast.forecasters.methods import Forecaster
 from wearcast.fusion.windows import Cells, Integral, average_repeats
 
 _THRESHOLDS = (-1.2, -0.6, 0.0, 0.6, 1.2)  # In standard deviations from a driver's mean.

@@ -8,6 +8,7 @@ Each round makes this linear about the present estimate, takes out what is not t
 (each asset's size and curvature, and the law that all share), and trains an RVR on what is left.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,13 +16,16 @@ import numpy as np
 from scipy.linalg import cholesky_banded
 from scipy.linalg.lapack import dtbtrs
 
-from wearcast.core.arrays import FloatArray
-from wearcast.core.asset import Asset
-from wearcast.forecasters.drivers.acceleration import AccelerationFactor, Terms
-from wearcast.forecasters.drivers.intervals import Windows, windows_of
+from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.asset import Asset, Signal
+from wearcast.forecasters.drivers.acceleration import AccelerationFactor, Terms, cell_means, logs_of
 from wearcast.fusion.validation import sign_flip_test, whitened
-from wearcast.rvm.training.posterior import train
+from wearcast.fusion.windows import Cells, average_repeats
+from wearcast.rvm.training.posterior import Target, train
 
+_MOST_WINDOWS, _MOST_READINGS, _FEWEST_READINGS = 1500, 300, 60
+_CELLS_IN_A_WINDOW = 4
+_COVERED = 0.7  # The share of a window that its drivers must cover.
 _SIGNIFICANCE, _BLOCKS, _FEWEST_WINDOWS = 0.005, 24, 8
 _LAW_ROUNDS, _MOST_ROUNDS, _CONVERGED, _LARGEST_STEP = 3, 8, 0.02, 1.5
 # The shares of a change's variance that may be process noise. The rest is the readings' noise.
@@ -31,6 +35,93 @@ _EXPONENT_SPREAD = 0.3  # The standard deviation of an asset's exponent about th
 _FEWEST_TO_COMPARE = 6  # With fewer assets, differences in size are not put down to drivers.
 _LEAST_EFFECT = 0.05  # Drivers that move the rate by a smaller share are ignored.
 _MOST_SEEN = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """A window is the time between two readings. They are listed asset by asset, from each asset's
+    `first`, and are divided into `cells`, each with a row of `conditions`. A window that is not
+    `covered` by its drivers only adds to the asset's age.
+    """
+
+    names: tuple[str, ...]
+    step: float
+    change: FloatArray
+    end: FloatArray
+    covered: BoolArray
+    first: IntArray
+    first_age: FloatArray
+    cells: Cells
+    conditions: FloatArray
+
+    def by_asset(self, values: FloatArray) -> FloatArray:
+        """Sums over each asset's windows."""
+        return np.add.reduceat(values, self.first)
+
+    def by_window(self, values: FloatArray) -> FloatArray:
+        """Each asset's value, repeated for its windows."""
+        return values.repeat(np.diff(self.first, append=len(self.change)), axis=0)
+
+    def ages(self, factor: FloatArray) -> FloatArray:
+        """Each cell's exposure since its asset's start, as a share of the greatest."""
+        steps, first = factor * self.cells.weight, self.cells.first[self.first]
+        before = steps.cumsum() - steps
+        offset = (self.first_age - before[first]).repeat(np.diff(first, append=len(steps)))
+        ages = before + steps / 2 + offset
+        return ages / ages.max()
+
+
+def windows_of(sisters: Sequence[Asset]) -> Windows | None:
+    """The group's windows, with the drivers that most sisters have. Large inputs are thinned."""
+    sisters = [asset for asset in sisters if asset.signal.span > 0 and asset.drivers]
+    counts = Counter(name for a in sisters for name, driver in a.drivers.items() if len(driver))
+    names = tuple(sorted(name for name, count in counts.items() if 2 * count > len(sisters)))
+    logged = [(a, logs) for a in sisters if (logs := logs_of(a, names))]
+    if not logged:
+        return None
+    most = int(np.clip(_MOST_WINDOWS // len(logged), _FEWEST_READINGS, _MOST_READINGS))
+    logged = logged[:: sum(min(len(a.signal), most) for a, _ in logged) // (2 * _MOST_WINDOWS) + 1]
+    assets, logs = zip(*logged, strict=True)
+    times, values = zip(*(_thinned(asset.signal, most) for asset in assets), strict=True)
+    step = float(np.median(np.concatenate([np.diff(t) for t in times]))) / _CELLS_IN_A_WINDOW
+    parts = [Cells.of(time, step) for time in times]
+    cells = Cells.joined(parts)
+    means = np.vstack(list(map(cell_means, logs, parts)))
+    coverage = cells.totals(np.isfinite(means)) / cells.totals(np.ones((len(means), 1)))
+    useful = _useful(means, coverage)
+    covered = coverage[:, useful].min(axis=1, initial=1) >= _COVERED
+    if not useful.any() or not covered.any():
+        return None
+    means, sizes = means[:, useful], np.array([len(time) - 1 for time in times])
+    starts = [np.inf if asset.start is None else asset.start for asset in assets]
+    return Windows(
+        names=tuple(name for name, keep in zip(names, useful, strict=True) if keep),
+        step=step,
+        change=np.concatenate([np.diff(value) for value in values]),
+        end=np.concatenate([time[1:] for time in times]),
+        covered=covered,
+        first=sizes.cumsum() - sizes,
+        first_age=np.maximum(np.array([time[0] for time in times]) - starts, 0),
+        cells=cells,
+        conditions=np.where(np.isfinite(means), means, np.nanmean(means, axis=0)),
+    )
+
+
+def _useful(means: FloatArray, coverage: FloatArray) -> BoolArray:
+    """The drivers that vary, and cover at least half as many windows as the fullest does."""
+    high, low = np.fmax.reduce(means), np.fmin.reduce(means)
+    filled = (coverage >= _COVERED).sum(axis=0) * (high - low > 1e-9 * np.abs(high))
+    return (filled > 0) & (2 * filled >= filled.max())
+
+
+def _thinned(signal: Signal, most: int) -> tuple[FloatArray, FloatArray]:
+    """At most `most` readings, each the mean of a run."""
+    time, value = average_repeats(signal.time, signal.value)
+    if len(time) <= most:
+        return time, value
+    run = np.arange(len(time)) * most // len(time)
+    count = np.bincount(run)
+    return np.bincount(run, time) / count, np.bincount(run, value) / count
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +191,9 @@ def _fit_weights(
         problem = _linearised(windows, basis, weights, law)
         design = np.vstack([problem.beyond_law(problem.design), np.diag(ridge)])
         target = np.r_[problem.beyond_law(problem.target), np.zeros(len(weights))]
-        posterior = train(design, target, intercept=False, count=windows.covered.sum() - 1)
+        posterior = train(
+            design, Target.of(target, intercept=False, count=windows.covered.sum() - 1)
+        )
         step = -weights
         step[posterior.active] += posterior.mean
         size = np.std(basis @ step)
@@ -161,10 +254,8 @@ def _whitened_changes(windows: Windows, columns: FloatArray) -> FloatArray:
         root = cholesky_banded([share * exposure + 1 - share, (share - 1) / 2 * joined], lower=True)
         unit, change = dtbtrs(root, columns[:, [0, -1]], "L")[0].T
         residual = change - unit * windows.by_window(_coefficients(windows, change, unit))
-        cost = (
-            covered.sum() * np.log(residual @ residual + 1e-300)
-            + 2 * np.log(root[0, covered]).sum()
-        )
+        log_determinant = 2 * np.log(root[0, covered]).sum()
+        cost = covered.sum() * np.log(residual @ residual + 1e-300) + log_determinant
         best = min(best, (cost, root), key=lambda pair: pair[0])
     return dtbtrs(best[1], columns, "L")[0]
 

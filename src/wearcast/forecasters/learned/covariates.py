@@ -89,7 +89,7 @@ def _stepwise_regression(table: FloatArray, target: FloatArray) -> tuple[FloatAr
     size, target = nonzero(table.std(axis=0)), target - target.mean()
     table = table / size
     chosen: list[int] = []
-    orthogonal, residual = table.copy(), target.copy()
+    orthogonal, residual = table.copy(), target
     while (dof := count - len(chosen) - 2) > 0:
         power, unexplained = (orthogonal * orthogonal).sum(axis=0), residual @ residual + 1e-9
         explained = (residual @ orthogonal) ** 2 / np.where(power > 1e-6 * count, power, np.inf)
@@ -98,10 +98,8 @@ def _stepwise_regression(table: FloatArray, target: FloatArray) -> tuple[FloatAr
             break
         chosen.append(best)
         unit = orthogonal[:, best] / np.sqrt(power[best])
-        orthogonal, residual = (
-            orthogonal - np.outer(unit, unit @ orthogonal),
-            residual - unit * (unit @ residual),
-        )
+        orthogonal = orthogonal - np.outer(unit, unit @ orthogonal)
+        residual = residual - unit * (unit @ residual)
     slopes, covariance = np.zeros(width), np.zeros((width, width))
     if chosen:
         inverse = np.linalg.inv(table[:, chosen].T @ table[:, chosen])

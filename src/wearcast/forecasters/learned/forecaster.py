@@ -27,8 +27,8 @@ from wearcast.forecasters.learned.inputs import network_inputs, trend
 from wearcast.forecasters.learned.network import forward, unfamiliarity
 from wearcast.forecasters.learned.quantiles import QuantileForecast, decode_changes
 from wearcast.forecasters.learned.records import MOST_READINGS, Records
+from wearcast.forecasters.methods import Forecaster
 from wearcast.forecasters.preparation import LARGEST, bin_means, training_records
-from wearcast.forecasters.protocol import Forecaster
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 _MOST_SISTERS = 64
@@ -74,9 +74,7 @@ class Learned:
         records, effects = list(map(_BinnedRecord.of, chosen)), None
         if len(chosen) > 1 and any(asset.covariates for asset in chosen):
             effects = CovariateEffects.fit(chosen, Records.of(*_end_to_end(records)))
-        if effects:
-            speeds = map(effects.factor, chosen)
-            records = [r._replace(speed=speed) for r, speed in zip(records, speeds, strict=True)]
+            records = [_BinnedRecord.of(asset, effects) for asset in chosen]
         signs = {asset.wear_sign for asset in sisters} - {0}
         directed = len(signs) == 1
         sign = signs.pop() if directed else _direction(records)

@@ -51,18 +51,15 @@ class Filtered(NamedTuple):
     ) -> "Filtered":
         """`moves` has a column per law. The noise is held to at least `rounding`."""
         process = np.exp(2 * ratios.T[1:], order="C")
-        end = filter_grid(value, moves, _level_time(time, moves), time[1:] - time[:-1], *process)
+        # The level's process noise grows half with time and half with the damage done.
+        clock = time - 2 * _RUN_IN * np.exp(time / -_RUN_IN)
+        level_time = (np.abs(moves) + (clock[1:] - clock[:-1])[:, None]) / 2
+        end = filter_grid(value, moves, level_time, time[1:] - time[:-1], *process)
         size = end.cross / (end.information + 1e-300)
         residual = np.maximum(end.squares - size * end.cross, 1e-12)
         log_variance = np.log(residual / max(len(moves), 1))
         least_log_noise = math.log(rounding) if rounding else -1e3
         return cls(time, value, ratios, end, size, residual, log_variance, least_log_noise)
-
-
-def _level_time(time: FloatArray, moves: FloatArray) -> FloatArray:
-    """The level's process noise grows half with time and half with the damage done."""
-    clock = time - 2 * _RUN_IN * np.exp(time / -_RUN_IN)
-    return (np.abs(moves) + (clock[1:] - clock[:-1])[:, None]) / 2
 
 
 class Prior(NamedTuple):

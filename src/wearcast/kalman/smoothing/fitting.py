@@ -129,43 +129,30 @@ class LawFit:
         self, time: FloatArray, value: FloatArray, used: BoolArray, *, forward: bool = False
     ) -> Estimates:
         """The mean and the variance over a sample of cells, by Welford's weighted updates."""
-        scale, zero = self.scale, self.record.zero
+        scale, zero, first_age = self.scale, self.record.zero, self.record.age[0]
+        # The anchor comes first, and is passed over by models that are not anchored.
         age = np.r_[0.0, (time - self.origin) / self.length]
         value = np.r_[0.0, value / scale] + zero
+        # A slowing power law is vertical at age 0, so there the slope is that of the first step.
+        nudge = np.where(age > 0, 1e-6 * age, age[age.searchsorted(0, "right")])
         mean, variance, rate = np.zeros((3, len(time)))
         total, count = 0.0, int(np.clip(2e6 // len(time), 6, 64))  # Long series take fewer cells.
-        for grid, cell, share in _sample_cells(self.grids, count):
-            level, own_variance, slope = self._run_cell(grid, cell, age, value, used, forward)
-            total += share
+        for grid, (row, column), share in _sample_cells(self.grids, count):
+            model, parameters = grid.model, grid.parameters[..., column : column + 1]
+            shape = model.shapes(age, parameters, first_age)[:, 0]
+            slope = (model.shapes(age + nudge, parameters, first_age)[:, 0] - shape) / nudge
+            precision = np.r_[_ANCHOR_PRECISION * (model.kind == "anchored"), used]
+            process = model.split(grid.ratio[row] * np.diff(age))
+            states = estimate_states(value, precision, np.diff(shape), *process, forward=forward)
+
+            level, total = states.level[1:], total + share
+            own_variance = grid.mean_noise_variance[row, column] * states.level_variance[1:]
             step = level - mean
             mean += share / total * step
             variance += share * (own_variance + step * (level - mean))
-            rate += share * slope
-        return Estimates(
-            scale * (mean - zero), scale * np.sqrt(variance), scale / self.length * rate
-        )
-
-    def _run_cell(
-        self,
-        grid: Grid,
-        cell: tuple[int, int],
-        age: FloatArray,
-        value: FloatArray,
-        used: BoolArray,
-        forward: bool,
-    ) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """The level, its variance and its rate in one cell. The first row given is the anchor."""
-        model, first_age, (row, column) = grid.model, self.record.age[0], cell
-        parameters = grid.parameters[..., column : column + 1]
-        shape = model.shapes(age, parameters, first_age)[:, 0]
-        precision = np.r_[_ANCHOR_PRECISION * (model.kind == "anchored"), used]
-        process = model.split(grid.ratio[row] * np.diff(age))
-        states = estimate_states(value, precision, np.diff(shape), *process, forward=forward)
-        # A slowing power law is vertical at age 0, so there the slope is that of the first step.
-        step = np.where(age > 0, 1e-6 * age, age[age.searchsorted(0, "right")])
-        slope = (model.shapes(age + step, parameters, first_age)[:, 0] - shape) / step
-        variance = grid.mean_noise_variance[cell] * states.level_variance
-        return states.level[1:], variance[1:], (states.size * slope)[1:]
+            rate += share * (states.size * slope)[1:]
+        level, std = scale * (mean - zero), scale * np.sqrt(variance)
+        return Estimates(level, std, scale / self.length * rate)
 
     def law(self, level: float = 0.9) -> FittedLaw:
         """The likeliest law, with intervals of that level given that it is the right one.

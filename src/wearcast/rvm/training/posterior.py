@@ -87,22 +87,13 @@ class Posterior:
         return levels - self.centre @ weights, weights
 
 
-def train(
-    design: FloatArray,
-    target: FloatArray,
-    weight: FloatArray | None = None,
-    *,
-    intercept: bool = True,
-    count: float | None = None,
-) -> Posterior:
+def train(design: FloatArray, target: Target) -> Posterior:
     """Keep those columns of `design` (rows x candidates) that the evidence supports.
 
-    The intercept has a flat prior, so the design needs no column of ones. All numbers must be
-    finite. `weight` and `count` are those of `Target.of`.
+    All numbers must be finite. The intercept has a flat prior, so it needs no column of ones.
     """
     columns = np.array(design.T, dtype=float, order="C")
-    goal = Target.of(target, weight, intercept, count)
-    return train_on_blocks([columns], goal, np.arange(len(columns)))
+    return train_on_blocks([columns], target, np.arange(len(columns)))
 
 
 def train_on_blocks(

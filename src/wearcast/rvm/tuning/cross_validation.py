@@ -7,10 +7,9 @@ import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.rvm.kernels import Kernel, Mixed, Radial, distances, variance_gaussian
-from wearcast.rvm.model import kernel_values
+from wearcast.rvm.model import TrainingRows, kernel_values
 from wearcast.rvm.training.candidates import KernelValues, row_blocks, train_on_pools
 from wearcast.rvm.training.posterior import Posterior, Target
-from wearcast.rvm.training_rows import TrainingRows
 
 Fold = tuple[IntArray, IntArray]  # The rows to train on, and the rows to score.
 

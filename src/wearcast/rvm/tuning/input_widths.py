@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from wearcast.core.arrays import FloatArray
 from wearcast.rvm.kernels import Radial, standardiser
-from wearcast.rvm.training_rows import TrainingRows
+from wearcast.rvm.model import TrainingRows
 
 _MOST_ROWS = 400
 _PRIOR_STD = 2.5  # Of each ln(gamma) about their mean.

@@ -9,8 +9,8 @@ import numpy as np
 from wearcast.core.arrays import FloatArray
 from wearcast.core.numerics.beetle import beetle_search
 from wearcast.rvm.kernels import Kernel, standardiser
+from wearcast.rvm.model import TrainingRows
 from wearcast.rvm.named_kernels import KernelSpecification
-from wearcast.rvm.training_rows import TrainingRows
 from wearcast.rvm.tuning.cross_validation import CrossValidation, KernelScore, best_kernel
 from wearcast.rvm.tuning.input_widths import input_gammas
 

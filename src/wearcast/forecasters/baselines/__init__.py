@@ -1,1 +1,0 @@
-"""Standard forecasters, to compare the others with."""
