@@ -81,12 +81,12 @@ def windows_of(sisters: Sequence[Asset]) -> Windows | None:
         return None
     most = int(np.clip(_MOST_WINDOWS // len(logged), _FEWEST_READINGS, _MOST_READINGS))
     logged = logged[:: sum(min(len(a.signal), most) for a, _ in logged) // (2 * _MOST_WINDOWS) + 1]
-    assets, logs = zip(*logged, strict=True)
+    assets, drivers = zip(*logged, strict=True)
     times, values = zip(*(_thinned(asset.signal, most) for asset in assets), strict=True)
     step = float(np.median(np.concatenate([np.diff(t) for t in times]))) / _CELLS_IN_A_WINDOW
     parts = [Cells.of(time, step) for time in times]
     cells = Cells.joined(parts)
-    means = np.vstack(list(map(cell_means, logs, parts)))
+    means = np.vstack(list(map(cell_means, drivers, parts)))
     coverage = cells.totals(np.isfinite(means)) / cells.totals(np.ones((len(means), 1)))
     useful = _useful(means, coverage)
     covered = coverage[:, useful].min(axis=1, initial=1) >= _COVERED
