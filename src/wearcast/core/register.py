@@ -110,3 +110,10 @@ def name_key(name: object) -> str:
     parts = [part.strip().casefold() for part in text.split(JOINT)]
     parts = [part.lstrip("0") or "0" if part.isdigit() else part for part in parts]
     return " ".join(re.findall(r"^-(?=\d)|-$|\d+|[^\W\d_]+|[^\w\s°-]", JOINT.join(parts)))
+
+
+def without_slips(name: Hashable) -> str:
+    """A name without what is most easily mistyped: separators, leading zeros, O for 0, l for 1."""
+    text = re.sub(r"(?<=[\W\d])o|o(?=\d)", "0", name_key(name).replace(" ", "-"))
+    text = re.sub(r"(?<=\d)-?[il]\b", "1", text)
+    return re.sub(r"\W", "", re.sub(r"(?<!\d)(0-?)+(?=\d)", "", text))

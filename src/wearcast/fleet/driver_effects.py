@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.measures.error_codes import error_codes
+from wearcast.core.measures.gauge import error_codes
 from wearcast.core.notes import Note
 from wearcast.core.register import group_by
 from wearcast.forecasters.drivers.acceleration import Effect, UsesDrivers, logs_of

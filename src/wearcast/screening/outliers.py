@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
-from wearcast.core.measures.error_codes import ERROR_CODES
+from wearcast.core.measures.gauge import ERROR_CODES
 from wearcast.screening.batch import Batch, median, runs
 from wearcast.screening.steps import MAGNITUDE, StepMeasures, measure_steps
 

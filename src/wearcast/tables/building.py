@@ -11,13 +11,12 @@ import pandas as pd
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
 from wearcast.tables.cells.columns import TypedColumns
-from wearcast.tables.cells.kinds import DATA
 from wearcast.tables.cells.parsed import Conventions
-from wearcast.tables.cells.text import as_text, blank, distinct, is_text, row_ranges
+from wearcast.tables.cells.text import as_text, blank, distinct, is_text
 from wearcast.tables.formats.header import Header, column_letter
 from wearcast.tables.formats.sheet import FileForm, Sheet
 from wearcast.tables.formats.trimming import trim
-from wearcast.tables.questions import NoRows, listed
+from wearcast.tables.questions import NoRows, listed, row_ranges
 from wearcast.tables.table import Table
 from wearcast.tables.unit_labels import split_unit
 
@@ -41,14 +40,7 @@ def from_frame(
     if original_cells:
         arrays = {name: cells.array for name, cells in typed.columns.items()}
         frame = pd.DataFrame(arrays, frame.index)
-    return _table(
-        frame,
-        typed,
-        source=source,
-        form=form,
-        conventions=conventions,
-        original_cells=original_cells,
-    )
+    return _table(frame, typed, source, form, original_cells=original_cells)
 
 
 def from_sheet(sheet: Sheet, source: Source, conventions: Conventions) -> Table:
@@ -81,15 +73,9 @@ def from_sheet(sheet: Sheet, source: Source, conventions: Conventions) -> Table:
     skipped |= dict.fromkeys(sheet.repeated_header_rows, "repeating the header")
     skipped |= dict.fromkeys(remarks, "a remark or total")
     typed.notes[:0] = [*sheet.notes, *_header_notes(header, titles), *_row_notes(sheet, remarks)]
-    return _table(
-        pd.DataFrame({name: _tidied(cells) for name, cells in typed.columns.items()}, copy=False),
-        typed,
-        source=source,
-        form=replace(sheet.form, header_row=header.first + 1 if named else None),
-        conventions=conventions,
-        original_cells=original_cells,
-        skipped=skipped,
-    )
+    frame = pd.DataFrame({name: _tidied(each) for name, each in typed.columns.items()}, copy=False)
+    form = replace(sheet.form, header_row=header.first + 1 if named else None)
+    return _table(frame, typed, source, form, original_cells=original_cells, skipped=skipped)
 
 
 def with_conventions(table: Table, given: Conventions) -> Table:
@@ -100,11 +86,7 @@ def with_conventions(table: Table, given: Conventions) -> Table:
     conventions = replace(table.conventions, **changes)
     if conventions == table.conventions:
         return table
-    unread = {
-        name: table.frame[name]
-        for name, kind in table.kinds.items()
-        if kind in DATA and is_text(table.frame[name])
-    }
+    unread = {name: table.frame[name] for name in table.kinds if table.is_unread(name)}
     rows = pd.Index(table.rows)
     typed = TypedColumns(unread, dict(table.units), rows, conventions, table.form.decimal)
     now_read = {name: cells for name, cells in typed.columns.items() if not is_text(cells)}
@@ -119,18 +101,19 @@ def with_conventions(table: Table, given: Conventions) -> Table:
     )
 
 
-def _table(frame: pd.DataFrame, typed: TypedColumns, **other_fields: Any) -> Table:
-    units = {
-        name: unit
-        for name, unit in typed.units.items()
-        if unit and typed.kinds.get(name) in ("numbers", "empty")
-    }
+def _table(
+    frame: pd.DataFrame, typed: TypedColumns, source: Source, form: FileForm, **other_fields: Any
+) -> Table:
+    numbers = [name for name, kind in typed.kinds.items() if kind in ("numbers", "empty")]
     return Table(
         frame,
         typed.rows.to_numpy(np.int64),
         typed.kinds,
-        units,
+        {name: typed.units[name] for name in numbers if typed.units.get(name)},
         tuple(typed.notes),
+        source,
+        form,
+        typed.conventions,
         styles=typed.styles,
         aliases=dict(typed.aliases),
         off_scale=typed.off_scale,

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from wearcast.core.errors import InputError
 
 
@@ -38,3 +40,12 @@ def listed(
 def counted(count: int, noun: str) -> str:
     """A count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def row_ranges(rows: Any, most: int = 30) -> str:
+    """Sorted row numbers in running text: "row 4" or "rows 2-5, 9, 12"."""
+    rows = np.asarray(rows)
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1)[:most] + 1)
+    shown = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most])
+    more = f" and {len(runs[-1]):,} more" if len(runs) > most else ""
+    return f"row{'s' * (len(rows) > 1)} {shown}{more}"

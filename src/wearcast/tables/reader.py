@@ -20,7 +20,7 @@ from wearcast.tables.cells.parsed import Conventions
 from wearcast.tables.formats.delimited import read_delimited
 from wearcast.tables.formats.frames import as_pandas, read_parquet
 from wearcast.tables.formats.sheet import FileForm
-from wearcast.tables.formats.workbooks import is_workbook, read_workbook
+from wearcast.tables.formats.workbooks import WORKBOOK_STARTS, read_workbook
 from wearcast.tables.joining.join import join
 from wearcast.tables.joining.joined_table import JoinedTable
 from wearcast.tables.options import ReadingOptions
@@ -149,20 +149,17 @@ def _read_tables(
     data, file = _read_bytes(source, name)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return [from_frame(read_parquet(data, file.name), file, FileForm("parquet"), conventions)]
-    if is_workbook(data):
+    if data.startswith(WORKBOOK_STARTS):
         sheets = read_workbook(data, file.name, sheet, may_lack_it=conventions.shared)
     else:
         sheets = [read_delimited(data, file.name, encoding, conventions.decimal)]
     if len(sheets) == 1:
         return [from_sheet(sheets[0], file, conventions)]
-    return [
-        from_sheet(
-            each,
-            replace(file, name=f"{file.name}, sheet {quoted(each.form.sheet)}"),
-            replace(conventions, shared=True),
-        )
-        for each in sheets
-    ]
+    tables = []
+    for each in sheets:
+        titled = replace(file, name=f"{file.name}, sheet {quoted(each.form.sheet)}")
+        tables.append(from_sheet(each, titled, replace(conventions, shared=True)))
+    return tables
 
 
 def _read_bytes(source: Any, name: str | None) -> tuple[bytes, Source]:

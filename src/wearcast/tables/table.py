@@ -18,10 +18,9 @@ from wearcast.core.source import Source
 from wearcast.tables import words
 from wearcast.tables.cells.columns import parse_column
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind
-from wearcast.tables.cells.labels import labels_of
 from wearcast.tables.cells.numerals import is_bound, is_number
 from wearcast.tables.cells.parsed import Conventions, ParsedColumn
-from wearcast.tables.cells.text import UNCALCULATED, as_text, is_text
+from wearcast.tables.cells.text import UNCALCULATED, as_text, is_text, labels_of
 from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.unit_labels import split_unit, time_unit
@@ -131,11 +130,8 @@ class Table:
         """A column of dates, durations or numbers as floats, with the clock that they count on."""
         column = self.column(name, option)
         cells = self._time_cells(column, option)
-        clock = Clock.of(
-            cells, time_unit(column, self.units.get(column, "")), self.conventions.order
-        )
-        if cells.dtype.kind in "iuf":
-            return cells.to_numpy(float, na_value=np.nan), clock
+        unit = time_unit(column, self.units.get(column, ""))
+        clock = Clock.of(cells, unit, self.conventions.order)
         return clock.numbers(cells), clock
 
     def times_on(self, clock: Clock, name: object, option: str | None = None) -> FloatArray:
@@ -184,7 +180,7 @@ class Table:
 
     def problems(self, column: str) -> list[Note]:
         """Each cell that does not fit its column, by spreadsheet row."""
-        if not self._is_unread(column):
+        if not self.is_unread(column):
             return []
         kind = self.kinds[column]
         parsed = self._parse(column, kind)
@@ -195,15 +191,13 @@ class Table:
 
     def ambiguity(self, column: str) -> Question | None:
         """The question to ask, if a column's dates or numbers can be read in two ways."""
-        return (
-            self._parse(column, self.kinds[column]).ambiguity if self._is_unread(column) else None
-        )
+        return self._parse(column, self.kinds[column]).ambiguity if self.is_unread(column) else None
 
     def place(self, column: str, row: int | None = None) -> str:
         """Where a message is about: survey.csv, column "Date", row 7."""
         return f"{self.source.name}, column {quoted(column)}" + (f", row {row}" if row else "")
 
-    def _is_unread(self, column: str) -> bool:
+    def is_unread(self, column: str) -> bool:
         """Whether a column of numbers or times was left as text, for a bad or ambiguous cell."""
         return self.kinds[column] in DATA and is_text(self.frame[column])
 

@@ -15,7 +15,7 @@ _UNCONVERTED = re.compile(
 )
 _LIMITS = words.LOWER_LIMIT + words.UPPER_LIMIT + words.LIMIT
 # Words in brackets after a limit's name that say which limit it is, and so are not its unit.
-_QUALIFIERS = words.phrases(
+_QUALIFIERS = (_LIMITS + words.NOMINAL + words.WEAR + words.CONDITION) + words.phrases(
     "structural, struct, calc, calculated, computed, governing, code, used, new, old, min, max,"
     "low, high, lower, upper, alert, alarm, trip, warning, default, manual, assumed, estimated,"
     "actual, revised, spec, top, bottom, shell, head, pipe, hoop, final, optional, corroded,"
@@ -62,7 +62,9 @@ def split_unit(header: str) -> tuple[str, str]:
     if match := _BRACKETED.fullmatch(header):
         name, unit = match[1], (match[2] or match[3] or match[4] or "").strip()
         in_square_brackets = match[2] is not None  # Those hold nothing but units.
-        likely = in_square_brackets or is_unit(unit) or _may_be_unit(name, unit)
+        # An unknown word after a limit's name may be its unit, and must be asked about.
+        is_unknown = unit.isalpha() and unit.islower() and not words.holds(unit, _QUALIFIERS)
+        likely = in_square_brackets or is_unit(unit) or (is_unknown and words.holds(name, _LIMITS))
         if name and likely and not means_minimum(name, unit):
             return name, "" if unit == "-" else unit
     if (match := _TRAILING.fullmatch(header)) and _ends_in_unit(match[1], match[2]):
@@ -86,12 +88,6 @@ def time_unit(header: str, unit: str) -> str:
 
 def _time_unit(label: str) -> str:
     return next((name for name in _TIME_UNITS if same_unit(label, name)), "")
-
-
-def _may_be_unit(name: str, text: str) -> bool:
-    """Whether an unknown word after a limit's name may be its unit, and must be asked about."""
-    known = words.holds(text, _QUALIFIERS + _LIMITS + words.NOMINAL + words.WEAR + words.CONDITION)
-    return words.holds(name, _LIMITS) and text.isalpha() and text.islower() and not known
 
 
 def _is_symbol_of(text: str, *quantities: str) -> bool:

@@ -82,9 +82,8 @@ class Clock:
         """A length of time, such as 180, "6 months" or a timedelta, in this clock's unit."""
         if (number := self._amount(length, option)) is None:
             example = ', or one with its unit such as "6 months"' if self.days_per_unit else ""
-            raise InputError(
-                f'{_subject(option)} must be a number{example}; got "{length}".', option
-            )
+            message = f'{_subject(option)} must be a number{example}; got "{length}".'
+            raise InputError(message, option)
         return number
 
     def times(self, numbers: Any) -> Any:
@@ -121,9 +120,8 @@ class Clock:
             return self._days([time])[0]
         if text in ("today", "now"):
             return self._days([today()])[0]
-        if re.fullmatch(r"\d+\.?\d*", text) and (
-            read := dates_from_numbers(np.array([float(text)]))
-        ):
+        is_number = re.fullmatch(r"\d+\.?\d*", text)
+        if is_number and (read := dates_from_numbers(np.array([float(text)]))):
             return self._days(read[0])[0]
         fields = DateFields.of([text])
         days = {order: fields.days(order)[0] for order in get_args(Order)}
@@ -181,9 +179,8 @@ def today() -> date:
     try:
         return date.fromisoformat(fixed) if fixed else date.today()
     except ValueError:
-        raise InputError(
-            f'WEARCAST_TODAY must be a date, written as 2027-01-31; got "{fixed}".'
-        ) from None
+        message = f'WEARCAST_TODAY must be a date, written as 2027-01-31; got "{fixed}".'
+        raise InputError(message) from None
 
 
 def end_of_today() -> float:

@@ -1,13 +1,15 @@
-"""What the readings show about their gauge: the step to which it rounds, and its noise."""
+"""What the readings show about their gauge: its rounding, its noise and its error codes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import BoolArray, FloatArray
 
 # A lone change larger than this share of the readings' size is real, and not a rounding step.
 _COARSEST_STEP = 0.1
+# The numbers that loggers write when they have no reading.
+ERROR_CODES = (-999.0, -999.25, -999.9, -999.99, -9999.0, -99999.0, 999.0, 9999.0, 99999.0)
 
 
 class Rounding(NamedTuple):
@@ -69,3 +71,11 @@ def pseudo_residuals(time: FloatArray, value: FloatArray) -> FloatArray:
     share = np.divide(time[1:-1] - time[:-2], width, np.full(len(width), 0.5), where=width > 0)
     residual = value[1:-1] - value[:-2] - share * (value[2:] - value[:-2])
     return np.abs(residual) / np.sqrt(1 + share**2 + (1 - share) ** 2)
+
+
+def error_codes(values: FloatArray) -> BoolArray:
+    """Which values are error codes, and over twice the size of any other value."""
+    coded = np.isin(values, ERROR_CODES)
+    if coded.any():
+        coded &= np.abs(values) > 2 * np.fmax.reduce(np.abs(values[~coded]), initial=np.nan)
+    return coded

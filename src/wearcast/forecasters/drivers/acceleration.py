@@ -11,7 +11,7 @@ import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
-from wearcast.core.measures.error_codes import error_codes
+from wearcast.core.measures.gauge import error_codes
 from wearcast.forecasters.methods import Forecaster
 from wearcast.fusion.windows import Cells, Integral, average_repeats
 

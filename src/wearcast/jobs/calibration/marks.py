@@ -11,7 +11,7 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.jobs.calibration.columns import LEFT, given_or_found
 from wearcast.tables import words
-from wearcast.tables.schema.auxiliary.event_words import event_kind
+from wearcast.tables.schema.auxiliary.event_kinds import event_kind
 from wearcast.tables.schema.columns import columns_of
 from wearcast.tables.table import Table
 

@@ -19,7 +19,6 @@ from wearcast.jobs.calibration.columns import given_or_found, point_columns, sta
 from wearcast.jobs.calibration.errors import ErrorReader
 from wearcast.jobs.calibration.tolerances import errors_and_tolerances
 from wearcast.tables import words
-from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, listed
 from wearcast.tables.reader import load
@@ -28,6 +27,7 @@ from wearcast.tables.schema.codes import block_heads
 from wearcast.tables.schema.columns import best_matches, one_or_ask
 from wearcast.tables.schema.readings.naming import Naming, name_rows
 from wearcast.tables.schema.roles import time_columns
+from wearcast.tables.schema.safeguards import check_on_scale
 from wearcast.tables.table import Table
 
 # Where a role has several vocabularies, the first that matches a header wins.

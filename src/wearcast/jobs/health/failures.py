@@ -15,8 +15,7 @@ from wearcast.core.register import Register
 from wearcast.core.source import Source
 from wearcast.tables import words
 from wearcast.tables.questions import Question, counted, listed, quoted
-from wearcast.tables.schema.auxiliary.event_subjects import EventSubjects, UnclearEvent
-from wearcast.tables.schema.auxiliary.event_words import event_kind
+from wearcast.tables.schema.auxiliary.event_kinds import EventSubjects, UnclearEvent, event_kind
 from wearcast.tables.schema.auxiliary.loading import find_owners, load_auxiliary, time_column
 from wearcast.tables.schema.codes import extremes
 from wearcast.tables.schema.columns import best_matches, columns_of

@@ -10,7 +10,7 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.asset import Asset, Signal
 from wearcast.core.errors import InputError
-from wearcast.core.measures.error_codes import error_codes
+from wearcast.core.measures.gauge import error_codes
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
 from wearcast.core.register import Register
@@ -19,7 +19,6 @@ from wearcast.jobs.health.failures import Endings, failure_columns
 from wearcast.jobs.health.model.runs import Runs
 from wearcast.tables import words
 from wearcast.tables.future_dates import check_dates
-from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import counted, quoted
 from wearcast.tables.reader import load
@@ -27,6 +26,7 @@ from wearcast.tables.schema.accounts import skipped_note
 from wearcast.tables.schema.columns import columns_of, given_columns, is_keyword, one_or_ask
 from wearcast.tables.schema.readings.naming import name_rows
 from wearcast.tables.schema.roles import quantities, time_columns
+from wearcast.tables.schema.safeguards import check_on_scale
 from wearcast.tables.table import Table
 
 _MOST_COLUMNS, _MOST_VALUES = 500, 50_000_000

@@ -10,7 +10,7 @@ import pandas as pd
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
-from wearcast.core.measures.error_codes import error_codes
+from wearcast.core.measures.gauge import error_codes
 from wearcast.core.notes import Note
 from wearcast.core.source import cited
 from wearcast.fusion.pairing import SampledLog

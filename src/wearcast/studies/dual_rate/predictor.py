@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError, check_level
-from wearcast.core.measures.error_codes import error_codes
+from wearcast.core.measures.gauge import error_codes
 from wearcast.fusion.pairing import Pairing
 from wearcast.fusion.validation import IndexFit
 from wearcast.studies.dual_rate.models import TargetModel, fit_irvr

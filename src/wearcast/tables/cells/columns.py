@@ -13,18 +13,17 @@ from wearcast.core.notes import Note
 from wearcast.tables import words
 from wearcast.tables.cells.dates import DOTTED_TIME, parse_dates, parse_durations
 from wearcast.tables.cells.kinds import DATA, Kind, cell_kind, column_kind
-from wearcast.tables.cells.labels import is_plain_integer
 from wearcast.tables.cells.numerals import parse_numbers
 from wearcast.tables.cells.parsed import Conventions, ParsedColumn
 from wearcast.tables.cells.text import (
     as_text,
     distinct,
     is_off_scale,
+    is_plain_integer,
     is_text,
     map_distinct,
-    row_ranges,
 )
-from wearcast.tables.questions import counted, listed, quoted
+from wearcast.tables.questions import counted, listed, quoted, row_ranges
 from wearcast.tables.unit_labels import split_unit
 
 _DIGITS = re.compile(r"\d*[.,]?\d*")
@@ -65,23 +64,24 @@ class TypedColumns:
         from_file: bool = True,
     ) -> None:
         self.columns, self.units, self.rows = dict(columns), dict(units), rows
+        self.conventions = conventions
         self.kinds = {name: column_kind(cells) for name, cells in columns.items()}
         self.styles: dict[str, str] = {}
         self.aliases: dict[str, list[str]] = defaultdict(list)
         self.off_scale: dict[str, list[int]] = {}
         self.notes: list[Note] = []
 
-        self._parse_text(conventions, mark, from_file)
+        self._parse_text(mark, from_file)
         for name in columns:
             self._read_numbers_as_dates(name)
         self._join_year_month_day()
         self._join_times_of_day()
 
-    def _parse_text(self, conventions: Conventions, mark: str | None, from_file: bool) -> None:
-        parsed = {}
+    def _parse_text(self, mark: str | None, from_file: bool) -> None:
+        parsed, conventions = {}, self.conventions
         for name, cells in self.columns.items():
             if is_text(cells):
-                kind = self.kinds[name] = self._kind_of_text(name, conventions.skip_text, from_file)
+                kind = self.kinds[name] = self._kind_of_text(name, from_file)
                 unit = self.units.get(name, "")
                 if kind in DATA:
                     with_order = _with_header_order(conventions, f"{name} {unit}")
@@ -94,7 +94,7 @@ class TypedColumns:
             if not column.ambiguity and not column.bad.any():
                 self._accept(name, column)
 
-    def _kind_of_text(self, name: str, skip_text: bool, from_file: bool) -> Kind:
+    def _kind_of_text(self, name: str, from_file: bool) -> Kind:
         """The kind of most of a column's cells, unless its header speaks for another."""
         cells, kind = self.columns[name], self.kinds[name]
         if kind == "numbers" and words.holds(name, words.DATE + words.TIME):
@@ -103,18 +103,13 @@ class TypedColumns:
         if kind == "empty" and any(map(is_off_scale, distinct(cells)[1])):
             kind = "numbers"
         measured = words.holds(name, words.READING + words.WEAR) or split_unit(name)[1]
-        if kind == "text" and skip_text and measured:
+        if kind == "text" and self.conventions.skip_text and measured:
             kind = "numbers" if "numbers" in map(cell_kind, distinct(cells)[1]) else kind
-        if kind == "dates" and self._holds_dotted_times(name):
-            kind = "durations"
+        if kind == "dates" and words.holds(name, words.TIME) and not words.holds(name, words.DATE):
+            # 10.05.00 is a time of day under "Time", beside a column that has the dates.
+            dated = "dates" in map(self.kinds.get, words.holding(self.kinds, words.DATE))
+            kind = "durations" if dated and all(map(DOTTED_TIME.fullmatch, _texts(cells))) else kind
         return "text" if kind in DATA and _holds_names(name, cells, kind, from_file) else kind
-
-    def _holds_dotted_times(self, name: str) -> bool:
-        """Whether 10.05.00 is a time of day: under "Time", beside a column that has the dates."""
-        if words.holds(name, words.DATE) or not words.holds(name, words.TIME):
-            return False
-        dated = "dates" in map(self.kinds.get, words.holding(self.kinds, words.DATE))
-        return dated and all(map(DOTTED_TIME.fullmatch, _texts(self.columns[name])))
 
     def _accept(self, name: str, column: ParsedColumn) -> None:
         if column.skipped is not None and column.skipped.any():

@@ -4,9 +4,12 @@ The first rows settle the delimiter, the header and each column's likely type. p
 the rest in one pass. If a column turns out to hold something else, it is read again as text.
 """
 
+import codecs
+import csv
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,10 +24,10 @@ from wearcast.tables import size_limits, words
 from wearcast.tables.cells.kinds import DATA, cell_kind
 from wearcast.tables.cells.numerals import decimal_mark, is_number
 from wearcast.tables.cells.text import NO_READING, blank, is_text, map_distinct
-from wearcast.tables.formats.dialect import as_utf8, find_delimiter, split_lines
 from wearcast.tables.formats.header import HEAD_ROWS, Header, find_header
 from wearcast.tables.formats.sections import join_sections
 from wearcast.tables.formats.sheet import FileForm, Sheet, cells_below
+from wearcast.tables.questions import quoted
 
 # The start of a file, from which its form is judged, has at most this many bytes and cells.
 _HEAD_BYTES = 1 << 20
@@ -34,17 +37,22 @@ _BLANKS = sorted({form for word in NO_READING for form in (word, word.title(), w
 _TEXT_DTYPE = "category" if pd.StringDtype().storage == "python" else None
 _LEADING_ZERO = re.compile(r"\s*0\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[+-]\d\d:\d\d)?)?")
+# With Big5 among them, short Western texts such as "µm" are taken for Chinese.
+_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+_ROWS_JUDGED = 40
+_COLUMNS_JUDGED = 50
+_UNFIT = (-1, 0)  # The score of a delimiter that does not split the file into a table.
 
 
 def read_delimited(data: bytes, name: str, encoding: str | None, decimal: str | None) -> Sheet:
     """The cells of a text file. Its encoding and decimal mark are found unless they are given."""
-    data, encoding = as_utf8(data, name, encoding)
+    data, encoding = _as_utf8(data, name, encoding)
     message = f"The text was read as {encoding}. If names look wrong, give its `encoding`."
     notes = [] if encoding.lower().startswith("utf") else [Note("assumed", message)]
     raw_lines = _first_lines(data)
     lines = [line.decode(errors="replace") for line in raw_lines]
-    delimiter = find_delimiter(lines, name)
-    grid, last_lines = split_lines(lines, delimiter, name)
+    delimiter = _find_delimiter(lines, name)
+    grid, last_lines = _split_lines(lines, delimiter, name)
     width = max([1, *map(len, grid)])
     # Counting lines slows a clean read by a tenth, so small files are only checked once parsed.
     large = delimiter == " " or len(data) * width > 2 * size_limits.MOST["cells"]
@@ -57,11 +65,8 @@ def read_delimited(data: bytes, name: str, encoding: str | None, decimal: str | 
     grid = grid[: max(_HEAD_CELLS // width, 30)]
     header = find_header(grid, name)
     sample = [[row[at] for row in grid[header.end :] if at < len(row)] for at in range(width)]
-    numbers = [
-        at
-        for at in _columns_of(header, "numbers")
-        if not words.is_only(header.names[at], words.IDENTIFIER)
-    ]
+    numbers = _columns_of(header, "numbers")
+    numbers = [at for at in numbers if not words.is_only(header.names[at], words.IDENTIFIER)]
     mark = decimal or decimal_mark((sample[at] for at in numbers), delimiter)
     body = _Body(
         name,
@@ -73,12 +78,9 @@ def read_delimited(data: bytes, name: str, encoding: str | None, decimal: str | 
         # Skipping spaces slows a large file by a fifth, so it is done only if the head has any.
         skip_spaces=len(data) <= _HEAD_BYTES or any(f"{delimiter} " in line for line in lines),
     )
-    cells = body.read(
-        width,
-        numbers=[at for at in numbers if not any(map(_LEADING_ZERO.match, sample[at]))],
-        dates=_iso_date_columns(header, sample, data),
-        texts=_columns_of(header, "text"),
-    )
+    numbers = [at for at in numbers if not any(map(_LEADING_ZERO.match, sample[at]))]
+    dates, texts = _iso_date_columns(header, sample, data), _columns_of(header, "text")
+    cells = body.read(width, numbers, dates, texts)
     form = FileForm("text", encoding, delimiter, mark)
     read_as_text = partial(body.read_as_text, cells.shape[1])
     sheet = join_sections(Sheet(header, cells, form, notes, read_as_text), name)
@@ -207,9 +209,9 @@ def _read_spaced(text: str, name: str) -> tuple[Header, pd.DataFrame]:
     lines = [line.strip() for line in text.splitlines()]
     filled = list(filter(None, lines))
     aligned = all("  " in line for line in filled[len(filled) // 2 :][:20])
-    grid, _ = split_lines([re.sub(" {2,}", "\t", line) for line in lines], "\t", name)
+    grid, _ = _split_lines([re.sub(" {2,}", "\t", line) for line in lines], "\t", name)
     if not aligned or len({len(row) for row in grid if len(row) > 1}) > 1:
-        grid, _ = split_lines(lines, " ", name)
+        grid, _ = _split_lines(lines, " ", name)
     header = find_header(grid, name)
     width = len(grid[max(header.end - 1, 0)])
     for row, cells in enumerate(grid[header.end :], header.end + 1):
@@ -245,3 +247,65 @@ def _are_dates(cells: pd.Series) -> bool:
 
 def _are_strings(cells: pd.Series) -> bool:
     return (cells.cat.categories if cells.dtype == "category" else cells).dtype == "str"
+
+
+def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8, and the encoding that it had. ASCII is UTF-8 already."""
+    if not encoding and not data.isascii():
+        from chardet import detect
+
+        detected = detect(
+            data,
+            max_bytes=len(data),
+            include_encodings=_ENCODINGS,
+            no_match_encoding="gb18030",  # Rare Chinese characters score as no language.
+            compat_names=False,
+        )
+        encoding = detected["encoding"] or "utf-8"
+    if encoding:
+        try:
+            data = data.decode(encoding).encode()
+        except (LookupError, ValueError) as error:
+            raise InputError(
+                f"{name} is not a workbook, and cannot be read as text in {quoted(encoding)}. "
+                "Save it as UTF-8 CSV or as xlsx, or give its `encoding`.",
+                "encoding",
+            ) from error
+    # Loggers pad their files with null bytes.
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""), encoding or "utf-8"
+
+
+def _split_lines(lines: list[str], delimiter: str, name: str) -> tuple[list[list[str]], list[int]]:
+    """Rows of cells, and the line on which each ends."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(row, reader.line_num) for row in reader]
+    except csv.Error as error:
+        raise InputError(f"{name} is not a table: {error}. Save it as CSV or as xlsx.") from error
+    return [row for row, _ in rows], [end for _, end in rows]
+
+
+def _find_delimiter(lines: list[str], name: str) -> str:
+    """The delimiter that puts the most characters into cells that are numbers or dates.
+
+    A comma that only ever stands between digits is a decimal mark, since a header has none such.
+    `csv.Sniffer` counts characters alone, so titles and decimal commas mislead it.
+    """
+    lines = [line for line in lines if line.strip()]
+    text = "".join(lines)
+    present = [mark for mark in "\t;|," if mark in text]
+    if "," in present and not re.search(r"\D,|,\D", text) and (present[1:] or " " in text):
+        present.remove(",")
+
+    def score(delimiter: str) -> tuple[int, int]:
+        """The characters in cells of data, and then the number of rows of the commonest width."""
+        rows = _split_lines(lines, delimiter, name)[0][-_ROWS_JUDGED:]
+        split = [row for row in rows if len(row) > 1]
+        cells = [cell for row in split for cell in row[:_COLUMNS_JUDGED]]
+        characters = sum(len(cell) for cell in cells if cell_kind(cell) in DATA)
+        agreeing = max(Counter(map(len, split)).values(), default=0)
+        return (characters, agreeing) if characters or 2 * agreeing >= len(rows) else _UNFIT
+
+    scores = {delimiter: score(delimiter) for delimiter in present}
+    best = max(scores, key=scores.__getitem__, default=",")
+    return " " if scores.get(best, _UNFIT) == _UNFIT and score(" ")[0] > 0 else best

@@ -17,12 +17,10 @@ def as_pandas(source: Any) -> pd.DataFrame:
     """Any frame as a pandas one with plain text headers, and with a meaningful index as columns."""
     if isinstance(source, pd.Series):
         source = source.to_frame("value" if source.name is None else source.name)
+    elif isinstance(source, Mapping | list):
+        source = pd.DataFrame(source)
     elif not isinstance(source, pd.DataFrame):
-        source = (
-            pd.DataFrame(source)
-            if isinstance(source, Mapping | list)
-            else _from_other_library(source)
-        )
+        source = _from_other_library(source)
     source = _with_plain_types(source)
     index = source.index
     if any(name is not None for name in index.names) or index.dtype.kind in "MmO":
@@ -31,9 +29,10 @@ def as_pandas(source: Any) -> pd.DataFrame:
         if len(set(names)) == len(names) and not any(name in source.columns for name in names):
             source = source.reset_index(names=names)
     labels = source.columns.tolist()
-    names = [
-        _header_text(label) or f"column {column_letter(at)}" for at, label in enumerate(labels)
-    ]
+    names = []
+    for at, label in enumerate(labels):
+        levels = label if isinstance(label, tuple) else (label,)
+        names.append(" ".join(filter(None, map(as_text, levels))) or f"column {column_letter(at)}")
     counts = Counter(names)
     names = [
         f"{name} (column {column_letter(at)})" if counts[name] > 1 else name
@@ -78,12 +77,6 @@ def _plain_array(cells: Any) -> Any:
     if isinstance(cells.dtype, pd.PeriodDtype):
         return cells.array.to_timestamp()
     return cells.array.__arrow_array__().to_pandas(date_as_object=False).array
-
-
-def _header_text(label: object) -> str:
-    """A column's label as text. The levels of a MultiIndex are joined."""
-    parts = label if isinstance(label, tuple) else (label,)
-    return " ".join(filter(None, map(as_text, parts)))
 
 
 def _from_other_library(source: Any) -> pd.DataFrame:

@@ -140,7 +140,9 @@ def _locate_header(texts: list[list[str]], kinds: np.ndarray) -> Header:
     is_labels[end:] = False
 
     if len(wide := np.flatnonzero(is_labels & (coverage > 0.5))):
-        return _read_header(texts, _run_around(int(wide[-1]), is_labels), column_kinds)
+        runs = np.cumsum(~is_labels)  # The header is the unbroken run around the last wide row.
+        rows = np.flatnonzero(is_labels & (runs == runs[wide[-1]]))
+        return _read_header(texts, rows.tolist(), column_kinds)
     if len(likely := np.flatnonzero(((clashes > 0) & (coverage >= 0.5))[: max(end, 1)])):
         return _read_header(texts, [int(likely[coverage[likely].argmax()])], column_kinds)
     start, width = int((matches > 0).argmax()), len(column_kinds)
@@ -167,12 +169,6 @@ def _numbers_are_labels(row: list[str], kinds: np.ndarray, below: list[list[str]
     ]
     years = len(numbers) > 1 and all(n.isdecimal() and 1900 < int(n) < 2100 for n in numbers)
     return any(years or words.is_only(split_unit(text)[0], _ROLE_WORDS) for text in labels)
-
-
-def _run_around(row: int, marked: BoolArray) -> list[int]:
-    """The unbroken run of marked rows that this one is in."""
-    runs = np.cumsum(~marked)
-    return np.flatnonzero(marked & (runs == runs[row])).tolist()
 
 
 def _read_header(texts: list[list[str]], rows: list[int], kinds: list[Kind]) -> Header:

@@ -43,9 +43,8 @@ def join_sections(sheet: Sheet, name: str) -> Sheet:
             is_heading[above] = any(row_texts(grid[above]))
             above -= 1
         if any(header.top_rows[: header.first]) and not is_heading[above + 1 : start].any():
-            _check_no_other_title(
-                row_texts(grid[above]), header, f"{name}, row {row_numbers[above]}"
-            )
+            place = f"{name}, row {row_numbers[above]}"
+            _check_no_other_title(row_texts(grid[above]), header, place)
         labels, units, height = _section_header(grid[start:end], header)
         is_heading[start : start + height] = True
         body, place = slice(start + height, end), f"{name}, row {row_numbers[start]}"
@@ -99,9 +98,8 @@ def _section_header(section: np.ndarray, header: Header) -> tuple[list[str], lis
     labels, units, height = row_texts(section[0]), [""] * section.shape[1], 1
     for row in map(row_texts, section[1:]):
         words_only = all(cell_kind(text) not in DATA for text in row)
-        if not any(row) or not (
-            _is_top_row(row, header) or (words_only and are_units(row, labels))
-        ):
+        in_header = _is_top_row(row, header) or (words_only and are_units(row, labels))
+        if not any(row) or not in_header:
             break
         if not any(units) and are_units(row, labels):
             units = list(map(unit_label, row))

@@ -4,7 +4,7 @@ import re
 
 from wearcast.tables.cells.kinds import cell_kind
 
-_QUARTER = re.compile(r"\bq([1-4])\W?((?:19|20)\d\d)\b|\b((?:19|20)\d\d)\W?q([1-4])\b", re.I)
+QUARTER = re.compile(r"\bq([1-4])\W?((?:19|20)\d\d)\b|\b((?:19|20)\d\d)\W?q([1-4])\b", re.I)
 _YYYYMMDD = re.compile(r"\b((?:19|20)\d\d)\.?([01]\d)([0-3]\d)?\b")
 _AGE = re.compile(r"\b\d+ ?(h|hrs?|hours?|days?|weeks?|months?|years?|cycles?)\b", re.I)
 _AGE_UNIT_FIRST = re.compile(r"\b(hour|day|week|month|year|cycle) (\d{1,3})\b", re.I)
@@ -20,7 +20,7 @@ def time_in_title(title: str) -> str | None:
     text = re.sub(r"(?<=\d)_(?=\d)", "-", title).replace("_", " ")
     text = re.sub(r"(?<=[^\W\d])-(?=\d{4})|(?<=\d{4})-(?=[^\W\d])|[()\[\]]", " ", text)
     text = re.sub(r"(?<=[A-Za-z]{2})(?=\d{4})", " ", text)
-    if quarter := _QUARTER.search(text):
+    if quarter := QUARTER.search(text):
         return f"{quarter[2] or quarter[3]}-{3 * int(quarter[1] or quarter[4]) - 2:02}-01"
     if digits := _YYYYMMDD.search(text):
         return f"{digits[1]}-{digits[2]}-{digits[3] or '01'}"

@@ -40,9 +40,8 @@ _MOST_STRAYS = 20
 def mend_workbook(data: bytes, name: str) -> tuple[bytes, str, dict[str, list[str]]]:
     """The mended workbook, its format, and the stray cells taken out of each sheet, as "A9999"."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size_limits.check(
-            name, "bytes unpacked", sum(part.file_size for part in archive.infolist())
-        )
+        unpacked = sum(part.file_size for part in archive.infolist())
+        size_limits.check(name, "bytes unpacked", unpacked)
         is_ods = "content.xml" in archive.namelist()
         changed, strays = (_mend_ods(archive, name), {}) if is_ods else _mend_xlsx(archive, name)
         if changed:
@@ -117,12 +116,8 @@ def _as_shown(xml: bytes, percent_styles: set[bytes], recalculates: bool) -> byt
             if (value and placeholders) or not (value or result_is_text):
                 return _text_cell(prefix, attributes, UNCALCULATED.encode())
         style = re.search(rb'\bs="(\d+)"', attributes)
-        if (
-            value
-            and style
-            and style[1] in percent_styles
-            and not re.search(rb'\bt="[^n]', attributes)
-        ):
+        is_percent = style and style[1] in percent_styles
+        if value and is_percent and not re.search(rb'\bt="[^n]', attributes):
             return _text_cell(prefix, attributes, _percentage(value[1]))
         return cell[0]
 

@@ -1,32 +1,32 @@
-"""Reading workbooks: xlsx, xls and ods."""
+"""Reading the sheets that hold the readings from a workbook: xlsx, xls or ods."""
 
 import io
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.tables import size_limits
+from wearcast.tables import size_limits, words
+from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.text import folded
-from wearcast.tables.formats.header import find_header
+from wearcast.tables.formats.header import HEAD_ROWS, Header, find_header, label_key
 from wearcast.tables.formats.sections import join_sections
 from wearcast.tables.formats.sheet import FileForm, Sheet, cells_below
-from wearcast.tables.formats.sheet_choice import choose_sheets
+from wearcast.tables.formats.titles import time_in_title
 from wearcast.tables.formats.workbook_xml import mend_workbook
 from wearcast.tables.questions import NoRows, Question, listed, quoted
+from wearcast.tables.unit_labels import split_unit
 
-_ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-
-
-def is_workbook(data: bytes) -> bool:
-    """Whether a file begins as a workbook does. Those in xlsx and ods are zip archives."""
-    return data.startswith((_ZIP, _XLS))
+_XLS = b"\xd0\xcf\x11\xe0"
+WORKBOOK_STARTS = (_XLS, b"PK\x03\x04")  # An xlsx or ods file is a zip archive.
+_READINGS = (*words.READING, *words.WALL, "ut")
+_OTHER_TITLES = words.EVENTS + words.DRIVERS + ("summary", "notes", "汇总")
 
 
 def read_workbook(
@@ -43,9 +43,8 @@ def read_workbook(
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     listing = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
     titles = [entry.name for entry in listing]
-    wanted = [
-        entry.name for entry in listing if entry.visible == SheetVisibleEnum.Visible
-    ] or titles
+    visible = [entry.name for entry in listing if entry.visible == SheetVisibleEnum.Visible]
+    wanted = visible or titles
     if asked_for := _find_title(titles, sheet):
         wanted = [asked_for]
     elif sheet is not None and not may_lack_it:
@@ -62,18 +61,18 @@ def read_workbook(
     if not pages:
         raise NoRows(f"{name} has nothing in {listed(wanted)}. Choose a sheet with readings.")
 
-    chosen = choose_sheets(pages, name) if len(pages) > 1 else list(pages)
-    notes: dict[str, list[Note]] = {title: [] for title in chosen}
-    if others := [title for title in pages if title not in chosen]:
-        message = f"Took the readings from {listed(chosen)}, not from {listed(others, 'or')}."
-        notes[chosen[0]].append(Note("assumed", f"{message} Choose another sheet with `sheet`."))
-    sheets = []
+    chosen = _choose_sheets(pages, name) if len(pages) > 1 else list(pages)
+    others, sheets = [title for title in pages if title not in chosen], []
     for title in chosen:
+        notes = []
+        if others and title == chosen[0]:
+            message = f"Took the readings from {listed(chosen)}, not from {listed(others, 'or')}."
+            notes.append(Note("assumed", f"{message} Choose another sheet with `sheet`."))
         if strays.get(title):
             message = f"Skipped what stands far from the table, in {', '.join(strays[title])}."
-            notes[title].append(Note("skipped", message))
+            notes.append(Note("skipped", message))
         form = FileForm(format_, sheet=title, sheets=tuple(titles))
-        sheets.append(_read_sheet(pages[title], name, form, notes[title]))
+        sheets.append(_read_sheet(pages[title], name, form, notes))
     return sheets
 
 
@@ -117,3 +116,71 @@ def _floats_if_numbers(cells: pd.Series) -> pd.Series:
     if pd.api.types.infer_dtype(values) in ("floating", "integer", "mixed-integer-float"):
         return pd.Series(values, cells.index, dtype=float)
     return cells
+
+
+class Evidence(NamedTuple):
+    """What speaks for a sheet. The weightiest comes first, so the greater tuple is the likelier."""
+
+    has_numbers: bool
+    has_times: bool
+    not_titled_otherwise: bool
+    headed_as_readings: bool
+    titled_as_readings: bool
+
+    @classmethod
+    def of(cls, title: str, header: Header) -> "Evidence":
+        columns = list(zip(header.names, header.kinds, strict=True))
+        numbers = [name for name, kind in columns if kind == "numbers"]
+        dates = words.lacking([name for name, kind in columns if kind == "dates"], words.OTHER_DATE)
+        ages = words.holding(numbers, words.WHEN + words.AGE)
+        per_survey = sum(cell_kind(name) in ("dates", "numbers") for name in numbers) > 1
+        per_point = sum(words.is_only(split_unit(name)[0], words.SIDE) for name in numbers) > 1
+        return cls(
+            bool(numbers),
+            bool(per_survey or dates or ages or time_in_title(title)),
+            not words.holds(title, _OTHER_TITLES),
+            bool(per_survey or per_point or words.holding(numbers, _READINGS + words.WEAR)),
+            words.is_only(title, words.READINGS_SHEET),
+        )
+
+    @property
+    def may_be_readings(self) -> bool:
+        return self.has_numbers and self.has_times and self.not_titled_otherwise
+
+
+def _choose_sheets(pages: dict[str, Any], name: str) -> list[str]:
+    """The title of the sheet most like a table of readings, and of those that belong with it.
+
+    Those are the sheets that are as likely, further surveys, and a list of the assets' limits.
+    """
+    evidence, labels = {}, {}
+    for title, page in pages.items():
+        grid = page.to_python(skip_empty_area=False, nrows=page.start[0] + HEAD_ROWS)
+        if any(str(cell).strip() for row in grid for cell in row):
+            header = find_header(grid, name)
+            evidence[title] = Evidence.of(title, header)
+            labels[title] = {label_key(column) for column in header.names if column}
+    if not evidence:
+        return [min(pages)]
+    best = max(evidence, key=lambda title: (evidence[title], pages[title].height))
+    if not evidence[best].may_be_readings:
+        return [best]
+
+    def belongs(title: str) -> bool:
+        sheet, columns, best_columns = evidence[title], labels[title], labels[best]
+        same_assets = words.holding(columns & best_columns, words.ASSET)
+        if sheet.may_be_readings:
+            is_part = columns < best_columns and evidence[best].headed_as_readings
+            if is_part or columns == best_columns:
+                return True
+            another_survey = same_assets or sheet == evidence[best] or time_in_title(title)
+            return sheet.headed_as_readings and bool(another_survey)
+        if not (sheet.has_numbers and sheet.not_titled_otherwise and same_assets):
+            return False
+        best_has_limits = words.holding(best_columns, words.ANY_LIMIT)
+        if words.holding(columns, words.ANY_LIMIT) and not best_has_limits:
+            return True
+        # Readings with no dates belong too, so that they are asked about and not left out.
+        return sheet.headed_as_readings and any(words.is_only(c, _READINGS) for c in columns)
+
+    return list(filter(belongs, evidence))

@@ -37,9 +37,14 @@ def carry_constants_over(
         if (missing := _missing_rows(table, column, is_list)).any():
             assets = table.keys([roles["asset"]])
             table, unfilled = _fill(table, column, missing, [assets])
-            if column in identifying:
-                ambiguous = unfilled & np.isin(assets, assets[~missing]) & (assets >= 0)
-                _check_one_parent(table, roles["asset"], column, ambiguous)
+            ambiguous = unfilled & np.isin(assets, assets[~missing]) & (assets >= 0)
+            if column in identifying and ambiguous.any():
+                at, asset = int(ambiguous.argmax()), roles["asset"]
+                raise InputError(
+                    f"{table.place(asset, table.rows[at])}: {quoted(table.frame[asset].iloc[at])} "
+                    f"occurs under more than one {quoted(column)}. Add that column to this file "
+                    "too."
+                )
 
     settled = [*parents, *map(roles.get, ("asset", "time", "value", "point"))]
     gaps = {
@@ -54,9 +59,7 @@ def carry_constants_over(
         keys.append(table.keys([roles["asset"], *parents, roles["point"]]))
     for column, missing in gaps.items():
         of_an_asset = is_list[table.parts_with(column)].any() or words.holds(column, _OF_AN_ASSET)
-        if of_an_asset or (
-            "time" in roles and _is_constant(table, column, roles["time"], keys[-1])
-        ):
+        if of_an_asset or _is_constant(table, column, roles.get("time"), keys[-1]):
             table, _ = _fill(table, column, missing, keys)
     in_list = is_list[table.part_of]
     return table.without(in_list & np.isin(assets, assets[~in_list]), "describes an asset")
@@ -117,7 +120,7 @@ def _fill(
     return replace(table, frame=frame), missing
 
 
-def _is_constant(table: JoinedTable, column: str, time: str, key: IntArray) -> bool:
+def _is_constant(table: JoinedTable, column: str, time: str | None, key: IntArray) -> bool:
     """Whether a column is seen to stay the same for each asset, from one time to another."""
     filled = table.frame[column].notna().to_numpy()
 
@@ -126,13 +129,4 @@ def _is_constant(table: JoinedTable, column: str, time: str, key: IntArray) -> b
         least, greatest = extremes(codes, key, key.max() + 1)
         return bool((least < greatest).any())
 
-    return varies(time) and not varies(column)
-
-
-def _check_one_parent(table: JoinedTable, asset: str, parent: str, ambiguous: BoolArray) -> None:
-    if ambiguous.any():
-        at = int(ambiguous.argmax())
-        raise InputError(
-            f"{table.place(asset, table.rows[at])}: {quoted(table.frame[asset].iloc[at])} occurs "
-            f"under more than one {quoted(parent)}. Add that column to this file too."
-        )
+    return time is not None and varies(time) and not varies(column)

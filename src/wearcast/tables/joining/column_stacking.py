@@ -1,6 +1,8 @@
 """Putting the parts' columns end to end, in the first part's units and spellings."""
 
-from collections.abc import Hashable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,18 +13,16 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.units import convert, same_unit
 from wearcast.core.notes import Note
-from wearcast.core.register import name_key
+from wearcast.core.register import group_by, name_key, without_slips
 from wearcast.core.source import FILE_STRIDE
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import DATA, Kind
-from wearcast.tables.cells.labels import labels_by_row
-from wearcast.tables.cells.text import as_text
+from wearcast.tables.cells.text import as_text, labels_by_row
 from wearcast.tables.joining.part import NAMING_ROLES, Part
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.schema.readings.naming import labels_by_block, point_key, point_labels
 from wearcast.tables.schema.readings.row_units import shares_readings_unit
 from wearcast.tables.schema.roles import is_side, is_wall_register
-from wearcast.tables.spellings import known_spellings, near_names
 
 _ANOTHER_UNIT = 15  # Inches and millimetres, the nearest pair, are a factor of 25.4 apart.
 
@@ -52,9 +52,8 @@ def stack_column(name: str, pieces: Pieces, role: str | None) -> StackedColumn:
     if kind is None or (role is None and "text" in kinds):
         # It is text, unless it is used as numbers. Then its cells of text are an error.
         error = stack_column(name, pieces, "value").error if "numbers" in kinds else None
-        return StackedColumn(
-            _stack_texts(pieces), "text" if "text" in kinds else "empty", error=error
-        )
+        kind = "text" if "text" in kinds else "empty"
+        return StackedColumn(_stack_texts(pieces), kind, error=error)
     try:
         if kind == "numbers" and role != "time":
             return _stack_numbers(name, pieces)
@@ -141,18 +140,21 @@ def _stack_names(pieces: Pieces, role: str) -> StackedColumn:
             arrays.append(_blanks(part, None))
             continue
         codes, names = (point_labels if role == "point" else labels_by_block)(part.table, header)
-        respelt = known_spellings(names, known, point_key if role == "point" else name_key)
+        respelt = _known_spellings(names, known, point_key if role == "point" else name_key)
         if changed := {new: old for new, old in respelt.items() if str(new) != str(old)}:
-            message = (
-                f"{part.table.place(header)}: took {listed(changed)} as {listed(changed.values())}."
-            )
-            notes.append(Note("assumed", message))
+            message = f"took {listed(changed)} as {listed(changed.values())}."
+            notes.append(Note("assumed", f"{part.table.place(header)}: {message}"))
         names = [respelt.get(name, name) for name in names]
         code_of = {name: code for code, name in enumerate(names)}
-        if role == "asset" and known and (near := near_names(code_of, known)):
+        if role == "asset" and known and (near := _near_names(code_of, known)):
             first_rows = pd.Series(part.table.rows).groupby(codes).first() + number * FILE_STRIDE
             for new, old in near.items():
-                notes.append(_near_name_note(new, old, int(first_rows[code_of[new]])))
+                message = (
+                    f"{quoted(new)} is new, and close to {listed(old, 'or', 3)}. Is it the same? "
+                    "If so, correct the name. It was taken as another asset, with that one's "
+                    "limit unless it has its own."
+                )
+                notes.append(Note("new_name", message, new, int(first_rows[code_of[new]])))
                 possible_slips[as_text(new)] = list(map(as_text, old))
         arrays.append(labels_by_row(codes, names))
         known.update(names)
@@ -164,10 +166,52 @@ def _stack_names(pieces: Pieces, role: str) -> StackedColumn:
     return StackedColumn(pd.array(cells, "str"), "text", notes=notes, near_names=possible_slips)
 
 
-def _near_name_note(new: Hashable, old: list[Hashable], row: int) -> Note:
-    message = (
-        f"{quoted(new)} is new, and close to {listed(old, 'or', 3)}. Is it the same? If so, "
-        "correct the name. It was taken as another asset, with that one's limit "
-        "unless it has its own."
-    )
-    return Note("new_name", message, new, row)
+def _known_spellings(
+    names: Collection[Hashable], known: Collection[Hashable], key: Callable[[object], str]
+) -> dict[Hashable, Hashable]:
+    """The known name for each new one that has the same `key`, unless both are among `names`."""
+    if not (new := [name for name in names if name not in known]):
+        return {}
+    absent = group_by(set(known).difference(names), key)
+    return {name: same[0] for name in new if len(same := absent.get(key(name), [])) == 1}
+
+
+def _near_names(
+    names: Collection[Hashable], known: Collection[Hashable]
+) -> dict[Hashable, list[Hashable]]:
+    """For each new name that is one slip of the keyboard from known ones, the likeliest of those.
+
+    CML-31 is as near to CML-30 as any new location is to the last. So where only digits differ,
+    the known name counts only if it is missing from `names`, as it would be after a slip. Where
+    most names are new, or are plain numbers, only another way of writing one counts.
+    """
+    if not (new := [name for name in names if name not in known]):
+        return {}
+    mostly_new = len(new) > max(len(names) / 2, 3)
+    by_deletion = defaultdict(list)
+    for name in known:
+        for text in _deletions(name):
+            by_deletion[text].append(name)
+    likeliest = {}
+    for name in new:
+        has_letters = re.search(r"[^\W\d]", name_key(name))
+        may_be_slip = has_letters and not mostly_new and len(str(name)) > 2
+        ranked = defaultdict(list)
+        for other in {other for text in _deletions(name) for other in by_deletion[text]}:
+            same_spelling = without_slips(other) == without_slips(name)
+            same_digits, is_missing = _digits(other) == _digits(name), other not in names
+            if same_spelling or (may_be_slip and (same_digits or is_missing)):
+                ranked[same_spelling, is_missing, same_digits].append(other)
+        if ranked:
+            likeliest[name] = sorted(ranked[max(ranked)], key=str)
+    return likeliest
+
+
+def _deletions(name: Hashable) -> set[str]:
+    """A name, whole and with each character left out. Names a slip apart share one of these."""
+    text = without_slips(name)
+    return {text, *(text[:at] + text[at + 1 :] for at in range(len(text)))}
+
+
+def _digits(name: Hashable) -> str:
+    return re.sub(r"\D", "", without_slips(name))

@@ -1,6 +1,6 @@
 """Several tables as one, in five steps.
 
-1. `reshaping` makes each table a `Part`, with its own times and names, in a common layout.
+1. `part` makes each table a `Part`, with its own times and names, in a common layout.
 2. `column_matching` finds which columns of the parts mean the same.
 3. `column_stacking` puts those end to end, in one unit and one spelling.
 4. `asset_constants` copies limits and design data to the parts that lack them.
@@ -23,8 +23,7 @@ from wearcast.tables.joining.asset_constants import borrow_limits, carry_constan
 from wearcast.tables.joining.column_matching import match_columns
 from wearcast.tables.joining.column_stacking import StackedColumn, stack_column
 from wearcast.tables.joining.joined_table import JoinedTable
-from wearcast.tables.joining.part import Part, naming_columns
-from wearcast.tables.joining.reshaping import reshape
+from wearcast.tables.joining.part import Part, naming_columns, reshape
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.schema.codes import by_code, extremes, share_overlapping
 from wearcast.tables.table import Table
@@ -87,16 +86,15 @@ def _assemble(
     aliases: dict[str, list[str]] = defaultdict(list)
     off_scale: dict[str, list[int]] = defaultdict(list)
     for number, (part, part_headers) in enumerate(zip(parts, headers, strict=True), 1):
-        renamed = [
-            f"{quoted(old)} as {quoted(new)}" for new, old in part_headers.items() if old != new
-        ]
+        pairs = part_headers.items()
+        renamed = [f"{quoted(old)} as {quoted(new)}" for new, old in pairs if old != new]
         table = (part.noting(f"Took {', '.join(renamed)}.") if renamed else part).table
         offset = number * FILE_STRIDE
         rows.append(offset + table.rows)
         skipped |= {offset + row: reason for row, reason in table.skipped.items()}
         for note in table.notes:
             notes.append(replace(note, message=f"In {table.source.name}: {note.message}"))
-        for new, old in part_headers.items():
+        for new, old in pairs:
             aliases[new] += [old, split_unit(old)[0], *table.aliases.get(old, ())]
             off_scale[new] += [offset + row for row in table.off_scale.get(old, ())]
     return JoinedTable(

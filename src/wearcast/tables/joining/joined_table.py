@@ -10,7 +10,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.source import FILE_STRIDE, Source
-from wearcast.tables.cells.labels import labels_of
+from wearcast.tables.cells.text import labels_of
 from wearcast.tables.questions import Question
 from wearcast.tables.table import Table
 
@@ -37,7 +37,6 @@ class JoinedTable(Table):
         return self.rows // FILE_STRIDE - 1
 
     def parts_with(self, column: str) -> BoolArray:
-        """Which parts have a column."""
         return np.array([column in headers for headers in self.headers])
 
     def keys(self, columns: Sequence[str]) -> IntArray:

@@ -1,6 +1,5 @@
 """Everything is accounted for: each row and column is used, or named as unused with its reason."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.notes import Note
-from wearcast.core.register import Accounts
+from wearcast.core.register import Accounts, group_by
 from wearcast.core.source import FILE_STRIDE, locate
 from wearcast.tables import words
 from wearcast.tables.questions import counted, listed, quoted
@@ -21,22 +20,12 @@ _BY_KIND = {"empty": "empty", "text": "text", "dates": "other dates", "durations
 _ROUNDING = 0.003  # Two copies of a reading may differ by this share if one was in another unit.
 
 
-def unused_columns(
-    table: Table, used: Collection[str | None], reasons: Mapping[str, str] | None = None
-) -> dict[str, str]:
-    """Each column that is not among `used`, with its reason from `reasons` or else its header."""
-    unused = columns_of(table, besides=used)
-    return {column: (reasons or {}).get(column) or _why_unused(table, column) for column in unused}
-
-
 def unused_note(
     table: Table, used: Collection[str | None], reasons: Mapping[str, str] | None = None
 ) -> list[Note]:
     """One note that names every column not among `used`, or no note if there is none."""
-    columns = defaultdict(list)
-    for column, reason in unused_columns(table, used, reasons).items():
-        columns[reason].append(column)
-    parts = [f"{listed(names, most=100)} ({reason})" for reason, names in columns.items()]
+    by_reason = group_by(columns_of(table, besides=used), lambda c: _why_unused(table, c, reasons))
+    parts = [f"{listed(names, most=100)} ({reason})" for reason, names in by_reason.items()]
     return [Note("unused", f"Not used: {'; '.join(parts)}.")] if parts else []
 
 
@@ -68,11 +57,13 @@ def account_for(
     unread = pd.Series(list(table.skipped), list(table.skipped.values()), np.int64)
     skipped = {str(why): rows.to_numpy() for why, rows in unread.groupby(level=0)}
     skipped |= {why: layout.rows[readings] for why, readings in left_out.items() if len(readings)}
-    accounts = Accounts(used, unused_columns(table, used, reasons), skipped)
-    return kept, accounts, notes + unused_note(table, used, reasons)
+    unused = {c: _why_unused(table, c, reasons) for c in columns_of(table, besides=used)}
+    return kept, Accounts(used, unused, skipped), notes + unused_note(table, used, reasons)
 
 
-def _why_unused(table: Table, column: str) -> str:
+def _why_unused(table: Table, column: str, reasons: Mapping[str, str] | None) -> str:
+    if reasons and reasons.get(column):
+        return reasons[column]
     kind = table.kinds[column]
     if kind != "empty" and words.holds(column, ("event", "events", "replaced", "cleaned")):
         return "to use it, name it with `events`"

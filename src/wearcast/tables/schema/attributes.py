@@ -110,9 +110,8 @@ def is_headed_installed(column: str) -> bool:
 def find_installed_column(layout: Layout, besides: Collection[str]) -> str | None:
     """The column headed "Installed" or the like, if its times fit the readings' clock."""
     table, found = layout.table, []
-    for column in filter(
-        is_headed_installed, columns_of(table, "dates", "numbers", besides=besides)
-    ):
+    free = columns_of(table, "dates", "numbers", besides=besides)
+    for column in filter(is_headed_installed, free):
         try:
             times = _installation_times(layout, column)
         except InputError:

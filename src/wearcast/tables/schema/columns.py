@@ -34,11 +34,8 @@ def is_keyword(table: Table, given: Any, keyword: str) -> bool:
 
 def columns_of(table: Table, *kinds: str, besides: Collection[str | None] = ()) -> list[str]:
     """The columns of these kinds, or of any kind if none is given, that are not in `besides`."""
-    return [
-        column
-        for column, kind in table.kinds.items()
-        if (not kinds or kind in kinds) and column not in besides
-    ]
+    free = [column for column in table.kinds if column not in besides]
+    return [column for column in free if not kinds or table.kinds[column] in kinds]
 
 
 def best_matches(columns: Sequence[str], *vocabularies: words.Words) -> list[str]:

@@ -10,11 +10,10 @@ import numpy as np
 from wearcast.core.arrays import BoolArray, FloatArray
 from wearcast.core.asset import Asset, Event
 from wearcast.core.errors import InputError
-from wearcast.core.options import options_of, picked
+from wearcast.core.options import options_of, picked, with_options
 from wearcast.core.register import Register
 from wearcast.core.source import cited
 from wearcast.tables.cells.text import as_text
-from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import listed, quoted
 from wearcast.tables.reader import load
@@ -22,10 +21,10 @@ from wearcast.tables.schema import attributes, safeguards
 from wearcast.tables.schema.accounts import account_for, assumed_note
 from wearcast.tables.schema.auxiliary.drivers import with_drivers
 from wearcast.tables.schema.auxiliary.events import events_column, with_events
+from wearcast.tables.schema.codes import split_signals
 from wearcast.tables.schema.columns import given_columns, is_keyword, matching_columns
-from wearcast.tables.schema.limits.finding import centre_tolerances, find_limits
-from wearcast.tables.schema.limits.limit import Limit, given_limits, limit_levels
-from wearcast.tables.schema.limits.mixed_units import check_limit_units
+from wearcast.tables.schema.limits import Limit, given_limits, limit_levels, settle_limits
+from wearcast.tables.schema.mixed_units import check_limit_units, check_one_unit
 from wearcast.tables.schema.options import TableOptions
 from wearcast.tables.schema.readings import chronology
 from wearcast.tables.schema.readings.arranging import find_layout
@@ -33,12 +32,11 @@ from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.naming import merge_equal_names
 from wearcast.tables.schema.readings.points import split_into_points
 from wearcast.tables.schema.readings.row_units import in_one_unit
-from wearcast.tables.schema.readings.signals import split_signals
 from wearcast.tables.schema.roles import names_points, unit_column
 from wearcast.tables.table import Table
-from wearcast.tables.unit_jumps import check_one_unit
 
 
+@with_options(TableOptions)
 def gather(source: Any, *, reserved: Mapping[str, str] | None = None, **options: Any) -> Register:
     """The assets of a table, in any layout. Columns that are not named are found, with a note.
 
@@ -63,8 +61,6 @@ def understand(
     A caller that works out the readings' unit for itself passes `units=False`. One that
     knows that they are of a wall, whatever their header, passes `wall=True`.
     """
-    if unknown := options.keys() - options_of(TableOptions).keys():
-        raise TypeError(f"{listed(sorted(unknown))} is no option of a table.")
     options = dict.fromkeys(options_of(TableOptions)) | dict(options)
     reading = {"encoding": options["encoding"], **table.reading_options}
     used = dict(reserved or {})
@@ -72,7 +68,8 @@ def understand(
     row_units, table = unit_column(table), in_one_unit(table)
     if row_units and row_units not in table.kinds:
         used[row_units] = "unit"
-    marks = events_column(table, options["events"])
+    if marks := events_column(table, options["events"]):
+        used[marks] = "events"
 
     register, layout = _register_of(table, options, marks, used, wall)
     register = with_events(register, table, layout, marks, options["events"], **reading)
@@ -90,7 +87,7 @@ def _register_of(
     table: Table,
     options: Mapping[str, Any],
     marks: str | None,
-    reserved: Mapping[str, str],
+    reserved: dict[str, str],
     wall: bool,
 ) -> tuple[Register, Layout]:
     """The register without its events and drivers. `marks` is the column of events, if any."""
@@ -103,20 +100,19 @@ def _register_of(
     layout, group = _final_layout(table, options, taken, named_covariates)
     layout = replace(layout, is_wall=wall)
     taken += [*layout.used, *named_covariates, group or ""]
-    limits = centre_tolerances(layout, limits or find_limits(layout, taken), taken)
+    limits = settle_limits(layout, limits, taken)
     if options["installed"] is None:
         installed = attributes.find_installed_column(layout, taken)
     roles = layout.columns | _limit_roles(limits) | {"group": group, "installed": installed}
     columns = {role: column for role, column in roles.items() if column}
-    used = {**reserved, **({marks: "events"} if marks else {})}
-    used |= {column: role for role, column in reversed(columns.items())} | layout.used
+    used = reserved | {column: role for role, column in reversed(columns.items())} | layout.used
 
     levels, limit_notes = limit_levels(layout, limits)
     for limit in limits:
         check_limit_units(layout, limit, levels[0 if limit.upper else 1])
     chronology.check_counts_up(layout, levels)
     headers = [column.value for column in layout.reading_columns]
-    check_on_scale(table, headers, layout.naming.codes, layout.times)
+    safeguards.check_on_scale(table, headers, layout.naming.codes, layout.times)
     layout = safeguards.keep_readings_past_limit(layout, levels)
     groups, group_notes = attributes.asset_groups(layout, group)
     starts, replacements, start_notes = attributes.service_starts(layout, installed, installed_at)
@@ -232,9 +228,8 @@ def _given_installed(table: Table, given: Any) -> tuple[str | None, Any]:
         return None, given
     if is_keyword(table, given, "none"):
         return None, None
-    if table.matching(given) or not any(map(str.isdigit, given)):
-        return table.column(given, "installed"), None
-    return None, given
+    is_column = table.matching(given) or not any(map(str.isdigit, given))
+    return (table.column(given, "installed"), None) if is_column else (None, given)
 
 
 def _limit_roles(limits: list[Limit]) -> dict[str, str | None]:

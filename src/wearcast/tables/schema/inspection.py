@@ -1,6 +1,6 @@
 """How a file was understood, and what is wrong with it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ from wearcast.core.display import Displayed
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.options import Readings, picked, with_options
-from wearcast.core.register import Register
+from wearcast.core.register import Accounts, Register
 from wearcast.core.source import FILE_STRIDE, Source, cited
 from wearcast.tables.cells.text import as_text, blank
 from wearcast.tables.formats.sheet import FileForm
@@ -17,7 +17,6 @@ from wearcast.tables.questions import Question
 from wearcast.tables.reader import load
 from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.options import TableOptions
-from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.table import Table
 
 _PREVIEW_ROWS = 8
@@ -79,29 +78,12 @@ def inspect(source: Readings, **options: Any) -> Inspection:
             source.seek(0)
         first_sheet = picked(ReadingOptions, options, sheet=question.choices[0])
         table, stop = load(source, **first_sheet), question
+    register, layout = Register((), notes=table.notes), None
     try:
         register, layout = understand(table, options)
     except InputError as error:
-        return _inspection(table, Register((), notes=table.notes), None, stop or error)
-    return _inspection(table, register, layout, stop)
+        stop = stop or error
 
-
-def _inspection(
-    table: Table, register: Register, layout: Layout | None, stop: InputError | None
-) -> Inspection:
-    unused = {column: f"not used: {why}" for column, why in register.accounts.unused.items()}
-    roles = {**unused, **register.accounts.used}
-    columns = tuple(
-        InspectedColumn(
-            name,
-            kind,
-            table.units.get(name, ""),
-            table.styles.get(name, ""),
-            roles.get(name, ""),
-            int(blank(table.frame[name]).sum()),
-        )
-        for name, kind in table.kinds.items()
-    )
     first = table.frame.head(_PREVIEW_ROWS).itertuples(index=False)
     problems = [note for note in register.notes if note.kind not in _NOT_PROBLEMS]
     for column in table.kinds:
@@ -113,7 +95,7 @@ def _inspection(
         sources=table.sources,
         form=table.form,
         rows=len(table.rows),
-        columns=columns,
+        columns=tuple(_inspected_columns(table, register.accounts)),
         preview={
             int(n % FILE_STRIDE): tuple(map(as_text, row))
             for n, row in zip(table.rows, first, strict=False)
@@ -131,3 +113,12 @@ def _inspection(
         option=stop.option if stop else None,
         choices=stop.choices if isinstance(stop, Question) else (),
     )
+
+
+def _inspected_columns(table: Table, accounts: Accounts) -> Iterator[InspectedColumn]:
+    unused = {column: f"not used: {why}" for column, why in accounts.unused.items()}
+    roles = {**unused, **accounts.used}
+    for name, kind in table.kinds.items():
+        unit, style = table.units.get(name, ""), table.styles.get(name, "")
+        blanks = int(blank(table.frame[name]).sum())
+        yield InspectedColumn(name, kind, unit, style, roles.get(name, ""), blanks)

@@ -37,9 +37,10 @@ def time_columns(table: Table, besides: Collection[str | None] = ()) -> list[str
     if dates := words.lacking(columns_of(table, "dates", besides=besides), words.OTHER_DATE):
         rivals = [c for c in counts if words.is_only(c, words.TIME) and c not in table.units]
         return (best_matches(dates, words.WHEN) or dates) + rivals
+    timed = [c for c, unit in table.units.items() if unit and time_unit(c, unit) in words.AGE]
     return (
         best_matches(counts, words.WHEN, words.AGE)
-        or [c for c in counts if _counts_time(table, c)]
+        or [c for c in counts if table.kinds[c] == "durations" or c in timed]
         or [c for c in usable if words.is_only(c, words.WHEN)]
         or [c for c in counts if words.plain(without_unit(c)) in ("t", "x")]
     )
@@ -146,15 +147,8 @@ def _is_limit_or_design(name: str) -> bool:
     if words.holds(name, words.MEASURED) and words.holds(name, words.LOWER_LIMIT):
         return False
     alarm = words.holds(name, words.ALARM) and words.is_only(name, _ALARM_HEADER)
-    return (
-        alarm or "±" in name or words.holds(name, words.ANY_LIMIT + words.NOMINAL + words.DERIVED)
-    )
-
-
-def _counts_time(table: Table, column: str) -> bool:
-    """Whether a column holds durations, or numbers in a unit of time."""
-    unit = table.units.get(column, "")
-    return table.kinds[column] == "durations" or bool(unit and time_unit(column, unit) in words.AGE)
+    headed = words.holds(name, words.ANY_LIMIT + words.NOMINAL + words.DERIVED)
+    return headed or alarm or "±" in name
 
 
 def _is_numbering(table: Table, column: str) -> bool:

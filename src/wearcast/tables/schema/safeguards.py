@@ -1,27 +1,21 @@
 """Checks that nothing which is left out of a table hides a bad reading."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from wearcast.core.arrays import FloatArray
+from wearcast.core.arrays import FloatArray, IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.measures.units import convert
 from wearcast.core.source import FILE_STRIDE
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
-from wearcast.tables.schema.codes import by_code, share_overlapping
+from wearcast.tables.schema import roles
+from wearcast.tables.schema.codes import by_code, extremes, share_overlapping
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.readings.values import is_headed_as_readings, looks_like_readings
-from wearcast.tables.schema.roles import (
-    is_wall_register,
-    numbers_or_nan,
-    quantities,
-    same_quantity,
-    share_varying,
-    value_columns,
-)
+from wearcast.tables.table import Table
 
 _EXTREMES = ("min", "lowest", "thinnest", "worst", "max", "highest", "deepest")
 _ROUNDING = 0.02  # Two readings that differ by less than this share may be one, rounded.
@@ -34,7 +28,7 @@ def check_no_worse_column(layout: Layout, limits: FloatArray, used: Collection[s
     another header it must be past the limit, and in a register of walls.
     """
     table, assets = layout.table, layout.row_assets
-    if np.isnan(limits).all() or not (unused := quantities(table, used)):
+    if np.isnan(limits).all() or not (unused := roles.quantities(table, used)):
         return
     readings = layout.values.reshape(-1, len(table.rows))
     lowest, highest = np.fmin.reduce(readings), np.fmax.reduce(readings)
@@ -43,20 +37,22 @@ def check_no_worse_column(layout: Layout, limits: FloatArray, used: Collection[s
     size = np.median(np.abs(layout.values[layout.complete]))
     for column in unused:
         unit = table.units.get(column, layout.unit)
-        if not same_quantity(unit, layout.unit):
+        if not roles.same_quantity(unit, layout.unit):
             continue
-        values = convert(numbers_or_nan(table, column), unit, layout.unit, table.place(column))
+        values = convert(
+            roles.numbers_or_nan(table, column), unit, layout.unit, table.place(column)
+        )
         margin = np.fmin(above - values, values - below)
         worse = (margin <= 0) & ~(worst_margin <= 0)
         headed = is_headed_as_readings(column, _EXTREMES)
         if headed or column in table.units:
             worse |= margin < worst_margin - _ROUNDING * size
-        elif not is_wall_register(table):
+        elif not roles.is_wall_register(table):
             continue
         if not worse.any() or not size / 3 < np.nanmedian(np.abs(values)) < 3 * size:
             continue
         is_extreme = headed and words.holds(column, _EXTREMES)
-        is_extreme = is_extreme and share_varying(table, column, assets) > 0.5
+        is_extreme = is_extreme and roles.share_varying(table, column, assets) > 0.5
         if is_extreme or looks_like_readings(table, column, values, (lowest + highest) / 2, assets):
             at = int(np.where(worse, margin, np.inf).argmin())
             headers = [reading.value for reading in layout.reading_columns]
@@ -80,7 +76,7 @@ def check_each_file_read(layout: Layout, used: Collection[str]) -> None:
     read_files = files[layout.index][np.isfinite(layout.values)]
     explained = (*words.COVARIATE, *words.PREVIOUS, "last")
     for file in np.setdiff1d(dated_files, read_files):
-        for column in words.lacking(value_columns(table, used), explained):
+        for column in words.lacking(roles.value_columns(table, used), explained):
             filled = table.frame[column].notna().to_numpy()
             if file in files[filled] and not np.isin(files[filled], read_files).any():
                 raise InputError(
@@ -137,3 +133,28 @@ def keep_readings_past_limit(layout: Layout, limits: FloatArray) -> Layout:
         )
         notes.append(layout.note_on(at, "remeasure", message))
     return replace(layout, times=times).with_notes(*notes)
+
+
+def check_on_scale(
+    table: Table, columns: Sequence[str], assets: IntArray, times: FloatArray | None
+) -> None:
+    """Refuse a cell such as "Over Range", unless its asset has a later reading that is a number.
+
+    `assets` and `times` are for the cells of `columns`, put end to end. Without `times`, no later
+    reading makes up for such a cell. The option `skip_text` says that they may all be skipped.
+    """
+    off_scale = np.concatenate([table.is_off_scale(column) for column in columns])
+    if table.conventions.skip_text or not off_scale.any():
+        return
+    if times is not None:
+        is_number = np.isfinite(np.concatenate([table.numbers(column) for column in columns]))
+        _, last_read = extremes(np.where(is_number, times, np.nan), assets, assets.max() + 1)
+        off_scale &= ~(times < by_code(last_read, assets))
+    if off_scale.any():
+        column, row = divmod(int(off_scale.argmax()), len(table.rows))
+        raise InputError(
+            f"{table.place(columns[column], table.rows[row])}: the instrument was off its scale, "
+            "and no later reading rules out that the value is past its limit. Put the number to "
+            "use, such as the end of the scale, or skip such cells with `skip_text=True`.",
+            "skip_text",
+        )

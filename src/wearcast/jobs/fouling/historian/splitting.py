@@ -17,7 +17,6 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register, name_key
 from wearcast.jobs.fouling.datasheet.equipment import Datasheet
 from wearcast.tables import words
-from wearcast.tables.off_scale import check_on_scale
 from wearcast.tables.questions import listed
 from wearcast.tables.schema.accounts import unused_note
 from wearcast.tables.schema.auxiliary.events import events_column, with_events
@@ -31,6 +30,7 @@ from wearcast.tables.schema.columns import (
 from wearcast.tables.schema.gathering import understand
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.schema.roles import quantities, time_columns
+from wearcast.tables.schema.safeguards import check_on_scale
 from wearcast.tables.table import Table
 
 _RF_WORDS = ("rf", "fouling", "resistance", "热阻")

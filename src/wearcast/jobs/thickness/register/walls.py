@@ -24,9 +24,9 @@ from wearcast.tables.cells.numerals import read_number
 from wearcast.tables.questions import Question, counted, quoted
 from wearcast.tables.schema.auxiliary.events import with_events
 from wearcast.tables.schema.gathering import understand
+from wearcast.tables.schema.mixed_units import check_one_unit
 from wearcast.tables.schema.readings.layouts import Layout
 from wearcast.tables.table import Table
-from wearcast.tables.unit_jumps import check_one_unit
 
 WALL_UNITS = ("mm", "in", "mil")
 # A limit outside these shares of its wall may be in another unit, as inches against millimetres.

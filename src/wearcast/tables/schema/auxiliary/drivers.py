@@ -10,13 +10,8 @@ from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables.questions import counted, listed
-from wearcast.tables.schema.auxiliary.loading import (
-    find_owners,
-    load_auxiliary,
-    table_notes,
-    time_column,
-)
-from wearcast.tables.schema.readings.signals import split_signals
+from wearcast.tables.schema.auxiliary import loading
+from wearcast.tables.schema.codes import split_signals
 from wearcast.tables.schema.roles import quantities
 
 
@@ -26,9 +21,9 @@ def with_drivers(register: Register, drivers: Any, **reading: Any) -> Register:
     Every column of numbers but the time is a driver. Rows belong to an asset, to a group, or
     with neither to all; assets that share rows share the same `Signal` objects.
     """
-    table = load_auxiliary(drivers, register, "drivers", **reading)
-    owners = find_owners(table, register, "drivers")
-    time = time_column(table, register, "drivers", owners.columns)
+    table = loading.load_auxiliary(drivers, register, "drivers", **reading)
+    owners = loading.find_owners(table, register, "drivers")
+    time = loading.time_column(table, register, "drivers", owners.columns)
     times = table.times_on(register.clock, time, "drivers")
     columns = quantities(table, [time, *owners.columns])
     if not columns:
@@ -44,17 +39,14 @@ def with_drivers(register: Register, drivers: Any, **reading: Any) -> Register:
             if len(signal):
                 owned[column] = signal
     common, *by_owner = by_owner
-    given = {
-        at: common | owned
-        for places, owned in zip(owners.assets, by_owner, strict=True)
-        for at in places
-    }
-    assets = tuple(
-        replace(a, drivers=given.get(at, common)) for at, a in enumerate(register.assets)
-    )
+    given = [common] * len(register.assets)
+    for places, owned in zip(owners.assets, by_owner, strict=True):
+        for at in places:
+            given[at] = common | owned
+    assets = tuple(replace(a, drivers=own) for a, own in zip(register.assets, given, strict=True))
 
     notes = [*register.notes, *owners.notes, Note("assumed", f"Took {listed(columns)} as drivers.")]
-    notes += table_notes(table, [time, *owners.columns, *columns])
+    notes += loading.table_notes(table, [time, *owners.columns, *columns])
     if undated := int((~np.isfinite(times)).sum()):
         message = f"{table.source.name}: skipped {counted(undated, 'row')} with no time."
         notes.append(Note("blank", message))

@@ -17,14 +17,13 @@ from wearcast.core.notes import Note
 from wearcast.core.register import Register
 from wearcast.tables import words
 from wearcast.tables.questions import NoRows, counted, quoted
-from wearcast.tables.schema.auxiliary.event_columns import logged_kinds, marked_kinds
-from wearcast.tables.schema.auxiliary.event_subjects import EventSubjects, UnclearEvent
-from wearcast.tables.schema.auxiliary.event_words import event_kind
-from wearcast.tables.schema.auxiliary.loading import (
-    find_owners,
-    load_auxiliary,
-    table_notes,
-    time_column,
+from wearcast.tables.schema.auxiliary import loading
+from wearcast.tables.schema.auxiliary.event_kinds import (
+    EventSubjects,
+    UnclearEvent,
+    event_kind,
+    logged_kinds,
+    marked_kinds,
 )
 from wearcast.tables.schema.columns import best_matches, columns_of, is_keyword
 from wearcast.tables.schema.readings.layouts import Layout
@@ -55,21 +54,21 @@ def with_events(
     """
     if marks is not None:
         register = _with_marked_events(register, table, layout, marks)
-    if events is None:
-        if marks is not None:
+        if events is None:
             register = _with_note(register, "assumed", f"Took {quoted(marks)} as the events.")
-        if sheet := _sheet_named(table, "events"):
+    if events is None or marks is None:
+        if sheet := _sheet_named(table, "events" if events is None else events):
+            name = f"the sheet {quoted(sheet)}"
+            reading |= {"sheet": sheet, "name": name}
             try:
-                register = _with_sheet_events(register, table, layout, sheet, **reading)
-            except UnclearEvent:
-                raise
+                register = _with_logged_events(register, table.source.path, layout, **reading)
+                register = _with_note(register, "assumed", f"Took {name} as the events.")
             except InputError as error:
+                if events is not None or isinstance(error, UnclearEvent):
+                    raise
                 message = f"The sheet {quoted(sheet)} is not used. {error}"
                 register = _with_note(register, "unused", message)
-    elif marks is None:
-        if sheet := _sheet_named(table, events):
-            register = _with_sheet_events(register, table, layout, sheet, **reading)
-        elif not (isinstance(events, str) and events.lower() == "none"):
+        elif events is not None and not (isinstance(events, str) and events.lower() == "none"):
             register = _with_logged_events(register, events, layout, **reading)
 
     value = layout.value_column
@@ -99,54 +98,39 @@ def _with_note(register: Register, kind: str, message: str) -> Register:
     return replace(register, notes=(*register.notes, Note(kind, message)))
 
 
-def _with_sheet_events(
-    register: Register, table: Table, layout: Layout, title: str, **reading: Any
-) -> Register:
-    """The register with the events on another sheet of the readings' workbook."""
-    name = f"the sheet {quoted(title)}"
-    reading |= {"sheet": title, "name": name}
-    register = _with_logged_events(register, table.source.path, layout, **reading)
-    return _with_note(register, "assumed", f"Took {name} as the events.")
-
-
 def _with_logged_events(
     register: Register, source: Any, layout: Layout, **reading: Any
 ) -> Register:
     """The register with the events of a table: asset (or all), time, kind and a shutdown's end."""
     try:
-        table = load_auxiliary(source, register, "events", **reading)
+        table = loading.load_auxiliary(source, register, "events", **reading)
     except NoRows:
         return _with_note(register, "blank", "No events are listed.")
-    owners = find_owners(table, register, "events")
+    owners = loading.find_owners(table, register, "events")
     timed = [c for c in columns_of(table, besides=owners.columns) if table.kinds[c] != "text"]
     # "Stop" is an event's end only beside another time. Alone, it is when a shutdown began.
     stops = ("stop", "stopped") if best_matches(timed, words.WHEN + words.START) else ()
     end_columns = best_matches(timed, words.END, stops, words.DURATION)[:1]
-    time = time_column(table, register, "events", [*owners.columns, *end_columns])
+    time = loading.time_column(table, register, "events", [*owners.columns, *end_columns])
     starts = table.times_on(register.clock, time, "events")
     ends = _ends(table, register.clock, starts, end_columns[0]) if end_columns else starts * np.nan
     used = [*owners.columns, time, *end_columns]
     free = columns_of(table, besides=used)
-    kinds, kind_column, notes = logged_kinds(
-        table, free, time, bool(end_columns), _subjects(register, layout)
-    )
-    notes += table_notes(table, [*used, kind_column])
+    subjects = _subjects(register, layout)
+    kinds, kind_column, notes = logged_kinds(table, free, time, bool(end_columns), subjects)
+    notes += loading.table_notes(table, [*used, kind_column])
 
     logs: list[list[Event]] = [[] for _ in register.assets]
-    rows = zip(
-        kinds, starts.tolist(), ends.tolist(), table.rows.tolist(), owners.codes, strict=True
-    )
-    for kind, start, end, row, owner in rows:
-        if not kind:
-            continue
+    for at in np.flatnonzero(list(map(bool, kinds))):
+        kind, owner = kinds[at], owners.codes[at]
+        start, end, row = float(starts[at]), float(ends[at]), int(table.rows[at])
         if not np.isfinite(start):
             notes.append(Note("blank", f"{table.source.name}, row {row}: the event has no time."))
             continue
         for asset in owners.assets[owner] if owner >= 0 else range(len(logs)):
-            counter = layout.counters.get(register.assets[asset].name)
-            added = (
-                0 if counter is None else _counter_offset(counter, start, table.place(time, row))
-            )
+            added = 0.0
+            if (counter := layout.counters.get(register.assets[asset].name)) is not None:
+                added = _counter_offset(counter, start, table.place(time, row))
             if kind != "shutdown" or not end > start:
                 logs[asset].append(Event(kind, start + added, row=row))
             if end > start:  # Any work that lasts is a shutdown too.

@@ -1,6 +1,5 @@
 """Loading an auxiliary table, and finding its times and the assets that each row is about."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from wearcast.core.arrays import IntArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
-from wearcast.core.register import Register, name_key
+from wearcast.core.register import Register, group_by, name_key
 from wearcast.core.source import cited
 from wearcast.tables import words
 from wearcast.tables.questions import Question, listed, quoted
@@ -115,9 +114,7 @@ def find_owners(table: Table, register: Register, option: str) -> Owners:
 
 def _group_places(register: Register) -> Callable[[object], list[int]]:
     """A function like `Register.places`, which gives a group's members by its name."""
-    members = defaultdict(list)
-    for at, asset in enumerate(register.assets):
-        members[asset.group].append(at)
+    members = group_by(range(len(register.assets)), lambda at: register.assets[at].group)
     by_key = {name_key(group): places for group, places in members.items() if group is not None}
     return lambda name: members.get(name) or by_key.get(name_key(name), [])
 

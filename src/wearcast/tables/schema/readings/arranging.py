@@ -16,7 +16,7 @@ from wearcast.core.source import FILE_STRIDE, Source
 from wearcast.tables import words
 from wearcast.tables.building import from_frame
 from wearcast.tables.cells.kinds import cell_kind
-from wearcast.tables.cells.labels import labels_of
+from wearcast.tables.cells.text import labels_of
 from wearcast.tables.formats.sheet import FileForm
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.schema.codes import block_heads
@@ -74,10 +74,9 @@ def find_layout(
 
     are_assets = naming is None and not is_keyword(table, asset, "none")
     naming = naming or Naming(np.zeros(len(times), np.int64), [without_unit(values[0])])
-    kind: LayoutKind
     if len(values) == 1:
         columns = dated or [ReadingColumn(values[0], time)]
-        kind = "column per point" if columns[0].point else "long"
+        kind: LayoutKind = "column per point" if columns[0].point else "long"
         guesses = [
             f"Took {quoted(column.value)}, at {quoted(column.time)}, as a reading too."
             for column in columns

@@ -42,9 +42,6 @@ class TimeSteps:
         mostly_forward = np.bincount(assets, self.forward) >= 2 * np.bincount(assets, self.back)
         return self.back & mostly_forward[assets]
 
-    def of_asset(self, code: int) -> IntArray:
-        return self.order[slice(*self.assets.searchsorted([code, code + 1]))]
-
 
 def restarts(layout: Layout) -> tuple[IntArray, IntArray]:
     """The readings just before and just after each place where a count of time starts again."""
@@ -101,7 +98,8 @@ def resolve_restarts(layout: Layout, may_split: bool) -> Layout:
     times, runs = layout.times.copy(), np.full(len(layout.times), -1)
     counters, notes = {}, []
     for asset in np.unique(steps.assets[1:][steps.restarts()]).tolist():
-        readings, name = steps.of_asset(asset), layout.naming.names[asset]
+        start, end = steps.assets.searchsorted([asset, asset + 1])
+        readings, name = steps.order[start:end], layout.naming.names[asset]
         stretches = np.split(readings, np.flatnonzero(np.diff(times[readings]) < 0) + 1)
         if all(_carries_on(layout, *pair) for pair in pairwise(stretches)):
             for earlier, later in pairwise(stretches):

@@ -59,10 +59,8 @@ class Layout:
     @property
     def columns(self) -> dict[str, str]:
         """The column that plays each role, where a single one does."""
-        roles = {
-            "time": self.time_column,
-            "value": self.value_column if self.kind == "long" else "",
-        }
+        value = self.value_column if self.kind == "long" else None
+        roles = {"time": self.time_column, "value": value}
         return self.naming.roles | {role: column for role, column in roles.items() if column}
 
     @property
@@ -121,10 +119,9 @@ class Layout:
         finite = np.where(np.isfinite(values), values, np.nan)
         least, greatest = extremes(finite, naming.codes, len(naming.names))
         if locations is not None and (blank := np.isnan(least)).any():
-            least[blank] = extremes(least, locations, len(naming.locations))[0][locations[blank]]
-            greatest[blank] = extremes(greatest, locations, len(naming.locations))[1][
-                locations[blank]
-            ]
+            count, own_locations = len(naming.locations), locations[blank]
+            least[blank] = extremes(least, locations, count)[0][own_locations]
+            greatest[blank] = extremes(greatest, locations, count)[1][own_locations]
         return least, greatest
 
     def first_and_last_times(self) -> tuple[FloatArray, FloatArray]:

@@ -18,15 +18,8 @@ from wearcast.tables.schema.readings.naming import point_labels, with_points
 from wearcast.tables.schema.roles import is_headed_point, names_points, unit_column
 from wearcast.tables.table import Table
 
-_NOT_POINTS = (
-    words.REMARK
-    + words.REPLICATE
-    + words.WALL
-    + words.DERIVED
-    + words.DATE
-    + words.ANY_LIMIT
-    + ("loss",)
-)
+_NOT_POINTS = words.REMARK + words.REPLICATE + words.DATE
+_NOT_POINTS += words.WALL + words.DERIVED + words.ANY_LIMIT + ("loss",)
 _SOON = 0.05  # Readings this close, as a share of the longest gap, are of one visit.
 
 

@@ -66,9 +66,9 @@ def choose_values(
     assets = naming.codes if naming else np.zeros(len(table.rows), np.int64)
     likely = [column for column in likely if naming is None or column not in naming.columns]
     if len(likely) > 1:
-        likely = [
-            column for column in likely if not _is_position_or_previous(table, column)
-        ] or likely
+        # Neither positions, nor earlier readings that have no date, are the readings.
+        spots = [c for c in likely if names_points(table, c) and not is_side(wide.point_label(c))]
+        likely = [c for c in words.lacking(likely, words.PREVIOUS) if c not in spots] or likely
     minima = words.holding(quantities(table, [*likely, *taken]), words.LOWER_LIMIT)
     minima = [column for column in minima if is_survey_extreme(table, column, assets)]
 
@@ -136,13 +136,6 @@ def _looks_measured(values: FloatArray, may_repeat: bool) -> bool:
         return True
     counts_rows = (np.diff(values) == 1).all()
     return not counts_rows and (may_repeat or 2 * len(set(values)) > len(values))
-
-
-def _is_position_or_previous(table: Table, column: str) -> bool:
-    """Whether a column holds positions, or earlier readings that have no date."""
-    if words.holds(column, words.PREVIOUS):
-        return True
-    return names_points(table, column) and not is_side(wide.point_label(column))
 
 
 def _further_points(

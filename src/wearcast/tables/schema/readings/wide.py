@@ -10,15 +10,9 @@ import numpy as np
 from wearcast.core.measures.units import same_unit
 from wearcast.tables import words
 from wearcast.tables.cells.kinds import cell_kind
-from wearcast.tables.formats.titles import time_in_title
+from wearcast.tables.formats.titles import QUARTER, time_in_title
+from wearcast.tables.schema import roles
 from wearcast.tables.schema.columns import columns_of, without_unit
-from wearcast.tables.schema.roles import (
-    is_side,
-    numbers_or_nan,
-    same_quantity,
-    time_columns,
-    value_columns,
-)
 from wearcast.tables.table import Table
 
 _MEASURE = (*words.MEASURE, "ut")
@@ -29,7 +23,6 @@ _SURVEY = "|".join((*words.WALL, *words.READING, "survey", "inspection", "ut", "
 _WORDS_AROUND_A_TIME = re.compile(
     rf"^(?:(?:{_SURVEY})[ _:=]*)+(?=\d|[a-z]{{3}}\W)|(?<=\d)[ _]*(?:{_SURVEY})$", re.IGNORECASE
 )
-_QUARTER = re.compile(r"q[1-4]\W?\d{4}|\d{4}\W?q[1-4]", re.IGNORECASE)
 _REPEAT_MARK = re.compile(r" \(column [A-Z]+\)$|(?<=\D)\.\d+$")
 _NUMBERED_POINT = re.compile(
     r"(p|pt|point|pos|position|q|quad|quadrant|r|t|spot)? ?(\d{1,3}|[a-z])"
@@ -57,7 +50,7 @@ def survey_columns(table: Table, besides: Collection[str | None]) -> list[Readin
             continue
         when, point = _split_side(without_unit(re.sub(r" \(column [A-Z]+\)$", "", column)))
         when = _WORDS_AROUND_A_TIME.sub("", when).strip()
-        if _QUARTER.fullmatch(when):
+        if QUARTER.fullmatch(when):
             when = time_in_title(when) or when
         is_year = table.kinds[column] != "dates" and re.fullmatch(r"(19|20)\d\d", when)
         if is_year or cell_kind(when) == "dates" or cell_kind(column) == "numbers":
@@ -65,7 +58,7 @@ def survey_columns(table: Table, besides: Collection[str | None]) -> list[Readin
     if sum(cell_kind(survey.when) == "dates" for survey in surveys) > 1:
         # Among dates, the suffix 年 makes a bare number read as a year.
         return [replace(s, when=re.sub(r"^\d{4}$", r"\g<0>年", str(s.when))) for s in surveys]
-    if len(surveys) < 2 or time_columns(table, [*besides, *(s.value for s in surveys)]):
+    if len(surveys) < 2 or roles.time_columns(table, [*besides, *(s.value for s in surveys)]):
         return []
     return surveys
 
@@ -83,9 +76,9 @@ def dated_columns(table: Table, besides: Collection[str | None]) -> list[Reading
     if len(times) < 2:
         return []
     unpaired = defaultdict(list)
-    for column in value_columns(table, [*besides, *times]):
+    for column in roles.value_columns(table, [*besides, *times]):
         rest, point = _split_side(without_unit(without_repeat_mark(column)))
-        if is_side(point_label(column)):
+        if roles.is_side(point_label(column)):
             rest, point = "", point_label(column)
         unpaired[_qualifier(rest, _MEASURE)].append(ReadingColumn(column, point=point))
 
@@ -99,7 +92,11 @@ def dated_columns(table: Table, besides: Collection[str | None]) -> list[Reading
             point = reading.point if len(points) > 1 else None
             paired.append(replace(reading, time=time, point=point))
     several_times = len({reading.time for reading in paired}) > 1
-    return paired if several_times and _name_one_quantity(paired) else []
+    # The headers must name one kind of wear, as "Previous wall" and "Thickness" do.
+    kinds = {frozenset(words.plain(c.value).split()).intersection(words.WEAR) for c in paired}
+    kinds.discard(frozenset())
+    one_kind = len(kinds) < 2 or all(kind.intersection(words.WALL) for kind in kinds)
+    return paired if several_times and one_kind else []
 
 
 def point_columns(table: Table, columns: list[str]) -> list[str]:
@@ -109,7 +106,7 @@ def point_columns(table: Table, columns: list[str]) -> list[str]:
     they are of one size and no other column is headed as the reading.
     """
     labels = {column: point_label(column) for column in columns}
-    sides = [c for c in columns if is_side(labels[c])]
+    sides = [c for c in columns if roles.is_side(labels[c])]
     points = [c for c in columns if c in sides or _NUMBERED_POINT.fullmatch(words.plain(labels[c]))]
     readings = words.holding([c for c in columns if c not in points], _MEASURE)
     readings = words.lacking(readings, words.STATISTIC)
@@ -124,7 +121,7 @@ def point_columns(table: Table, columns: list[str]) -> list[str]:
 
 def point_label(column: str) -> str:
     """A header without its unit and its word for a reading: "Top thickness (mm)" gives "Top"."""
-    label = column if is_side(column) else without_unit(column)
+    label = column if roles.is_side(column) else without_unit(column)
     parts = [part for part in re.split(r"[\s_]+", label) if words.plain(part) not in _MEASURE]
     return " ".join(parts).strip("-@()[],: ") or label
 
@@ -137,14 +134,14 @@ def are_assets(table: Table, columns: list[str]) -> bool:
     if any("(column " in name or name.startswith("column ") for name in names):
         return False  # Repeated or missing headers name no assets.
     unnumbered = {re.sub(r"\d+[a-z]?\b|\b[a-z]$", "", words.plain(name)).strip() for name in names}
-    if len(unnumbered) == 1 or all(is_side(point_label(column)) for column in columns):
+    if len(unnumbered) == 1 or all(roles.is_side(point_label(column)) for column in columns):
         return True
     return not words.holding(names, words.MEASURE + words.CONDITION) and are_alike(table, columns)
 
 
 def are_alike(table: Table, columns: list[str]) -> bool:
     """Whether the columns measure one quantity, and their usual sizes are within a factor of 3."""
-    cells = (np.abs(numbers_or_nan(table, column)) for column in columns)
+    cells = (np.abs(roles.numbers_or_nan(table, column)) for column in columns)
     sizes = [float(np.nanmedian(size)) for size in cells if not np.isnan(size).all()]
     return _units_agree(table, columns) and max(sizes, default=0) <= 3 * min(sizes, default=0)
 
@@ -157,21 +154,14 @@ def without_repeat_mark(column: str) -> str:
 def _units_agree(table: Table, columns: list[str]) -> bool:
     """Whether all the units that the columns state are of one quantity."""
     units = [table.units[column] for column in columns if column in table.units]
-    return all(same_unit(unit, units[0]) or same_quantity(unit, units[0]) for unit in units)
-
-
-def _name_one_quantity(columns: list[ReadingColumn]) -> bool:
-    """Whether the headers name one kind of wear, as "Previous wall" and "Thickness" do."""
-    kinds = {frozenset(words.plain(c.value).split()).intersection(words.WEAR) for c in columns}
-    kinds.discard(frozenset())
-    return len(kinds) < 2 or all(kind.intersection(words.WALL) for kind in kinds)
+    return all(same_unit(unit, units[0]) or roles.same_quantity(unit, units[0]) for unit in units)
 
 
 def _split_side(name: str) -> tuple[str, str | None]:
     """A header split into the rest, and the side that its last or first word names, if any."""
     parts = re.split(r"[\s_]+", name)
     for side, rest in ((parts[-1], parts[:-1]), (parts[0], parts[1:])):
-        if rest and is_side(side) and ":" not in side:
+        if rest and roles.is_side(side) and ":" not in side:
             return " ".join(rest), side
     return name, None
 

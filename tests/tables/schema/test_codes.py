@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wearcast.tables.schema.readings.signals import split_signals
+from wearcast.tables.schema.codes import split_signals
 
 
 @given(st.lists(st.tuples(st.integers(-1, 2), st.integers(0, 3), st.integers(0, 3)), min_size=1))
