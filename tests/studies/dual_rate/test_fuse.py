@@ -186,6 +186,7 @@ def test_the_papers_models_score_well_only_on_real_drivers(fast, related):
 
 @both_ways
 @pytest.mark.parametrize("related", [True, False])
+@pytest.mark.filterwarnings("error::RuntimeWarning")  # One warm start here overflows.
 def test_targets_are_predicted_from_new_drivers(fast, related):
     data = seawater(fast, steels=2, slow_times=90, related=related)
     whole, split = fuse(data.drivers, data.targets), data.drivers.date.quantile(0.5)

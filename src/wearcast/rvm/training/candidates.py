@@ -70,7 +70,11 @@ def _train_round(
 ) -> Posterior:
     pool = fresh if last is None else np.concatenate([last.active, fresh])
     blocks = (values(pool, block) for block in row_blocks(len(target.centred), len(pool)))
-    return train_on_blocks(blocks, target, pool, None if last is None else last.ridge)
+    posterior = train_on_blocks(blocks, target, pool, None if last is None else last.ridge)
+    # Ridges that suited another kernel can be so weak for this one that the weights overflow.
+    if last is not None and not np.isfinite(posterior.mean).all():
+        return _train_round(values, target, pool, None)
+    return posterior
 
 
 def _residuals(values: KernelValues, target: Target, posterior: Posterior) -> FloatArray:
