@@ -1,6 +1,7 @@
 """A forecast as joint sample paths, and the life that they imply."""
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -119,7 +120,7 @@ class Life:
         return self.times[np.minimum((levels * count).astype(int), count - 1)]
 
     def probability_within(self, time: float) -> float:
-        reached = self.times.searchsorted(min(time, np.finfo(float).max), "right")
+        reached = self.times.searchsorted(min(time, sys.float_info.max), "right")
         return float(reached / len(self.times))
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from wearcast.core.errors import InputError
-from wearcast.core.measures.clock import Clock
+from wearcast.core.measures.clock import Clock, today_on
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Paris"])
@@ -28,6 +28,14 @@ def test_dates_come_back_as_they_went_in(zone):
 def test_a_time_argument_is_a_date_in_any_spelling(time, monkeypatch):
     monkeypatch.setenv("WEARCAST_TODAY", "2029-01-01")
     assert Clock(True, "days").number(time) == (date(2029, 1, 1) - date(1970, 1, 1)).days
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo", "America/Havana"])
+@pytest.mark.parametrize("day", ["2024-03-10", "2024-11-03"])  # Havana has no midnight, then two.
+def test_today_starts_at_the_local_midnight(zone, day, monkeypatch):
+    monkeypatch.setenv("WEARCAST_TODAY", day)
+    clock = Clock.of(pd.Series(pd.date_range("2021-01-01", periods=2, tz=zone)))
+    assert today_on(clock) == clock.number(day)
 
 
 def test_an_ambiguous_argument_needs_the_order_to_be_stated():

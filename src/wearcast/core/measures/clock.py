@@ -193,4 +193,7 @@ def today_on(clock: Clock, as_of: float | None = None) -> float | None:
     given, or else the start of today. Times that are not dates have no today."""
     if as_of is not None or not clock.calendar:
         return as_of
-    return float(clock._days([today()])[0])
+    # Every chart of a report asks for this, and one Timestamp is far quicker than an index.
+    day = pd.Timestamp(today())
+    midnight = day.tz_localize(clock.zone, ambiguous=True, nonexistent="shift_forward")
+    return midnight.timestamp() / 86_400
