@@ -15,15 +15,7 @@ from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart
 from wearcast.report.escaping import plain
 from wearcast.report.page import page
-from wearcast.report.parts import (
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    describe,
-    figures,
-    row_charts,
-)
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, describe, figures
 
 ROWS = ".main tbody:not([hidden]) td:first-child"
 KINDS = [
@@ -82,7 +74,7 @@ def fleet(monkeypatch):
     table = ReportTable(
         [Column("Asset", rows["asset"]), figures("Life", life)], main=True, tags=tags
     )
-    charts = row_charts(rows, lambda row: Chart(row.asset, Axis(), Axis(), [draw.dots(1, 1)]))
+    charts = Charts.by_row(rows, lambda row: Chart(row.asset, Axis(), Axis(), [draw.dots(1, 1)]))
     return Document("Fleet", [], [Section("All", [table, charts])], rows)
 
 

@@ -24,12 +24,13 @@ def as_json(result: Any) -> str:
     """One object: `assets` is the table as a list of rows, with `notes` beside it. Dates are
     ISO 8601, and what is infinite or unknown is null."""
     document = describe(result)
+    next_date, next_action = document.next_step
     whole = {
         "summary": " ".join(document.headline),
         "gravity": document.gravity,
         "first_action": document.first_action or None,
-        "next_date": document.next_date,
-        "next_action": document.next_action or None,
+        "next_date": next_date,
+        "next_action": next_action or None,
         "assets": document.table,
         "notes": notes_frame(document.notes),
         **document.values,

@@ -25,8 +25,8 @@ _KINDS = {
     "Assessment": "assessment.document:describe",
     "ThicknessResult": "thickness.document:describe",
     "FoulingResult": "fouling.document:describe",
-    "CalibrationResult": "calibration.document:describe",
-    "HealthResult": "health.document:describe",
+    "CalibrationResult": "calibration:describe",
+    "HealthResult": "health:describe",
     "Population": "lifetime.document:describe",
     "Backtest": "backtest:describe",
     "Smoothing": "studies.smoothing:describe",
@@ -55,6 +55,22 @@ class Column:
     numeric: bool = False
     spare: bool = False
 
+    @staticmethod
+    def counts(label: str, values: Any, spare: bool = False) -> "Column":
+        return figures(label, values, "{:,}".format, spare)
+
+    @staticmethod
+    def readings(label: str, values: Any, spare: bool = False) -> "Column":
+        """Readings or limits, with every digit that the user gave."""
+        return figures(label, values, reading_format(values), spare)
+
+    @staticmethod
+    def by_type(label: object, values: pd.Series, spare: bool = False) -> "Column":
+        """A column of the user's, whose type is not known in advance."""
+        if pd.api.types.is_float_dtype(values):
+            return figures(str(label), values, spare=spare)
+        return Column(str(label), values, exact, pd.api.types.is_integer_dtype(values), spare)
+
     def cells(self, count: int | None = None) -> list[str]:
         """The first values as text, by default all of them."""
         return [
@@ -66,22 +82,6 @@ class Column:
 def figures(label: str, values: Any, format: Format | None = None, spare: bool = False) -> Column:
     """A column of numbers or dates. By default its numbers all have the same decimals."""
     return Column(label, values, format or column_format(values), numeric=True, spare=spare)
-
-
-def count_column(label: str, values: Any, spare: bool = False) -> Column:
-    return figures(label, values, "{:,}".format, spare)
-
-
-def reading_column(label: str, values: Any, spare: bool = False) -> Column:
-    """A column of readings or limits, with every digit that the user gave."""
-    return figures(label, values, reading_format(values), spare)
-
-
-def column_by_type(label: object, values: pd.Series, spare: bool = False) -> Column:
-    """A column of the user's, whose type is not known in advance."""
-    if pd.api.types.is_float_dtype(values):
-        return figures(str(label), values, spare=spare)
-    return Column(str(label), values, numeric=pd.api.types.is_integer_dtype(values), spare=spare)
 
 
 @dataclass(eq=False)
@@ -128,16 +128,16 @@ class Charts:
     noun: str = "asset"
     per_asset: bool = False
 
+    @staticmethod
+    def by_row(rows: pd.DataFrame, chart: Callable[[Any], Chart], noun: str = "asset") -> "Charts":
+        """A chart for each row of a table of assets. `chart` is given the row as a named tuple."""
+        tuples = cache(lambda: list(rows.itertuples()))  # Lazy, since the terminal draws no chart.
 
-def row_charts(rows: pd.DataFrame, chart: Callable[[Any], Chart], noun: str = "asset") -> Charts:
-    """A chart for each row of a table of assets. `chart` is given the row as a named tuple."""
-    tuples = cache(lambda: list(rows.itertuples()))  # Lazy, since the terminal draws no chart.
+        def make(place: int) -> Chart:
+            return chart(tuples()[place])
 
-    def make(place: int) -> Chart:
-        return chart(tuples()[place])
-
-    makers = {name: partial(make, place) for place, name in enumerate(rows["asset"].tolist())}
-    return Charts(makers, 24, noun, per_asset=True)
+        makers = {name: partial(make, place) for place, name in enumerate(rows["asset"].tolist())}
+        return Charts(makers, 24, noun, per_asset=True)
 
 
 Part = str | ReportTable | Charts
@@ -168,8 +168,8 @@ class Document:
     # The first page.
     gravity: Gravity = "neutral"
     first_action: str = ""
-    next_date: Any = None  # A date, or words such as "Within 300 hours".
-    next_action: str = ""
+    # By when, as a date or as words such as "Within 300 hours", and what to do by then.
+    next_step: tuple[Any, str] = (None, "")
     highlights: Mapping[str, str] = field(default_factory=dict)  # A few figures, by label.
     as_of: str = ""  # The time that the answer is for, where that is not today.
     site: str = ""
@@ -211,11 +211,11 @@ class Document:
     def steps(self) -> dict[str, str]:
         """What to do first and what comes next, by label, after any date that they count from."""
         steps = {"As of": self.as_of, "Do first": self.first_action}
-        action = f": {self.next_action}" if self.next_action else ""
-        if isinstance(self.next_date, str):
-            steps["Next"] = self.next_date + action
-        elif not pd.isna(self.next_date):
-            steps["Next date"] = day_text(self.next_date) + action
+        when, action = self.next_step
+        if isinstance(when, str):
+            steps["Next"] = f"{when}: {action}"
+        elif not pd.isna(when):
+            steps["Next date"] = f"{day_text(when)}: {action}"
         return {label: text for label, text in steps.items() if text}
 
 
@@ -237,7 +237,7 @@ def describe(result: Any, site: str | None = None, author: str | None = None) ->
 def _plain_document(result: Any) -> Document:
     """The `table`, `notes` and `sources` of a result that has no entry in `_KINDS`."""
     rows = result.table
-    table = ReportTable([column_by_type(name, values) for name, values in rows.items()])
+    table = ReportTable([Column.by_type(name, values) for name, values in rows.items()])
     headline = [f"The table has {counted(len(rows), 'row')}."]
     sections = [Section("Table", [table], brief=True)]
     return Document("Results", headline, sections, rows, result.notes, sources=result.sources)

@@ -18,7 +18,7 @@ from wearcast.report.drawing import svg
 from wearcast.report.drawing.chart import Axis, Chart
 from wearcast.report.drawing.plotting import draw_chart
 from wearcast.report.drawing.ticks import ticks
-from wearcast.report.kinds.assessment.asset_chart import asset_chart
+from wearcast.report.kinds.assessment.charts import asset_chart
 from wearcast.report.parts import Charts, describe
 
 

@@ -49,14 +49,14 @@ def test_gravity_and_first_action_follow_the_data_and_the_date(
     monkeypatch.setenv("WEARCAST_TODAY", today)
     document = describe(wearcast.assess(walls(["A", "B"]), below=limit, method="drift"))
     assert document.gravity == gravity and document.first_action.startswith(first)
-    assert document.next_date is None or document.next_date >= pd.Timestamp(today)
+    assert document.next_step[0] is None or document.next_step[0] >= pd.Timestamp(today)
 
 
 def test_calendar_years_are_judged_by_today_too():
     table = pd.DataFrame({"year": [2019, 2020, 2021, 2022], "value": [9, 8, 7, 6.1]})
     document = describe(wearcast.assess(table, below=5, method="drift"))
     assert "may have reached" in document.headline[0] and document.first_action.endswith("now.")
-    assert document.next_date is None and "2022" in document.main_table.columns[4].cells()
+    assert document.next_step[0] is None and "2022" in document.main_table.columns[4].cells()
 
 
 def test_a_look_back_is_judged_at_its_own_date_but_asks_for_no_past_one(walls, parsed):

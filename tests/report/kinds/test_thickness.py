@@ -35,7 +35,7 @@ def test_a_wall_under_its_limit_leads_with_its_reading_as_typed():
     assert "L1 read 9.46 mm on 2026-05-01, 8 months ago" in found.headline[0]
     assert column(found.main_table, "Last") == ["9.46", "9.54", "12.00"]
     assert set(column(found.main_table, "Required")) == {"9.53"}
-    assert found.next_date == pd.Timestamp("2031-05-01")
+    assert found.next_step[0] == pd.Timestamp("2031-05-01")
 
 
 def test_the_look_follows_the_gravity():

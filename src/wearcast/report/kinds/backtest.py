@@ -17,16 +17,7 @@ from wearcast.report.kinds.common import (
     time_scale,
     value_axis,
 )
-from wearcast.report.parts import (
-    Charts,
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    count_column,
-    figures,
-    row_charts,
-)
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import exact, number, percent, two_decimals, with_unit
 from wearcast.tables.questions import counted
 
@@ -107,7 +98,7 @@ def _each_asset(result: Backtest, scored: pd.DataFrame) -> Section:
         Column("Asset", rows["asset"]),
         figures(with_unit("Mean error", result.register.unit), rows["error"]),
         figures("Readings in band", rows["held"], percent),
-        count_column("Readings tested", rows["readings"]),
+        Column.counts("Readings tested", rows["readings"]),
     ]
     table = ReportTable(columns, "asset", main=len(rows) > 1)
     return Section("Each asset", [table, _asset_charts(result, scored, rows)])
@@ -124,7 +115,7 @@ def _scores(result: Backtest, rows: pd.DataFrame) -> ReportTable:
         figures("R²", rows["r2"], two_decimals),
         figures("Readings in band", rows["coverage"], percent),
         figures(with_unit("Band width", unit), rows["width"], spare=True),
-        count_column("Readings tested", rows["readings"], spare=True),
+        Column.counts("Readings tested", rows["readings"], spare=True),
     ]
     return ReportTable(columns, "method")
 
@@ -137,7 +128,7 @@ def _lives(result: Backtest, rows: pd.DataFrame) -> list[Section]:
     horizon = rows["prognostic_horizon"] / scale.size
     columns = [
         Column("Method", rows["method"]),
-        count_column("Lives", rows["lives"]),
+        Column.counts("Lives", rows["lives"]),
         figures("Relative accuracy", rows["relative_accuracy"], two_decimals),
         figures("Close enough (α-λ)", rows["alpha_lambda"], percent),
         figures(with_unit("Prognostic horizon", scale.unit), horizon),
@@ -219,4 +210,4 @@ def _asset_charts(result: Backtest, scored: pd.DataFrame, rows: pd.DataFrame) ->
         x, y = time_axis(register), value_axis(register, ends)
         return Chart(exact(row.asset), x, y, marks, f'By the "{scored["method"].iloc[0]}" method.')
 
-    return row_charts(rows, chart)
+    return Charts.by_row(rows, chart)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from wearcast.report.parts import Column, Document, ReportTable, Section, count_column, figures
+from wearcast.report.parts import Column, Document, ReportTable, Section, figures
 from wearcast.report.text import in_words
 from wearcast.tables.questions import counted
 from wearcast.tables.schema.inspection import Inspection
@@ -67,7 +67,7 @@ def _columns(rows: pd.DataFrame) -> ReportTable:
         Column("Holds", rows["kind"]),
         Column("Unit", rows["unit"]),
         Column("Written as", rows["style"]),
-        count_column("Blanks", rows["blanks"]),
+        Column.counts("Blanks", rows["blanks"]),
     ]
     return ReportTable(columns, "column")
 

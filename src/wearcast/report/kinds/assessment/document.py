@@ -10,8 +10,8 @@ import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.drawing.chart import Chart
-from wearcast.report.kinds.assessment import charts, first_page
-from wearcast.report.kinds.assessment.asset_chart import asset_chart
+from wearcast.report.kinds.assessment import first_page
+from wearcast.report.kinds.assessment.charts import asset_chart, fleet_charts
 from wearcast.report.kinds.assessment.view import OVERDUE, PAST_LIMIT, AssessmentView
 from wearcast.report.kinds.changes import opened_with_changes
 from wearcast.report.kinds.common import (
@@ -21,7 +21,7 @@ from wearcast.report.kinds.common import (
     track_record_values,
 )
 from wearcast.report.notes import data_cautions, flags_column
-from wearcast.report.parts import Column, Document, Part, ReportTable, Section, figures, row_charts
+from wearcast.report.parts import Charts, Column, Document, Part, ReportTable, Section, figures
 from wearcast.report.text import (
     TimeScale,
     column_format,
@@ -39,7 +39,7 @@ _MOST_URGENT = 10  # The list of what to do names at most so many assets of each
 
 def describe(result: Assessment) -> Document:
     view, effects = AssessmentView(result), result.driver_effects
-    each = row_charts(view.rows, partial(_asset_chart, view))
+    each = Charts.by_row(view.rows, partial(_asset_chart, view))
     sections = [
         *_what_to_do(view),
         _fleet(view),
@@ -47,7 +47,6 @@ def describe(result: Assessment) -> Document:
         *_drivers(effects),
     ]
     cautions = [*first_page.concerns(view), *data_cautions(result.notes), *poor_coverage(result)]
-    next_date, next_action = first_page.next_step(view)
     document = Document(
         "Remaining life" if view.has_limits else "Rates and forecasts",
         [*first_page.headline(view), *cautions],
@@ -56,8 +55,7 @@ def describe(result: Assessment) -> Document:
         result.notes,
         gravity=first_page.gravity(view, cautions),
         first_action=first_page.first_action(view),
-        next_date=next_date,
-        next_action=next_action,
+        next_step=first_page.next_step(view),
         highlights=first_page.highlights(view),
         sheets={"driver_effects": effects} if len(effects) else {},
     )
@@ -183,7 +181,7 @@ def _fleet(view: AssessmentView) -> Section:
         parts.append(key)
     if len(view.rows) == 1:
         return Section("The asset", parts, brief=True)
-    return Section("The fleet", [charts.fleet_charts(view), *parts], brief=True)
+    return Section("The fleet", [fleet_charts(view), *parts], brief=True)
 
 
 def _fleet_table(view: AssessmentView) -> ReportTable:

@@ -17,7 +17,7 @@ from wearcast.report.kinds.common import (
     life_columns,
     time_scale,
 )
-from wearcast.report.parts import Column, figures, reading_column
+from wearcast.report.parts import Column, figures
 from wearcast.report.text import (
     exact,
     in_words,
@@ -176,7 +176,7 @@ class AssessmentView:
         times = rows["last_time"].where(rows["last_reading"].notna())
         if self.clock.calendar:
             return figures("Read on", times, self.scale.date, spare=True)
-        return reading_column(with_unit("Read at", self.scale.unit), times, spare=True)
+        return Column.readings(with_unit("Read at", self.scale.unit), times, spare=True)
 
     def life_columns(self, rows: pd.DataFrame) -> list[Column]:
         """The earliest, median and latest ends of life."""

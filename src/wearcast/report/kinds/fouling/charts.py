@@ -11,7 +11,7 @@ from wearcast.jobs.fouling.cleaning import CleaningPlan
 from wearcast.jobs.fouling.result import FoulingResult
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
-from wearcast.report.kinds.assessment.asset_chart import asset_chart
+from wearcast.report.kinds.assessment.charts import asset_chart
 from wearcast.report.kinds.assessment.view import AssessmentView
 from wearcast.report.kinds.common import time_axis, value_axis
 from wearcast.report.text import with_unit

@@ -4,19 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wearcast.core.arrays import BoolArray, FloatArray, IntArray, evenly
+from wearcast.core.arrays import BoolArray, FloatArray, evenly
 from wearcast.core.measures.units import convert
 from wearcast.jobs.lifetime.population import Population
 from wearcast.jobs.lifetime.stresses import Stress, conditions_text
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import value_axis
-from wearcast.report.kinds.lifetime.first_page import bounds_label
 from wearcast.report.text import with_unit
 
 _MOST_UNITS = 150  # More are thinned evenly before they are drawn.
 _COLOURS = (draw.BLUE, draw.GREEN, draw.ORANGE, draw.PURPLE, draw.SKY, draw.INK, draw.GREY)
 _OBSERVED, _FITTED = Pen(draw.INK, 6), Pen(draw.GREY, 7, marker="diamond")
+
+
+def bounds_label(result: Population) -> str:
+    return f"{100 * result.level:g} % bounds"
 
 
 def _age_axis(result: Population, name: str, log: bool = False) -> Axis:
@@ -34,11 +37,6 @@ def _by_level(result: Population) -> Iterator[tuple[int, str, str, BoolArray]]:
         yield at, label, _COLOURS[at % len(_COLOURS)], shown & (levels[test.unit] == at)
 
 
-def _with_gaps(values: FloatArray, unit: IntArray) -> FloatArray:
-    """The values with NaN between units, so that one line draws them all."""
-    return np.insert(values, np.flatnonzero(np.diff(unit)) + 1, np.nan)
-
-
 def paths(result: Population) -> Chart:
     """Each unit's readings and fitted path, in the colour of its stress level."""
     test, marks = result.test, []
@@ -51,7 +49,8 @@ def paths(result: Population) -> Chart:
             path = result.typical_path(ages, {s.column: row[s.column] for s in test.stresses})
             marks.append(draw.line(ages, path, Pen(colour)))
         else:
-            x, y = (_with_gaps(each[shown], test.unit[shown]) for each in (test.age, fitted))
+            gaps = np.flatnonzero(np.diff(test.unit[shown])) + 1  # The line breaks between units.
+            x, y = (np.insert(each[shown], gaps, np.nan) for each in (test.age, fitted))
             marks.append(draw.line(x, y, Pen(colour, 1, opacity=0.6)))
     limit = draw.limits(*((test.limit, None) if test.rising else (None, test.limit)))
     caption = f"The lines are the fit for {'a typical specimen' if destructive else 'each unit'}."

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from wearcast.core.measures.units import DAYS_PER_YEAR
 from wearcast.jobs.lifetime.population import Population
-from wearcast.jobs.lifetime.stresses import RELATIONS
+from wearcast.jobs.lifetime.stresses import RELATIONS, conditions_text
 from wearcast.report.kinds.common import register_facts
-from wearcast.report.kinds.lifetime import charts, first_page
-from wearcast.report.kinds.lifetime.first_page import bounds_label, life_text, share_text
+from wearcast.report.kinds.lifetime import charts
+from wearcast.report.kinds.lifetime.charts import bounds_label
 from wearcast.report.parts import (
     Charts,
     Column,
@@ -19,9 +20,8 @@ from wearcast.report.parts import (
     ReportTable,
     Section,
     figures,
-    reading_column,
 )
-from wearcast.report.text import column_format, exact, in_words, number, with_unit
+from wearcast.report.text import column_format, exact, in_words, number, quantity, with_unit
 from wearcast.tables.questions import counted
 
 _PARAMETER_WORDS = {
@@ -34,6 +34,7 @@ _PARAMETER_WORDS = {
     "plateau": "plateau, the change in the end",
     "start_sd": "spread of start between units",
 }
+_FAR = 3.0  # A life this many times the oldest tested age rests on the law's shape.
 
 
 def describe(result: Population) -> Document:
@@ -46,14 +47,14 @@ def describe(result: Population) -> Document:
     }
     return Document(
         "Life of the population",
-        first_page.headline(result, failed),
+        _headline(result, failed),
         [_lives(result, failed), _levels(result), _model(result), _units(result)],
         result.table,
         test.notes,
         facts=_facts(result),
         sources=test.register.sources,
-        gravity=first_page.gravity(result),
-        highlights=first_page.highlights(result),
+        gravity="warning" if result.warnings or result.extrapolation["wear"] > _FAR else "neutral",
+        highlights=_highlights(result),
         sheets=sheets | ({"share_failed": failed} if len(failed) else {}),
         values={
             "law": result.law,
@@ -74,14 +75,14 @@ def _rounded(label: str, values: pd.Series) -> Column:
 
     def write(value: float) -> str:
         plain = math.isfinite(value) and value < 1e9 and decimals <= 4
-        return f"{float(f'{value:.3g}'):,.{decimals}f}" if plain else life_text(value)
+        return f"{float(f'{value:.3g}'):,.{decimals}f}" if plain else _age_text(value)
 
     return figures(label, values, write)
 
 
 def _stress_columns(result: Population, rows: pd.DataFrame) -> list[Column]:
     return [
-        reading_column(with_unit(stress.column, stress.unit), rows[stress.column].round(9))
+        Column.readings(with_unit(stress.column, stress.unit), rows[stress.column].round(9))
         for stress in result.test.stresses
     ]
 
@@ -98,9 +99,9 @@ def _lives(result: Population, failed: pd.DataFrame) -> Section:
     if len(failed):
         columns = [
             figures(with_unit("Age", unit), failed["time"], number),
-            figures("Failed", failed["probability"], share_text),
-            figures("Low", failed["low"], share_text),
-            figures("High", failed["high"], share_text),
+            figures("Failed", failed["probability"], _share_text),
+            figures("Low", failed["low"], _share_text),
+            figures("High", failed["high"], _share_text),
         ]
         parts.append(ReportTable(columns, "age"))
     parts += [
@@ -119,7 +120,7 @@ def _levels(result: Population) -> Section:
         figures(with_unit("Tested for", unit), rows["tested_for"], spare=True),
     ]
     if stresses:
-        bounds = rows["factor_low"].map(life_text) + " to " + rows["factor_high"].map(life_text)
+        bounds = rows["factor_low"].map(_age_text) + " to " + rows["factor_high"].map(_age_text)
         columns += [_rounded("Times as fast", rows["factor"]), figures("Bounds", bounds, str)]
     columns += [
         _rounded(with_unit("Median life", unit), rows["median_life"]),
@@ -175,7 +176,7 @@ def _units(result: Population) -> Section:
         Column("Unit", rows["asset"].tolist()),
         *_stress_columns(result, rows),
         figures(with_unit("Tested for", unit), rows["tested_for"]),
-        reading_column("Last reading", rows["last_reading"]),
+        Column.readings("Last reading", rows["last_reading"]),
         _rounded(with_unit("Observed life", unit), observed),
         _rounded(with_unit("Fitted life", unit), rows["fitted_life"]),
     ]
@@ -202,3 +203,77 @@ def _facts(result: Population) -> dict[str, str]:
         facts["Stress"] = f"The clock is sped up by {' and '.join(causes)}."
     facts["Method"] = "A general path model with random coefficients, and laws weighed by evidence."
     return facts | register_facts(test.register)
+
+
+def _age_text(age: float) -> str:
+    """Three significant figures, which is all that an extrapolated life deserves."""
+    return "never" if math.isinf(age) else number(float(f"{age:.3g}"))
+
+
+def _share_text(share: float) -> str:
+    """A share that has failed, never rounded to a certainty."""
+    if not 1e-4 <= share <= 0.999:
+        return "<0.01 %" if share < 0.5 else ">99.9 %"
+    return f"{100 * share:.{2 if share < 0.95 else 3}g} %"
+
+
+def _headline(result: Population, failed: pd.DataFrame) -> list[str]:
+    """The B10 and median lives, the shares `failed` by the ages that were asked, and cautions."""
+    b10, median = result.quantiles([0.1, 0.5]).to_numpy()
+    first = _life_sentence(result, "10 %", *b10)
+    answers = [
+        f"At {result.use}, {first}" if result.use else first,
+        _life_sentence(result, "half", *median),
+    ]
+    for age, share, low, high in failed.head(3).to_numpy():
+        answers.append(
+            f"by {quantity(number(age), result.test.clock.unit)}, {_share_text(share)} have failed "
+            f"({_share_text(low)} to {_share_text(high)})."
+        )
+    return [
+        *(answer[0].upper() + answer[1:] for answer in answers),
+        _extrapolation(result),
+        *(note.message for note in result.warnings),
+    ]
+
+
+def _life_sentence(result: Population, share: str, life: float, low: float, high: float) -> str:
+    bounds = f"({bounds_label(result)} {_age_text(low)} to {_age_text(high)})"
+    if math.isinf(life):
+        return f"fewer than {share} of the units ever reach the limit {bounds}."
+    days = result.test.clock.days_per_unit or 0
+    years = life * days / DAYS_PER_YEAR
+    in_years = f", which is {_age_text(years)} years" if years > 2 and days != DAYS_PER_YEAR else ""
+    return f"{share} of the units fail by {_life_with_unit(result, life)} {bounds}{in_years}."
+
+
+def _life_with_unit(result: Population, life: float) -> str:
+    return quantity(_age_text(life), "" if math.isinf(life) else result.test.clock.unit)
+
+
+def _extrapolation(result: Population) -> str:
+    time, wear = result.extrapolation["time"], result.extrapolation["wear"]
+    if math.isinf(time):
+        return "This rests on the wear levelling off, as the fitted law says, for all time."
+    text = "The median life lies within the time on test."
+    if time > 1:
+        text = f"The median life is extrapolated to {number(time, 2)} times the time on test."
+    if stresses := result.test.stresses:
+        mildest = result.levels.iloc[0, : len(stresses)]
+        text += f" The mildest level tested is {conditions_text(stresses, mildest)}."
+        if wear > 1.1:
+            text += f" Even the most aged unit stands for only 1/{number(wear, 2)} of that life."
+        else:
+            text += " The harshest wore units as far as they would wear in that life."
+    return f"{text} So it rests on the shape of the law." if wear > _FAR else text
+
+
+def _highlights(result: Population) -> dict[str, str]:
+    b10, median = result.quantiles([0.1, 0.5])["life"]
+    figures = {
+        "B10 life": _life_with_unit(result, b10),
+        "Median life": _life_with_unit(result, median),
+    }
+    if (energy := result.parameters["estimate"].get("activation_energy")) is not None:
+        figures["Activation energy"] = f"{energy:.2f} eV"
+    return figures

@@ -11,16 +11,7 @@ from wearcast.core.measures.clock import Clock
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import parity_chart
-from wearcast.report.parts import (
-    Charts,
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    column_by_type,
-    count_column,
-    figures,
-)
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import two_decimals
 from wearcast.studies.dual_rate.result import Fusion
 
@@ -100,7 +91,7 @@ def _predictions(result: Fusion) -> list[Section]:
     if (rows := result.predictions) is None:
         return []
     shown = [rows.columns[0], "index", *(f"{name}_predicted" for name in result.targets.index)]
-    columns = [column_by_type(name, rows[name], spare=at > 2) for at, name in enumerate(shown)]
+    columns = [Column.by_type(name, rows[name], spare=at > 2) for at, name in enumerate(shown)]
     key = "The workbook and the JSON also have an interval for each prediction."
     return [Section("Predictions for the new drivers", [ReportTable(columns, most=500), key], True)]
 
@@ -110,7 +101,7 @@ def _comparison(result: Fusion) -> list[Section]:
         return []
     columns = [
         Column("Model", rows.index),
-        count_column("Rows", rows["rows"]),
+        Column.counts("Rows", rows["rows"]),
         figures("MAE", rows["mae"]),
         figures("RMSE", rows["rmse"]),
         figures("R²", rows["r2"], two_decimals),

@@ -10,16 +10,7 @@ import pandas as pd
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.common import interval_label, parity_chart
-from wearcast.report.parts import (
-    Charts,
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    column_by_type,
-    count_column,
-    figures,
-)
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import column_format, number, percent, quantity, two_decimals, with_unit
 from wearcast.studies.soft_sensor import SensorFit, SensorPrediction
 from wearcast.tables.questions import counted
@@ -74,7 +65,7 @@ def _scores(rows: pd.DataFrame) -> ReportTable:
         figures("R²", rows["r2"], "{:.3f}".format),
         figures("Coverage", rows["coverage"], percent),
         figures("Validation RMSE", rows["validation_rmse"], spare=True),
-        count_column("Vectors", rows["vectors"]),
+        Column.counts("Vectors", rows["vectors"]),
     ]
     return ReportTable(columns, "kernel")
 
@@ -110,7 +101,7 @@ def describe_prediction(result: SensorPrediction) -> Document:
     inputs, ends = result.table.iloc[:, :-3].iloc[:, :_MOST_INPUTS], result.table.iloc[:, -3:]
     target, predicted = str(ends.columns[0]).removesuffix("_predicted"), ends.iloc[:, 0]
     columns = [
-        *(column_by_type(name, cells, spare=True) for name, cells in inputs.items()),
+        *(Column.by_type(name, cells, spare=True) for name, cells in inputs.items()),
         *(figures(str(name), cells, column_format(predicted)) for name, cells in ends.items()),
     ]
 

@@ -6,15 +6,7 @@ from functools import partial
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import register_facts, time_axis, value_axis
-from wearcast.report.parts import (
-    Charts,
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    count_column,
-    figures,
-)
+from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
 from wearcast.report.text import column_format, exact, in_words, number, percent, with_unit
 from wearcast.studies.smoothing.result import Smoothing
 from wearcast.tables.questions import counted
@@ -78,8 +70,8 @@ def _laws(result: Smoothing) -> ReportTable:
         Column("Equation", rows["equation"], spare=True),
         figures("Q", rows["process_variance"]),
         figures("R", rows["noise_variance"]),
-        count_column("Readings", rows["readings"], spare=True),
-        count_column("Flagged", rows["flagged"]),
+        Column.counts("Readings", rows["readings"], spare=True),
+        Column.counts("Flagged", rows["flagged"]),
     ]
     return ReportTable(columns, "asset", main=len(rows) > 1)
 

@@ -10,10 +10,8 @@ import pandas as pd
 
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
-from wearcast.report.kinds.assessment.asset_chart import asset_chart
-from wearcast.report.kinds.assessment.charts import MOST_ROWS, life_chart
+from wearcast.report.kinds.assessment.charts import MOST_ROWS, asset_chart, life_chart
 from wearcast.report.kinds.common import today_rule
-from wearcast.report.kinds.thickness.first_page import advice
 from wearcast.report.kinds.thickness.view import ThicknessView, location_name
 from wearcast.report.text import number, percent, time_text
 
@@ -54,7 +52,7 @@ def location_chart(view: ThicknessView, row: Any) -> Chart:
     result = view.result
     point, (typed, due) = result.governing[row.asset], view.records[row.asset]
     marks = [draw.vertical(due, draw.DUE, "inspection due")]
-    caption = f"{row.standing.capitalize()}. {advice(view, row)}"
+    caption = f"{row.standing.capitalize()}. {view.advice(row)}"
     corrected = result.assessment.models[point].history.asset.signal
     if len(moved := np.flatnonzero(corrected.value != typed.value[: len(corrected)])):
         marks.append(draw.dots(typed.time[moved], typed.value[moved], _AS_TYPED, "as typed"))

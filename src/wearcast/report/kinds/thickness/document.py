@@ -1,6 +1,7 @@
 """A thickness register: when each location is due, by the rule and by the forecast."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,30 +10,43 @@ from wearcast.jobs.thickness.register.required import FORMULA
 from wearcast.jobs.thickness.result import ThicknessResult
 from wearcast.report.kinds.assessment.document import poor_coverage, with_forecast_basis
 from wearcast.report.kinds.changes import opened_with_changes
-from wearcast.report.kinds.thickness import charts, first_page
+from wearcast.report.kinds.common import first_row, gravity_of, latest_reading
+from wearcast.report.kinds.thickness import charts
 from wearcast.report.kinds.thickness.field_sheet import field_sheet_bytes
-from wearcast.report.kinds.thickness.view import ThicknessView, years_text
-from wearcast.report.notes import data_cautions
-from wearcast.report.parts import (
-    Charts,
-    Column,
-    Document,
-    ReportTable,
-    Section,
-    figures,
-    reading_column,
-    row_charts,
+from wearcast.report.kinds.thickness.view import (
+    AT_LIMIT,
+    DUE_SOON,
+    PROBABLY_AT_LIMIT,
+    ThicknessView,
+    location_name,
+    years_text,
 )
-from wearcast.report.text import column_format, percent, time_text, with_unit
+from wearcast.report.notes import data_cautions
+from wearcast.report.parts import Charts, Column, Document, Gravity, ReportTable, Section, figures
+from wearcast.report.text import (
+    asset_list,
+    asset_name,
+    column_format,
+    on_date,
+    percent,
+    time_text,
+    with_unit,
+)
+from wearcast.tables.questions import counted
 
 _HEADLINE_FACTS = ("Turnaround", "To measure again")
 _MOST_URGENT = 12  # Locations in the list of what to do.
+# The reasons to measure again that the headline names.
+_CONCERNS = {
+    "was under the limit": "Read at the required thickness before, and above it since",
+    "speed-up": "Corroding faster than before",
+}
 
 
 def describe(result: ThicknessResult) -> Document:
     view = ThicknessView(result)
     rows, facts = view.rows, result.facts
-    each = row_charts(rows, partial(charts.location_chart, view), "location")
+    each = Charts.by_row(rows, partial(charts.location_chart, view), "location")
     sections = [
         _what_to_do(view),
         _every_location(view),
@@ -47,19 +61,17 @@ def describe(result: ThicknessResult) -> Document:
         if name not in _HEADLINE_FACTS
     }
     cautions = [*data_cautions(result.notes), *poor_coverage(result.assessment)]
-    next_date, next_action = first_page.next_step(view)
     document = Document(
         "Wall thickness and inspection dates",
-        [*first_page.headline(view), *answers, *cautions],
+        [*_headline(view), *answers, *cautions],
         sections,
         result.table,
         result.notes,
         facts=rules,
-        gravity=first_page.gravity(rows, cautions),
-        first_action=first_page.first_action(rows),
-        next_date=next_date,
-        next_action=next_action,
-        highlights=first_page.highlights(rows),
+        gravity=_gravity(rows, cautions),
+        first_action=_first_action(rows),
+        next_step=_next_step(view),
+        highlights=_highlights(rows),
         printed_facts=list(rules),
         sheets=result.tables,
         summary=_summary(view),
@@ -74,7 +86,7 @@ def describe(result: ThicknessResult) -> Document:
 def _what_to_do(view: ThicknessView) -> Section:
     rows = _by_date(view.rows).head(_MOST_URGENT)
     columns = [
-        Column("What to do", [first_page.advice(view, row) for row in rows.itertuples()]),
+        Column("What to do", [view.advice(row) for row in rows.itertuples()]),
         *_thicknesses(view, rows),
         *_due(rows),
         *_chance(view, rows),
@@ -183,14 +195,14 @@ def _required_thickness(view: ThicknessView) -> list[Section]:
     columns = [
         Column("Location", rows["asset"]),
         figures(f"Outside diameter D ({unit})", diameter, column_format(diameter, 4)),
-        reading_column(f"Nominal wall ({unit})", rows.get("nominal"), spare=True),
-        reading_column(f"Design pressure P ({pipes.pressure_unit})", rows["design_pressure"]),
-        reading_column(f"Allowable stress S ({pipes.stress_unit})", rows["allowable_stress"]),
-        reading_column("E", rows["joint_efficiency"], spare=True),
-        reading_column("W", rows["weld_factor"], spare=True),
-        reading_column("Y", rows["y_coefficient"], spare=True),
+        Column.readings(f"Nominal wall ({unit})", rows.get("nominal"), spare=True),
+        Column.readings(f"Design pressure P ({pipes.pressure_unit})", rows["design_pressure"]),
+        Column.readings(f"Allowable stress S ({pipes.stress_unit})", rows["allowable_stress"]),
+        Column.readings("E", rows["joint_efficiency"], spare=True),
+        Column.readings("W", rows["weld_factor"], spare=True),
+        Column.readings("Y", rows["y_coefficient"], spare=True),
         figures(f"For pressure, t ({unit})", for_pressure, column_format(for_pressure, 4)),
-        reading_column(f"Structural minimum ({unit})", rows["structural_minimum"], spare=True),
+        Column.readings(f"Structural minimum ({unit})", rows["structural_minimum"], spare=True),
         figures(f"Required ({unit})", rows["limit"], view.thickness),
         figures(f"Thinnest ({unit})", rows["last_reading"], view.thickness, spare=True),
         figures(f"Pressure it allows ({pipes.pressure_unit})", rows["allowed_pressure"]),
@@ -206,3 +218,87 @@ def _required_thickness(view: ThicknessView) -> list[Section]:
 def _to_measure_again(rows: pd.DataFrame) -> list[Section]:
     columns = [*_names(rows), Column("Reason", rows["reason"]), Column("Why", rows["message"])]
     return [Section("To measure again", [ReportTable(columns, "reason")])] if len(rows) else []
+
+
+def _headline(view: ThicknessView) -> list[str]:
+    """Which locations are at their required thickness or overdue, and then any concerns."""
+    rows, names, sentences = view.rows, view.rows["asset"], []
+    if len(at_limit := rows[rows["standing"] == AT_LIMIT]):
+        sentences.append(_at_limit(view, at_limit))
+    if len(probably := names[rows["standing"] == PROBABLY_AT_LIMIT]):
+        sentences.append(
+            f"By the forecast, {asset_list(probably)} probably reached the required "
+            "thickness, although the last reading is above it."
+        )
+    if not sentences and (overdue := int(rows["overdue"].sum())):
+        verb = "is" if overdue == 1 else "are"
+        sentences.append(f"{counted(overdue, 'location')} {verb} overdue for inspection.")
+    if unknown := asset_list(names[rows["limit"].isna()]):
+        sentences.append(f"No required thickness is known for {unknown}, so no life is given.")
+    if not sentences:
+        sentences.append("No location has reached its required thickness, and none is overdue.")
+    for reason, concern in _CONCERNS.items():
+        if found := asset_list(names[rows["remeasure"].str.contains(reason)]):
+            sentences.append(f"{concern}: {found}.")
+    for survey, _, offset, corrected in view.result.offsets.itertuples(index=False):
+        if offset < 0 and not corrected:
+            sentences.append(
+                f"The survey of {time_text(survey)} reads {-offset:.2g} {view.unit} low as a "
+                "whole. That is treated as real loss until the gauge has been checked."
+            )
+    return sentences
+
+
+def _at_limit(view: ThicknessView, rows: pd.DataFrame) -> str:
+    """The locations at their required thickness, and the reading that is furthest under it."""
+    worst = first_row(rows.take([(rows["last_reading"] - rows["limit"]).argmin()]))
+    when = f"at {time_text(worst.last_time)}"
+    if view.clock.calendar:
+        when = on_date(worst.last_time, view.forecast.as_of_date)
+    verb, names = ("has", "") if len(rows) == 1 else ("have", f": {asset_list(rows['asset'])}")
+    return (
+        f"{counted(len(rows), 'location')} {verb} reached the required thickness{names}. "
+        f"{location_name(worst)} read {view.quantity(worst.last_reading)} {when}, against a "
+        f"required {view.quantity(worst.limit)}."
+    )
+
+
+def _gravity(rows: pd.DataFrame, cautions: list[str]) -> Gravity:
+    due = rows["overdue"] | (rows["standing"] == DUE_SOON)
+    open_matters = due | rows["limit"].isna() | rows["remeasure"].ne("")
+    return gravity_of(rows["status"].eq("past_limit").any(), open_matters.any() or cautions)
+
+
+def _first_action(rows: pd.DataFrame) -> str:
+    names, by_date = rows["asset"], rows.sort_values("due_date", kind="stable")
+    if at_limit := asset_list(names[rows["status"] == "past_limit"]):
+        return f"Measure {at_limit} again now. Repair, replace or re-rate what is confirmed."
+    if overdue := asset_list(names[rows["overdue"]]):
+        return f"Inspect {overdue} now."
+    if unknown := asset_list(names[rows["limit"].isna()]):
+        return f"Give {unknown} a required thickness."
+    if suspect := asset_list(by_date["asset"][by_date["remeasure"] != ""]):
+        return f"Measure {suspect} again, to confirm the dates."
+    return f"Nothing is overdue. Plan the inspection of {asset_name(by_date['asset'].iloc[0])}."
+
+
+def _next_step(view: ThicknessView) -> tuple[Any, str]:
+    """The next due date, and the locations to inspect by then."""
+    ahead = view.rows[~view.rows["overdue"] & (view.rows["status"] != "past_limit")]
+    if ahead.empty:
+        return None, ""
+    due = ahead["due_date"].min()
+    action = f"inspect {asset_list(ahead['asset'][ahead['due_date'] == due])}."
+    return due if view.clock.calendar else f"at {time_text(due)}", action
+
+
+def _highlights(rows: pd.DataFrame) -> dict[str, str]:
+    at_limit = rows["status"] == "past_limit"
+    counts = {
+        "Locations": len(rows),
+        "At required thickness": at_limit.sum(),
+        "Others overdue" if at_limit.any() else "Overdue": (rows["overdue"] & ~at_limit).sum(),
+        "Due within a year": (rows["standing"] == DUE_SOON).sum(),
+    }
+    latest = latest_reading(rows, time_text)
+    return {label: f"{count:,}" for label, count in counts.items()} | latest

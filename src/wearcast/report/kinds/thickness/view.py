@@ -16,6 +16,7 @@ from wearcast.report.text import (
     BLANK,
     Format,
     asset_name,
+    deadline,
     exact,
     quantity,
     reading_format,
@@ -111,6 +112,20 @@ class ThicknessView:
 
     def quantity(self, thickness: float) -> str:
         return quantity(self.thickness(thickness), self.unit)
+
+    def advice(self, row: Any) -> str:
+        """What to do about one location."""
+        if row.standing == AT_LIMIT:
+            action = "Confirm the reading now; then repair, replace or re-rate."
+        elif row.standing == PROBABLY_AT_LIMIT:
+            action = "Inspect now: it is probably at its required thickness."
+        elif row.overdue:
+            action = "Inspect now: it is overdue."
+        elif self.clock.calendar:
+            action = deadline("Inspect", row.due_date, self.forecast.as_of_date)
+        else:
+            action = f"Inspect by {time_text(row.due_date)}."
+        return f"{action} Measure again ({row.remeasure})." if row.remeasure else action
 
 
 def location_name(row: Any) -> str:
