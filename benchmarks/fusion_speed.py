@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 import wearcast
-from wearcast.fusion.index import Pairs, fit_index
-from wearcast.fusion.weights import solve_by_beetle, solve_exactly
+from wearcast.fusion.index import Pairs, fit_index, solve_by_beetle, solve_exactly
 from wearcast.simulate.dual_rate import seawater
 
 

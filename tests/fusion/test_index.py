@@ -4,9 +4,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from wearcast.fusion.index import Pairs, fit_index
+from wearcast.fusion.index import Pairs, fit_index, objective, solve_by_beetle, solve_exactly
 from wearcast.fusion.validation import cross_validate, held_out, p_value
-from wearcast.fusion.weights import objective, solve_by_beetle, solve_exactly
 
 
 def noise(seed, rows=14, drivers=6, targets=5):

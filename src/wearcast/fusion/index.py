@@ -1,13 +1,19 @@
 """The composite index of Chen and Fu, fitted on rows at the slow rate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from wearcast.core.arrays import BoolArray, FloatArray
-from wearcast.fusion.weights import Solver
+from wearcast.core.numerics.beetle import beetle_search
 
 _RIDGES = np.geomspace(1e-8, 1e2, 61)  # The ridges to try, for drivers of unit length.
+# A solver takes `cross`, the correlations of whitened drivers (rows) with targets (columns), and
+# returns a unit vector v that maximises J = mean |cross' v|, whatever each correlation's sign.
+Solver = Callable[[FloatArray], FloatArray]
+MOST_EXACT_TARGETS = 20  # Each one more doubles the work.
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,3 +149,38 @@ def _evidence_by_ridge(singular: FloatArray, projected: FloatArray, rows: int) -
     gain = singular**2 / _RIDGES[:, None]
     misfit = np.maximum(1 - (gain / (1 + gain)) @ projected**2, 1e-14)
     return -((rows - 1) * np.log(misfit).mean(axis=1) + np.log1p(gain).sum(axis=1)) / 2
+
+
+def objective(cross: FloatArray, direction: FloatArray) -> float:
+    """The paper's J, the mean absolute correlation."""
+    return float(np.abs(_unit(direction) @ cross).mean())
+
+
+def solve_exactly(cross: FloatArray) -> FloatArray:
+    """A sum of absolute values is a maximum over signs s, so v lies along the longest cross @ s.
+
+    The targets are split in two halves, and |a + b|^2 for all pairs is one matrix product.
+    """
+    half = cross.shape[1] // 2
+    first = _signs(half) @ cross[:, :half].T
+    second = _signs(cross.shape[1] - half - 1) @ cross[:, half:-1].T + cross[:, -1]
+    lengths = 2 * first @ second.T + (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1)
+    i, j = np.unravel_index(lengths.argmax(), lengths.shape)
+    return _unit(first[i] + second[j])
+
+
+def solve_by_beetle(cross: FloatArray, seed: int = 0) -> FloatArray:
+    """The paper's way: a beetle antennae search, here with restarts."""
+    box = np.ones(len(cross))
+    found = beetle_search(lambda v: -objective(cross, v), -box, box, box / 2, walks=3, seed=seed)
+    return _unit(found.point)
+
+
+@cache
+def _signs(count: int) -> FloatArray:
+    """Every row of `count` signs."""
+    return 1.0 - 2 * (np.arange(1 << count)[:, None] >> np.arange(count) & 1)
+
+
+def _unit(vector: FloatArray) -> FloatArray:
+    return vector / (np.sqrt(vector @ vector) or 1.0)

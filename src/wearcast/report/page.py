@@ -7,13 +7,12 @@ packed (gzip, then base64), and `templates/report.js` unpacks them when they are
 import base64
 import gzip
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from wearcast.report.drawing import svg
@@ -30,28 +29,6 @@ _CHARTS_A_PACK = 50
 _MOST_POINTS = 1_500_000  # The readings drawn on one page, shared among its assets' charts.
 _PORTRAIT_LETTERS = 108  # A table wider than this is printed in landscape.
 _UNBROKEN, _WRAPPED = 22, 12  # The longest text kept on one line, and the room for longer text.
-_NOTEBOOK_ROWS, _NOTEBOOK_CHARTS, _NOTEBOOK_NOTES = 15, 2, 8
-
-
-@dataclass(frozen=True)
-class _Listing:
-    """A table's rows as markup: those in view, those that are hidden, and the packed rest."""
-
-    count: int
-    shown: Markup
-    hidden: Markup
-    packed: Markup
-
-
-@dataclass(frozen=True)
-class _Gallery:
-    """Charts as markup: those in view, and packs that hold them all. `assets` lists the id of each
-    packed chart's asset."""
-
-    count: int
-    shown: Markup
-    packs: tuple[Markup, ...] = ()
-    assets: str = ""
 
 
 def page(document: Document, command: str | None = None) -> str:
@@ -61,8 +38,7 @@ def page(document: Document, command: str | None = None) -> str:
         for name in islice(charts.makers, _MOST_CHARTS if charts.per_asset else 0):
             ids.setdefault(name, len(ids))
     notes = problems(document.notes)
-    return _render(
-        "report.html",
+    return _template("report.html").render(
         document=document,
         problems=notes_table(notes) if notes else [],
         assumed=list(map(message_in_words, assumptions(document.notes))),
@@ -75,22 +51,17 @@ def page(document: Document, command: str | None = None) -> str:
 def fragment(result: Any) -> str:
     """The short form that a notebook shows. It has no script."""
     document = describe(result)
-    return _render(
-        "notebook.html",
+    return _template("notebook.html").render(
         document=document,
         notes=[*problems(document.notes), *assumptions(document.notes)],
-        most_notes=_NOTEBOOK_NOTES,
-        listing=partial(_listing, ids={}, most=_NOTEBOOK_ROWS),
-        gallery=partial(_first_charts, most=_NOTEBOOK_CHARTS),
+        most_notes=8,
+        listing=partial(_listing, ids={}, most=15),
+        gallery=partial(_first_charts, most=2),
     )
 
 
-def _render(template: str, **context: Any) -> str:
-    return _templates().get_template(template).render(context)
-
-
 @cache
-def _templates() -> Environment:
+def _template(name: str) -> Template:
     templates = Environment(
         loader=PackageLoader("wearcast.report"),
         autoescape=True,
@@ -111,15 +82,16 @@ def _templates() -> Environment:
         charts=lambda part: isinstance(part, Charts),
         wide=_is_wide,
     )
-    return templates
+    return templates.get_template(name)
 
 
-def _first_charts(charts: Charts, most: int) -> _Gallery:
+def _first_charts(charts: Charts, most: int) -> dict[str, Any]:
     figures = [svg.figure(make()) for make in islice(charts.makers.values(), most)]
-    return _Gallery(len(figures), Markup("\n".join(figures)))
+    return {"count": len(figures), "shown": Markup("\n".join(figures)), "packs": ()}
 
 
-def _gallery(charts: Charts, ids: Mapping[Any, int]) -> _Gallery:
+def _gallery(charts: Charts, ids: Mapping[Any, int]) -> dict[str, Any]:
+    """The charts in view, packs that hold them all, and the id of each packed chart's asset."""
     if not charts.per_asset or not charts.makers:
         return _first_charts(charts, charts.most)
     names = list(islice(charts.makers, _MOST_CHARTS))
@@ -132,7 +104,8 @@ def _gallery(charts: Charts, ids: Mapping[Any, int]) -> _Gallery:
         shown += figures[: charts.most - len(shown)]
         packs.append(_packed(figures))
     assets = " ".join(str(ids[name]) for name in names)
-    return _Gallery(len(names), Markup("\n".join(shown)), tuple(packs), assets)
+    in_view = Markup("\n".join(shown))
+    return {"count": len(names), "shown": in_view, "packs": packs, "assets": assets}
 
 
 def _packed(lines: Iterable[str]) -> Markup:
@@ -140,8 +113,9 @@ def _packed(lines: Iterable[str]) -> Markup:
     return Markup(base64.b64encode(gzip.compress(text, 4, mtime=0)).decode() if text else "")
 
 
-def _listing(table: ReportTable, ids: Mapping[Any, int], most: int | None = None) -> _Listing:
-    """Rows are joined here, since a template takes ten times as long over a large fleet."""
+def _listing(table: ReportTable, ids: Mapping[Any, int], most: int | None = None) -> dict[str, Any]:
+    """A table's rows: those in view, those that are hidden, and the packed rest. They are joined
+    here, since a template takes ten times as long over a large fleet."""
     most = most or table.most
     first, *others = table.columns
     row_ids = [ids.get(name) for name in table.assets[:most]] or [None] * len(table)
@@ -154,8 +128,9 @@ def _listing(table: ReportTable, ids: Mapping[Any, int], most: int | None = None
     rows = list(map("".join, zip(starts, names, *columns, strict=False)))
     size = max(sum(map(len, rows)), 1)
     unpacked = max(_PLAIN_BYTES * len(rows) // size, _PAGE_ROWS)
-    shown, hidden = "\n".join(rows[:_PAGE_ROWS]), "".join(rows[_PAGE_ROWS:unpacked])
-    return _Listing(len(rows), Markup(shown), Markup(hidden), _packed(rows[unpacked:]))
+    shown, hidden = Markup("\n".join(rows[:_PAGE_ROWS])), Markup("".join(rows[_PAGE_ROWS:unpacked]))
+    packed = _packed(rows[unpacked:])
+    return {"count": len(rows), "shown": shown, "hidden": hidden, "packed": packed}
 
 
 def _row_start(gravity: str, asset_id: int | None, tags: str) -> str:

@@ -23,7 +23,6 @@ TINTS = {"alarm": "#fad4d1", "warning": "#fff0c2", "good": "#dff2e7", "neutral":
 _SHEET_ROWS = 1_048_575  # Excel's limit, less the header.
 _WORKING_ROWS = 100_000  # The most rows of the summary, or of a sheet of working.
 _FIRST_YEAR = 1900  # Excel has no earlier dates.
-_A4 = 9  # Excel's code for the paper.
 _SENTENCE_WIDTH = 90  # The summary is at least so many letters wide, to hold the answer.
 _HEADER = {"bold": True, "bg_color": "#e8eef3", "bottom": 1}
 # A figure as the page writes it: its whole part, its decimals, its exponent and a per cent sign.
@@ -54,10 +53,9 @@ def workbook_bytes(document: Document, command: str | None = None) -> bytes:
 
 
 def print_in_landscape(sheet: Any) -> None:
-    """Set a sheet to print on A4 in landscape, one page wide."""
     sheet.set_landscape()
-    sheet.set_paper(_A4)
-    sheet.fit_to_pages(1, 0)
+    sheet.set_paper(9)  # Excel's code for A4.
+    sheet.fit_to_pages(1, 0)  # One page wide.
 
 
 def write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> None:

@@ -1,20 +1,22 @@
 """A chart as data: two axes and a list of marks, with a function to make each kind of mark."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle
+from statistics import NormalDist  # SciPy is too slow to import for a small file's report.
 from typing import Any, Literal
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import Clock
-from wearcast.report.drawing.scales import SCALES
 from wearcast.report.text import reading_text
 
 # Okabe and Ito's colours. Pens that share a chart also differ in dash, marker or darkness.
 INK, GREY, BLUE, RED = "#1b1f24", "#767f89", "#0072b2", "#d55e00"
 GREEN, PURPLE, SKY, ORANGE = "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
+_KELVIN = 273.15
+_NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,6 @@ class Mark:
     pen: Pen
     label: str = ""
     top: FloatArray = field(default_factory=lambda: np.empty(0))
-
-    @property
-    def filled(self) -> bool:
-        return self.shape in ("band", "spans")
 
 
 def line(x: Any, y: Any, pen: Pen = ESTIMATE, label: str = "") -> Mark:
@@ -154,6 +152,28 @@ def _floats(values: Any) -> FloatArray:
     return np.array(values, float, ndmin=1, copy=None)
 
 
+def _log(values: Any) -> Any:
+    """Zero and below lie off the low end of the scale."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.maximum(values, 0))
+
+
+def _probit(share: float) -> float:
+    return _NORMAL.inv_cdf(share) if 0 < share < 1 else (share - 0.5) * np.inf
+
+
+# Each scale of an axis is a rising function of the data, with its inverse.
+SCALES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "linear": (np.asarray, np.asarray),
+    "log": (_log, np.exp),
+    "normal": (
+        np.errstate(invalid="ignore")(np.vectorize(_probit, [float])),
+        np.vectorize(_NORMAL.cdf, [float]),
+    ),
+    "arrhenius": (lambda celsius: -1 / (celsius + _KELVIN), lambda place: -1 / place - _KELVIN),
+}
+
+
 @dataclass(frozen=True)
 class Axis:
     """`names` label rows 0, 1, 2 and so on, from the top. Without `ends`, every mark is shown.
@@ -192,7 +212,6 @@ class Chart:
 
     @property
     def visible_marks(self) -> list[Mark]:
-        """The marks that have anything to show."""
         return [
             mark
             for mark in self.marks

@@ -13,8 +13,7 @@ from matplotlib.axes import Axes
 
 from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
-from wearcast.report.drawing.chart import Chart, Mark
-from wearcast.report.drawing.scales import SCALES
+from wearcast.report.drawing.chart import SCALES, Chart, Mark
 from wearcast.report.drawing.ticks import ticks
 from wearcast.report.escaping import plain
 from wearcast.report.parts import describe
@@ -68,7 +67,10 @@ def draw_chart(chart: Chart, ax: Axes | None = None) -> Axes:
         _draw_mark(ax, mark, times)
     _set_scales(ax, chart)
     ax.set_xlim(*times(chart.x_ends))
-    _set_frame(ax, chart)
+    ax.set_ylim(*chart.y_ends)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="0.92")
+    ax.set_axisbelow(True)
     _set_text(ax, chart, legend)
     return ax
 
@@ -117,7 +119,7 @@ def _draw_mark(ax: Axes, mark: Mark, times: Callable[[Any], Any]) -> None:
 
 
 def _set_scales(ax: Axes, chart: Chart) -> None:
-    """Scales other than a linear one, with the ticks that the page gives them."""
+    """Dates, and scales other than a linear one with the ticks that the page gives them."""
     for axis, ends, set_scale, set_ticks in (
         (chart.x, chart.x_ends, ax.set_xscale, ax.set_xticks),
         (chart.y, chart.y_ends, ax.set_yscale, ax.set_yticks),
@@ -127,18 +129,11 @@ def _set_scales(ax: Axes, chart: Chart) -> None:
         if axis.scale != "linear" or axis.ticks:
             found = dict(ticks(axis, ends, 8))
             set_ticks(list(found), list(map(plain, found.values())), parse_math=False)
-
-
-def _set_frame(ax: Axes, chart: Chart) -> None:
-    clock = chart.x.clock
-    ax.set_ylim(*chart.y_ends)
-    if clock.calendar:
-        locator = dates.AutoDateLocator(clock.zone or UTC, minticks=3, maxticks=8)
+    if chart.x.clock.calendar:
+        zone = chart.x.clock.zone or UTC
+        locator = dates.AutoDateLocator(zone, minticks=3, maxticks=8)
         ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, clock.zone or UTC))
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(color="0.92")
-    ax.set_axisbelow(True)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
 
 
 def _set_text(ax: Axes, chart: Chart, placing: dict[str, Any]) -> None:

@@ -10,15 +10,13 @@ through `html_text`.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
 from rich.cells import cell_len
 
 from wearcast.core.arrays import FloatArray
-from wearcast.report.drawing.chart import Axis, Chart, Pen
-from wearcast.report.drawing.scales import SCALES
+from wearcast.report.drawing.chart import SCALES, Axis, Chart, Pen
 from wearcast.report.drawing.ticks import Tick, ticks
 from wearcast.report.escaping import html_prose, html_text
 
@@ -26,6 +24,7 @@ SIDE = 1000  # Marks lie on a square grid of this many steps.
 MOST_POINTS = 2400  # In one mark. A longer one is thinned.
 _HEIGHT, _ROW_HEIGHT, _LETTER_WIDTH = 210, 21, 7  # In pixels.
 _MOST_MARKERS = 200  # Of those that are not dots, since each is an element of its own.
+_FILLED = ("band", "spans")  # These shapes are drawn first, under the others.
 _MARKERS = {
     "cross": "M-5-3.6-3.6-5 5 3.6 3.6 5ZM3.6-5 5-3.6-3.6 5-5 3.6Z",
     "diamond": "M0-6 6 0 0 6-6 0Z",
@@ -34,29 +33,24 @@ _MARKERS = {
 }
 
 
-@dataclass(frozen=True)
 class _Ruler:
     """Turns values into places on the grid, from the first end to the second."""
 
-    scale: str
-    start: float
-    stretch: float
-
-    @classmethod
-    def of(cls, axis: Axis, ends: tuple[float, float]) -> "_Ruler":
-        start, end = SCALES[axis.scale][0](np.array(ends, float)).tolist()
-        return cls(axis.scale, start, SIDE / (end - start))
+    def __init__(self, axis: Axis, ends: tuple[float, float]) -> None:
+        self.scaled = SCALES[axis.scale][0]
+        self.start, end = self.scaled(np.array(ends, float)).tolist()
+        self.stretch = SIDE / (end - self.start)
 
     def __call__(self, values: FloatArray) -> FloatArray:
         """Places far outside the chart, infinite ones too, are brought nearer."""
         if not len(values):
             return values
-        places = (SCALES[self.scale][0](values) - self.start) * self.stretch
+        places = (self.scaled(values) - self.start) * self.stretch
         return np.rint(np.minimum(np.maximum(places, -40 * SIDE), 40 * SIDE))
 
     def per_cent(self, found: list[Tick]) -> list[float]:
         """Where ticks stand, in per cent of the axis."""
-        places = SCALES[self.scale][0](np.array([place for place, _ in found], float)).tolist()
+        places = self.scaled(np.array([place for place, _ in found], float)).tolist()
         return [round((place - self.start) * self.stretch) / (SIDE / 100) for place in places]
 
 
@@ -74,10 +68,10 @@ def _plot(chart: Chart, most: int) -> str:
     """The axes, the marks and the legend."""
     x_ends, y_ends = chart.x_ends, chart.y_ends
     marks, rows = chart.visible_marks, len(chart.y.names)
-    x, y = _Ruler.of(chart.x, x_ends), _Ruler.of(chart.y, y_ends[::-1])
+    x, y = _Ruler(chart.x, x_ends), _Ruler(chart.y, y_ends[::-1])
     x_ticks, y_ticks = _x_ticks(chart.x, x_ends), ticks(chart.y, y_ends, 7)
     paths, markers = [], []
-    for mark in sorted(marks, key=lambda mark: not mark.filled):
+    for mark in sorted(marks, key=lambda mark: mark.shape not in _FILLED):
         if mark.shape == "dots" and mark.pen.marker != "dot":
             places = _thinned_dots(x(mark.x), y(mark.y), min(most, _MOST_MARKERS)) / (SIDE / 100)
             markers += [_marker(mark.pen, *place) for place in places.tolist()]
@@ -132,7 +126,7 @@ def _x_grid(found: list[Tick], ruler: _Ruler) -> str:
 @cache
 def _style(shape: str, pen: Pen) -> str:
     opacity = f' opacity="{pen.opacity}"' if pen.opacity < 1 else ""
-    if shape in ("band", "spans"):
+    if shape in _FILLED:
         return f'fill="{pen.colour}"{opacity}'
     dash = f' stroke-dasharray="{" ".join(map(str, pen.dash))}"' if pen.dash else ""
     cap = ' stroke-linecap="round"' if shape == "dots" else ""

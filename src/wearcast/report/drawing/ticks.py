@@ -9,8 +9,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from wearcast.core.measures.clock import Clock
-from wearcast.report.drawing.chart import Axis
-from wearcast.report.drawing.scales import SCALES
+from wearcast.report.drawing.chart import SCALES, Axis
 from wearcast.report.text import number, shortened
 
 Tick = tuple[float, str]

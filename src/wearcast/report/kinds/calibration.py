@@ -25,7 +25,6 @@ from wearcast.report.text import (
 )
 from wearcast.tables.questions import counted
 
-_MOST_URGENT = 12  # Instruments in the list of what needs attention.
 _SET_BY = {"target": "target", "cap": "longest allowed", "unreachable": "target not met"}
 _FAILING = ("out_of_tolerance", "failing")
 _FAILED, _LEFT = Pen(draw.RED, 8), Pen(draw.GREEN, 7, marker="diamond")
@@ -98,7 +97,7 @@ def _chance_out(rows: pd.DataFrame) -> Column:
 def _needs_attention(flagged: pd.DataFrame) -> list[Section]:
     if flagged.empty:
         return []
-    rows = flagged.head(_MOST_URGENT)
+    rows = flagged.head(12)
     columns = [
         Column("Instrument", rows["asset"]),
         Column("Status", rows["status"], _status_text),
@@ -217,7 +216,6 @@ def _count(calibrations: float) -> str:
 
 
 def _next_step(rows: pd.DataFrame) -> tuple[Any, str]:
-    """The next due date, and the instrument to calibrate by then."""
     ahead = rows[~rows["overdue"]].dropna(subset="due_date")
     if (row := first_row(ahead.sort_values("due_date", kind="stable"))) is None:
         return None, ""
@@ -226,7 +224,6 @@ def _next_step(rows: pd.DataFrame) -> tuple[Any, str]:
 
 
 def _advice(row: Any) -> str:
-    """What to do about one instrument."""
     if row.status == "out_of_tolerance":
         return "Adjust or replace it now."
     when = "Calibrate it now" if row.overdue else "Calibrate it when due"

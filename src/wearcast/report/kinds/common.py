@@ -49,7 +49,6 @@ def as_of_text(clock: Clock, as_of: float | None, otherwise: str = "") -> str:
 
 
 def columns_text(columns: Mapping[str, Any]) -> str:
-    """The columns that were used, by role."""
     return ", ".join(f'{role} "{name}"' for role, name in columns.items())
 
 

@@ -236,7 +236,6 @@ def _facts(view: HealthView) -> dict[str, str]:
 
 
 def _overview_chart(view: HealthView) -> Chart:
-    """The life intervals of the next units to fail."""
     result, calendar = view.result, view.clock.calendar
     ends = (view.lives + result.now[:, None] if calendar else view.lives)[:_MOST_UNITS]
     low, _, high = np.minimum(ends, ends[np.isfinite(ends)].max(initial=0)).T
@@ -287,7 +286,6 @@ def _failures_chart(view: HealthView) -> Chart:
 
 
 def _record_chart(view: HealthView) -> Chart:
-    """True against predicted life, for the failed units."""
     rows, scale = view.result.held_out, view.scale
     rows = rows[:: len(rows) // _MOST_PREDICTIONS + 1]
     true, median = rows["life"] / scale.size, rows["life_median"] / scale.size

@@ -14,16 +14,24 @@ _IN_JSON = ("rows", "layout", "roles", "readings", "problem_count", "question", 
 
 
 def describe(result: Inspection) -> Document:
-    columns = pd.DataFrame(map(asdict, result.columns))
+    rows = pd.DataFrame(map(asdict, result.columns))
+    columns = [
+        Column("Column", rows["name"]),
+        Column("Used as", rows["role"]),
+        Column("Holds", rows["kind"]),
+        Column("Unit", rows["unit"]),
+        Column("Written as", rows["style"]),
+        Column.counts("Blanks", rows["blanks"]),
+    ]
     sections = [
-        Section("Columns", [_columns(columns)], brief=True),
+        Section("Columns", [ReportTable(columns, "column")], brief=True),
         Section("First rows", [_preview(result)], brief=True),
     ]
     return Document(
         "How the file was read",
         _headline(result),
         sections,
-        columns,
+        rows,
         [*result.problems, *result.notes],
         sources=result.sources,
         values={
@@ -58,18 +66,6 @@ def _form(result: Inspection) -> str:
     form["sheets"] = ", ".join(form["sheets"]) if len(form["sheets"]) > 1 else None
     text = "; ".join(f"{in_words(name)}: {value}" for name, value in form.items() if value)
     return f"{text[0].upper()}{text[1:]}."
-
-
-def _columns(rows: pd.DataFrame) -> ReportTable:
-    columns = [
-        Column("Column", rows["name"]),
-        Column("Used as", rows["role"]),
-        Column("Holds", rows["kind"]),
-        Column("Unit", rows["unit"]),
-        Column("Written as", rows["style"]),
-        Column.counts("Blanks", rows["blanks"]),
-    ]
-    return ReportTable(columns, "column")
 
 
 def _preview(result: Inspection) -> ReportTable:

@@ -12,7 +12,13 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.options import picked, with_options
-from wearcast.fusion.index import CompositeIndex, fit_index
+from wearcast.fusion.index import (
+    MOST_EXACT_TARGETS,
+    CompositeIndex,
+    fit_index,
+    solve_by_beetle,
+    solve_exactly,
+)
 from wearcast.fusion.pairing import Alignment, Pairing
 from wearcast.fusion.validation import (
     FEWEST_ROWS,
@@ -23,11 +29,9 @@ from wearcast.fusion.validation import (
     r_squared,
     shared_rows,
 )
-from wearcast.fusion.weights import MOST_EXACT_TARGETS, solve_by_beetle, solve_exactly
 from wearcast.fusion.windows import ALIGNMENTS
 from wearcast.studies.dual_rate.logs import FusionSide, read_sides
-from wearcast.studies.dual_rate.models import compare_models
-from wearcast.studies.dual_rate.predictor import FusionPredictor
+from wearcast.studies.dual_rate.models import FusionPredictor, compare_models
 from wearcast.studies.dual_rate.result import Fusion
 from wearcast.studies.interface import DriverTable, FuseOptions, TargetTable
 from wearcast.tables.options import ReadingOptions
@@ -70,17 +74,10 @@ def fuse(drivers: DriverTable, targets: TargetTable, **options: Any) -> Fusion:
         tables.append(load(options["predict"], **reading))
         predictions = predictor.predict(tables[-1], options["level"])
     slow_index = whole.index.at(whole.alignment.drivers) / scale
+    fits = {"correlation": whole.index.correlations, "held_out_r2": r_squared(measured, predicted)}
     result = Fusion(
-        weights=pd.Series(
-            weights / scale, pd.Index(pairing.drivers.names, name="driver"), name="weight"
-        ),
-        targets=pd.DataFrame(
-            {
-                "correlation": whole.index.correlations,
-                "held_out_r2": r_squared(measured, predicted),
-            },
-            pd.Index(pairing.targets.names, name="target"),
-        ),
+        weights=pd.Series(weights / scale, causes.log.names, name="weight").rename_axis("driver"),
+        targets=pd.DataFrame(fits, effects.log.names).rename_axis("target"),
         p_value=p_value(pairing.alignments, seed),
         table=_fast_table(pairing, whole.index, scale, fast),
         slow=_slow_table(pairing, whole.alignment, slow_index, predicted, fast),
@@ -99,11 +96,9 @@ def fuse(drivers: DriverTable, targets: TargetTable, **options: Any) -> Fusion:
 
 
 def _check_options(options: Mapping[str, Any]) -> None:
-    for option, value, known in (
-        ("window", options["window"], ("auto", *ALIGNMENTS)),
-        ("solver", options["solver"], ("auto", "exact", "beetle")),
-    ):
-        if value not in known:
+    choices = {"window": ("auto", *ALIGNMENTS), "solver": ("auto", "exact", "beetle")}
+    for option, known in choices.items():
+        if (value := options[option]) not in known:
             raise InputError(f'No {option} is called "{value}". Use {", ".join(known)}.', option)
     if (ridge := options["ridge"]) is not None and not 0 <= ridge < np.inf:
         raise InputError(f"The ridge must be a number from 0; got {ridge}.", "ridge")

@@ -8,7 +8,7 @@ import pandas as pd
 from wearcast.core.display import Displayed
 from wearcast.core.notes import Note
 from wearcast.core.source import Source
-from wearcast.studies.dual_rate.predictor import FusionPredictor
+from wearcast.studies.dual_rate.models import FusionPredictor
 from wearcast.tables.reader import load
 
 _SIGNIFICANCE = 0.05

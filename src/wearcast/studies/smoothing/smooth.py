@@ -50,7 +50,8 @@ def smooth(
         options["noise_variance"],
     )
     check_level(level)
-    if readings is None and _is_table(data):
+    is_table = isinstance(data, str | os.PathLike | Table | dict) or hasattr(data, "columns")
+    if readings is None and (is_table or is_several(data)):
         source, columns = data, {"time": time, "value": value, "asset": asset}
     else:
         source = _arrays_as_table(_given_once(data, time), _given_once(readings, value), asset)
@@ -62,11 +63,6 @@ def smooth(
     series, notes = _smooth_all(register, specification, options["forward"], level, progress)
     notes = [*register.notes, *cited(notes, register.sources)]
     return Smoothing(register, series, tuple(notes), level, mean_rates)
-
-
-def _is_table(data: Any) -> bool:
-    single = isinstance(data, str | os.PathLike | Table | dict) or hasattr(data, "columns")
-    return single or is_several(data)
 
 
 def _given_once(by_position: Any, by_name: Any) -> Any:

@@ -1,7 +1,6 @@
 """An assessment: what to do and by when, the fleet, each asset, and the track record."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,31 +9,54 @@ import pandas as pd
 
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.drawing.chart import Chart
-from wearcast.report.kinds.assessment import first_page
 from wearcast.report.kinds.assessment.charts import asset_chart, fleet_charts
-from wearcast.report.kinds.assessment.view import OVERDUE, PAST_LIMIT, AssessmentView
-from wearcast.report.kinds.changes import opened_with_changes
-from wearcast.report.kinds.common import (
-    as_of_text,
-    coverage_too_low,
-    register_facts,
-    track_record_values,
+from wearcast.report.kinds.assessment.view import (
+    OVERDUE,
+    PAST_LIMIT,
+    AssessmentView,
+    poor_coverage,
+    with_forecast_basis,
 )
+from wearcast.report.kinds.changes import opened_with_changes
+from wearcast.report.kinds.common import first_row, gravity_of, latest_reading
 from wearcast.report.notes import data_cautions, flags_column
-from wearcast.report.parts import Charts, Column, Document, Part, ReportTable, Section, figures
+from wearcast.report.parts import (
+    Charts,
+    Column,
+    Document,
+    Gravity,
+    Part,
+    ReportTable,
+    Section,
+    figures,
+)
 from wearcast.report.text import (
-    TimeScale,
+    asset_list,
+    asset_name,
     column_format,
+    deadline,
     in_words,
     number,
     percent,
-    quantity,
-    reading_text,
     with_unit,
 )
 from wearcast.tables.questions import counted
 
 _MOST_URGENT = 10  # The list of what to do names at most so many assets of each sort.
+# By the kind of note: what the headline says of the assets, and what the advice says of one.
+CONCERNS = {
+    "excursion": (
+        "Past the limit for a while, then back within it",
+        "It was past its limit for a while.",
+    ),
+    "remeasure": ("To be measured again", "Measure again: the last reading is suspect."),
+    "speed_up": ("Wearing faster than before", "It has sped up."),
+    "burst": ("Had a spell of fast wear, now over", "It had a spell of fast wear."),
+    "moving_away": ("Moving away from the limit", "Check which side its limit is on."),
+    "extrapolated": ("In conditions not seen before", "Its conditions are new: allow a margin."),
+    "unmeasured": ("Not read since renewal", "It has not been read since its renewal."),
+}
+_STATUS_WORDS = {"no_trend": "with no clear trend", "too_few_readings": "with too few readings"}
 
 
 def describe(result: Assessment) -> Document:
@@ -46,96 +68,23 @@ def describe(result: Assessment) -> Document:
         Section("Each asset" if len(result.table) > 1 else "Readings and forecast", [each]),
         *_drivers(effects),
     ]
-    cautions = [*first_page.concerns(view), *data_cautions(result.notes), *poor_coverage(result)]
+    cautions = [*_concerns(view), *data_cautions(result.notes), *poor_coverage(result)]
     document = Document(
         "Remaining life" if view.has_limits else "Rates and forecasts",
-        [*first_page.headline(view), *cautions],
+        [*_headline(view), *cautions],
         sections,
         result.table,
         result.notes,
-        gravity=first_page.gravity(view, cautions),
-        first_action=first_page.first_action(view),
-        next_step=first_page.next_step(view),
-        highlights=first_page.highlights(view),
+        gravity=_gravity(view, cautions),
+        first_action=_first_action(view),
+        next_step=_next_step(view),
+        highlights=_highlights(view),
         sheets={"driver_effects": effects} if len(effects) else {},
     )
     document = with_forecast_basis(document, view)
     if result.since is None:
         return document
     return opened_with_changes(document, result.changes, view.clock.text(result.since))
-
-
-def with_forecast_basis(document: Document, view: AssessmentView) -> Document:
-    """The document with what any report that rests on an assessment ends on: the forecast's track
-    record, its assumptions and its inputs."""
-    result = view.result
-    values = {
-        "level": result.settings.level,
-        "horizon": result.horizon,
-        "method": result.settings.method_name,
-        "seed": result.settings.seed,
-        "track_record": track_record_values(result.track_record),
-    }
-    return replace(
-        document,
-        sections=[*document.sections, _track_record(result)],
-        facts={**document.facts, **_facts(view)},
-        sources=result.register.sources,
-        as_of=as_of_text(view.clock, view.as_of),
-        values={**values, **document.values},
-    )
-
-
-def poor_coverage(result: Assessment) -> list[str]:
-    """A caution for the headline, if the bands held too few readings in the track record."""
-    record = result.track_record
-    if record.readings < 3 or not coverage_too_low(record.coverage, record.level, record.assets):
-        return []
-    held = f"the {percent(record.level)} band held only {percent(record.coverage)}"
-    return [f"Allow a margin: on this data's own record, {held} of later readings."]
-
-
-def _track_record(result: Assessment) -> Section:
-    record, unit = result.track_record, result.register.unit
-    parts = [str(record)]
-    if record.tested:
-        parts.append(
-            f"The forecasts missed by {quantity(number(record.error), unit)} on average, and the "
-            f"line by {quantity(number(record.line_error), unit)}."
-        )
-    return Section("Track record", parts, brief=True)
-
-
-def _facts(view: AssessmentView) -> dict[str, str]:
-    settings, facts = view.result.settings, register_facts(view.result.register)
-    if view.has_limits:
-        facts["Limit"] = _limit_in_words(view)
-    if view.as_of is not None:
-        facts["As of"] = f"{view.clock.text(view.as_of)}; later readings are left out."
-    method, exported = settings.method_name, TimeScale(view.clock, view.clock.unit)
-    return facts | {
-        "Method": "The standard forecast." if method == "auto" else f'The "{method}" method.',
-        "Intervals": f"{percent(settings.level)}, of the true level, without a reading's noise.",
-        "Forecasts reach": f"{view.horizon} ahead.",
-        "Conditions": "Forecasts hold only while service goes on as in the record, or as planned.",
-        "In the full table": (
-            f"The exported lives are in {exported.unit or 'units of the time column'}, and the "
-            f"rates are {exported.rate_unit(view.unit or 'the change')}. A life past the end of "
-            'the forecast is written "inf".'
-        ),
-    }
-
-
-def _limit_in_words(view: AssessmentView) -> str:
-    register = view.result.register
-    (above, below), *others = {(asset.above, asset.below) for asset in register.assets}
-    if others:
-        side = {True: "below", False: "above", None: "within"}[register.rising]
-        return f"Readings must stay {side} each asset's own limit."
-    # An asset that fails below a limit must stay above it.
-    sides = {"above": below, "below": above}
-    bounds = [f"{side} {reading_text(limit)}" for side, limit in sides.items() if limit is not None]
-    return f"Readings must stay {quantity(' and '.join(bounds), view.unit)}."
 
 
 def _asset_table(columns: list[Column], rows: pd.DataFrame, **options: Any) -> ReportTable:
@@ -148,14 +97,14 @@ def _what_to_do(view: AssessmentView) -> list[Section]:
     """The assets past their limit, those that come next, and any others with a concern."""
     table = view.rows
     past, has_life = table["standing"] == PAST_LIMIT, table["life_low"] < math.inf
-    concern = table["flags"].str.contains("|".join(first_page.CONCERNS)) | table["life_low"].isna()
+    concern = table["flags"].str.contains("|".join(CONCERNS)) | table["life_low"].isna()
     sorts = [past, has_life & ~past, concern & ~has_life]
     rows = table.take(np.concatenate([np.flatnonzero(sort)[:_MOST_URGENT] for sort in sorts]))
     if not view.has_limits or rows.empty:
         return []
     columns = [
         Column("Asset", rows["asset"]),
-        Column("What to do", [first_page.advice(view, row) for row in rows.itertuples()]),
+        Column("What to do", [_advice(view, row) for row in rows.itertuples()]),
         *view.reading_columns(rows),
         *view.life_columns(rows)[:2],
     ]
@@ -236,3 +185,129 @@ def _drivers(effects: pd.DataFrame) -> list[Section]:
     ]
     key = "A driver's low and high values are its 10th and 90th percentiles."
     return [Section("What drives the rate", [ReportTable(columns, "driver"), key], brief=True)]
+
+
+def _headline(view: AssessmentView) -> list[str]:
+    """Which assets are past their limit, which may be by now, and which comes next."""
+    if not view.has_limits:
+        return [
+            _statuses(view),
+            "No limit was given, so there are rates and forecasts but no lives.",
+        ]
+    past, overdue, sentences = view.past_limit, view.overdue, []
+    if len(past) == 1:
+        sentences.append(_past_limit(view, first_row(past)))
+    elif len(past):
+        sentences.append(f"{len(past):,} assets are past their limit: {asset_list(past['asset'])}.")
+    if len(overdue) == 1:
+        row = first_row(overdue)
+        sentences.append(f"{asset_name(row.asset)} {view.may_reach_limit(row)}.")
+    elif len(overdue):
+        count = f"{len(overdue):,} {'more' if sentences else 'assets'}"
+        names = asset_list(overdue["asset"])
+        sentences.append(f"{count} may already have reached their limit: {names}.")
+    if (row := view.upcoming) is None:
+        return sentences or ["There is not enough data to give a life."]
+    if math.isinf(row.life_low):
+        subject = "No other asset" if sentences else "Nothing"
+        subject += " that could be forecast" if view.without_life else ""
+        return [*sentences, f"{subject} is likely to reach its limit within {view.horizon}."]
+    opening = "Next, " if sentences else ""
+    return [*sentences, f"{opening}{asset_name(row.asset)} {view.may_reach_limit(row)}."]
+
+
+def _statuses(view: AssessmentView) -> str:
+    if len(view.rows) == 1:
+        return view.caption(first_row(view.rows))
+    counts = view.rows["status"].value_counts().items()
+    tally = ", ".join(
+        f"{n:,} {_STATUS_WORDS.get(status, in_words(status))}" for status, n in counts
+    )
+    return f"{counted(len(view.rows), 'asset')}: {tally}."
+
+
+def _past_limit(view: AssessmentView, row: Any) -> str:
+    read = f"it read {view.quantity(row.last_reading)} {view.read_on(row)}"
+    limit = f"its limit of {view.quantity(row.limit)}"
+    if view.was_read_past_limit(row):
+        return f"{asset_name(row.asset)} is past {limit}: {read}."
+    return f"{asset_name(row.asset)} is likely to be past {limit}, though {read}."
+
+
+def _concerns(view: AssessmentView) -> list[str]:
+    """A sentence for each kind of note that the headline must not leave out."""
+    assets = {concern: view.flagged(kind) for kind, (concern, _) in CONCERNS.items()}
+    assets["Too few readings for a life"] = view.without_life
+    if view.has_limits:
+        assets["No limit given"] = view.rows["asset"][view.rows["limit"].isna()].tolist()
+    return [f"{concern}: {asset_list(names)}." for concern, names in assets.items() if names]
+
+
+def _gravity(view: AssessmentView, cautions: list[str]) -> Gravity:
+    if not view.has_limits:
+        return "neutral"
+    # An overdue asset that is more likely than not at its limit is as grave as one that is.
+    overdue = view.overdue[["asset", "life_median"]].itertuples()
+    alarm = len(view.past_limit) or any(view.has_passed(row, "median") for row in overdue)
+    return gravity_of(alarm, warning=len(view.overdue) or len(view.due_soon) or cautions)
+
+
+def _first_action(view: AssessmentView) -> str:
+    if len(past := view.past_limit["asset"]):
+        what = "it if that confirms it" if len(past) == 1 else "those confirmed past their limit"
+        return f"Check {asset_list(past)} now. Repair or replace {what}."
+    if len(view.overdue):
+        return f"Inspect {asset_list(view.overdue['asset'])} now."
+    if unsure := list(dict.fromkeys([*view.flagged("remeasure"), *view.without_life])):
+        return f"Measure {asset_list(unsure)} again."
+    if returned := view.flagged("excursion"):
+        return f"Find out why {asset_list(returned)} went past the limit, and what harm it did."
+    if away := view.flagged("moving_away"):
+        return f"Check that the limit is on the right side for {asset_list(away)}."
+    if view.upcoming is None:
+        return ""
+    if math.isinf(view.upcoming.life_low):
+        return "Nothing is due. Go on with routine readings."
+    return f"Nothing is overdue. Plan the inspection of {asset_name(view.upcoming.asset)}."
+
+
+def _next_step(view: AssessmentView) -> tuple[Any, str]:
+    row = view.upcoming
+    if row is None or math.isinf(row.life_low):
+        return None, ""
+    date = row.date_low if view.clock.calendar else f"Within {view.within(row)}"
+    return date, f"inspect {asset_name(row.asset)}."
+
+
+def _highlights(view: AssessmentView) -> dict[str, str]:
+    if not view.has_limits or len(view.rows) == 1:
+        return {}
+    counts = {"Assets": len(view.rows), "Past their limit": len(view.past_limit)}
+    if view.clock.calendar or len(view.overdue):
+        counts["Overdue"] = len(view.overdue)
+    counts[f"Due within {view.soon_text}"] = len(view.due_soon)
+    latest = latest_reading(view.rows, view.scale.date) if view.clock.calendar else {}
+    return {label: f"{count:,}" for label, count in counts.items()} | latest
+
+
+def _advice(view: AssessmentView, row: Any) -> str:
+    """What to do about one asset, followed by any concerns."""
+    if row.standing == PAST_LIMIT:
+        likely = "" if view.was_read_past_limit(row) else "likely to be "
+        action = f"Act now: it is {likely}past its limit."
+    elif row.standing == OVERDUE:
+        action = "Inspect now: it may already have reached its limit."
+    elif math.isnan(row.limit):
+        action = "Give it a limit."
+    elif math.isnan(row.life_low):
+        action = "Not enough data: measure again."
+    elif math.isinf(row.life_low):
+        action = ""
+    elif view.clock.calendar:
+        action = deadline("Inspect", row.date_low, view.as_of_date)
+    else:
+        action = f"Inspect within {view.within(row)}."
+    if row.status == "too_few_readings" and math.isfinite(row.life_low):
+        action += " It has few readings."
+    remarks = [remark for kind, (_, remark) in CONCERNS.items() if kind in row.flags.split(", ")]
+    return " ".join([action, *remarks]).strip()

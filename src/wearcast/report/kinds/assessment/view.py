@@ -1,6 +1,7 @@
-"""An assessment with the figures, phrases and columns that its report shares."""
+"""What the reports of an assessment, a thickness register and exchangers say of the forecast."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +13,17 @@ from wearcast.core.measures.clock import today, today_on
 from wearcast.fleet.assessment import Assessment
 from wearcast.report.kinds.common import (
     as_of_text,
+    coverage_too_low,
     end_of_life,
     first_row,
     life_columns,
+    register_facts,
     time_scale,
+    track_record_values,
 )
-from wearcast.report.parts import Column, figures
+from wearcast.report.parts import Column, Document, Section, figures
 from wearcast.report.text import (
+    TimeScale,
     exact,
     in_words,
     number,
@@ -26,6 +31,7 @@ from wearcast.report.text import (
     percent,
     quantity,
     reading_format,
+    reading_text,
     with_unit,
 )
 
@@ -179,7 +185,6 @@ class AssessmentView:
         return Column.readings(with_unit("Read at", self.scale.unit), times, spare=True)
 
     def life_columns(self, rows: pd.DataFrame) -> list[Column]:
-        """The earliest, median and latest ends of life."""
         columns = life_columns(rows, self.scale, "at limit", self.result.table["life_median"])
         past = rows["status"] == "past_limit"
         for column, end in zip(columns, ENDS, strict=True):
@@ -206,3 +211,76 @@ class AssessmentView:
             return ""
         start = self.life_start
         return f' "Beyond" is more than {self.horizon} after {start}, where the forecast ends.'
+
+
+def with_forecast_basis(document: Document, view: AssessmentView) -> Document:
+    """The document with what any report that rests on an assessment ends on: the forecast's track
+    record, its assumptions and its inputs."""
+    result = view.result
+    values = {
+        "level": result.settings.level,
+        "horizon": result.horizon,
+        "method": result.settings.method_name,
+        "seed": result.settings.seed,
+        "track_record": track_record_values(result.track_record),
+    }
+    return replace(
+        document,
+        sections=[*document.sections, _track_record(result)],
+        facts={**document.facts, **_facts(view)},
+        sources=result.register.sources,
+        as_of=as_of_text(view.clock, view.as_of),
+        values={**values, **document.values},
+    )
+
+
+def poor_coverage(result: Assessment) -> list[str]:
+    """A caution for the headline, if the bands held too few readings in the track record."""
+    record = result.track_record
+    if record.readings < 3 or not coverage_too_low(record.coverage, record.level, record.assets):
+        return []
+    held = f"the {percent(record.level)} band held only {percent(record.coverage)}"
+    return [f"Allow a margin: on this data's own record, {held} of later readings."]
+
+
+def _track_record(result: Assessment) -> Section:
+    record, unit = result.track_record, result.register.unit
+    parts = [str(record)]
+    if record.tested:
+        parts.append(
+            f"The forecasts missed by {quantity(number(record.error), unit)} on average, and the "
+            f"line by {quantity(number(record.line_error), unit)}."
+        )
+    return Section("Track record", parts, brief=True)
+
+
+def _facts(view: AssessmentView) -> dict[str, str]:
+    settings, facts = view.result.settings, register_facts(view.result.register)
+    if view.has_limits:
+        facts["Limit"] = _limit_in_words(view)
+    if view.as_of is not None:
+        facts["As of"] = f"{view.clock.text(view.as_of)}; later readings are left out."
+    method, exported = settings.method_name, TimeScale(view.clock, view.clock.unit)
+    return facts | {
+        "Method": "The standard forecast." if method == "auto" else f'The "{method}" method.',
+        "Intervals": f"{percent(settings.level)}, of the true level, without a reading's noise.",
+        "Forecasts reach": f"{view.horizon} ahead.",
+        "Conditions": "Forecasts hold only while service goes on as in the record, or as planned.",
+        "In the full table": (
+            f"The exported lives are in {exported.unit or 'units of the time column'}, and the "
+            f"rates are {exported.rate_unit(view.unit or 'the change')}. A life past the end of "
+            'the forecast is written "inf".'
+        ),
+    }
+
+
+def _limit_in_words(view: AssessmentView) -> str:
+    register = view.result.register
+    (above, below), *others = {(asset.above, asset.below) for asset in register.assets}
+    if others:
+        side = {True: "below", False: "above", None: "within"}[register.rising]
+        return f"Readings must stay {side} each asset's own limit."
+    # An asset that fails below a limit must stay above it.
+    sides = {"above": below, "below": above}
+    bounds = [f"{side} {reading_text(limit)}" for side, limit in sides.items() if limit is not None]
+    return f"Readings must stay {quantity(' and '.join(bounds), view.unit)}."

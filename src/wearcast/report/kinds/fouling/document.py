@@ -10,9 +10,8 @@ import pandas as pd
 
 from wearcast.jobs.fouling.decision import INDEPENDENT, cost_advice, instruction, time_text
 from wearcast.jobs.fouling.result import FoulingResult
-from wearcast.report.kinds.assessment.document import poor_coverage, with_forecast_basis
-from wearcast.report.kinds.assessment.first_page import CONCERNS
-from wearcast.report.kinds.assessment.view import AssessmentView
+from wearcast.report.kinds.assessment.document import CONCERNS
+from wearcast.report.kinds.assessment.view import AssessmentView, poor_coverage, with_forecast_basis
 from wearcast.report.kinds.common import first_row, gravity_of
 from wearcast.report.kinds.fouling import charts
 from wearcast.report.notes import data_cautions
@@ -280,7 +279,6 @@ def _first_action(rows: pd.DataFrame) -> str:
 
 
 def _next_step(result: FoulingResult, view: AssessmentView) -> tuple[Any, str]:
-    """The next date, and the exchanger to clean by then."""
     if (row := _upcoming(result.table)) is None:
         return None, ""
     time = time_text(view.clock, result.decisions[row.asset].act_by)

@@ -11,15 +11,9 @@ from wearcast.core.measures.clock import Clock
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Pen
 from wearcast.report.kinds.common import parity_chart
-from wearcast.report.parts import Charts, Column, Document, ReportTable, Section, figures
+from wearcast.report.parts import Charts, Column, Document, Part, ReportTable, Section, figures
 from wearcast.report.text import two_decimals
 from wearcast.studies.dual_rate.result import Fusion
-
-_MOST_DRIVERS = 20  # In the chart of weights.
-_RECONSTRUCTION = (
-    "The reconstructed index is made from the targets, so it cannot be used to predict them, and "
-    "no score rests on it."
-)
 
 
 def describe(result: Fusion) -> Document:
@@ -27,14 +21,10 @@ def describe(result: Fusion) -> Document:
         f"It keeps {result.rows_kept:,} rows ({len(result.table):,} fast times); averaging would "
         f"keep {result.rows_averaged:,} ({len(result.slow):,} slow times)."
     )
-    index = Charts({"index": partial(_index_chart, result)})
-    bars = Charts({"weights": partial(_weight_chart, result), "rows": partial(_rows_chart, result)})
     each = {name: partial(_target_chart, result, name) for name in result.targets.index}
-    caution = [_RECONSTRUCTION] if "reconstructed_index" in result.table else []
-    key = "Held-out R² is the score: each block of time is predicted from the drivers alone."
     sections = [
-        Section("The index", [index, bars, _weights(result), *caution], brief=True),
-        Section("Targets", [_targets(result.targets), key], brief=True),
+        _index(result),
+        _targets(result.targets),
         *_comparison(result),
         *_predictions(result),
         Section("Each target", [Charts(each, most=24, noun="target")]),
@@ -68,23 +58,28 @@ def describe(result: Fusion) -> Document:
     )
 
 
-def _weights_by_size(result: Fusion) -> pd.Series:
-    return result.weights.sort_values(key=np.abs, ascending=False, kind="stable")
-
-
-def _weights(result: Fusion) -> ReportTable:
-    weights = _weights_by_size(result)
+def _index(result: Fusion) -> Section:
+    weights = result.weights.sort_values(key=np.abs, ascending=False, kind="stable")
     columns = [Column("Driver", weights.index), figures("Weight", weights, "{:+.3f}".format)]
-    return ReportTable(columns, "driver")
+    index = Charts({"index": partial(_index_chart, result)})
+    bars = {"weights": partial(_weight_chart, weights), "rows": partial(_rows_chart, result)}
+    parts: list[Part] = [index, Charts(bars), ReportTable(columns, "driver")]
+    if "reconstructed_index" in result.table:
+        parts.append(
+            "The reconstructed index is made from the targets, so it cannot be used to predict "
+            "them, and no score rests on it."
+        )
+    return Section("The index", parts, brief=True)
 
 
-def _targets(rows: pd.DataFrame) -> ReportTable:
+def _targets(rows: pd.DataFrame) -> Section:
     columns = [
         Column("Target", rows.index),
         figures("Held-out R²", rows["held_out_r2"], two_decimals),
         figures("Correlation on the rows fitted", rows["correlation"], two_decimals),
     ]
-    return ReportTable(columns, "target")
+    key = "Held-out R² is the score: each block of time is predicted from the drivers alone."
+    return Section("Targets", [ReportTable(columns, "target"), key], brief=True)
 
 
 def _predictions(result: Fusion) -> list[Section]:
@@ -131,8 +126,8 @@ def _index_chart(result: Fusion) -> Chart:
     return Chart("The index over time", x, Axis("Index"), marks)
 
 
-def _weight_chart(result: Fusion) -> Chart:
-    weights = _weights_by_size(result).head(_MOST_DRIVERS)
+def _weight_chart(weights: pd.Series) -> Chart:
+    weights = weights.head(20)
     marks = [draw.bars(0, weights, Pen(width=11)), draw.vertical(0)]
     return Chart("Weights", Axis("Standardised weight"), Axis(names=list(weights.index)), marks)
 

@@ -12,7 +12,6 @@ from wearcast.studies.smoothing.result import Smoothing
 from wearcast.tables.questions import counted
 
 _READING = Pen(draw.GREY, 6)
-_MOST_ROWS = 2000  # Readings on the page; the exports hold them all.
 
 
 def describe(result: Smoothing) -> Document:
@@ -98,7 +97,7 @@ def _readings(result: Smoothing) -> ReportTable:
         figures(f"Rate{' per day' if result.register.clock.calendar else ''}", rows["rate"]),
         Column("Flagged", rows["flagged"], lambda flagged: "yes" if flagged else ""),
     ]
-    return ReportTable(columns, "reading", rows["flagged"], most=_MOST_ROWS)
+    return ReportTable(columns, "reading", rows["flagged"], most=2000)
 
 
 def _estimate_chart(result: Smoothing, name: Hashable) -> Chart:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wearcast.jobs.thickness.register.required import FORMULA
 from wearcast.jobs.thickness.result import ThicknessResult
-from wearcast.report.kinds.assessment.document import poor_coverage, with_forecast_basis
+from wearcast.report.kinds.assessment.view import poor_coverage, with_forecast_basis
 from wearcast.report.kinds.changes import opened_with_changes
 from wearcast.report.kinds.common import first_row, gravity_of, latest_reading
 from wearcast.report.kinds.thickness import charts
@@ -35,7 +35,6 @@ from wearcast.report.text import (
 from wearcast.tables.questions import counted
 
 _HEADLINE_FACTS = ("Turnaround", "To measure again")
-_MOST_URGENT = 12  # Locations in the list of what to do.
 # The reasons to measure again that the headline names.
 _CONCERNS = {
     "was under the limit": "Read at the required thickness before, and above it since",
@@ -84,7 +83,7 @@ def describe(result: ThicknessResult) -> Document:
 
 
 def _what_to_do(view: ThicknessView) -> Section:
-    rows = _by_date(view.rows).head(_MOST_URGENT)
+    rows = _by_date(view.rows).head(12)
     columns = [
         Column("What to do", [view.advice(row) for row in rows.itertuples()]),
         *_thicknesses(view, rows),
@@ -283,7 +282,6 @@ def _first_action(rows: pd.DataFrame) -> str:
 
 
 def _next_step(view: ThicknessView) -> tuple[Any, str]:
-    """The next due date, and the locations to inspect by then."""
     ahead = view.rows[~view.rows["overdue"] & (view.rows["status"] != "past_limit")]
     if ahead.empty:
         return None, ""

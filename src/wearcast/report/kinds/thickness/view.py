@@ -114,7 +114,6 @@ class ThicknessView:
         return quantity(self.thickness(thickness), self.unit)
 
     def advice(self, row: Any) -> str:
-        """What to do about one location."""
         if row.standing == AT_LIMIT:
             action = "Confirm the reading now; then repair, replace or re-rate."
         elif row.standing == PROBABLY_AT_LIMIT:
