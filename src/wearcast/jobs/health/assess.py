@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from wearcast.core.arrays import BoolArray, FloatArray
+from wearcast.core.arrays import FloatArray
 from wearcast.core.errors import InputError, check_level
 from wearcast.core.forecast import ENDS
 from wearcast.core.notes import Note
@@ -18,18 +18,16 @@ from wearcast.jobs.health.cutting import FEWEST_READINGS
 from wearcast.jobs.health.interface import HealthOptions
 from wearcast.jobs.health.model import lives as life_model
 from wearcast.jobs.health.model.index import Wear, WearIndex
-from wearcast.jobs.health.model.regression import predict_log_lives
+from wearcast.jobs.health.model.regression import LogLives
 from wearcast.jobs.health.model.sensors import SensorChoice, choose_sensors
-from wearcast.jobs.health.model.state import UnitStates, unit_states
+from wearcast.jobs.health.model.state import UnitStates
 from wearcast.jobs.health.records import SensorLog, read_log
 from wearcast.jobs.health.result import HealthResult
 from wearcast.tables.questions import counted, listed, quoted
 from wearcast.tables.schema.accounts import unused_note
 from wearcast.tables.schema.columns import columns_of
 
-_LEADING = 2.0  # A leading sensor has moved by this many standard deviations of its noise.
 _AMPLE_FAILURES = 15
-_MOST_SILENT = 1 / 3  # With more of the index inferred than this, the low end of a life is cut.
 
 
 @with_options(HealthOptions)
@@ -51,23 +49,24 @@ def assess_health(table: Readings, *, progress: Progress = silent, **options: An
         name, reason = refused.iloc[0][["column", "reason"]]
         raise InputError(f"{quoted(name)} cannot be a sensor. {reason} Leave it out.", "sensors")
 
-    logs = predict_log_lives(wear, choice.covariates, progress)
+    logs = LogLives(wear, choice.covariates, progress)
     held_out = life_model.held_out_lives(runs, logs, band)
     record = life_model.track_record(wear, logs, held_out, level)
 
     current = np.flatnonzero(log.current)
     lives = life_model.present_lives(wear, logs, choice.covariates, current, progress)
-    states = unit_states(wear, index, choice.watched, current)
-    flags, at_risk = _unit_flags(log, choice, index, states)
-    lives[at_risk] = life_model.with_low_end_cut(lives[at_risk])
+    states = UnitStates(wear, index, choice.watched, current)
+    lives[states.at_risk] = life_model.with_low_end_cut(lives[states.at_risk])
     # Half of the failed units had failed by the time they were this worn, so the median life is 0.
     lives[states.health <= 0, : lives.shape[1] // 2 + 1] = 0.0
     last_seen = log.born[current] + runs.end[current]
     now = last_seen if log.as_of is None else np.full(len(current), log.as_of)
     lives = np.maximum(lives - (now - last_seen)[:, None], 0.0)
 
-    quantiles = life_model.life_quantiles(lives, band)
-    rows = _unit_table(log, choice, states, flags, quantiles, now, band)
+    rows = _unit_table(log, states, life_model.life_quantiles(lives, band), now, band)
+    flags = _unit_flags(log, states)
+    kinds = pd.array([", ".join(note.kind for note in notes) for notes in flags], "str")
+    rows = rows.assign(flags=kinds, leading_sensors=list(map(", ".join, states.leading)))
     rows, lives, now = _by_urgency(log, rows, lives, now)
     notes = cited(chain(_fleet_notes(log, choice, sensors), *flags), log.register.sources)
     at = logs.rows[runs.fails[logs.rows]]
@@ -81,13 +80,7 @@ def _band_columns(name: str, ends: Iterable[Any]) -> dict[str, Any]:
 
 
 def _unit_table(
-    log: SensorLog,
-    choice: SensorChoice,
-    states: UnitStates,
-    flags: list[list[Note]],
-    lives: FloatArray,
-    now: FloatArray,
-    band: FloatArray,
+    log: SensorLog, states: UnitStates, lives: FloatArray, now: FloatArray, band: FloatArray
 ) -> pd.DataFrame:
     runs, clock, current = log.runs, log.register.clock, np.flatnonzero(log.current)
     counts, rate_margin = (runs.last - runs.first + 1)[current], ndtri(band[-1]) * states.rate_error
@@ -96,10 +89,6 @@ def _unit_table(
         "too_few_readings": counts < FEWEST_READINGS,
         "degrading": states.worn | (states.rate + ndtri(0.95) * states.rate_error < 0),
     }
-    leading = [
-        ", ".join(choice.wearing.names[at] for at in np.argsort(-moved)[:3] if moved[at] > _LEADING)
-        for moved in states.moved
-    ]
     columns = {
         "asset": log.unit_names(current),
         "status": np.select(list(statuses.values()), list(statuses), "no_trend"),
@@ -113,8 +102,6 @@ def _unit_table(
         "rate_high": states.rate + rate_margin,
         **_band_columns("life", lives.T),
         **(_band_columns("date", map(clock.times, lives.T + now)) if clock.calendar else {}),
-        "flags": pd.array([", ".join(note.kind for note in notes) for notes in flags], "str"),
-        "leading_sensors": leading,
     }
     return pd.DataFrame(columns)
 
@@ -146,32 +133,27 @@ def _sensor_table(log: SensorLog, choice: SensorChoice, index: WearIndex) -> pd.
     return rows.sort_values("share", ascending=False, kind="stable", ignore_index=True)
 
 
-def _unit_flags(
-    log: SensorLog, choice: SensorChoice, index: WearIndex, states: UnitStates
-) -> tuple[list[list[Note]], BoolArray]:
-    """The notes on each running unit, and whether its life may be far shorter than predicted."""
+def _unit_flags(log: SensorLog, states: UnitStates) -> list[list[Note]]:
     current = np.flatnonzero(log.current)
     names, rows = log.unit_names(current), log.rows[log.runs.last[current]].tolist()
-    watched, wearing = np.array(choice.watched.names), np.array(choice.wearing.names)
-    mostly_silent = states.silent @ index.shares > _MOST_SILENT
     flags = []
     for at, (name, row) in enumerate(zip(names, rows, strict=True)):
         messages = {}
         if states.health[at] <= 0:
             messages["worn_out"] = "It is as worn as the failed units were when they failed."
-        if unfamiliar := listed(watched[states.unfamiliar[at]]):
+        if unfamiliar := listed(states.unfamiliar[at]):
             messages["unfamiliar"] = (
                 f"It is far outside all that the failed units showed on {unfamiliar}. Check the "
                 "sensor: if it is right, this may be a new kind of fault, so the low end of its "
                 "life is cut."
             )
-        if silent := listed(wearing[states.silent[at]]):
+        if silent := listed(states.silent[at]):
             outcome = "the others stand in"
-            if mostly_silent[at]:
+            if states.mostly_silent[at]:
                 outcome = "the low end of its life is cut"
             messages["silent_sensor"] = f"It has no recent reading of {silent}, so {outcome}."
         flags.append([Note(kind, message, name, row) for kind, message in messages.items()])
-    return flags, (states.health <= 0) | states.unfamiliar.any(axis=1) | mostly_silent
+    return flags
 
 
 def _fleet_notes(log: SensorLog, choice: SensorChoice, sensors: pd.DataFrame) -> Iterator[Note]:

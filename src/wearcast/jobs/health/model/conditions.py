@@ -6,6 +6,7 @@ varies freely and for a few set operating points.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -77,7 +78,7 @@ def without_conditions(runs: Runs, conditions: Sequence[int]) -> Runs:
     rows = sample_rows(sound & np.isfinite(settings).all(axis=1), _FIT_ROWS)
     basis = _basis(settings, settings[rows])
     weights = _ridge_weights(basis[rows], sensors.values[rows], runs.run[rows])
-    return sensors.with_values(sensors.values - basis @ weights)
+    return replace(sensors, values=sensors.values - basis @ weights)
 
 
 def _unexplained(

@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
 from wearcast.core.options import Progress
 from wearcast.jobs.health.model.index import Wear
-from wearcast.jobs.health.model.regression import FOLDS, LogLives, folds_of, predict_log_lives
+from wearcast.jobs.health.model.regression import FOLDS, LogLives, folds_of
 from wearcast.jobs.health.model.runs import Runs
 
 PROBABILITIES = (np.arange(500) + 0.5) / 500  # A distribution is held as these quantiles.
@@ -116,16 +116,14 @@ def present_lives(
     second model, trained and calibrated on the failed runs as if they showed no more.
     """
     runs = wear.runs
-    lives, late = _last_lives(runs, logs, which), ~runs.early[runs.first[which]]
+    last, late = runs.last[which], ~runs.early[runs.first[which]]
+    lives = ErrorQuantiles(runs, logs).lives(logs.mean[logs.rows.searchsorted(last)])
     if late.any():
         window = float(np.quantile((runs.end - runs.age[runs.first])[which[late]], 0.25))
-        logs = predict_log_lives(Wear(runs, window), covariates, progress)
-        lives[late] = _last_lives(runs, logs, which[late])
+        logs = LogLives(Wear(runs, window), covariates, progress)
+        predicted = logs.mean[logs.rows.searchsorted(last[late])]
+        lives[late] = ErrorQuantiles(runs, logs).lives(predicted)
     return lives
-
-
-def _last_lives(runs: Runs, logs: LogLives, which: IntArray) -> FloatArray:
-    return ErrorQuantiles(runs, logs).lives(logs.mean[logs.rows.searchsorted(runs.last[which])])
 
 
 def life_quantiles(lives: FloatArray, levels: FloatArray) -> FloatArray:

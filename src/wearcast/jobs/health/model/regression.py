@@ -4,8 +4,6 @@ Runs are dealt into folds, and an index and a model are fitted without each fold
 has a prediction from a model that never saw its unit.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import erfcx, stdtr
 
@@ -27,7 +25,6 @@ _NEWTON_STEPS = 2
 Feature = tuple[FloatArray, float]  # An input for each row, and its importance.
 
 
-@dataclass(frozen=True, eq=False)
 class LogLives:
     """Predictions of ln(remaining life + `offset`) at a sample of `rows`.
 
@@ -35,40 +32,33 @@ class LogLives:
     `weight` undoes the uneven sampling.
     """
 
-    rows: IntArray
-    weight: FloatArray
-    fold: IntArray
-    held_out: FloatArray
-    mean: FloatArray
-    offset: float
+    def __init__(self, wear: Wear, covariates: Runs, progress: Progress) -> None:
+        runs, offset = wear.runs, wear.warning / 2
+        rows, weight = _sample_rows(runs, wear.warning)
+        trends = [wear.trends(memory, rows) for memory in (QUICK, STEADY, SLOW)]
+        starts, target = wear.starts(rows), np.log(runs.remaining[rows] + offset)
+        fold, failed = folds_of(runs)[runs.run[rows]], runs.fails[rows]
+        predictions = np.empty((FOLDS, len(rows)))
+        for k in range(FOLDS):
+            progress("Learning from the failures", k, FOLDS)
+            training_runs, training = folds_of(runs) != k, (fold != k) & ((weight > 0) | failed)
+            relevant = _relevant(covariates, training_runs)
+            features = [
+                *_wear_features(wear.index(training_runs), trends, starts, wear.warning),
+                (np.log(runs.age[rows] + wear.warning), 1.0),
+                *((covariates.values[rows, at], 1.0) for at in relevant),
+            ]
+            inputs, censored = _standardised(features, training), training & ~failed
+            predictions[k] = _censored_regression(
+                inputs, target, training & failed, censored * runs.censored_weight
+            )
+        self.rows, self.weight, self.fold, self.offset = rows, weight, fold, offset
+        self.held_out, self.mean = predictions[fold, np.arange(len(rows))], predictions.mean(axis=0)
 
 
 def folds_of(runs: Runs) -> IntArray:
     """Each run's fold. They are dealt by length, so that every fold has short and long lives."""
     return runs.rank % FOLDS
-
-
-def predict_log_lives(wear: Wear, covariates: Runs, progress: Progress) -> LogLives:
-    runs, offset = wear.runs, wear.warning / 2
-    rows, weight = _sample_rows(runs, wear.warning)
-    trends = [wear.trends(memory, rows) for memory in (QUICK, STEADY, SLOW)]
-    starts, target = wear.starts(rows), np.log(runs.remaining[rows] + offset)
-    fold, failed = folds_of(runs)[runs.run[rows]], runs.fails[rows]
-    predictions = np.empty((FOLDS, len(rows)))
-    for k in range(FOLDS):
-        progress("Learning from the failures", k, FOLDS)
-        training_runs, training = folds_of(runs) != k, (fold != k) & ((weight > 0) | failed)
-        features = [
-            *_wear_features(wear.index(training_runs), trends, starts, wear.warning),
-            (np.log(runs.age[rows] + wear.warning), 1.0),
-            *((covariates.values[rows, at], 1.0) for at in _relevant(covariates, training_runs)),
-        ]
-        inputs, censored = _standardised(features, training), training & ~failed
-        predictions[k] = _censored_regression(
-            inputs, target, training & failed, censored * runs.censored_weight
-        )
-    held_out = predictions[fold, np.arange(len(rows))]
-    return LogLives(rows, weight, fold, held_out, predictions.mean(axis=0), offset)
 
 
 def _sample_rows(runs: Runs, warning: float) -> tuple[IntArray, FloatArray]:

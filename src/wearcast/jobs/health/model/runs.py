@@ -102,9 +102,6 @@ class Runs:
         window = np.maximum(_LAST_SHARE * self.end, latest)[self.run]
         return self.means((before >= 0) & (before <= window)) - self.starts
 
-    def with_values(self, values: FloatArray) -> "Runs":
-        return replace(self, values=values)
-
     def only(self, columns: BoolArray | list[int]) -> "Runs":
         names = tuple(np.array(self.names, object)[columns])
         return replace(self, values=self.values[:, columns], names=names)

@@ -109,7 +109,7 @@ def _remove_spikes(runs: Runs) -> tuple[Runs, BoolArray]:
         same_run = (run[after] == run[here]) & (run[other] == run[here])
         found = rows[here[same_run & agree & (jump > _SPIKE * (step_sd or np.inf))]]
         column[found], spiked[found] = np.nan, True
-    return runs.with_values(cleaned), spiked
+    return replace(runs, values=cleaned), spiked
 
 
 def _remove_last_recoveries(runs: Runs) -> tuple[Runs, BoolArray]:
@@ -119,7 +119,7 @@ def _remove_last_recoveries(runs: Runs) -> tuple[Runs, BoolArray]:
     back = (runs.values[last - 1] - runs.values[last]) * towards_failure > _SPIKE
     cleaned, spiked = runs.values.copy(), np.zeros(len(runs.run), bool)
     cleaned[last], spiked[last] = np.where(back, np.nan, cleaned[last]), back.any(axis=1)
-    return runs.with_values(cleaned), spiked
+    return replace(runs, values=cleaned), spiked
 
 
 def _in_noise_units(runs: Runs, uncorrected: Runs) -> Runs:
@@ -129,7 +129,7 @@ def _in_noise_units(runs: Runs, uncorrected: Runs) -> Runs:
     before = uncorrected.values[:, np.isin(uncorrected.names, runs.names)]
     varies = spread > 1e-4 * np.sqrt(column_variances(before))
     noise = np.maximum(np.sqrt(runs.early_variance), 0.01 * spread + 1e-300)
-    return runs.with_values(values / noise).only(varies)
+    return replace(runs, values=values / noise).only(varies)
 
 
 def _wearing_sensors(runs: Runs) -> tuple[Runs, tuple[str, ...]]:
@@ -146,11 +146,11 @@ def _wearing_sensors(runs: Runs) -> tuple[Runs, tuple[str, ...]]:
     ups, downs = (column_means(np.clip(sign * final, 0, None) ** 2) for sign in (1, -1))
 
     starts = means_so_far(runs, runs.early, np.arange(len(runs.run)))[0]
-    distances = runs.with_values(np.abs(runs.values - starts))
+    distances = replace(runs, values=np.abs(runs.values - starts))
     scatter = distances.change_by(1.0) - 1.5 * distances.change_by(0.5)
     noisier = _benjamini_hochberg(_t_test(scatter)) & (column_means(scatter) > 0.3)
     two_sided = np.where(moves, np.minimum(ups, downs) > (ups + downs) / 4, noisier)
-    wearing = runs.with_values(np.where(two_sided, distances.values, runs.values))
+    wearing = replace(runs, values=np.where(two_sided, distances.values, runs.values))
     return wearing.only(moves | two_sided), runs.only(two_sided).names
 
 
