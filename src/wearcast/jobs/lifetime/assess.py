@@ -36,9 +36,9 @@ def lifetime(table: Readings, **options: Any) -> Population:
         )
     laws, logs = partial(candidate_laws, options["law"]), _log_scales(test, options["scale"])
     fits = fit_laws(test.exposure, test.limit, test.rising, test.initial, laws, logs)
-    likeliest = LifeDraws.of(fits, test.limit, seed=0, sample=False)
+    likeliest = LifeDraws(fits, test.limit, seed=0, sample=False)
     _check_limit_is_reached(test, likeliest)
-    draws = LifeDraws.of(fits, test.limit, options["seed"], sample=True)
+    draws = LifeDraws(fits, test.limit, options["seed"], sample=True)
     ages = [] if options["ages"] is None else np.atleast_1d(options["ages"]).tolist()
     population = Population(test, likeliest, draws, options["level"], options["quantiles"], ages)
     # Bad shares or ages are refused here, and not later when a report is written.

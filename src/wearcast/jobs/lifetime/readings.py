@@ -93,7 +93,7 @@ def read_test(source: Any, options: Mapping[str, Any]) -> DegradationTest:
     check_register_dates(register, remedy="give each reading's age in place of its date")
     assets, notes = [asset for asset in register.assets if len(asset.signal)], list(register.notes)
     destructive = _is_destructive(register, assets, options["asset"] is not None)
-    readings = _readings(assets, _starts(register.clock, assets, destructive))
+    readings = _readings(assets, register.clock, destructive)
     limit, rising = _limit(assets)
     names = [asset.name for asset in assets]
     if destructive:
@@ -175,9 +175,10 @@ def _is_destructive(register: Register, assets: Sequence[Asset], asset_given: bo
     return not names_units and bool(repeats_age.mean() > 1 / 3)
 
 
-def _starts(clock: Clock, assets: Sequence[Asset], destructive: bool) -> FloatArray:
-    """When each unit was new. Times are ages, unless they are dates or calendar years."""
-    firsts = np.array([asset.signal.time[0] for asset in assets])
+def _readings(assets: Sequence[Asset], clock: Clock, destructive: bool) -> pd.DataFrame:
+    """A row per reading. Times are ages, unless they are dates or calendar years."""
+    signals = [asset.signal for asset in assets]
+    firsts = np.array([signal.time[0] for signal in signals])
     stated = np.array([asset.start for asset in assets], float)
     dated = clock.calendar or (clock.unit == "years" and firsts.min() > 1800)
     if dated and destructive and np.isnan(stated).any():
@@ -185,19 +186,12 @@ def _starts(clock: Clock, assets: Sequence[Asset], destructive: bool) -> FloatAr
             "The specimens have dates but no ages. Give `installed`: when each was put on test.",
             "installed",
         )
-    return np.where(np.isnan(stated), firsts if dated else 0.0, stated)
-
-
-def _readings(assets: Sequence[Asset], starts: FloatArray) -> pd.DataFrame:
-    signals = [asset.signal for asset in assets]
+    starts = np.where(np.isnan(stated), firsts if dated else 0.0, stated)
     unit = np.repeat(np.arange(len(signals)), [len(signal) for signal in signals])
-    columns = {
-        "unit": unit,
-        "age": np.concatenate([signal.time for signal in signals]) - starts[unit],
-        "value": np.concatenate([signal.value for signal in signals]),
-        "row": np.concatenate([signal.rows for signal in signals]),
-    }
-    return pd.DataFrame(columns)
+    age = np.concatenate([signal.time for signal in signals]) - starts[unit]
+    value = np.concatenate([signal.value for signal in signals])
+    row = np.concatenate([signal.rows for signal in signals])
+    return pd.DataFrame({"unit": unit, "age": age, "value": value, "row": row})
 
 
 def _limit(assets: Sequence[Asset]) -> tuple[float, bool]:

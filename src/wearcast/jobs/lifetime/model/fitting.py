@@ -9,6 +9,7 @@ last rounds can average the linearisation over that uncertainty, which makes the
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,9 @@ class PathFit:
     ) -> None:
         self.model, self.exposure, self.wear = model, exposure, model.scale.wear(exposure.values)
         self.fixed_prior = _fixed_prior(model, exposure.stress.shape[1])
-        self.theta_prior = _theta_prior(model.varying)
+        log_sds = [_LOG_SD_PRIORS.get(place, _LOG_SHAPE_SD_PRIOR) for place in model.varying]
+        correlations = [(0.0, 1.0)] * comb(len(model.varying), 2)
+        self.theta_prior = NormalPrior(*np.array(log_sds + correlations).T)
         random = np.zeros((len(exposure.firsts), len(model.varying)))
         self.state = FitState(fixed, random, self.theta_prior.mean.copy(), noise)
         self.variational, self._noise_parts = False, noise.parts
@@ -270,12 +273,6 @@ def _fixed_prior(model: PathModel, stresses: int) -> NormalPrior:
     means = [0.0, 0.0, *ends.mean(axis=1)]
     sds = [1e-6 if model.scale.pinned else 1.0, 2.0, *np.ptp(ends, axis=1) / 3.3]
     return NormalPrior(np.array(means + [0.0] * stresses), np.array(sds + [_EFFECT_SD] * stresses))
-
-
-def _theta_prior(varying: list[int]) -> NormalPrior:
-    log_sds = [_LOG_SD_PRIORS.get(place, _LOG_SHAPE_SD_PRIOR) for place in varying]
-    correlations = [(0.0, 1.0)] * (len(varying) * (len(varying) - 1) // 2)
-    return NormalPrior(*np.array(log_sds + correlations).T)
 
 
 def _scoring(

@@ -25,14 +25,6 @@ class NormalPrior(NamedTuple):
         return (values - self.mean) / self.sd
 
 
-class MixedSolution(NamedTuple):
-    """For each Σ: the log likelihood with β integrated out, and β's posterior."""
-
-    log_likelihood: FloatArray
-    mean: FloatArray
-    precision: FloatArray
-
-
 class RandomEffects(NamedTuple):
     """The posterior of each unit's b given β. `gain` is the derivative of its mean by -β."""
 
@@ -66,8 +58,9 @@ class MixedModel:
         total = rows[len(z) :] @ solved[len(z) :].T + pseudo @ pseudo.T
         return cls(by_unit, total, -noise.log_determinant / 2 - float(np.log(prior.sd).sum()))
 
-    def solve(self, covariances: FloatArray) -> MixedSolution:
-        """Solve Henderson's mixed model equations, for a stack of Σ at once."""
+    def solve(self, covariances: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Solve Henderson's mixed model equations, for a stack of Σ at once. Each Σ gets the log
+        likelihood with β integrated out, and the mean and the precision of β's posterior."""
         size, _, units = self.by_unit.shape
         rows = np.repeat(self.by_unit[None], len(covariances), axis=0)
         rows[:, :, :size] += np.linalg.inv(covariances)[..., None]
@@ -84,7 +77,7 @@ class MixedModel:
         mean = np.linalg.solve(precision, right_side[..., None])[..., 0]
         squares = schur[:, -1, -1] - (mean * right_side).sum(axis=1)
         log_det += np.linalg.slogdet(precision)[1]
-        return MixedSolution(self.constant - (log_det + squares) / 2, mean, precision)
+        return self.constant - (log_det + squares) / 2, mean, precision
 
     def random_effects(self, covariance: FloatArray, fixed: FloatArray) -> RandomEffects:
         """The best linear unbiased predictions of b, for one Σ and one β."""

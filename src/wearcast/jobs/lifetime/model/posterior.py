@@ -124,7 +124,7 @@ def draw_populations(fit: PathFit, count: int, rng: np.random.Generator) -> Popu
     if fit.variational:
         # Averaged sums count the sigma points' own spread as information, so they are too sure.
         plain = fit.mixed_model(fit.linearised(fit.state), fit.step_prior)
-        precisions = plain.solve(given).precision
+        _, _, precisions = plain.solve(given)
     roots = np.linalg.inv(np.linalg.cholesky(precisions))
     errors = (_antithetic_normals(rng, count, len(state.fixed))[:, None] @ roots)[:, 0]
     noise_scores = _antithetic_normals(rng, count, 1)[:, 0]
@@ -170,7 +170,6 @@ def _systematic_resample(log_weights: FloatArray, count: int) -> IntArray:
     return total.searchsorted((np.arange(count) + 0.5) / count * total[-1])
 
 
-@dataclass(frozen=True, eq=False)
 class LifeDraws:
     """A row for each possible population, with its weight.
 
@@ -179,30 +178,22 @@ class LifeDraws:
     stresses as regressors, and answer in the user's time unit, with draws along the last axis.
     """
 
-    fits: WeighedFits
-    weights: FloatArray
-    log_ages: FloatArray
-    scores: FloatArray
-    effects: FloatArray
-    best: PopulationDraws
-
-    @classmethod
-    def of(cls, fits: WeighedFits, limit: float, seed: int, sample: bool) -> "LifeDraws":
+    def __init__(self, fits: WeighedFits, limit: float, seed: int, sample: bool) -> None:
         """A `sample` in which each law is drawn as often as its evidence calls for, or else one
         row for each law, at its best fit."""
         rng = np.random.default_rng(seed)
         if sample:
             counts = 2 * np.round(fits.weights * _DRAWS / 2).astype(int)  # They come in pairs.
             draws = list(map(draw_populations, fits.fits, counts, repeat(rng)))
-            weights, units = np.ones(counts.sum()), _COARSE
+            self.weights, units = np.ones(counts.sum()), _COARSE
         else:
             draws = list(map(likeliest_population, fits.fits))
-            weights, units = fits.weights, _FINE
+            self.weights, units = fits.weights, _FINE
         with np.errstate(all="ignore"):
             curves = [each.life_curves(limit, units, rng) for each in draws]
-        log_ages, scores = map(np.concatenate, zip(*curves, strict=True))
-        effects = np.concatenate([each.effects for each in draws])
-        return cls(fits, weights, log_ages, scores, effects, draws[0])
+        self.log_ages, self.scores = map(np.concatenate, zip(*curves, strict=True))
+        self.effects = np.concatenate([each.effects for each in draws])
+        self.fits, self.best = fits, draws[0]
 
     def quantile(self, figures: FloatArray, share: float = 0.5) -> FloatArray:
         """The weighted quantile of a figure for each row, or for each of the `best` law's."""
