@@ -1,6 +1,5 @@
 """The interval and the due date of every instrument in a calibration record."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,16 @@ _LIKELY, _FEWEST_ADJUSTMENTS = 0.7, 3
 def assess_calibration(table: Readings, **options: Any) -> CalibrationResult:
     """Give each instrument its status, the longest interval that meets a reliability target, and
     its due date, from as-found and as-left records."""
-    reliability, step, longest = _checked_rules(options)
+    reliability, step, longest = (options[name] for name in ("reliability", "step", "longest"))
+    if not 0.5 <= reliability < 1:
+        message = f"`reliability` must be from 0.5 to below 1, as 0.95 is; got {reliability}."
+        raise InputError(message, "reliability")
+    if not 1 <= step <= 10:
+        raise InputError(f"`step` must be from 1 to 10, as 1.5 is; got {step}.", "step")
+    longest = np.inf if longest is None else Clock(True, "days").span(longest, "longest")
+    if not longest >= 1:
+        raise InputError("`longest` must be a day or more.", "longest")
+
     records = read_records(table, options)
     clock, notes, has_as_of = records.clock, list(records.notes), options["as_of"] is not None
     today = today_on(clock, clock.number(options["as_of"], "as_of") if has_as_of else None)
@@ -45,7 +53,9 @@ def assess_calibration(table: Readings, **options: Any) -> CalibrationResult:
     may_grow = ~failing & (past["intervals"] > 0) & records.has_left
     caps = np.minimum(past["present"] * np.where(may_grow, step, 1), longest).to_numpy()
     interval = model.longest_intervals(reliability, caps)
+    pooled = history.by_group(calibrations, reliability, step)
     instruments = past.assign(
+        pooled_interval=past["group"].map(pooled["pooled_interval_days"]),
         failing=failing,
         interval=interval,
         capped=interval >= np.floor(caps),
@@ -53,24 +63,10 @@ def assess_calibration(table: Readings, **options: Any) -> CalibrationResult:
         chance_out=model.chance_out(np.maximum(today - past["day"].to_numpy(), 0)),
     ).join(model.governing_points(interval).set_index(past.index))
 
-    pooled = history.by_group(calibrations, reliability, step)
-    rows = _table(records, instruments, pooled["pooled_interval_days"], reliability, today)
+    rows = _table(records, instruments, reliability, today)
     pooled.insert(0, "group", [records.groups[code] for code in pooled.index])
     pooled = pooled.reset_index(drop=True)
     return CalibrationResult(rows, pooled, records, notes, reliability, step, today, has_as_of)
-
-
-def _checked_rules(options: Mapping[str, Any]) -> tuple[float, float, float]:
-    reliability, step, longest = (options[name] for name in ("reliability", "step", "longest"))
-    if not 0.5 <= reliability < 1:
-        message = f"`reliability` must be from 0.5 to below 1, as 0.95 is; got {reliability}."
-        raise InputError(message, "reliability")
-    if not 1 <= step <= 10:
-        raise InputError(f"`step` must be from 1 to 10, as 1.5 is; got {step}.", "step")
-    longest = np.inf if longest is None else Clock(True, "days").span(longest, "longest")
-    if not longest >= 1:
-        raise InputError("`longest` must be a day or more.", "longest")
-    return reliability, step, longest
 
 
 def _usable_records(
@@ -99,11 +95,7 @@ def _usable_records(
 
 
 def _table(
-    records: CalibrationRecords,
-    instruments: pd.DataFrame,
-    pooled_intervals: pd.Series,
-    reliability: float,
-    today: float,
+    records: CalibrationRecords, instruments: pd.DataFrame, reliability: float, today: float
 ) -> pd.DataFrame:
     """A row per instrument, the most urgent first. One left out of tolerance is due at once."""
     clock, days = records.clock, records.clock.days_per_unit or 1.0
@@ -131,7 +123,7 @@ def _table(
         "reliability_at_due": instruments["reliability"],
         "set_by": np.where(statuses["marginal"], "unreachable", set_by),
         "present_interval_days": instruments["present"],
-        "pooled_interval_days": instruments["group"].map(pooled_intervals),
+        "pooled_interval_days": instruments["pooled_interval"],
         "last_date": clock.whole_days(instruments["day"].to_numpy() / days),
         "tolerance": instruments["tolerance"],
         "last_found_share": instruments["found"],

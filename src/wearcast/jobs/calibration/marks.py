@@ -39,14 +39,6 @@ def failed_rows(table: Table, used: dict[str, str]) -> BoolArray:
     return failed
 
 
-def adjusted_rows(table: Table, used: dict[str, str]) -> BoolArray | None:
-    """The rows that say yes in a column such as "Adjusted", or None if there is no such column."""
-    if not (column := given_or_found(table, None, "left", used.values(), ("adjusted", "trimmed"))):
-        return None
-    used["adjusted"] = column
-    return _rows_saying_yes(table, column)
-
-
 def replacements(table: Table, given: Any, used: dict[str, str]) -> tuple[BoolArray, FloatArray]:
     """The rows that say that the instrument was replaced, and a code for each serial number."""
     replaced, serial = np.zeros(len(table.rows), bool), np.full(len(table.rows), np.nan)
@@ -62,7 +54,7 @@ def replacements(table: Table, given: Any, used: dict[str, str]) -> tuple[BoolAr
             continue
         rows = table.rows_where(column, _says_replaced)
         if given is not None or words.holds(column, _REPLACED):
-            rows |= _rows_saying_yes(table, column)
+            rows |= rows_saying_yes(table, column)
         elif not rows.any():
             continue
         used["replaced" if "replaced" not in used else f"replaced {column}"] = column
@@ -97,7 +89,7 @@ def split_into_lives(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.sort_values(["asset", "life", "point", "day"], ignore_index=True)
 
 
-def _rows_saying_yes(table: Table, column: str) -> BoolArray:
+def rows_saying_yes(table: Table, column: str) -> BoolArray:
     """A date counts as a yes."""
     dated = table.kinds[column] == "dates"
     return table.rows_where(column, lambda label: dated or str(label).casefold() in _YES)

@@ -1,6 +1,5 @@
 """From a table of calibrations to a row for each instrument, date and test point."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from wearcast.core.errors import InputError
 from wearcast.core.measures.clock import Clock
 from wearcast.core.notes import Note
 from wearcast.core.options import picked
+from wearcast.core.register import group_by
 from wearcast.core.source import Source, cited
 from wearcast.jobs.calibration import marks
 from wearcast.jobs.calibration.columns import given_or_found, point_columns, stage_column
@@ -34,6 +34,7 @@ from wearcast.tables.table import Table
 _TAG = (("tag", "位号"), ("instrument", "asset", "gauge", "gage", "transmitter", "sensor", "仪表"))
 _POINT = ("test point", "point", "cal point", "step", "检定点", "测试点")
 _GROUP = (("model", "型号"), ("group", "family"), ("type", "class", "make", "manufacturer"))
+_ADJUSTED = ("adjusted", "trimmed")
 _ROLES_IN_WORDS = {
     "asset": "instrument",
     "found": "as-found value",
@@ -95,8 +96,9 @@ def read_records(source: Any, options: Mapping[str, Any]) -> CalibrationRecords:
     has_left = bool(stages or any(each.left for each in points))
     if stages:
         found, left = np.where(stages[1], np.nan, found), np.where(stages[1], found, left)
-    elif not has_left and (adjusted := marks.adjusted_rows(table, used)) is not None:
-        left, has_left = np.where(adjusted, 0.0, left), True
+    elif not has_left and (column := given_or_found(table, None, "left", used.values(), _ADJUSTED)):
+        used["adjusted"], has_left = column, True
+        left = np.where(marks.rows_saying_yes(table, column), 0.0, left)
     replaced, serial = marks.replacements(table, options["replaced"], used)
 
     group, groups = table.labels(used["group"]) if "group" in used else (0, [None])
@@ -171,12 +173,9 @@ def _name_instruments(table: Table, given: Any, times: FloatArray, used: dict[st
 
 def _found_columns_note(used: Mapping[str, str], options: Mapping[str, Any]) -> list[Note]:
     """One note on the columns that were found and not named, with those of one role together."""
-    by_role = defaultdict(list)
-    for role, column in used.items():
-        by_role[role.split()[0]].append(column)
     guesses = [
-        f"{listed(columns, most=3)} as the {_ROLES_IN_WORDS.get(role, role)}"
-        for role, columns in by_role.items()
+        f"{listed(map(used.get, keys), most=3)} as the {_ROLES_IN_WORDS.get(role, role)}"
+        for role, keys in group_by(used, lambda key: key.split()[0]).items()
         if options.get(role) is None
     ]
     return assumed_note(guesses)

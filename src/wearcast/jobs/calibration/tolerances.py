@@ -76,8 +76,14 @@ def _centre_and_half_width(
 
 def _stated_tolerance(reader: ErrorReader) -> FloatArray:
     """Each row's tolerance may be absolute, in per cent of span, or in per cent of the reading."""
-    given = reader.options["tolerance"]
-    given = _tolerance_column(reader) if given is None else given
+    if (given := reader.options["tolerance"]) is None:
+        table, free = reader.table, reader.free("numbers", "text")
+        free = [c for c in free if table.frame[c].astype("str").str.contains(r"\d").any()]
+        found = best_matches(free, words.TOLERANCE, ("limit", "accuracy", "spec", "allowed"))
+        if len(found) != 1:
+            message = "How large an error is allowed? Give `tolerance`: a number or a column."
+            raise Question(f"{table.source.name}: {message}", "tolerance", found)
+        [given] = found
     values, unit = reader.setting(given, "tolerance")
     tolerance = values = _positive(values)
     if not np.isfinite(values).any():
@@ -101,16 +107,6 @@ def _stated_tolerance(reader: ErrorReader) -> FloatArray:
             raise InputError(f"{reader.table.source.name}: {message}", "tolerance")
         tolerance = np.where(of_reading, values / 100 * _positive(nominal), tolerance)
     return tolerance
-
-
-def _tolerance_column(reader: ErrorReader) -> str:
-    table, free = reader.table, reader.free("numbers", "text")
-    free = [c for c in free if table.frame[c].astype("str").str.contains(r"\d").any()]
-    found = best_matches(free, words.TOLERANCE, ("limit", "accuracy", "spec", "allowed"))
-    if len(found) != 1:
-        message = "How large an error is allowed? Give `tolerance`: a number or a column."
-        raise Question(f"{table.source.name}: {message}", "tolerance", found)
-    return found[0]
 
 
 def _check_absolute(reader: ErrorReader, values: FloatArray, unit: str) -> None:
