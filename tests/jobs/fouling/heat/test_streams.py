@@ -6,14 +6,16 @@ from wearcast.jobs.fouling.heat.streams import duty_per_kelvin, log_mean, mean_d
 
 
 def correction_factor(*ends, shells=1):
-    return mean_difference(*ends, "shell_and_tube", shells) / mean_difference(*ends, "counterflow")
+    return mean_difference(ends, "shell_and_tube", shells) / mean_difference(ends, "counterflow")
 
 
 def test_worked_values():
-    assert mean_difference(100, 60, 30, 40.2, "counterflow") == pytest.approx(43.2004, abs=5e-5)
-    assert mean_difference(100, 60, 30, 40.2, "parallel") == pytest.approx(39.7525, abs=5e-5)
+    assert mean_difference((100, 60, 30, 40.2), "counterflow") == pytest.approx(43.2004, abs=5e-5)
+    assert mean_difference((100, 60, 30, 40.2), "parallel") == pytest.approx(39.7525, abs=5e-5)
     assert correction_factor(130, 110, 15, 85) == pytest.approx(0.94384, abs=5e-6)
-    assert mean_difference(100.1, 70.3, 20.4, 50.2, "counterflow") == pytest.approx(49.9, abs=1e-12)
+    assert mean_difference((100.1, 70.3, 20.4, 50.2), "counterflow") == pytest.approx(
+        49.9, abs=1e-12
+    )
 
 
 @pytest.mark.parametrize("shells", [1, 2, 4])
@@ -39,4 +41,4 @@ def test_impossible_temperatures_give_nan_without_warnings():
 def test_effectiveness_and_mean_difference_are_two_routes_to_one_duty(arrangement, shells, rates):
     duty = 80 * duty_per_kelvin(3.0, *rates, arrangement, shells)
     ends = 100, 100 - duty / rates[0], 20, 20 + duty / rates[1]
-    assert 3.0 * mean_difference(*ends, arrangement, shells) == pytest.approx(duty)
+    assert 3.0 * mean_difference(ends, arrangement, shells) == pytest.approx(duty)

@@ -3,6 +3,7 @@
 Impossible temperatures give NaN.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,8 +47,6 @@ class StreamReadings:
 
 @dataclass(frozen=True, eq=False)
 class Streams:
-    """The readings of both sides of an exchanger."""
-
     exchanger: Exchanger
     hot: StreamReadings
     cold: StreamReadings
@@ -64,7 +63,7 @@ class Streams:
     @property
     def mean_difference(self) -> FloatArray:
         ends = self.hot.inlet, self.hot.outlet, self.cold.inlet, self.cold.outlet
-        return mean_difference(*ends, self.exchanger.arrangement, self.exchanger.shells)
+        return mean_difference(ends, self.exchanger.arrangement, self.exchanger.shells)
 
     @property
     def clean_resistance(self) -> FloatArray:
@@ -95,14 +94,7 @@ def log_mean(first: Any, second: Any) -> FloatArray:
     return b * exprel(np.log(a / b))
 
 
-def mean_difference(
-    hot_inlet: Any,
-    hot_outlet: Any,
-    cold_inlet: Any,
-    cold_outlet: Any,
-    arrangement: str,
-    shells: int = 1,
-) -> FloatArray:
+def mean_difference(ends: Sequence[Any], arrangement: str, shells: int = 1) -> FloatArray:
     """The temperature difference that drives the duty: the LMTD times its correction factor F.
 
     Shells are in series, each with an even number of tube passes. In one shell with the end
@@ -110,6 +102,7 @@ def mean_difference(
     hypotenuse of the two streams' temperature changes. The end differences fall by one ratio from
     shell to shell, so the last shell's F holds for them all.
     """
+    hot_inlet, hot_outlet, cold_inlet, cold_outlet = ends
     if arrangement == "parallel":
         return log_mean(hot_inlet - cold_inlet, hot_outlet - cold_outlet)
     a, b = hot_inlet - cold_outlet, hot_outlet - cold_inlet
