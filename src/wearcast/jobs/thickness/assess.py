@@ -1,13 +1,16 @@
-"""The next inspection for every location in a thickness register."""
+"""The next inspection for every location in a thickness register, and what has changed."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from wearcast.core.measures.clock import today_on
 from wearcast.core.options import Progress, Readings, picked, silent, with_options
-from wearcast.fleet.changes import as_it_stood
-from wearcast.jobs.thickness.changes import location_changes
+from wearcast.fleet.changes import Snapshot, as_it_stood, compare_snapshots, latest_times
+from wearcast.fleet.rate_jumps import rate_jumps
 from wearcast.jobs.thickness.field_sheet import read_back
 from wearcast.jobs.thickness.interface import ThicknessOptions
 from wearcast.jobs.thickness.register.locations import Locations, read_locations
@@ -19,6 +22,9 @@ from wearcast.pipeline.workers import Workers
 from wearcast.tables.future_dates import check_register_dates
 from wearcast.tables.options import ReadingOptions
 from wearcast.tables.reader import load
+
+# A due date has moved if it is sooner by this share of the time that was left, and by a month.
+_SOONER, _MONTH = 0.1, 1 / 12
 
 
 @with_options(ThicknessOptions)
@@ -49,10 +55,45 @@ def assess_thickness(
     settings = replace(settings, horizon=schedule.assessment.horizon)
     then = as_it_stood(locations.register, settings, since)
     before = then and Schedule(locations, *then, workers, since)
-    return replace(result, since=since, changes=location_changes(before, schedule, since))
+    return replace(result, since=since, changes=_location_changes(before, schedule, since))
 
 
 def load_locations(table: Any, options: Mapping[str, Any]) -> Locations:
     """The job's first step, which the web page also runs for its preview."""
     table = load(table, prepare=read_back, **picked(ReadingOptions, options))
     return read_locations(table, options)
+
+
+def _location_changes(before: Schedule | None, after: Schedule, since: float) -> pd.DataFrame:
+    """A row per change to a location. Of its points' jumps in rate, the fastest is shown."""
+    register = after.assessment.register
+    jumps = (rate_jumps(after.histories, since) * -after.year).sort_values("after")
+    location = dict(zip(after.names, after.location, strict=True))
+    jumps.index = pd.Index([location[name] for name in jumps.index], dtype=object)
+    return compare_snapshots(
+        None if before is None else _snapshot(before, since),
+        _snapshot(after, since),
+        jumps[~jumps.index.duplicated("last")],
+        (since, after.today),
+        register.clock.whole_days,
+        "location",
+        f"{register.unit or 'thickness'} lost per year",
+        "due date",
+    )
+
+
+def _snapshot(schedule: Schedule, since: float) -> Snapshot:
+    """The locations by due date. One that has only its nominal wall has not been read."""
+    last_read = latest_times(schedule.assessment, schedule.names)
+    last_read[last_read == schedule.locations.new_wall_time[schedule.places]] = np.nan
+    order = np.argsort(schedule.location_due, kind="stable")
+    points, due = schedule.governing[order], schedule.location_due[order]
+    return Snapshot(
+        schedule.location_names[order].tolist(),
+        schedule.greatest(last_read)[order],
+        schedule.last.wall[points],
+        schedule.past_limit[points],
+        due,
+        expected=due,
+        earlier_than=due - np.maximum(_SOONER * (due - since), _MONTH * schedule.year),
+    )
