@@ -163,5 +163,6 @@ def as_wall(asset: Asset, required: float, nominal: float, installed: float) -> 
 def _inserted(signal: Signal, new: Signal) -> Signal:
     """The signal with new readings, which must all fit in one gap between its times."""
     at = signal.time.searchsorted(new.time[0])
-    time, value = np.insert(signal.time, at, new.time), np.insert(signal.value, at, new.value)
-    return Signal(time, value, np.insert(signal.rows, at, new.rows), signal.unit)
+    pairs: Any = (signal.time, new.time), (signal.value, new.value), (signal.rows, new.rows)
+    time, value, rows = (np.concatenate([old[:at], added, old[at:]]) for old, added in pairs)
+    return Signal(time, value, rows, signal.unit)
