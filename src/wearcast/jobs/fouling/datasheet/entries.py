@@ -72,11 +72,15 @@ class Entries:
             sections = [{"name": name, **section} for name, section in sections.items()]
         if not (isinstance(sections, list | tuple) and _are_sections(sections)):
             raise self.error("exchanger", "must be sections that each begin with [[exchanger]].")
-        merged = (_laid_over(shared, _normalised(section)) for section in sections)
-        return [
-            replace(self, values=values, exchanger=str(values.get("name", f"exchanger {number}")))
-            for number, values in enumerate(merged, 1)
-        ]
+        exchangers = []
+        for number, own in enumerate(map(_normalised, sections), 1):
+            values = shared | own
+            for key in own:  # A section such as [hot] is laid over entry by entry.
+                if _are_sections([own[key], shared.get(key)]):
+                    values[key] = _normalised(shared[key]) | _normalised(own[key])
+            name = str(values.get("name", f"exchanger {number}"))
+            exchangers.append(replace(self, values=values, exchanger=name))
+        return exchangers
 
     def allow_only(self, keys: Sequence[str]) -> "Entries":
         """Refuse any other entry, since a misspelt one would silently take its default."""
@@ -134,16 +138,6 @@ class Entries:
 def _normalised(values: Mapping[str, Any]) -> dict[str, Any]:
     """The entries with keys in lower case, and without those that are None."""
     return {str(key).lower(): value for key, value in values.items() if value is not None}
-
-
-def _laid_over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    """An exchanger's own entries replace the shared ones, also within a section such as [hot]."""
-    sections = {
-        key: _normalised(shared[key]) | _normalised(value)
-        for key, value in own.items()
-        if _are_sections([value, shared.get(key)])
-    }
-    return {**shared, **own, **sections}
 
 
 def _are_sections(values: Collection[Any]) -> bool:

@@ -116,7 +116,6 @@ class DesignData:
         return self._checked("design_pressure", values, values >= 0, "must be above zero"), unit
 
     def stresses(self) -> tuple[FloatArray, str]:
-        """The allowable stresses, and their unit."""
         option = "allowable_stress"
         values, unit = self._converted(option, "pressure")
         most = _HIGHEST_STRESS * factor("MPa", unit)

@@ -115,28 +115,23 @@ def nominal_walls(data: DesignData) -> tuple[FloatArray, list[Note]]:
     if not ("schedule" in data and "size" in data and np.isnan(walls).any()):
         return walls, []
     try:
-        scheduled, notes = _schedule_walls(data)
+        diameters, per_millimetre = data.diameters(), _per_millimetre(data)
     except InputError as error:
         return walls, [Note("unused", f"The schedule was not used. {error}")]
-    return np.where(np.isnan(walls), scheduled, walls), notes
-
-
-def _schedule_walls(data: DesignData) -> tuple[FloatArray, list[Note]]:
-    (codes, schedules), diameters = data.labels("schedule"), data.diameters()
+    codes, schedules = data.labels("schedule")
     rows = data.latest_rows(codes >= 0)
     diameters = by_code(diameters, data.latest_rows(np.isfinite(diameters)))
-    wall_of = cache(schedule_wall)
-    walls, notes = np.full(len(rows), np.nan), []
+    wall_of, scheduled, notes = cache(schedule_wall), np.full(len(rows), np.nan), []
     for point in np.flatnonzero((rows >= 0) & np.isfinite(diameters)).tolist():
         diameter, schedule = diameters.item(point), schedules[codes[rows[point]]]
-        walls[point] = wall_of(diameter, schedule)
-        if np.isnan(walls[point]):
+        scheduled[point] = wall_of(diameter, schedule)
+        if np.isnan(scheduled[point]):
             problem = (
                 f"no steel pipe of {diameter:g} mm has schedule {quoted(schedule)}, so its nominal "
                 "wall is not known."
             )
             notes.append(data.note("bad_cell", "schedule", rows[point], point, problem))
-    return walls * _per_millimetre(data), list(dict.fromkeys(notes))
+    return np.where(np.isnan(walls), scheduled * per_millimetre, walls), list(dict.fromkeys(notes))
 
 
 def _working(data: DesignData, unstated: BoolArray) -> tuple[PipeWorking, list[Note]]:
@@ -199,12 +194,12 @@ def _per_millimetre(data: DesignData) -> float:
 
 
 def _ask_for(data: DesignData, missing: list[str]) -> Question:
-    def with_example(option: object) -> str:
-        name, example = WORDING[str(option)]
+    forms = []
+    for option in missing:
+        name, example = WORDING[option]
         form = re.sub(r"[\d.]+", "...", example)  # No number is shown, since it might be copied.
-        return f'the {name} (`{option}="{form}"`)'
-
-    source, wanted = data.table.source.name, listed(missing, show=with_example)
+        forms.append(f'the {name} (`{option}="{form}"`)')
+    source, wanted = data.table.source.name, listed(forms, show=str)
     if len(missing) == len(_NEEDED):
         message = (
             f"{source} has no clear required thickness. Give that column, or a number, with "
