@@ -27,7 +27,8 @@ class UnitStates:
         rows = np.union1d(sample_rows(runs.fails, 3000), runs.last)
         last, failed = rows.searchsorted(runs.last[which]), runs.fails[rows]
         self.last_reading, self.health = (each[last] for each in health_at(wear, index, rows))
-        levels, rates, silent = (each[last] for each in wear.trends(STEADY, rows))
+        levels, rates, silent = wear.trends(STEADY, rows)
+        levels, rates, silent = levels[last], rates[last], silent[last]
         noise = np.sqrt(weights @ wear.noise @ weights) or np.nan  # No sensors make no index.
         errors = [_standard_errors(runs, run, STEADY * wear.warning) for run in which]
         level_error, self.rate_error = noise * np.reshape(errors, (-1, 2)).T
