@@ -4,7 +4,7 @@ import pytest
 
 from wearcast import InputError, assess
 from wearcast.core.measures.gauge import last_decimal_place
-from wearcast.fleet.rate_jumps import rate_jumps
+from wearcast.fleet.changes import rate_jumps
 
 
 def fleet(count=30, readings=12, seed=0, sign=1, noise=0.05):

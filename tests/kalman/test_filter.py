@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from wearcast.kalman import laws
-from wearcast.kalman.filter import estimate_states, filter_grid
+from wearcast.kalman.filter import FilterEnd, estimate_states, filter_grid
 
 LAWS = [laws.Linear(), laws.Power(0.4), laws.Asymptotic(0.3), laws.Exponential(0.5)]
 PROCESS_NOISES = [(0.0, 0.0), (3.0, 0.0), (0.0, 40.0), (0.5, 7.0), (1e3, 1e3)]
@@ -77,7 +77,8 @@ def test_the_grid_filter_matches_the_dense_gaussian(count):
     steps = np.diff(time)
     moves = np.column_stack([np.diff(law.shape(time)) for law in LAWS])
     level_time = np.abs(moves) + steps[:, None]
-    ends = filter_grid(value, moves, level_time, steps, *np.array(PROCESS_NOISES).T.copy())
+    variances = np.array(PROCESS_NOISES).T.copy()
+    ends = FilterEnd(*filter_grid(value, moves, level_time, steps, *variances))
     for v, k in np.ndindex(ends.squares.shape):
         end = type(ends)(*(field[v, k] for field in ends))
         level, rate = PROCESS_NOISES[v]

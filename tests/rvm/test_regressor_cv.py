@@ -4,7 +4,6 @@ from scipy.optimize import approx_fprime
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 
 from wearcast import RVR, RVRCV, InputError
-from wearcast.rvm.tuning import input_widths
 from wearcast.rvm.tuning.cross_validation import (
     LU_WIDTHS,
     KernelScore,
@@ -12,6 +11,7 @@ from wearcast.rvm.tuning.cross_validation import (
     rolling_origins,
     width_scores,
 )
+from wearcast.rvm.tuning.search import _deviance
 from wearcast.simulate.regression import friedman1, friedman2, sinc
 
 
@@ -80,8 +80,8 @@ def test_the_widths_gradient_is_right():
         (rng.normal(size=(30, 3)), rng.normal(size=30), rng.uniform(1, 2, 30)),
         -rng.random(4),
     )
-    slope = approx_fprime(logs, lambda point: input_widths._deviance(point, *data)[0])
-    np.testing.assert_allclose(input_widths._deviance(logs, *data)[1], slope, atol=1e-4)
+    slope = approx_fprime(logs, lambda point: _deviance(point, *data)[0])
+    np.testing.assert_allclose(_deviance(logs, *data)[1], slope, atol=1e-4)
 
 
 def test_the_beetle_mixes_kernels_to_carry_a_trend_on():

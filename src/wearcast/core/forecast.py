@@ -2,13 +2,14 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 
 from wearcast.core.arrays import FloatArray, IntArray
+from wearcast.core.errors import InputError
 from wearcast.core.notes import Note
 from wearcast.core.numerics.draws import Draws
 
@@ -122,6 +123,13 @@ class Life:
     def probability_within(self, time: float) -> float:
         reached = self.times.searchsorted(min(time, sys.float_info.max), "right")
         return float(reached / len(self.times))
+
+
+def quantile_levels(quantiles: Sequence[float]) -> FloatArray:
+    levels = np.atleast_1d(np.asarray(quantiles, float))
+    if not ((levels > 0) & (levels < 1)).all():
+        raise InputError(f"Quantiles must lie between 0 and 1; got {quantiles}.", "quantiles")
+    return levels
 
 
 def sample_quantiles(samples: FloatArray, levels: FloatArray) -> FloatArray:

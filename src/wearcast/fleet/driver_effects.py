@@ -16,7 +16,6 @@ from wearcast.tables.questions import counted, listed
 
 
 def effects_of(model: AssetModel) -> tuple[Effect, ...]:
-    """The effects of the drivers that the model's forecaster uses."""
     return model.forecaster.effects if isinstance(model.forecaster, UsesDrivers) else ()
 
 
@@ -86,6 +85,5 @@ def _logs(models: Iterable[AssetModel]) -> dict[Signal, str]:
 
 
 def _groups_with_drivers(models: Mapping[Hashable, AssetModel]) -> dict[Hashable, list[AssetModel]]:
-    """The groups in which some asset has drivers."""
     groups = group_by(models.values(), lambda model: model.history.asset.group)
     return {name: group for name, group in groups.items() if _logs(group)}

@@ -13,7 +13,6 @@ from wearcast.core.errors import InputError
 from wearcast.core.forecast import Forecast
 from wearcast.core.numerics.draws import Draws
 
-_GROWTH = 0.12
 # Each is imported only when it is asked for.
 METHODS = {
     "auto": "forecasters.learned.forecaster:Learned",
@@ -26,6 +25,7 @@ METHODS = {
     "forest": "forecasters.baselines:Forest",
 }
 _CORRECTED = "corrected_"
+_GROWTH = 0.12
 
 
 class Forecaster(Protocol):
@@ -45,6 +45,8 @@ class Forecaster(Protocol):
 
 
 class WithoutSisters:
+    """The base of forecasters that go by an asset's own readings alone."""
+
     def learn(self, sisters: Sequence[Asset]) -> Self:
         return self
 

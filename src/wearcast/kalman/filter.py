@@ -46,24 +46,6 @@ class FilterEnd(NamedTuple):
     size_variance: FloatArray  # d
 
 
-def filter_grid(
-    value: FloatArray,
-    moves: FloatArray,
-    level_time: FloatArray,
-    rate_time: FloatArray,
-    level_process: FloatArray,
-    rate_process: FloatArray,
-) -> FilterEnd:
-    """Filter one series under every law and every pair of variances.
-
-    `moves` and `level_time` have a row per step between readings and a column per law. The process
-    variances are in units of the noise variance, per unit of `level_time` and of `rate_time`.
-    """
-    out = np.zeros((len(FilterEnd._fields), len(level_process), moves.shape[1]))
-    _filter_grid(value, moves, level_time, rate_time, level_process, rate_process, out)
-    return FilterEnd(*out)
-
-
 class LevelStates(NamedTuple):
     """The state at every reading, with its factored covariance in units of the noise variance."""
 
@@ -116,16 +98,21 @@ def _predict(
 
 
 @compiled
-def _filter_grid(
+def filter_grid(
     value: FloatArray,
     moves: FloatArray,
     level_time: FloatArray,
     rate_time: FloatArray,
     level_process: FloatArray,
     rate_process: FloatArray,
-    out: FloatArray,
-) -> None:
+) -> FloatArray:
+    """Filter one series under every law and pair of variances, and stack `FilterEnd`'s fields.
+
+    `moves` and `level_time` have a row per step between readings and a column per law. The process
+    variances are in units of the noise variance, per unit of `level_time` and of `rate_time`.
+    """
     steps, laws = moves.shape
+    out = np.zeros((11, len(level_process), laws))
     # Separate fresh arrays tell the compiler that nothing overlaps, so that it works on many laws
     # at once.
     squares, cross, information = np.empty(laws), np.empty(laws), np.empty(laws)
@@ -162,11 +149,12 @@ def _filter_grid(
                 for k in range(laws):
                     out[3, v, k] -= np.log(product[k])
                     product[k] = 1.0
-        for k in range(laws):  # These are the fields of `FilterEnd`, in order.
+        for k in range(laws):
             out[0, v, k], out[1, v, k], out[2, v, k] = squares[k], cross[k], information[k]
             out[4, v, k], out[5, v, k] = level[k], level_gain[k]
             out[6, v, k], out[7, v, k] = size[k], size_gain[k]
             out[8, v, k], out[9, v, k], out[10, v, k] = p[k], slope[k], d[k]
+    return out
 
 
 @compiled

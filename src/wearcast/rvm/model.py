@@ -1,4 +1,4 @@
-"""A fitted kernel model: arrays in; means, variances and samples out."""
+"""A kernel model: its training rows, its fit, and its means, variances and samples."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -10,10 +10,9 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.display import Displayed
-from wearcast.core.forecast import BAND
+from wearcast.core.forecast import BAND, quantile_levels
 from wearcast.core.notes import Note
 from wearcast.core.register import Register
-from wearcast.fleet.predicting import quantile_levels
 from wearcast.jobs.health.model.index import Wear, WearIndex
 from wearcast.jobs.health.model.lives import HealthTrackRecord, life_quantiles
 from wearcast.jobs.health.model.state import health_at

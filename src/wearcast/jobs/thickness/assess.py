@@ -9,8 +9,13 @@ import pandas as pd
 
 from wearcast.core.measures.clock import today_on
 from wearcast.core.options import Progress, Readings, picked, silent, with_options
-from wearcast.fleet.changes import Snapshot, as_it_stood, compare_snapshots, latest_times
-from wearcast.fleet.rate_jumps import rate_jumps
+from wearcast.fleet.changes import (
+    Snapshot,
+    as_it_stood,
+    compare_snapshots,
+    latest_times,
+    rate_jumps,
+)
 from wearcast.jobs.thickness.field_sheet import read_back
 from wearcast.jobs.thickness.interface import ThicknessOptions
 from wearcast.jobs.thickness.register.locations import Locations, read_locations

@@ -105,23 +105,16 @@ def law_moves(time: FloatArray, first_age: float) -> FloatArray:
     is scaled so that its size is the change over the record. A speed-up's size is the change had
     there been none, so that sisters' sizes can be compared.
     """
-    curves = len(NAMES)
-    shapes, moves = np.empty((len(time) + 2, curves)), np.empty((len(time) - 1, curves))
-    _look_up(time, first_age, _AGES, _SHAPES, FROM_NEW, shapes)
-    _bounded_moves(time, shapes, SPEED_UPS, LEAST_RATES, moves)
-    return moves
+    shapes = _look_up(time, first_age, _AGES, _SHAPES, FROM_NEW)
+    return _bounded_moves(time, shapes, SPEED_UPS, LEAST_RATES)
 
 
 @compiled
 def _look_up(
-    time: FloatArray,
-    first_age: float,
-    ages: FloatArray,
-    table: FloatArray,
-    from_new: BoolArray,
-    shapes: FloatArray,
-) -> None:
+    time: FloatArray, first_age: float, ages: FloatArray, table: FloatArray, from_new: BoolArray
+) -> FloatArray:
     """Interpolate the shapes at each time, and then at times 0 and 1."""
+    shapes = np.empty((len(time) + 2, len(from_new)))
     for i in range(len(shapes)):
         since = time[i] if i < len(time) else float(i - len(time))
         for counts_from_new in (False, True):
@@ -132,18 +125,15 @@ def _look_up(
             for k in range(len(from_new)):
                 if from_new[k] == counts_from_new:
                     shapes[i, k] = table[row, k] + share * (table[row + 1, k] - table[row, k])
+    return shapes
 
 
 @compiled
 def _bounded_moves(
-    time: FloatArray,
-    shapes: FloatArray,
-    speed_up: BoolArray,
-    least_rate: FloatArray,
-    moves: FloatArray,
-) -> None:
+    time: FloatArray, shapes: FloatArray, speed_up: BoolArray, least_rate: FloatArray
+) -> FloatArray:
     """The differences of the shapes. In a forecast, the `first` step's rate bounds them."""
-    first = 0
+    moves, first = np.empty((len(time) - 1, len(least_rate))), 0
     while first < len(moves) and time[first] < 1 - 1e-9:
         first += 1
     for k in range(len(least_rate)):
@@ -156,3 +146,4 @@ def _bounded_moves(
                 straight = moves[first, k] * length / (time[first + 1] - time[first])
                 move = max(min(move, _MOST_GROWTH * straight), least_rate[k] * straight)
             moves[i, k] = move
+    return moves

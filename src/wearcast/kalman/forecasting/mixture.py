@@ -54,7 +54,7 @@ class Filtered(NamedTuple):
         # The level's process noise grows half with time and half with the damage done.
         clock = time - 2 * _RUN_IN * np.exp(time / -_RUN_IN)
         level_time = (np.abs(moves) + (clock[1:] - clock[:-1])[:, None]) / 2
-        end = filter_grid(value, moves, level_time, time[1:] - time[:-1], *process)
+        end = FilterEnd(*filter_grid(value, moves, level_time, time[1:] - time[:-1], *process))
         size = end.cross / (end.information + 1e-300)
         residual = np.maximum(end.squares - size * end.cross, 1e-12)
         log_variance = np.log(residual / max(len(moves), 1))

@@ -66,7 +66,6 @@ class FleetPrior:
         return math.exp(self.log_deviations[0, 0])
 
     def prior(self, units: RecordUnits) -> Prior:
-        """The prior for a record with these units."""
         at_rate = self.log_deviations @ (1, math.log(units.rate / self.typical.rate))
         return Prior(
             np.log(self.laws),

@@ -4,18 +4,20 @@ After Liu et al., "Kalman filter based method for processing small noisy sample 
 variances estimated and the law's own increments in the state equation.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from wearcast.core.arrays import BoolArray, FloatArray, IntArray
+from wearcast.core.forecast import sample_quantiles
 from wearcast.core.measures.gauge import Rounding
 from wearcast.core.numerics.draws import Draws
 from wearcast.kalman.filter import estimate_states
 from wearcast.kalman.laws import Family, families_for
-from wearcast.kalman.smoothing.als import autocovariance_least_squares
 from wearcast.kalman.smoothing.grids import (
     LEAST_NOISE,
     Grid,
@@ -24,7 +26,7 @@ from wearcast.kalman.smoothing.grids import (
     ScaledRecord,
     fit_grids,
 )
-from wearcast.kalman.smoothing.result import Estimates, FittedLaw, SeriesFit
+from wearcast.kalman.smoothing.result import Estimates, FittedLaw, Interval, SeriesFit
 from wearcast.kalman.smoothing.specification import ModelSpecification, StateModel
 
 # The prior chance of negligible process noise, in models that exist to supply process noise.
@@ -70,7 +72,7 @@ def fit_series(
         step = (1 - record.age[0]) / (len(time) - 1)
         guess = fit.process_variance * length * step / fit.noise_variance
         residuals = (value - fit.law_of(best).curve(time)) / scale
-        process, noise = autocovariance_least_squares(residuals, guess)
+        process, noise = _autocovariance_least_squares(residuals, guess)
         process, noise = process / step, max(noise, LEAST_NOISE)
     record = replace(record, process_variance=process, noise_variance=noise)
     return replace(fit, record=record, grids=fit_grids([best.model], record))
@@ -88,6 +90,36 @@ def _models(families: tuple[Family, ...], readings: int, bending: bool) -> list[
             if bending:
                 models.append(LawModel(family, "bending", _SELDOM_EXACT))
     return [model for model in models if model.dof(readings) > len(model.family.ranges)] or models
+
+
+def _autocovariance_least_squares(value: FloatArray, ratio: float) -> tuple[float, float]:
+    """The process variance per step, Q, and the noise variance, R, of a random walk read with noise
+    (Odelson et al., "A new autocovariance least-squares method for estimating noise covariances").
+
+    `ratio` is a first guess at Q / R, which sets the filter's steady gain L. With B = 1 - L, its
+    innovations have autocovariances that are linear in Q and R, whatever the guess:
+
+        P = (Q + L^2 R) / (1 - B^2);  c_0 = P + R;  c_j = B^j P - B^(j - 1) L R
+    """
+    from scipy.optimize import nnls  # It is slow to import, and seldom needed.
+
+    count = len(value)
+    ratio = float(np.clip(ratio, (20 / count) ** 2, 100))
+    gain = 2 / (1 + np.sqrt(1 + 4 / ratio))
+    zeros = np.zeros(count - 1)
+    states = estimate_states(value, np.ones(count), zeros, zeros + ratio, zeros, forward=True)
+    memory = min(int(3 / gain), count // 4)  # The filter takes this many steps to settle.
+    innovations = (value[1:] - states.level[:-1])[memory:]
+    lag = np.arange(min(max(memory, 5), len(innovations)))
+    power = np.abs(np.fft.rfft(innovations, 2 * len(innovations))) ** 2
+    autocovariance = np.fft.irfft(power)[lag] / (len(innovations) - lag)
+    decay = 1 - gain
+    per_process = decay**lag / (1 - decay**2)
+    per_noise = gain**2 * per_process + np.where(lag, -gain * decay ** (lag - 1.0), 1)
+    scale = autocovariance[0] or 1.0
+    design = np.column_stack([per_process, per_noise])
+    process, noise = scale * nnls(design, autocovariance / scale)[0]
+    return float(process), float(noise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +214,42 @@ class LawFit:
         if grid.model.kind == "free":
             start = grid.start[cell] + size * grid.start_on_size[cell]
             samples["start"] = self.scale * (start + errors[1] * np.sqrt(grid.start_variance[cell]))
-        return FittedLaw.of(family, samples, self.origin, self.length, level)
+        return self._summed_up(family, samples, level)
+
+    def _summed_up(self, family: Family, samples: dict[str, FloatArray], level: float) -> FittedLaw:
+        probabilities = 0.5 + level / 2 * np.array([0, -1, 1])
+        parameters = {
+            name: Interval(*sample_quantiles(drawn, probabilities).tolist())
+            for name, drawn in samples.items()
+        }
+        values = {name: interval.value for name, interval in parameters.items()}
+        texts = {name: f"{value:.4g}" for name, value in values.items()}
+        terms = texts.get("start"), family.equation.format(**texts)
+        equation = " + ".join(filter(None, terms)).replace("+ -", "- ")
+        pace = _pace(family, parameters, self.length)
+        curve = partial(_curve, family, values, self.origin)
+        return FittedLaw(family.name, equation, parameters, pace, self.origin, curve)
+
+
+def _curve(
+    family: Family, values: Mapping[str, float], origin: float, time: ArrayLike
+) -> FloatArray:
+    """start + size * shape(time - origin)."""
+    law = family.law(*(values[parameter.name] for parameter in family.ranges))
+    shape = law.shape(np.maximum(np.asarray(time, float) - origin, 0))
+    return values.get("start", 0.0) + values.get(family.size or "", 0.0) * shape
+
+
+def _pace(family: Family, parameters: Mapping[str, Interval], length: float) -> str:
+    """Whether the law bends the same way at both ends of its parameters' intervals."""
+    if family.size is None or parameters[family.size].low <= 0 <= parameters[family.size].high:
+        return "no trend"
+    ends = (np.array(parameters[parameter.name][1:]) for parameter in family.ranges)
+    first, middle, last = family.law(*ends).shape(length * np.array([[0.0], [0.5], [1.0]]))
+    bend = np.round((last - middle) / (middle - first) - 1, 9)
+    if (bend == 0).all():
+        return "steady"
+    return "slowing" if (bend < 0).all() else "speeding up" if (bend > 0).all() else "unclear"
 
 
 def _flattened(parts: list[FloatArray]) -> FloatArray:

@@ -224,7 +224,8 @@ class GridSearch:
         model, age, value = self.model, self.record.age[::-1], self.record.value[::-1].copy()
         shapes, steps = model.shapes(age, parameters, age[-1]), -np.diff(age)
         level_time = np.repeat(steps[:, None], shapes.shape[1], axis=1)
-        end = filter_grid(value, np.diff(shapes, axis=0), level_time, steps, *model.split(ratio))
+        moves = np.diff(shapes, axis=0)
+        end = FilterEnd(*filter_grid(value, moves, level_time, steps, *model.split(ratio)))
         start, start_on_size = end.level - self.record.zero, end.level_gain - shapes[-1]
         if model.kind == "anchored":
             variance = end.level_variance + ratio[:, None] * age[-1]

@@ -5,14 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.numerics.beetle import beetle_search
-from wearcast.rvm.kernels import Kernel, standardiser
+from wearcast.rvm.kernels import Kernel, Radial, standardiser
 from wearcast.rvm.model import TrainingRows
 from wearcast.rvm.named_kernels import KernelSpecification
 from wearcast.rvm.tuning.cross_validation import CrossValidation, KernelScore, best_kernel
-from wearcast.rvm.tuning.input_widths import input_gammas
 
 KernelSettings = dict[str, Any]
 
@@ -21,6 +22,11 @@ _MOST_STEPS = 8
 _FINALISTS = 5
 # Kernels to try after the Gaussian, with how much wider each must be to reach as far.
 _OTHER_KERNELS = {"cauchy": 1.2, "laplacian": 3.0, "mixed": 0.8}
+# These are for learning a width for each input.
+_MOST_ROWS = 400
+_PRIOR_STD = 2.5  # Of each ln(gamma) about their mean.
+_STARTS = (0.3, 10.0, 300.0)  # Each is a sum of the gammas on z-scores.
+_LOG_GAMMA_BOUNDS, _LOG_NOISE_BOUNDS = (-14.0, 9.0), (-14.0, 4.0)
 
 
 class KernelSearch:
@@ -86,7 +92,7 @@ class KernelSearch:
         One width for all inputs competes too, since few rows can mislead the first step.
         """
         first = "rbf" if kernel == "auto" else kernel
-        gammas, varies = [input_gammas(data)], self._precision > 0
+        gammas, varies = [_input_gammas(data)], self._precision > 0
         if varies.sum() > 1:
             gammas.append(self._precision * np.mean(gammas[0][varies] / self._precision[varies]))
         found = [self._descend(first, gamma, _OTHER_KERNELS.get(first, 1.0)) for gamma in gammas]
@@ -122,3 +128,55 @@ def _at_width(kernel: str, gamma: FloatArray, width: float) -> KernelSettings:
     """The settings of a kernel of this width, given the Gaussian's `gamma` at a width of one."""
     scaled = np.sqrt(gamma) / width if kernel == "laplacian" else gamma / width**2
     return {"kernel": kernel, "gamma": scaled}
+
+
+def _input_gammas(data: TrainingRows) -> FloatArray:
+    """The Gaussian kernel's gamma for each input, in its own units; zero for a constant one.
+
+    This is automatic relevance determination, by a dense Gaussian process's evidence. That is
+    smooth, whereas the sparse model's jumps with each vector and favours kernels too narrow.
+    """
+    sample = data.thinned(_MOST_ROWS)
+    mean, precision = standardiser(sample.rows, sample.weight)
+    varies, target = precision > 0, sample.target - sample.target.mean()
+    if not varies.any() or not np.ptp(target):
+        return precision
+    z_scores = ((sample.rows - mean) * np.sqrt(precision))[:, varies]
+    arguments = z_scores, target / target.std(), sample.weight / sample.weight.mean()
+    inputs = z_scores.shape[1]
+    starts = [np.log([*[total / inputs] * inputs, 0.1]) for total in _STARTS]
+    found = minimize(
+        _deviance,
+        min(starts, key=lambda start: _deviance(start, *arguments)[0]),
+        args=arguments,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[_LOG_GAMMA_BOUNDS] * inputs + [_LOG_NOISE_BOUNDS],
+        options={"maxiter": 60, "ftol": 1e-6},
+    )
+    precision[varies] *= np.exp(found.x[:-1])
+    return precision
+
+
+def _deviance(
+    logs: FloatArray, z_scores: FloatArray, target: FloatArray, weight: FloatArray
+) -> tuple[float, FloatArray]:
+    """-2 ln posterior of (ln gamma, ln noise share) with the signal's size profiled out.
+
+    For C = K + noise / weight it is n ln(t' inv(C) t) + ln det C. Its slope along any parameter
+    is sum(W * dC), with W = inv(C) - n a a' / (t' a) and a = inv(C) t.
+    """
+    gamma, noise = np.exp(logs[:-1]), np.exp(logs[-1]) / weight
+    kernel = Radial(gamma)(z_scores, z_scores)
+    lower, _ = lapack.dpotrf(kernel + np.diag(noise), lower=True, clean=True)
+    triangle, _ = lapack.dpotri(lower, lower=True)
+    inverse = triangle + np.tril(triangle, -1).T
+    a = inverse @ target
+    w = inverse - np.outer(a, a) * (len(a) / (a @ target))
+    pull = w * kernel
+    # For each input, the sum of pull * (x - z)^2 over all pairs of rows.
+    gaps = 2 * (pull.sum(axis=1) @ z_scores**2 - np.sum(z_scores * (pull @ z_scores), axis=0))
+    departure = (logs[:-1] - logs[:-1].mean()) / _PRIOR_STD
+    log_determinant = 2 * np.log(lower.diagonal()).sum()
+    cost = len(a) * np.log(a @ target) + log_determinant + departure @ departure
+    return cost, np.append(2 * departure / _PRIOR_STD - gamma * gaps, w.diagonal() @ noise)

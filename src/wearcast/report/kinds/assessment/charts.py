@@ -9,9 +9,8 @@ import pandas as pd
 
 from wearcast.core.arrays import FloatArray
 from wearcast.core.measures.clock import today_on
-from wearcast.fleet.assessment import Assessment
+from wearcast.fleet.assessment import Assessment, band_values
 from wearcast.fleet.expected_failures import expected_failures
-from wearcast.fleet.predicting import band_values
 from wearcast.report.drawing import chart as draw
 from wearcast.report.drawing.chart import Axis, Chart, Mark, Pen
 from wearcast.report.kinds.assessment.view import AssessmentView
