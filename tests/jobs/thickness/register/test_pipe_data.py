@@ -125,3 +125,9 @@ def test_sizes_and_schedules_as_people_write_them():
     np.testing.assert_allclose(found, [48.3] * 3 + [26.7, 168.3, 610, 60.3, 168.3, 219.1, np.nan])
     walls = [schedule_wall(168.3, cell) for cell in (40.0, "Sch. 80", "XH", "10S", "std", 45)]
     np.testing.assert_allclose(walls, [7.11, 10.97, 10.97, 3.4, 7.11, np.nan])
+
+
+def test_a_stress_may_have_a_thousands_comma_and_its_own_unit_in_each_cell(assessed):
+    stresses = {"Allowable stress": ["20,015 psi"] * 2 + ["138 MPa"] * 2}
+    result = assessed(register("Allowable", **stresses))
+    assert limits(result) == pytest.approx([2.411] * 2, abs=5e-4)

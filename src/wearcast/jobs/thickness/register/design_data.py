@@ -161,7 +161,7 @@ class DesignData:
         return numbers, wanted
 
     def _numbers_and_units(self, option: str) -> tuple[FloatArray, np.ndarray]:
-        """Each row's number, and its unit: from a column of units, or else from the header."""
+        """Each row's number, and its unit: from its cell, a column of units or the header."""
         table, count = self.table, len(self.table.rows)
         if option not in self.columns:
             number = read_number(given := self.values.get(option))
@@ -171,6 +171,14 @@ class DesignData:
                 table.column(given, option)  # It must be a misspelt column, so this raises.
             return np.full(count, number.value), np.full(count, number.unit)
         column = self.columns[option][0]
+        if table.is_unread(column):
+            # The comma of "20,000 psi" groups thousands. Were that wrong, a stress would be refused
+            # as too high, and any other value would err on the safe side.
+            codes, labels = table.labels(column)
+            cells = list(map(read_number, labels))
+            if all(cell.unit and not math.isnan(cell.point) for cell in cells):
+                numbers, _, units = zip(*cells, strict=True)
+                return by_code(numbers, codes), np.array(units)[codes]
         header_unit = name_and_unit(table, column)[1]
         units_column = pressure_units_column(table, option)
         codes, labels = table.labels(units_column) if units_column else (np.full(count, -1), [])
