@@ -77,7 +77,7 @@ class Assessment(FleetForecast, Displayed):
         when = self.register.clock.number(time, "time")
         chances = [
             chance_by(self.models[name], self.prognoses[name].life, self.horizon, when)
-            for name in self._index
+            for name in self._index.tolist()
         ]
         return pd.Series(chances, self._index, name="probability")
 
