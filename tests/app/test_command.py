@@ -216,6 +216,13 @@ def test_an_alarm_has_its_own_exit_code_if_asked(command, saved, walls, line, co
     assert (ran.code, "fast" in ran.out, Path("out.csv").exists()) == (code, True, True)
 
 
+def test_a_lone_asset_that_is_overdue_is_an_alarm(command):
+    Path("one.csv").write_text("time,value\n0,10\n1,9.6\n2,8.9\n3,8.55\n4,8.0\n")
+    ran = command("wearcast assess one.csv --below 6 --as-of 7.5 --fail-on-alarm")
+    assert "may already have reached its limit" in ran.out
+    assert ran.code == 3
+
+
 def test_several_files_are_one_table(command, saved, walls):
     header, *lines = walls().splitlines()
     Path("a.csv").write_text("\n".join([header, *lines[::2]]))

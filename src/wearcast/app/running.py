@@ -37,8 +37,7 @@ def run(job: Job, inputs: Sequence[Any], given: Mapping[str, Any]) -> int:
 
 def _needs_action(result: Any, document: "Document") -> bool:
     """Whether anything is past its limit or overdue, as the job or its report's first page says."""
-    on_page_one = document.gravity == "alarm" or document.highlights.get("Overdue", "0") != "0"
-    return on_page_one or getattr(result, "needs_action", False)
+    return document.gravity == "alarm" or document.overdue or getattr(result, "needs_action", False)
 
 
 def output_text(result: Any, json: bool) -> str:

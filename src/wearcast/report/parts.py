@@ -167,6 +167,7 @@ class Document:
 
     # The first page.
     gravity: Gravity = "neutral"
+    overdue: bool = False  # Whether the low end of some life has passed.
     first_action: str = ""
     # By when, as a date or as words such as "Within 300 hours", and what to do by then.
     next_step: tuple[Any, str] = (None, "")

@@ -76,6 +76,7 @@ def describe(result: Assessment) -> Document:
         result.table,
         result.notes,
         gravity=_gravity(view, cautions),
+        overdue=len(view.overdue) > 0,
         first_action=_first_action(view),
         next_step=_next_step(view),
         highlights=_highlights(view),
