@@ -71,8 +71,9 @@ def test_one_word_of_another_job_does_not_suggest_it(client, upload, walls):
 
 @pytest.mark.parametrize("name", [name for name in page_jobs() if name != "assess"])
 def test_every_job_runs_from_its_example(client, finished, name):
-    example = next(known for known, one in EXAMPLES.items() if one.command == name)
-    address = client.post("/examples", data={"example": example}).location
+    examples = [known for known, one in EXAMPLES.items() if one.command == name]
+    assert examples, "Give the job an example in app/examples.py."
+    address = client.post("/examples", data={"example": examples[0]}).location
     page = finished(address, {"method": "drift"})
     assert not question(page)
     assert f"wearcast {name}" in client.get(f"{page.request.path}report").text

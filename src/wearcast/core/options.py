@@ -109,10 +109,10 @@ class Job:
     title: str
     about: str
     function: str  # As "module:name", so that it is imported only when it runs.
-    keywords: type  # The group of options that the function takes as `**options`.
+    option_group: type  # The class of the options that the function takes as `**options`.
     main: Sequence[str] = ()  # The page shows these options first. Without any, it omits the job.
     inputs: Mapping[str, Any] = field(default_factory=lambda: {"file": Readings})  # By position.
-    named: Mapping[str, Any] = field(default_factory=dict)  # Options that are its own parameters.
+    own_parameters: Mapping[str, Any] = field(default_factory=dict)  # Options outside the group.
     extra_files: Mapping[str, ExtraFile] = field(default_factory=dict)
     alarms: bool = False  # Whether the exit code can say that something needs action.
     asks_for_limit: bool = False  # Whether the page asks before it runs without a limit.
@@ -121,7 +121,7 @@ class Job:
 
     @property
     def options(self) -> dict[str, Option]:
-        return options_in(self.named) | options_of(self.keywords)
+        return options_in(self.own_parameters) | options_of(self.option_group)
 
     def run(self, inputs: Sequence[Any], options: Mapping[str, Any], progress: Any) -> Any:
         function = resolve_name(self.function)

@@ -54,7 +54,7 @@ class FleetForecast:
         )
 
     def workers_for(self, models: Sequence[AssetModel]) -> Workers:
-        """Reading off the network's answers takes less time than sending them to a process."""
+        """One worker if most forecasts are precomputed: sending them out would take longer."""
         mostly_ready = 2 * sum(model.precomputed is not None for model in models) > len(models)
         return replace(self.workers, n_jobs=1) if mostly_ready else self.workers
 

@@ -1,4 +1,4 @@
-"""Two logs on different clocks, set side by side at the slow rate (the paper's step 1)."""
+"""Two logs on different clocks, set side by side at the slow rate (Chen and Fu's step 1)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -37,20 +37,19 @@ class Variants:
     """The curves of one law that the `kalman` forecaster averages over, and their prior weights.
 
     `parameters` has a list for each of the law's parameters, with an entry for each curve. Times
-    are in record lengths. The weights of all laws add up to about 100; `if_exact` multiplies them
-    for a record that follows its law exactly, and `if_steady` is the law's share among records that
-    wear steadily in small random steps.
+    are multiples of the record's span. The weights of all laws add up to about 100.
     """
 
     weights: Sequence[float]
     parameters: Sequence[Sequence[float]] = ()
-    if_exact: float = 1.0
-    if_steady: float = 0.0
+    exact_weight_factor: float = 1.0  # On the weights, for a record that follows its law exactly.
+    steady_weight: float = 0.0  # The law's share of records that wear in small, random steps.
     # Whether age counts from when the asset was new, and not from its first reading.
     from_new: bool = False
-    # The least share of its present rate that each curve keeps in a forecast.
+    # The least share of its present rate that each curve keeps in a forecast. A law that levels off
+    # needs one, or it may promise an endless life.
     least_rate: Sequence[float] | float = 0.0
-    # Whether the law is a speed-up, whose size is the change there would have been without it.
+    # Whether the law is a speed-up. Its size is then measured at the rate before the knee.
     speed_up: bool = False
 
 
@@ -118,7 +117,7 @@ class Constant:
     equation="{rate} × t",
     size="rate",
     auto="series",
-    variants=Variants([15], if_steady=1),
+    variants=Variants([15], steady_weight=1),
 )
 @dataclass(frozen=True)
 class Linear:
@@ -179,7 +178,10 @@ class PowerTail:
     # A gentle curve does not prove a plateau, which would promise an endless life. So if the rate
     # fell to a share s over the record, a forecast keeps at least s^3 of the present rate.
     variants=Variants(
-        [0.03, 0.2, 1.4, 4, 9, 13], [_TAUS], if_exact=2, least_rate=[np.exp(-3 / t) for t in _TAUS]
+        [0.03, 0.2, 1.4, 4, 9, 13],
+        [_TAUS],
+        exact_weight_factor=2,
+        least_rate=[np.exp(-3 / t) for t in _TAUS],
     ),
 )
 @dataclass(frozen=True)
@@ -199,7 +201,9 @@ class Asymptotic:
     ranges=(Range("tau", 0.08, 5.0, is_time=True),),
     odds=0.5,
     auto="series",
-    variants=Variants([0.04, 0.2, 0.5, 1, 1.6], [[0.25, 0.4, 0.65, 1.1, 2.5]], if_exact=8),
+    variants=Variants(
+        [0.04, 0.2, 0.5, 1, 1.6], [[0.25, 0.4, 0.65, 1.1, 2.5]], exact_weight_factor=8
+    ),
 )
 @dataclass(frozen=True)
 class Exponential:

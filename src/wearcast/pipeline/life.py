@@ -10,12 +10,15 @@ from wearcast.pipeline.models import AssetModel
 from wearcast.pipeline.readings import chance_crossed_by
 from wearcast.screening.notes import unrefuted_note
 
-OVER = Life(np.zeros(1))
+NO_LIFE_LEFT = Life(np.zeros(1))
 _OVERFLOW = "No forecast could be made: its numbers overflow. Check its readings and times."
 
 
 def anchored_forecast(model: AssetModel, until: float) -> tuple[Forecast | None, tuple[Note, ...]]:
-    """The paths of the governing reading, and their notes. An overflow stops no other asset."""
+    """The forecast, with its paths moved as `LastReading.anchor` says, and its notes.
+
+    A forecast that overflows gives None, so that it stops no other asset.
+    """
     with suppress(ArithmeticError, np.linalg.LinAlgError), np.errstate(all="ignore"):
         if (forecast := model.forecast(until)) is None:
             return None, ()
@@ -31,7 +34,7 @@ def life_from(model: AssetModel, forecast: Forecast | None, horizon: float) -> L
     """The time from the model's `now` until each path meets a limit, shutdowns included."""
     history, last = model.history, model.last_reading
     if last.past_limit or history.unrefuted_past_limit:
-        return OVER
+        return NO_LIFE_LEFT
     if forecast is None or not last.side:
         return None
     running = forecast.life(last.asset.above, last.asset.below).times

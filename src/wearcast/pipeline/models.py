@@ -54,7 +54,7 @@ class AssetModel:
         return LastReading.of(self.history)
 
     def forecast(self, until: float) -> Forecast | None:
-        """Paths in running time, from the history's origin to at least the time `until`."""
+        """Paths from the history's origin to at least `until`. Their time leaves out shutdowns."""
         if self.precomputed:
             return self.precomputed.sampled(self.draws.count)
         asset, scatter = self.condensed
@@ -106,7 +106,7 @@ def fit_models(register: Register, settings: Settings, workers: Workers) -> list
 def precompute(models: Sequence[AssetModel], workers: Workers) -> list[AssetModel]:
     """The models with the network's answers. Batches follow the groups, which share their sisters.
 
-    Rounding depends on an asset's place in its batch, so its readings decide that, not its name.
+    Rounding depends on an asset's place in its batch, so assets are ordered by their readings.
     """
     groups = sorted(group_by(models, _network_of).items(), key=lambda group: len(group[1]))
     ordered = [

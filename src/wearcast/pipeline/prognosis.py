@@ -10,7 +10,7 @@ from wearcast.core.arrays import FloatArray
 from wearcast.core.asset import Asset
 from wearcast.core.forecast import Forecast, Life, sample_quantiles
 from wearcast.core.notes import Note
-from wearcast.pipeline.life import OVER, anchored_forecast, life_from
+from wearcast.pipeline.life import NO_LIFE_LEFT, anchored_forecast, life_from
 from wearcast.pipeline.models import AssetModel
 from wearcast.pipeline.readings import LastReading, measured_trend
 from wearcast.screening.notes import unrefuted_note
@@ -49,7 +49,7 @@ def make_prognosis(
     value, notes = reading.value.item(), (*prognosis.notes, unrefuted_note(asset, reading))
     limit = asset.limit_on(asset.nearer_side(value))
     rates, details = prognosis.rates, prognosis.details
-    return Prognosis("past_limit", limit, value, value, OVER, notes, rates, details)
+    return Prognosis("past_limit", limit, value, value, NO_LIFE_LEFT, notes, rates, details)
 
 
 def _from_kept_readings(

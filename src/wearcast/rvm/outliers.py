@@ -87,7 +87,7 @@ def _leave_one_out(
     residuals: FloatArray,
     errors: FloatArray,
 ) -> None:
-    """Turn the centred targets in `residuals` into those, and fill in `errors`.
+    """Overwrite the centred targets in `residuals` with absolute residuals, and fill in `errors`.
 
     The posterior's `predict` and `variance` would do, but would make a small fit a fifth slower.
     """

@@ -175,8 +175,11 @@ def _level_after(renewal: Event, past: Sequence[Asset], bad_side: int) -> float:
 
 
 def _unrefuted(asset: Asset, log: EventLog, life: Signal) -> Signal | None:
-    """The worst reading since the last of the present `life`, if it is worse than that one and that
-    one is within its limits. If the life has no reading, it must be at or past a limit."""
+    """The worst reading that was left out after the last kept reading of the present `life`.
+
+    It counts if it is worse than the kept one, and the kept one is within its limits. If the life
+    has no reading, it counts if it is at or past a limit.
+    """
     since = life.time[-1] if len(life) else -np.inf
     late = (asset.signal.time >= since) & (log.renewals_before(asset) == len(log.renewals))
     margins = np.where(late, asset.margins(asset.signal.value), np.inf)

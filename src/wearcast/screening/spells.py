@@ -44,7 +44,7 @@ def find_excursions(series: Batch) -> Iterator[tuple[int, Excursion]]:
 
 
 def find_bursts(series: Batch) -> Iterator[tuple[int, Burst]]:
-    """Each record that has had a burst, with its largest. Fast wear from the first reading is
+    """The largest burst of each record that has had one. Fast wear from the first reading is
     running-in, and fast wear that reaches either of the last two may not be over."""
     coarse, edges = _averaged(series)
     firsts, stops = runs(measure_steps(coarse).jumps == coarse.bad_side[coarse.record])

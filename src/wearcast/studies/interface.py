@@ -199,7 +199,7 @@ SMOOTH = Job(
     "Correct noisy readings, and fit a physical law to them.",
     "wearcast.studies.smoothing.smooth:smooth",
     SmoothOptions,
-    named={"law": LawChoice},
+    own_parameters={"law": LawChoice},
 )
 FUSE = Job(
     "fuse",

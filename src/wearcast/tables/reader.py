@@ -27,7 +27,7 @@ from wearcast.tables.options import ReadingOptions
 from wearcast.tables.questions import quoted
 from wearcast.tables.table import Table
 
-# The table behind each living frame that `read` gave out, by the frame's id.
+# The table behind each frame from `read` that is still in memory, by the frame's id.
 _ORIGINS: dict[int, Table] = {}
 
 

@@ -133,7 +133,7 @@ def _table(
         "scatter_at_due": instruments["scatter"],
         "calibrations": instruments["calibrations"],
         "failures": instruments["failures"],
-        "replacements": instruments["life"],
+        "replacements": instruments["life"],  # Lives are numbered from 0.
         "repeat_offender": instruments["repeat_offender"],
         "over_adjusted": copies_scatter | often_worse,
     }

@@ -72,7 +72,7 @@ JOB = Job(
     "wearcast.jobs.fouling.assess:assess_fouling",
     FoulingOptions,
     main=("exchanger", "time", "above", "stop"),
-    named={"exchanger": ExchangerFile},
+    own_parameters={"exchanger": ExchangerFile},
     alarms=True,
     clues=("fouling", "rf", "hot in", "hot out", "cold in", "cold out", "ti", "fi"),
 )

@@ -27,11 +27,12 @@ TRENDING = _per_curve(lambda family, _: family.size is not None)
 SPEED_UPS = _per_curve(lambda _, variants: variants.speed_up)
 FROM_NEW = _per_curve(lambda _, variants: variants.from_new)
 LEAST_RATES = _per_curve(lambda _, variants: variants.least_rate)
+# The logarithms of the level's and of the rate's process noise, over the noise of a reading.
 RATIOS = ratio_grid((-2, -0.5, 1, 2.5, 4), (-1, 0.5, 2, 3.5, 5, 6.5, 8))
 _WEIGHTS = _per_curve(lambda _, variants: variants.weights)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 _FIRST = np.sort(np.unique(NAMES, return_index=True)[1])  # The first curve of each law.
-_SIZE_SPREAD = 2.0  # The prior standard deviation of the change over a record, in its range.
+_SIZE_SPREAD = 2.0  # The prior standard deviation of a record's change, over the readings' range.
 
 
 class RecordKind(NamedTuple):
@@ -51,13 +52,13 @@ class RecordKind(NamedTuple):
 # a law exactly, and those may as well speed up as slow down.
 LOOSE = RecordKind(_WEIGHTS, (0.03, 0.08, 0.14), np.array([1.5, 1.2, 1.3]), 0.17)
 STEADY = RecordKind(
-    0.8 * _per_curve(lambda _, variants: variants.if_steady),
+    0.8 * _per_curve(lambda _, variants: variants.steady_weight),
     (0.025, 0.14, 0.015),
     np.array([1.5, 0.6, 1.0]),
     0.14,
 )
 EXACT = RecordKind(
-    0.3 * _WEIGHTS * _per_curve(lambda _, variants: variants.if_exact),
+    0.3 * _WEIGHTS * _per_curve(lambda _, variants: variants.exact_weight_factor),
     (0.04, 0.005, 0.015),
     np.array([1.2, 1.0, 1.0]),
     0.17,
@@ -99,7 +100,7 @@ _MOST_GROWTH = 3.0
 
 
 def law_moves(time: FloatArray, first_age: float) -> FloatArray:
-    """A row per step and a column per law, with bounds on the rates past time 1.
+    """A row per step and a column per curve, with bounds on the rates past time 1.
 
     Times are in record lengths, and `first_age` is the asset's age at its first reading. Each law
     is scaled so that its size is the change over the record. A speed-up's size is the change had

@@ -116,7 +116,7 @@ def _register_of(
     layout = safeguards.keep_readings_past_limit(layout, levels)
     groups, group_notes = attributes.asset_groups(layout, group)
     starts, replacements, start_notes = attributes.service_starts(layout, installed, installed_at)
-    # A velocity that tells runs apart is their covariate too.
+    # A column that helps to name the assets, such as a test's velocity, may also be a covariate.
     in_names = [c for c in layout.naming.roles.values() if not names_points(table, c)]
     found_covariates, reasons = attributes.find_covariates(layout, used.keys() - in_names)
     covariates, covariate_notes = attributes.given_covariates(layout, named_covariates)
