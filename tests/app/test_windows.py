@@ -7,7 +7,7 @@ import pytest
 import rich.console
 
 import wearcast
-from wearcast.app.running import output_text
+from wearcast.app.running import printed
 from wearcast.app.spelling import shell_line
 
 
@@ -24,7 +24,7 @@ def test_only_a_console_that_knows_colours_gets_their_codes(monkeypatch, walls, 
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(rich.console, "WINDOWS", old)
     monkeypatch.setattr(sys, "stdout", Terminal())
-    text = output_text(result, False)
+    text = printed(result, False)
     assert "fast" in text
     assert ("\x1b[" in text) is not old
 

@@ -26,7 +26,7 @@ def run(job: Job, inputs: Sequence[Any], given: Mapping[str, Any]) -> int:
         result = job.run(inputs, options, progress)
         document = document_for_interface(result, lambda text: with_flags(text, job.options))
         document = replace(document, **{name: given[name] for name in HEADING if name in given})
-        text = output_text(document, given.get("json", False))
+        text = printed(document, given.get("json", False))
         progress("Writing the results", 0, 0)
         remarks = _write_files(job, result, document, given)
     print_result(text)
@@ -40,7 +40,7 @@ def _needs_action(result: Any, document: "Document") -> bool:
     return document.gravity == "alarm" or document.overdue or getattr(result, "needs_action", False)
 
 
-def output_text(result: Any, json: bool) -> str:
+def printed(result: Any, json: bool) -> str:
     """A result, or its document, as standard output gets it."""
     if json:
         from wearcast.report.exports import as_json
