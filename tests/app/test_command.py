@@ -32,10 +32,10 @@ def saved(command, walls):
 def test_json_is_the_python_result(command, saved):
     ran = command("wearcast assess walls.csv --below 5 --level 0.8 --seed 3 --json --out out")
     table = wearcast.assess("walls.csv", below=5, level=0.8, seed=3).table
-    output_text = json.loads(ran.out)
+    printed = json.loads(ran.out)
     assert ran.code == 0
-    assert [row["life_low"] for row in output_text["assets"]] == table["life_low"].tolist()
-    assert "notes" in output_text
+    assert [row["life_low"] for row in printed["assets"]] == table["life_low"].tolist()
+    assert "notes" in printed
 
 
 def test_out_writes_a_report_with_the_command(command, saved):
