@@ -4,7 +4,7 @@ Marks stretch with the page while text and strokes keep their size, so one drawi
 phone, a desk and a printer. The browser sets the text, so any script is drawn.
 
 Matplotlib, which `plotting` uses, will not do for a page with a chart for every asset. It takes
-about 70 ms and 8 kB packed for a chart, against 0.3 ms and 0.3 kB here (`benchmarks/reports.py`).
+over 200 times as long, and 25 times the room once packed (`benchmarks/reports.py`).
 A Jinja template is too slow as well, so the markup is joined here, and every piece of text goes
 through `html_text`.
 """

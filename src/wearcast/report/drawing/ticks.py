@@ -1,7 +1,7 @@
 """Round places on an axis, and their labels.
 
-Matplotlib's locators take about 1.4 ms for a chart, against 0.07 ms here and 0.3 ms for its whole
-drawing, and a report has thousands of charts. `benchmarks/reports.py` times both.
+Matplotlib's locators take 15 times as long as this, and three times as long as a whole chart does
+here, and a report has thousands of charts. `benchmarks/reports.py` times both.
 """
 
 import math
