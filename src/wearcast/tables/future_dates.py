@@ -27,7 +27,7 @@ def check_register_dates(register: Register, remedy: str = _GIVE_AS_OF) -> None:
     """As `check_dates`, for the readings of a register."""
     signals = [asset.signal for asset in register.assets if len(asset.signal)]
     last_times = np.array([signal.time[-1] for signal in signals])
-    if _is_future(register.clock, last_times).any():
+    if is_future(register.clock, last_times).any():
         readings = {
             "asset": np.repeat(np.arange(len(signals)), [len(signal) for signal in signals]),
             "time": np.concatenate([signal.time for signal in signals]),
@@ -43,7 +43,7 @@ def check_dates(
 
     `readings` has the columns asset, time and row. `remedy` says how to accept the last date.
     """
-    readings = readings.assign(future=_is_future(clock, readings["time"].to_numpy()))
+    readings = readings.assign(future=is_future(clock, readings["time"].to_numpy()))
     future = readings[readings["future"]]
     if future.empty or _runs_on(readings):
         return
@@ -58,7 +58,7 @@ def check_dates(
     )
 
 
-def _is_future(clock: Clock, times: np.ndarray) -> np.ndarray:
+def is_future(clock: Clock, times: np.ndarray) -> np.ndarray:
     """Which dates or calendar years are yet to come. Other counts of time have no future."""
     if clock.calendar:
         return times > end_of_today() + 1  # It may be tomorrow already where the reading was taken.

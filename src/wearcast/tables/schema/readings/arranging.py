@@ -18,6 +18,7 @@ from wearcast.tables.building import from_frame
 from wearcast.tables.cells.kinds import cell_kind
 from wearcast.tables.cells.text import labels_of
 from wearcast.tables.formats.sheet import FileForm
+from wearcast.tables.future_dates import is_future
 from wearcast.tables.questions import Question, counted, listed, quoted
 from wearcast.tables.schema.codes import block_heads
 from wearcast.tables.schema.columns import (
@@ -197,7 +198,7 @@ def _check_dates(table: Table, column: str, times: FloatArray, clock: Clock) -> 
                 "decades from the other dates. Correct the cell or leave it blank.",
                 "time",
             )
-    future = times > end_of_today() + 1
+    future = is_future(clock, times)
     if not 0 < future.sum() < len(usual):
         return []
     message = (
